@@ -1,0 +1,1 @@
+"""hutch against its baselines. docs/performance.md has the method."""

@@ -1,0 +1,64 @@
+"""What each benchmark is given, how it takes turns with its baseline, and what it hands back."""
+
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parents[2]
+HUTCH = REPO / "build/bin/hutch"
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Bench:
+    """The environment already names keys and state of the benchmark's own, and the user's cache."""
+
+    work: Path  # an empty folder for this module
+    rounds: int  # for work of a second or less
+    has_kvm: bool
+
+
+@dataclass
+class Comparison:
+    """Samples of a cost, so less is better."""
+
+    work: str
+    baseline: str
+    unit: str = "ms"
+    ours: list[float] = field(default_factory=list)
+    theirs: list[float] = field(default_factory=list)
+    target: float | None = None  # the highest ratio that meets it
+    phases: dict[str, list[float]] = field(default_factory=dict)  # of hutch's samples
+    skipped: str | None = None  # the reason
+
+    @property
+    def ratio(self) -> float:
+        return statistics.median(self.ours) / statistics.median(self.theirs)
+
+
+def interleave(rounds: int, ways: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:
+    """Takes one sample of each way in turn, so that all meet the same conditions."""
+    samples: dict[str, list[float]] = {name: [] for name in ways}
+    for _ in range(rounds):
+        for name, way in ways.items():
+            samples[name].append(way())
+    return samples
+
+
+def output(command: Command, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+    """A command's stdout. Its stderr is shown only if it fails."""
+    done = subprocess.run(command, input=stdin, capture_output=True, env=env)
+    if done.returncode != 0:
+        said = done.stderr.decode(errors="replace")
+        raise SystemExit(f"{command[0]} ended with the status {done.returncode}:\n{said}")
+    return done.stdout.decode(errors="replace")
+
+
+def elapsed_ms(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return 1000 * (time.perf_counter() - start)
