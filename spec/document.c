@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "spec/fields/read.h"
 #include "spec/lint/checks.h"
+#include "spec/lint/credentials.h"
 #include "spec/lint/report.h"
 #include "spec/lint/silence.h"
 
@@ -45,6 +46,7 @@ static struct document *read_within(struct arena *arena, const char *path, struc
         silences_finish(silences);
     }
     findings_sort(&document->findings);
+    credentials_conceal(document);
     return document;
 }
 

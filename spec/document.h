@@ -18,7 +18,7 @@ struct document {
     enum scrutiny scrutiny;
     struct yaml yaml;
     struct findings findings; /* in the order of the text */
-    char *censored;           /* if the text holds credentials, a copy with stars in their place */
+    char *censored;           /* a copy of the text with stars in place of credentials; or NULL */
     struct spec spec;         /* whole only if there are no errors */
 };
 

@@ -1,4 +1,4 @@
-/* hutch lint */
+/* hutch lint: checks specs, and makes the safe fixes. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -55,44 +55,56 @@ static bool lint_one(struct invocation *call, const char *operand, struct docume
            (!option_given(call, "fix") || fix_file(document_out, err));
 }
 
-static bool report(struct invocation *call, const struct documents *documents, struct error *err)
+static bool print_report(struct invocation *call, const struct report *report, struct error *err)
 {
     AUTO_BUFFER struct buffer out = {0};
     bool is_filter = option_given(call, "fix") && strings_contain(&call->operands, "-");
     int fd = is_filter ? STDERR_FILENO : STDOUT_FILENO;
 
     if (option_wants_json(call))
-        report_json(documents, &out);
+        report_json(report, &out);
     else if (text_equal(option_value(call, "format"), "sarif"))
-        report_sarif(documents, &out);
+        report_sarif(report, &out);
     else
-        LIST_EACH (document, documents)
+        LIST_EACH (document, &report->documents)
             report_text(*document, report_style_for(fd), &out);
     return fd_write(fd, out.data, out.size, err) || error_wrap(err, "writing the report");
 }
 
+static bool print_rules(const struct invocation *call, struct error *err)
+{
+    AUTO_BUFFER struct buffer out = {0};
+
+    if (option_wants_json(call))
+        report_rules_json(&out);
+    else if (text_equal(option_value(call, "format"), "sarif"))
+        return error_set(err, ERROR_USAGE, "--rules prints text or json");
+    else
+        manual_write_rules(&out);
+    return fd_write(STDOUT_FILENO, out.data, out.size, err);
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
-    struct documents documents = {0};
+    struct report report = {0};
     size_t errors = 0, warnings = 0;
 
-    if (option_given(call, "rules")) {
-        AUTO_BUFFER struct buffer page = {0};
-        manual_write_rules(&page);
-        return fd_write(STDOUT_FILENO, page.data, page.size, err);
-    }
+    if (option_given(call, "rules"))
+        return print_rules(call, err);
     for (size_t i = 0; i < LARGER(call->operands.count, 1); i++) {
         struct document *document = NULL;
         if (lint_one(call, operand_or(call, i, "."), &document, err)) {
-            *list_push(call->arena, &documents) = document;
+            *list_push(call->arena, &report.documents) = document;
             errors += document->findings.errors;
             warnings += document->findings.warnings;
         } else {
             error_print(err);
+            *list_push(call->arena, &report.unreadable) = (struct unreadable){
+                operand_or(call, i, "."), arena_text(call->arena, err->message)};
             call->status = STATUS_FAILED;
         }
     }
-    if (!report(call, &documents, err))
+    if (!print_report(call, &report, err))
         return false;
     if (errors + warnings > 0)
         message_note("%s", findings_tally(call->arena, errors, warnings));
@@ -120,7 +132,7 @@ const struct command command_lint = {
             {.name = "fix",
              .help = "make the safe fixes, keeping comments; for -, print the result"},
             {.name = "strict", .help = "fail on warnings too"},
-            {.name = "rules", .help = "check nothing, and describe each rule in Markdown"},
+            {.name = "rules", .help = "check nothing, and describe each rule"},
             {0},
         },
     .max_operands = SIZE_MAX,

@@ -47,15 +47,15 @@ static void report_refusal(struct document *document, const struct element *elem
         findings->errors < FINDINGS_MAX ? field_path_text(document->arena, path) : "";
     struct finding *finding = NULL;
 
-    if (reading->rule == RULE_URL_CREDENTIALS)
+    if (reading->rule == RULE_URL_CREDENTIALS) {
         document_censor(document, element->range);
-    if (reading->rule == RULE_URL_CREDENTIALS)
         finding = finding_add(findings, reading->rule, element->range, "%s %s", subject,
                               reading->problem);
-    else
+    } else {
         finding = finding_add(findings, reading->rule, element->range, "%s %s \"%s\", which %s",
                               subject, element->field->shape == SHAPE_NAMED ? "has" : "is",
                               text_printable(element->text).s, reading->problem);
+    }
     finding_help(findings, finding, "%s", reading->help);
     if (finding && reading->fix)
         finding_fix(finding, reading->safety,

@@ -4,12 +4,10 @@
 #include "base/text.h"
 #include "spec/fields/read.h"
 #include "spec/lint/checks.h"
+#include "spec/lint/credentials.h"
 
 /* Linux takes 2 MiB of arguments and environment. This leaves room for a launch to add to it. */
 #define START_SIZE_MAX (512 * KIB)
-
-/* Shorter values are settings, such as PASSWORD_MODE: strict. */
-#define CREDENTIAL_LENGTH_MIN 6
 
 static const struct tool {
     const char *package, *program, *allowance;
@@ -108,46 +106,12 @@ static void check_command(struct document *document, const struct element *comma
     }
 }
 
-static bool names_a_credential(struct arena *arena, const char *name)
-{
-    static const char *const endings[] = {"TOKEN",      "SECRET",      "PASSWORD",    "PASSWD",
-                                          "_PASS",      "APIKEY",      "API_KEY",     "ACCESS_KEY",
-                                          "SECRET_KEY", "PRIVATE_KEY", "CREDENTIALS", "PASSPHRASE"};
-
-    name = value_upper_case(arena, name);
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (text_ends_with(name, endings[i]))
-            return true;
-    return false;
-}
-
-static bool has_credential_form(const char *value)
-{
-    static const char *const prefixes[] = {"sk-",         "sk_live_", "ghp_",  "gho_",  "ghs_",
-                                           "github_pat_", "glpat-",   "xoxb-", "xoxp-", "AKIA",
-                                           "ASIA",        "AIza",     "hf_",   "eyJ",   "Bearer "};
-    const char *authority = strstr(value, "://");
-
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (text_starts_with(value, prefixes[i]) && strlen(value) >= 20)
-            return true;
-    if (authority) {
-        authority += strlen("://");
-        const char *at = memchr(authority, '@', strcspn(authority, "/"));
-        return at && memchr(authority, ':', (size_t)(at - authority));
-    }
-    return strstr(value, "PRIVATE KEY-----") != NULL;
-}
-
 /* The finding points at the name, and never quotes the value. */
 static void check_variable(struct document *document, const struct element *variable)
 {
     const char *name = variable->key->value, *value = variable->value;
 
-    if (!name || !value)
-        return;
-    bool may_be_one = strlen(value) >= CREDENTIAL_LENGTH_MIN && !strchr("/$<", value[0]);
-    if (!has_credential_form(value) && !(may_be_one && names_a_credential(document->arena, name)))
+    if (!name || !value || !credential_suspected(name, value))
         return;
     document_censor(document, variable->range);
     struct finding *finding =

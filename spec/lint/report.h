@@ -3,7 +3,14 @@
 
 #include "spec/document.h"
 
-struct documents LIST_OF(struct document *);
+/* What one call of the linter came to. */
+struct unreadable {
+    const char *path, *reason;
+};
+struct report {
+    struct LIST_OF(struct document *) documents;
+    struct LIST_OF(struct unreadable) unreadable;
+};
 
 enum report_style { REPORT_PLAIN, REPORT_COLOURED };
 enum report_style report_style_for(int fd);
@@ -17,7 +24,13 @@ struct excerpt {
 };
 struct excerpt report_excerpt(const struct document *document, const struct finding *finding);
 
-void report_json(const struct documents *documents, struct buffer *out);
+/* Whether a finding has a fix that can be shown: one that would repeat a credential can't. */
+bool report_shows_fix(const struct document *document, const struct finding *finding);
+
+void report_json(const struct report *report, struct buffer *out);
+
+/* Every rule, in place of findings. */
+void report_rules_json(struct buffer *out);
 
 /* SARIF 2.1.0. */
-void report_sarif(const struct documents *documents, struct buffer *out);
+void report_sarif(const struct report *report, struct buffer *out);

@@ -36,7 +36,7 @@ static void put_finding(struct json_writer *json, struct document *document,
     json_put_text(
         json, "excerpt",
         arena_printf(document->arena, "%s%s%s", excerpt.before, excerpt.marked, excerpt.after));
-    if (finding->fix.text) {
+    if (report_shows_fix(document, finding)) {
         json_begin_object(json, "fix");
         put_range(json, &document->yaml.source, finding->fix.range);
         json_put_text(json, "text", finding->fix.text);
@@ -46,7 +46,7 @@ static void put_finding(struct json_writer *json, struct document *document,
     json_end_object(json);
 }
 
-void report_json(const struct documents *documents, struct buffer *out)
+void report_json(const struct report *report, struct buffer *out)
 {
     struct json_writer json = {.out = out, .indent_levels = 3};
     size_t errors = 0, warnings = 0;
@@ -54,7 +54,7 @@ void report_json(const struct documents *documents, struct buffer *out)
     json_begin_object(&json, NULL);
     json_put_number(&json, "format", REPORT_FORMAT);
     json_begin_array(&json, "findings");
-    LIST_EACH (document, documents) {
+    LIST_EACH (document, &report->documents) {
         LIST_EACH (finding, &(*document)->findings.list)
             put_finding(&json, *document, finding);
         errors += (*document)->findings.errors;
@@ -63,5 +63,31 @@ void report_json(const struct documents *documents, struct buffer *out)
     json_end_array(&json);
     json_put_number(&json, "errors", errors);
     json_put_number(&json, "warnings", warnings);
+    json_begin_array(&json, "unreadable");
+    LIST_EACH (spec, &report->unreadable) {
+        json_begin_object(&json, NULL);
+        json_put_text(&json, "file", spec->path);
+        json_put_text(&json, "message", spec->reason);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
+    json_end_object(&json);
+}
+
+void report_rules_json(struct buffer *out)
+{
+    struct json_writer json = {.out = out, .indent_levels = 3};
+
+    json_begin_object(&json, NULL);
+    json_begin_array(&json, "rules");
+    for (const struct rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
+        json_begin_object(&json, NULL);
+        json_put_text(&json, "rule", rule->name);
+        json_put_text(&json, "severity", rule_severity_name(rule));
+        json_put_text(&json, "summary", rule->summary);
+        json_put_text(&json, "reason", rule->reason);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
     json_end_object(&json);
 }

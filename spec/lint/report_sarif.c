@@ -119,12 +119,32 @@ static void put_result(struct json_writer *json, struct document *document,
     json_end_object(json);
     json_end_object(json);
     json_end_array(json);
-    if (finding->fix.text)
+    if (report_shows_fix(document, finding))
         put_fix(json, document, &finding->fix);
     json_end_object(json);
 }
 
-void report_sarif(const struct documents *documents, struct buffer *out)
+/* Without this, a spec that could not be read would pass for one with no findings. */
+static void put_invocation(struct json_writer *json, const struct report *report)
+{
+    AUTO_ARENA struct arena arena = {0};
+
+    json_begin_array(json, "invocations");
+    json_begin_object(json, NULL);
+    json_put_bool(json, "executionSuccessful", report->unreadable.count == 0);
+    json_begin_array(json, "toolExecutionNotifications");
+    LIST_EACH (spec, &report->unreadable) {
+        json_begin_object(json, NULL);
+        json_put_text(json, "level", "error");
+        put_message(json, "message", inert(&arena, spec->reason));
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+    json_end_array(json);
+}
+
+void report_sarif(const struct report *report, struct buffer *out)
 {
     struct json_writer json = {.out = out, .indent_levels = 6};
 
@@ -136,9 +156,10 @@ void report_sarif(const struct documents *documents, struct buffer *out)
     json_begin_array(&json, "runs");
     json_begin_object(&json, NULL);
     put_tool(&json);
+    put_invocation(&json, report);
     json_put_text(&json, "columnKind", "unicodeCodePoints");
     json_begin_array(&json, "results");
-    LIST_EACH (document, documents)
+    LIST_EACH (document, &report->documents)
         LIST_EACH (finding, &(*document)->findings.list)
             put_result(&json, *document, finding);
     json_end_array(&json);

@@ -59,6 +59,17 @@ struct excerpt report_excerpt(const struct document *document, const struct find
     };
 }
 
+bool report_shows_fix(const struct document *document, const struct finding *finding)
+{
+    struct range range = finding->fix.range;
+
+    /* The fix for a login in an address is to take it out. */
+    return finding->fix.text &&
+           (!document->censored || finding->rule == &rules[RULE_URL_CREDENTIALS] ||
+            memcmp(document->censored + range.start, document->yaml.source.text + range.start,
+                   range.end - range.start) == 0);
+}
+
 /* The width on a terminal, whatever the user's locale: emoji and CJK take two cells. */
 static int width_of(const char *text, size_t size)
 {
