@@ -90,8 +90,14 @@ static bool suggest_option(const struct invocation *call, struct error *err)
         return false;
 
     struct suggestion suggestion = {.typed = call->unknown_option + 2};
-    EACH_OPTION (option, call->command)
+    EACH_OPTION (option, call->command) {
+        struct strings choices =
+            strings_split(call->arena, option->value ? option->value : "", "|");
+
+        if (choices.count > 1 && strings_contain(&choices, suggestion.typed))
+            return error_help(err, "did you mean --%s %s?", option->name, suggestion.typed);
         suggestion_consider(&suggestion, option->name);
+    }
     return suggestion.best && error_help(err, "did you mean --%s?", suggestion.best);
 }
 
@@ -101,7 +107,7 @@ static bool dispatch(const char *program, const struct command *const *commands,
     const char *name = call->argv[0];
     bool wants_help = command_word_is_help(name) || text_equal(name, "help");
 
-    if (text_equal(name, "--version")) {
+    if (text_equal(name, "--version") || text_equal(name, "version")) {
         printf("%s %s\n", program, HUTCH_VERSION);
         return true;
     }

@@ -1,12 +1,30 @@
 /* hutch build: a spec becomes a signed image. */
 #include "builder/build.h"
 
-#include <stdio.h>
-
 #include "base/command.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "cli/answer.h"
 #include "verify/signer.h"
+
+static void report(const struct invocation *call, const char *path, const struct new_image *image,
+                   const char *signed_by)
+{
+    const uint64_t *root = &image->blobs[BLOB_ROOT].size, *kernel = &image->blobs[BLOB_KERNEL].size;
+    struct digest_text digest = digest_text(&image->digest);
+
+    message_note("built %s (root %s, kernel %s)%s", text_printable(path).s, units_size(*root).s,
+                 units_size(*kernel).s, signed_by ? "" : ", unsigned");
+    answer_print(call, digest.s,
+                 (struct answer_member[]){
+                     {"path", .text = path},
+                     {"digest", .text = digest.s},
+                     {"signed_by", .text = signed_by},
+                     {"root_bytes", .number = root},
+                     {"kernel_bytes", .number = kernel},
+                     {0},
+                 });
+}
 
 static bool run(struct invocation *call, struct error *err)
 {
@@ -23,7 +41,8 @@ static bool run(struct invocation *call, struct error *err)
 
     if (!is_signed && option_given(call, "sign-with"))
         return error_set(err, ERROR_USAGE, "--unsigned and --sign-with contradict each other");
-    if (!spec_load(call->arena, operand_or(call, 0, "."), &spec, err) ||
+    if (!answer_check_output(call, err) ||
+        !spec_load(call->arena, operand_or(call, 0, "."), &spec, err) ||
         !spec_warn_of_secrets(&spec, err))
         return false;
     if (!options.output)
@@ -37,10 +56,7 @@ static bool run(struct invocation *call, struct error *err)
         !image_write(&image, options.output, is_signed ? &key : NULL, err))
         return false;
 
-    message_note("built %s (root %s, kernel %s)%s", text_printable(options.output).s,
-                 units_size(image.blobs[BLOB_ROOT].size).s,
-                 units_size(image.blobs[BLOB_KERNEL].size).s, is_signed ? "" : ", unsigned");
-    puts(digest_text(&image.digest).s);
+    report(call, options.output, &image, is_signed ? key_id_text(&key.public).s : NULL);
     return true;
 }
 
@@ -54,6 +70,7 @@ static const struct command_option options[] = {
     {.name = "check", .help = "run each build step twice, and fail if the results differ"},
     OPTION_SIGN_WITH,
     {.name = "unsigned", .help = "leave signing to `hutch sign`, on another machine"},
+    OPTION_FORMAT_JSON,
     {0},
 };
 

@@ -9,6 +9,7 @@
 #include "builder/ship/container.h"
 #include "builder/ship/operand.h"
 #include "builder/ship/urunc.h"
+#include "cli/answer.h"
 
 static bool export_sources(const struct image *image, const char *path, struct error *err)
 {
@@ -17,7 +18,7 @@ static bool export_sources(const struct image *image, const char *path, struct e
     return sources_export(&arena, image, path, err);
 }
 
-static const struct {
+static const struct form {
     const char *name;
     bool (*export)(const struct image *image, const char *path, struct error *err);
 } forms[] = {
@@ -38,14 +39,28 @@ static bool run(struct invocation *call, struct error *err)
 {
     AUTO_OPERAND struct image_operand operand = {0};
     const char *path = option_value(call, "output");
+    const struct form *form = forms;
 
-    if (path && is_same_file(path, call->operands.items[0]))
+    while (form < forms + COUNT_OF(forms) && !text_equal(option_value(call, "as"), form->name))
+        form++;
+    if (!path || form == forms + COUNT_OF(forms))
+        return error_set(err, ERROR_USAGE, "export needs --as and -o");
+    if (is_same_file(path, call->operands.items[0]))
         return error_set(err, ERROR_USAGE, "-o names the image itself");
-    for (size_t i = 0; path && i < COUNT_OF(forms); i++)
-        if (text_equal(option_value(call, "as"), forms[i].name))
-            return operand_open(call->arena, call->operands.items[0], &operand, err) &&
-                   forms[i].export(&operand.image, path, err);
-    return error_set(err, ERROR_USAGE, "export needs --as and -o");
+    if (!answer_check_output(call, err) ||
+        !operand_open(call->arena, call->operands.items[0], &operand, err) ||
+        !form->export(&operand.image, path, err))
+        return false;
+
+    struct digest_text digest = digest_text(&operand.image.digest);
+    answer_print(call, NULL,
+                 (struct answer_member[]){
+                     {"path", .text = path},
+                     {"digest", .text = digest.s},
+                     {"as", .text = form->name},
+                     {0},
+                 });
+    return true;
 }
 
 const struct command command_export = {
@@ -68,6 +83,7 @@ const struct command command_export = {
              .value = "archive|sources|bundle|container|urunc",
              .help = "what to write"},
             {.name = "output", .letter = 'o', .value = "PATH", .help = "where to write it"},
+            OPTION_FORMAT_JSON,
             {0},
         },
     .min_operands = 1,

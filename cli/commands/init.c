@@ -1,5 +1,6 @@
-/* hutch init */
+/* hutch init: writes a first spec, or converts a bunnyfile. */
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/command.h"
@@ -38,11 +39,16 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_BUFFER struct buffer report = {0};
     struct arena *arena = call->arena;
     const char *bunnyfile = option_value(call, "from");
-    const char *folder = bunnyfile ? path_parent(arena, bunnyfile) : ".";
+    const char *folder = bunnyfile ? path_parent(arena, bunnyfile) : operand_or(call, 0, ".");
     const char *path =
         text_equal(folder, ".") ? "hutch.yaml" : path_join(arena, folder, "hutch.yaml");
     struct conversion conversion = {0};
 
+    if (bunnyfile && call->operands.count > 0)
+        return error_set(err, ERROR_USAGE,
+                         "--from writes beside the bunnyfile, and takes no FOLDER");
+    if (!folder_exists(folder) && !bunnyfile && mkdir(folder, 0777) < 0)
+        return error_system(err, "can't make the folder %s", text_printable(folder).s);
     if (!bunnyfile)
         starter_write(arena, folder, &starter);
     else if (!convert(arena, bunnyfile, &conversion, err))
@@ -66,10 +72,12 @@ const struct command command_init = {
     .name = "init",
     .group = GROUP_WRITE,
     .summary = "write a spec to start from",
+    .operands = "[FOLDER]",
     .description =
-        "Writes hutch.yaml in the current folder, for the Python or Node script that it\n"
+        "Writes hutch.yaml in FOLDER (default: .), for the Python or Node script that it\n"
         "finds there, or else for a greeting. It never replaces a spec.",
     .examples = "hutch init\n"
+                "hutch init triage\n"
                 "hutch init --from bunnyfile",
     .options =
         (const struct command_option[]){
@@ -78,5 +86,6 @@ const struct command command_init = {
              .help = "convert a Linux bunnyfile, and write the spec beside it"},
             {0},
         },
+    .max_operands = 1,
     .run = run,
 };

@@ -8,6 +8,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "builder/ship/bundle.h"
+#include "cli/answer.h"
 #include "verify/signer.h"
 
 static void write_jwks(const struct public_key *key, struct buffer *out)
@@ -29,6 +30,14 @@ static void write_jwks(const struct public_key *key, struct buffer *out)
     json_end_object(&json);
     json_end_array(&json);
     json_end_object(&json);
+}
+
+static void print_json(const struct invocation *call, const struct public_key *key)
+{
+    struct key_text line = key_text(key), id = key_id_text(key);
+
+    answer_print(call, NULL,
+                 (struct answer_member[]){{"key", .text = line.s}, {"key_id", .text = id.s}, {0}});
 }
 
 static bool make_key(struct invocation *call, struct public_key *key_out, struct error *err)
@@ -83,13 +92,14 @@ static bool check_usage(const struct invocation *call, bool is_new, struct error
                          text_printable(action).s);
     LIST_EACH (given, &call->options) {
         const char *name = given->option->name;
-        if (is_new != (text_equal(name, "output") || text_equal(name, "password")))
+        if (!text_equal(name, "format") &&
+            is_new != (text_equal(name, "output") || text_equal(name, "password")))
             return error_set(err, ERROR_USAGE, "`key %s` takes no --%s", action, name);
     }
     if (is_new && has_operand)
         return error_set(err, ERROR_USAGE, "`key new` takes its file with -o");
     if (option_given(call, "jwks") + option_given(call, "audit") + has_operand > 1 ||
-        (option_given(call, "jwks") && option_given(call, "pem")))
+        (option_given(call, "pem") && (option_given(call, "jwks") || option_wants_json(call))))
         return error_set(err, ERROR_USAGE, "`key show` prints one key, in one form");
     return true;
 }
@@ -100,12 +110,15 @@ static bool run(struct invocation *call, struct error *err)
     bool is_new = text_equal(call->operands.items[0], "new");
     struct public_key key;
 
-    if (!check_usage(call, is_new, err) || !(is_new ? make_key : find_key)(call, &key, err))
+    if (!check_usage(call, is_new, err) || !answer_check_output(call, err) ||
+        !(is_new ? make_key : find_key)(call, &key, err))
         return false;
     if (option_given(call, "jwks"))
         write_jwks(&key, &out);
     else if (option_given(call, "pem"))
         bundle_write_pem(&key, &out);
+    else if (option_wants_json(call))
+        print_json(call, &key);
     else
         key_write(&key, &out);
     fputs(buffer_text(&out), stdout);
@@ -132,6 +145,7 @@ const struct command command_key = {
             {.name = "pem", .help = "show: print it as PEM, for cosign and OpenSSL"},
             {.name = "jwks", .help = "show: print the host's key for identity tokens, as JWKS"},
             {.name = "audit", .help = "show: print the host's key for audit logs"},
+            OPTION_FORMAT_JSON,
             {0},
         },
     .min_operands = 1,

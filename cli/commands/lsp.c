@@ -1,4 +1,4 @@
-/* hutch lsp */
+/* hutch lsp: the language server, on stdin and stdout. */
 #include <errno.h>
 #include <poll.h>
 #include <unistd.h>

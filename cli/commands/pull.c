@@ -1,12 +1,12 @@
 /* hutch pull: fetches an image and its signatures from an OCI registry. */
 #include "builder/ship/pull.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/command.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "cli/answer.h"
 
 static bool run(struct invocation *call, struct error *err)
 {
@@ -15,14 +15,22 @@ static bool run(struct invocation *call, struct error *err)
     struct registry registry;
     struct image image;
 
-    if (!registry_open(call->arena, name, &registry, err))
+    if (!answer_check_output(call, err) || !registry_open(call->arena, name, &registry, err))
         return false;
     if (!path)
         path = arena_printf(call->arena, "%s.hutch", basename(registry.reference.repository));
     if (!pull_image(&registry, path, &image, err))
         return error_wrap(err, "pulling %s", text_printable(name).s);
     message_note("pulled %s; signatures: %zu", text_printable(path).s, image.signatures.count);
-    puts(digest_text(&image.digest).s);
+
+    struct digest_text digest = digest_text(&image.digest);
+    answer_print(call, digest.s,
+                 (struct answer_member[]){
+                     {"path", .text = path},
+                     {"digest", .text = digest.s},
+                     {"signature_count", .number = &(uint64_t){image.signatures.count}},
+                     {0},
+                 });
     return true;
 }
 
@@ -42,6 +50,7 @@ const struct command command_pull = {
              .letter = 'o',
              .value = "IMAGE",
              .help = "the image's folder (default: the repository's name, and .hutch)"},
+            OPTION_FORMAT_JSON,
             {0},
         },
     .min_operands = 1,

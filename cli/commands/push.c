@@ -2,28 +2,11 @@
 #include "builder/ship/push.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/command.h"
-#include "base/json_writer.h"
 #include "base/message.h"
 #include "builder/ship/operand.h"
-
-static void print_json(const char *pinned, const struct image *image,
-                       const struct push_report *report)
-{
-    AUTO_BUFFER struct buffer out = {0};
-    struct json_writer json = {.out = &out, .indent_levels = 1};
-
-    json_begin_object(&json, NULL);
-    json_put_text(&json, "reference", pinned);
-    json_put_digest(&json, "digest", &image->digest);
-    json_put_number(&json, "blobs_uploaded", report->blobs);
-    json_put_number(&json, "bytes_uploaded", report->bytes);
-    json_put_number(&json, "signatures_added", report->signatures);
-    json_end_object(&json);
-    fputs(buffer_text(&out), stdout);
-}
+#include "cli/answer.h"
 
 static bool run(struct invocation *call, struct error *err)
 {
@@ -36,15 +19,20 @@ static bool run(struct invocation *call, struct error *err)
         !push_image(&registry, &operand.image, &report, err))
         return false;
 
-    const char *pinned =
-        arena_printf(call->arena, "%s/%s@%s", registry.reference.host,
-                     registry.reference.repository, digest_text(&operand.image.digest).s);
+    struct digest_text digest = digest_text(&operand.image.digest);
+    const char *pinned = arena_printf(call->arena, "%s/%s@%s", registry.reference.host,
+                                      registry.reference.repository, digest.s);
     message_note("uploaded %s; new signatures: %" PRIu64, units_size(report.bytes).s,
                  report.signatures);
-    if (option_wants_json(call))
-        print_json(pinned, &operand.image, &report);
-    else
-        puts(pinned);
+    answer_print(call, pinned,
+                 (struct answer_member[]){
+                     {"reference", .text = pinned},
+                     {"digest", .text = digest.s},
+                     {"blobs_uploaded", .number = &report.blobs},
+                     {"bytes_uploaded", .number = &report.bytes},
+                     {"signatures_added", .number = &report.signatures},
+                     {0},
+                 });
     return true;
 }
 

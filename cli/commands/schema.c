@@ -1,4 +1,4 @@
-/* hutch schema */
+/* hutch schema: prints the table of fields, as a JSON Schema or as a reference. */
 #include <stdio.h>
 
 #include "base/command.h"

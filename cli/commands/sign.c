@@ -1,9 +1,8 @@
 /* hutch sign: adds a `built` statement to an image. */
-#include <stdio.h>
-
 #include "base/command.h"
 #include "base/message.h"
 #include "builder/ship/operand.h"
+#include "cli/answer.h"
 #include "verify/signer.h"
 
 static bool run(struct invocation *call, struct error *err)
@@ -17,8 +16,17 @@ static bool run(struct invocation *call, struct error *err)
         !signer_load(option_value(call, "sign-with"), &key, err) ||
         !operand_sign(&operand, &key, CLAIM_BUILT, err))
         return false;
-    message_note("the key %s says built", key_id_text(&key.public).s);
-    puts(digest_text(&image->digest).s);
+
+    struct digest_text digest = digest_text(&image->digest);
+    struct key_text id = key_id_text(&key.public);
+    message_note("the key %s says built", id.s);
+    answer_print(call, digest.s,
+                 (struct answer_member[]){
+                     {"path", .text = operand.path},
+                     {"digest", .text = digest.s},
+                     {"signed_by", .text = id.s},
+                     {0},
+                 });
     return true;
 }
 
@@ -34,7 +42,7 @@ const struct command command_sign = {
         "use `hutch verify --rebuild --sign`.",
     .examples = "hutch sign hello.hutch --sign-with release.key\n"
                 "hutch sign hello.tar.zst --sign-with env:RELEASE_KEY",
-    .options = (const struct command_option[]){OPTION_SIGN_WITH, {0}},
+    .options = (const struct command_option[]){OPTION_SIGN_WITH, OPTION_FORMAT_JSON, {0}},
     .min_operands = 1,
     .max_operands = 1,
     .run = run,

@@ -33,7 +33,8 @@ static bool read_options(const struct invocation *call, struct trim_options *opt
 
     options->keep = option_values(call, "keep");
     return units_parse_size(smallest ? smallest : SMALLEST_DEFAULT, &options->smallest, err) ||
-           error_wrap(err, "--smallest");
+           error_set(err, ERROR_USAGE, "--smallest is \"%s\", and must be a size such as 1MiB",
+                     text_printable(smallest).s);
 }
 
 static struct strings all_features(struct arena *arena, const struct spec *spec,
@@ -143,7 +144,7 @@ const struct command command_trim = {
     .name = "trim",
     .group = GROUP_WRITE,
     .summary = "propose a smaller spec, from what a sample run uses",
-    .operands = "[SPEC] [-- ARG...]",
+    .operands = "[SPEC] [-- ARGUMENT...]",
     .description =
         "Runs the spec's program once, on this command's stdin, and watches which files\n"
         "and kernel features it uses. Prints `remove` lines and a smaller kernel for the\n"

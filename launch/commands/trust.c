@@ -4,6 +4,7 @@
 
 #include "base/command.h"
 #include "base/folder.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "verify/policy_edit.h"
 #include "verify/policy_show.h"
@@ -63,10 +64,12 @@ static bool decide_require(struct arena *arena, const char *operand, const struc
 {
     uint64_t count = 0;
 
-    (void)in_force;
     *edit = (struct policy_edit){.member = "require"};
     if (text_to_number(operand, &count))
         edit->value = arena_printf(arena, "%" PRIu64, count);
+    if (edit->value && count > in_force->keys.count)
+        message_warning("no image can boot until that many keys are trusted; so far there are %zu",
+                        in_force->keys.count);
     return edit->value || text_equal(operand, "default") ||
            error_set(err, ERROR_USAGE, "`trust require` takes a number, or default");
 }
@@ -131,7 +134,7 @@ static bool run(struct invocation *call, struct error *err)
         if (text_equal(actions[i].name, name) && call->operands.count == 2)
             return carry_out(call, &actions[i], &in_force, err);
     if (!text_equal(name, "list") || call->operands.count > 1)
-        return error_set(err, ERROR_USAGE, "trust takes %s", call->command->operands);
+        return error_set(err, ERROR_USAGE, "trust needs %s", call->command->operands);
     if (!policy_show(&in_force, option_wants_json(call), &out, err))
         return false;
     fputs(buffer_text(&out), stdout);

@@ -10,7 +10,8 @@
 #include "launch/gate/budget.h"
 #include "launch/gate/dial.h"
 
-bool listen_parse(const char *value, struct address *address_out, uint16_t *port_out)
+/* VALUE is "PORT", for loopback, or "ADDRESS:PORT". The port 0 lets the host choose one. */
+static bool parse_binding(const char *value, struct address *address_out, uint16_t *port_out)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *colon = strrchr(value, ':');
@@ -34,7 +35,7 @@ bool listen_bind(struct gate *gate, size_t grant, const char *value, struct erro
     struct address address;
     uint16_t port;
 
-    if (!listen_parse(value, &address, &port)) {
+    if (!parse_binding(value, &address, &port)) {
         error_record(err, ERROR_USAGE, "\"%s\" is no address to listen on",
                      text_printable(value).s);
         return error_help(err, "write a port, such as 8080, or 0.0.0.0:8080 or [::1]:8080");

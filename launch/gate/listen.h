@@ -3,9 +3,6 @@
 
 #include "launch/gate/gate.h"
 
-/* VALUE is "PORT", for loopback, or "ADDRESS:PORT". The port 0 lets the host choose one. */
-MUST_USE bool listen_parse(const char *value, struct address *address_out, uint16_t *port_out);
-
 /* Before the gate is confined. It tells the operator and the record where it listens. */
 MUST_USE bool listen_bind(struct gate *gate, size_t grant, const char *value, struct error *err);
 

@@ -16,7 +16,6 @@ enum shape {
 };
 
 #define KIND(kind) (1U << (kind))
-#define ALL_KINDS (~0U)
 #define NO_KIND (-1)
 
 struct field {

@@ -47,9 +47,6 @@ bool reading_refuse(struct reading *reading, enum rule_id rule, const char *prob
 bool reading_propose(struct reading *reading, enum rule_id rule, const char *problem,
                      enum fix_safety safety, const char *fix);
 
-/* Checks reading->text against the type's choices. */
-bool reading_choose(struct reading *reading);
-
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"

@@ -44,7 +44,7 @@ char *value_upper_case(struct arena *arena, const char *text)
     return translated(arena, text, LOWER_CASE, UPPER_CASE);
 }
 
-bool reading_choose(struct reading *reading)
+static bool read_choice(struct reading *reading)
 {
     struct suggestion suggestion = {.typed = reading->text};
     struct strings names = {0};
@@ -169,7 +169,7 @@ const struct value_type type_variable = {
 
 const struct value_type type_allowance = {
     .noun = "something to allow",
-    .read = reading_choose,
+    .read = read_choice,
     .choices =
         (const struct choice[]){
             {"shell", "sh, bash or another shell may be in the image"},
@@ -180,7 +180,7 @@ const struct value_type type_allowance = {
 
 const struct value_type type_profile = {
     .noun = "a kernel profile",
-    .read = reading_choose,
+    .read = read_choice,
     .choices =
         (const struct choice[]){
             {"standard", "runs ordinary language runtimes"},
@@ -198,4 +198,4 @@ static const struct choice features[] = {
 };
 
 const struct value_type type_feature = {
-    .noun = "a kernel feature", .read = reading_choose, .choices = features};
+    .noun = "a kernel feature", .read = read_choice, .choices = features};

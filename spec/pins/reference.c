@@ -25,8 +25,8 @@ static bool refuse(const char *text, const char *problem, struct error *err)
 
     error_set(err, ERROR_INVALID, "the image name \"%s\" %s",
               text_printable(has_login ? at + 1 : text).s, has_login ? "holds a login" : problem);
-    return error_help(err, "write it like registry.example.org/team/app:1.4, oci:./layout or "
-                           "docker-archive:./app.tar");
+    return error_help(err, "write it like registry.example.org/team/app:1.4; a spec also takes "
+                           "oci:./layout and docker-archive:./app.tar");
 }
 
 bool reference_parse(struct arena *arena, const char *text, struct reference *reference_out,

@@ -56,7 +56,7 @@ bool character_needs_quotes(uint32_t code)
 /* U+2018 to U+201F, each three bytes long. */
 #define SMART_QUOTE_SIZE 3
 
-bool character_is_smart_quote(const char *text)
+static bool is_smart_quote(const char *text)
 {
     return text_starts_with(text, "\xe2\x80") && ((uint8_t)text[2] & 0xf8) == 0x98;
 }
@@ -125,16 +125,14 @@ static void check_stretch(struct findings *findings, const struct source *source
 static void check_smart_quotes(struct findings *findings, const struct source *source,
                                struct range range)
 {
-    if (range.end - range.start < SMART_QUOTE_SIZE ||
-        !character_is_smart_quote(source->text + range.start))
+    if (range.end - range.start < SMART_QUOTE_SIZE || !is_smart_quote(source->text + range.start))
         return;
     struct finding *finding = finding_add(findings, RULE_SMART_QUOTES, range,
                                           "this begins with a typographic quote, which YAML keeps");
     struct range inside = {range.start + SMART_QUOTE_SIZE, range.end - SMART_QUOTE_SIZE};
 
     finding_help(findings, finding, "write straight quotes: \"...\"");
-    if (!finding || inside.start > inside.end ||
-        !character_is_smart_quote(source->text + inside.end))
+    if (!finding || inside.start > inside.end || !is_smart_quote(source->text + inside.end))
         return;
     const char *text = source_copy(findings->arena, source, inside);
     finding_fix(finding, strpbrk(text, "\\\r\n") || strstr(text, "\xe2\x80") ? FIX_GUESS : FIX_SAFE,

@@ -9,6 +9,3 @@ bool character_needs_escape(uint32_t code);
 
 /* Whether it is invisible, or passes for a space, and so may stand only within quotes. */
 bool character_needs_quotes(uint32_t code);
-
-/* Whether TEXT begins with a typographic quotation mark. */
-bool character_is_smart_quote(const char *text);

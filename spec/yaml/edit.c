@@ -175,8 +175,8 @@ struct edit edit_add_member(struct arena *arena, const struct yaml *yaml, const 
                   NULL);
 }
 
-struct edit edit_add_items(struct arena *arena, const struct yaml *yaml, const struct element *list,
-                           const struct strings *items)
+static struct edit add_items(struct arena *arena, const struct yaml *yaml,
+                             const struct element *list, const struct strings *items)
 {
     return list->kind == ELEMENT_LIST ? append(arena, yaml, list, "", items) : no_edit;
 }
@@ -188,7 +188,7 @@ struct edit edit_extend(struct arena *arena, const struct yaml *yaml, const stru
     const char *written = edit_list(arena, yaml, items);
 
     if (list)
-        return edit_add_items(arena, yaml, list, items);
+        return add_items(arena, yaml, list, items);
     const char *line_break = last && !map->is_flow ? line_break_for(arena, yaml, last) : NULL;
     if (line_break && strlen(written) > LIST_WIDTH_MAX) {
         const char *dash = arena_printf(arena, "%s  - ", line_break);

@@ -28,8 +28,6 @@ struct edit edit_set_text(struct arena *arena, const struct yaml *yaml,
                           const struct element *element, const char *text);
 struct edit edit_add_member(struct arena *arena, const struct yaml *yaml, const struct element *map,
                             const char *key, const char *written);
-struct edit edit_add_items(struct arena *arena, const struct yaml *yaml, const struct element *list,
-                           const struct strings *items);
 
 /* Adds to the list that is the member KEY of MAP, which is made if it is absent. */
 struct edit edit_extend(struct arena *arena, const struct yaml *yaml, const struct element *map,
