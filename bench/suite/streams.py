@@ -1,0 +1,37 @@
+"""Bytes through a guest: dd from stdin to stdout, and from one virtio disk to another."""
+
+import os
+import subprocess
+
+from . import images
+from .measure import Bench, Comparison, interleave
+
+MEBIBYTES = 256
+ROUNDS_MAX = 5
+
+
+def compare(bench: Bench) -> list[Comparison]:
+    copy = images.build(bench, "bench/guests/copy")
+    data, result = bench.work / "data", bench.work / "result.json"
+    with data.open("wb") as file:
+        for _ in range(MEBIBYTES):
+            file.write(os.urandom(1 << 20))
+
+    def application_ms(stdin: str, *flags: str) -> float:
+        """Without the boot, and without the copying of an input onto its disk."""
+        with open(stdin, "rb") as source:
+            command = [*copy.run, "--result", result, *flags]
+            quiet = subprocess.DEVNULL
+            subprocess.run(command, stdin=source, stdout=quiet, stderr=quiet, check=True)
+        return images.spans(result)["application"]
+
+    disks = ["--band", "disks", "--bind", f"in={data}", "--bind", "disk=copy"]
+    samples = interleave(
+        min(bench.rounds, ROUNDS_MAX),
+        {
+            "streams": lambda: application_ms(str(data)),
+            "disks": lambda: application_ms(os.devnull, *disks, "--", "if=/in", "of=/disk/out"),
+        },
+    )
+    work = f"stdin to stdout, {MEBIBYTES} MiB"
+    return [Comparison(work, "disk to disk", "ms", samples["streams"], samples["disks"], 2)]
