@@ -4,6 +4,9 @@
 #include "builder/debian/release.h"
 #include "builder/store/store.h"
 
+/* The release that the suites belong to, as vulnerability scanners need to be told it. */
+#define DEBIAN_VERSION "13"
+
 /* Among equal versions the earlier suite wins, because mirrors keep its files for longer. */
 #define DEBIAN_SUITES \
     { \

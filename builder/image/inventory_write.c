@@ -5,13 +5,11 @@
 #include "base/file.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "builder/debian/archive.h"
 #include "builder/image/inventory.h"
 
 /* The document is written out in pieces of this size, so that it is never in memory as a whole. */
 #define FLUSH_SIZE (256 * KIB)
-
-/* Vulnerability scanners need to be told which distribution the packages are from. */
-#define DEBIAN_VERSION "13"
 
 const char *const file_role_names[FILE_ROLE_COUNT] = {
     "executable", "library", "interpreter", "shell", "package-manager", "setuid-removed",

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "builder/debian/archive.h"
 
 static const char *encoded(struct arena *arena, const char *text)
 {
@@ -28,7 +29,7 @@ const char *purl_of_debian(struct arena *arena, const struct lock_package *packa
         upstream = arena_printf(arena, "%s@%s", package->source, package->source_version);
     else if (!text_equal(package->source, package->name))
         upstream = package->source;
-    return arena_printf(arena, "pkg:deb/debian/%s@%s?arch=%s&distro=debian-13%s%s",
+    return arena_printf(arena, "pkg:deb/debian/%s@%s?arch=%s&distro=debian-" DEBIAN_VERSION "%s%s",
                         encoded(arena, package->name), encoded(arena, package->version),
                         text_ends_with(package->path, "_all.deb") ? "all" : LOCK_ARCHITECTURE,
                         *upstream ? "&upstream=" : "", encoded(arena, upstream));

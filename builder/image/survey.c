@@ -1,7 +1,6 @@
 /* Takes stock of what a build really made, for the inventory. */
 #include "builder/image/survey.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -120,24 +119,24 @@ static void list_toolchain(const struct build *build, struct inventory_parts *pa
     }
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static unsigned roles_of(const struct root *root, const char *path)
+/* From the path of each file that has a role to its bits, an `unsigned`. */
+static struct map find_roles(struct arena *arena, const struct root *root)
 {
     /* In the order of the FILE_ bits. */
-    const struct strings *sorted[FILE_ROLE_COUNT] = {
+    const struct strings *holders[FILE_ROLE_COUNT] = {
         &root->executables, &root->libraries,        &root->interpreters,
         &root->shells,      &root->package_managers, &root->setuid_removed,
     };
-    unsigned roles = 0;
+    struct map roles = {0};
 
-    for (unsigned role = 0; role < FILE_ROLE_COUNT; role++)
-        if (sorted[role]->count > 0 &&
-            bsearch(&path, sorted[role]->items, sorted[role]->count, sizeof path, compare_texts))
-            roles |= 1U << role;
+    for (unsigned role = 0; role < FILE_ROLE_COUNT; role++) {
+        LIST_EACH (path, holders[role]) {
+            unsigned *bits = arena_new(arena, unsigned);
+            const unsigned *earlier = map_put(arena, &roles, *path, bits);
+
+            *bits = 1U << role | (earlier ? *earlier : 0);
+        }
+    }
     return roles;
 }
 
@@ -145,6 +144,7 @@ static struct inventory_parts list_parts(const struct build *build, const struct
 {
     struct parts parts = {.arena = build->arena};
     struct inventory_parts listed = {0};
+    struct map roles = find_roles(build->arena, root);
 
     list_packages(build, root, &parts);
     LIST_EACH (input, &build->lock->inputs)
@@ -154,12 +154,13 @@ static struct inventory_parts list_parts(const struct build *build, const struct
         if (node->type == NODE_FOLDER)
             continue;
         struct inventory_part *part = part_for(&parts, node->origin->kind, node->origin->name);
+        const unsigned *bits = map_get(&roles, node->path);
         *list_push(build->arena, &part->files) = (struct inventory_file){
             .path = node->path,
             .target = node->type == NODE_LINK ? node->target : NULL,
             .size = node->size,
             .mode = node->mode,
-            .roles = roles_of(root, node->path),
+            .roles = bits ? *bits : 0,
             .digest = node->digest,
         };
     }

@@ -27,7 +27,7 @@ MUST_USE bool kernel_build(struct build *build, struct kernel *kernel_out, struc
 /*
  * Compiles the guest program NAME, static against musl from the lock's "init" set, and gives its
  * path in the cache. "init" is made from the C files in guest/. Any other is made from those in
- * guest/NAME/ and guest/common/, which init links too.
+ * guest/NAME/.
  */
 MUST_USE bool guest_program_build(struct build *build, const char *name, const char **path_out,
                                   struct error *err);

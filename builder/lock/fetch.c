@@ -16,8 +16,8 @@ bool lock_fetch_set(const struct store *store, const struct lock *lock, const ch
     return debian_fetch_packages(store, lock, set, err);
 }
 
-bool lock_fetch_input(const struct store *store, const struct lock_input *input,
-                      const char *spec_folder, struct error *err)
+static bool fetch_input(const struct store *store, const struct lock_input *input,
+                        const char *spec_folder, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
 
@@ -32,7 +32,7 @@ bool lock_fetch_all(const struct store *store, const struct lock *lock, const ch
         !debian_fetch_packages(store, lock, NULL, err))
         return false;
     LIST_EACH (input, &lock->inputs)
-        if (!lock_fetch_input(store, input, spec_folder, err))
+        if (!fetch_input(store, input, spec_folder, err))
             return false;
     return true;
 }

@@ -11,10 +11,7 @@
 MUST_USE bool lock_fetch_set(const struct store *store, const struct lock *lock, const char *name,
                              struct error *err);
 
-/* One input. SPEC_FOLDER is where relative sources are; it is NULL if there is no checkout. */
-MUST_USE bool lock_fetch_input(const struct store *store, const struct lock_input *input,
-                               const char *spec_folder, struct error *err);
-
-/* All of lock_all_files(), for a sources bundle. */
+/* All of lock_all_files(), for a sources bundle. SPEC_FOLDER is where relative sources are; it is
+ * NULL if there is no checkout. */
 MUST_USE bool lock_fetch_all(const struct store *store, const struct lock *lock,
                              const char *spec_folder, struct error *err);
