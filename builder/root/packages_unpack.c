@@ -1,17 +1,12 @@
 /* Turning .deb files into packs, on as many threads as there are processors. */
-#include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "base/folder.h"
 #include "base/text.h"
+#include "builder/parallel.h"
 #include "builder/root/packages.h"
 #include "builder/tree/pack.h"
 #include "builder/tree/unpack.h"
-
-/* Each thread may hold an xz dictionary of some tens of MiB. */
-#define THREADS_MAX 8
 
 /* The largest maintainer scripts in Debian are about 100 KiB. */
 #define CONTROL_SIZE_MAX (4 * MIB)
@@ -24,9 +19,6 @@ struct job {
 struct queue {
     const char *folder;
     struct LIST_OF(struct job) jobs;
-    atomic_size_t next;
-    atomic_bool has_failed;
-    struct error *err; /* belongs to the thread that set `has_failed` */
 };
 
 struct package_file package_in_store(struct arena *arena, const struct store *store,
@@ -58,35 +50,12 @@ static bool fill_pack(void *context, struct tree *tree, struct spool *spool, str
            error_wrap(err, "package %s", text_printable(package->name).s);
 }
 
-static void *work(void *context)
+static bool prepare_pack(void *context, size_t index, struct error *err)
 {
-    struct queue *queue = context;
-    struct error err = {0};
+    const struct queue *queue = context;
+    struct package_file *package = queue->jobs.items[index].package;
 
-    for (size_t i = 0; !queue->has_failed && (i = queue->next++) < queue->jobs.count;) {
-        struct package_file *package = queue->jobs.items[i].package;
-
-        if (!pack_prepare(queue->folder, &package->digest, fill_pack, package, &err) &&
-            !atomic_exchange(&queue->has_failed, true))
-            *queue->err = err;
-    }
-    return NULL;
-}
-
-static bool drain(struct queue *queue)
-{
-    pthread_t helpers[THREADS_MAX - 1];
-    cpu_set_t processors;
-    size_t wanted = 1, started = 0;
-
-    if (sched_getaffinity(0, sizeof processors, &processors) == 0)
-        wanted = SMALLER((size_t)CPU_COUNT(&processors), THREADS_MAX);
-    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, work, queue) == 0)
-        started++;
-    work(queue);
-    while (started > 0)
-        pthread_join(helpers[--started], NULL);
-    return !queue->has_failed;
+    return pack_prepare(queue->folder, &package->digest, fill_pack, package, err);
 }
 
 /* The largest go first, so that no thread is left alone with one at the end. */
@@ -100,7 +69,7 @@ static int compare_jobs(const void *a, const void *b)
 bool packages_unpack(struct arena *arena, const char *cache, struct package_files *packages,
                      struct error *err)
 {
-    struct queue queue = {.folder = path_join(arena, cache, "packs"), .err = err};
+    struct queue queue = {.folder = path_join(arena, cache, "packs")};
 
     LIST_EACH (package, packages) {
         struct stat status;
@@ -108,7 +77,7 @@ bool packages_unpack(struct arena *arena, const char *cache, struct package_file
             (struct job){package, stat(package->path, &status) == 0 ? status.st_size : 0};
     }
     list_sort(&queue.jobs, compare_jobs);
-    if (!drain(&queue))
+    if (!parallel_each(queue.jobs.count, prepare_pack, &queue, err))
         return false;
 
     LIST_EACH (package, packages) {

@@ -132,26 +132,39 @@ static void let_tick_pass(const struct stat *status)
         nanosleep(&(struct timespec){.tv_nsec = CLOCK_TICK}, NULL);
 }
 
-bool content_from_host(struct arena *arena, const char *path, struct node *file_out,
-                       struct error *err)
+bool content_hash(struct node *file, struct error *err)
 {
+    const char *path = file->content.file;
     AUTO_CLOSE int fd = -1;
-    struct node file = {.type = NODE_FILE, .content.file = arena_text(arena, path)};
     struct stat status;
 
-    if (!open_content(&file.content, &fd, err))
+    if (!open_content(&file->content, &fd, err))
         return false;
     if (fstat(fd, &status) < 0)
         return error_system(err, "can't examine %s", text_printable(path).s);
     let_tick_pass(&status);
-    file.mode = status.st_mode & S_IXUSR ? 0755 : 0644;
-    file.size = (uint64_t)status.st_size;
-    file.content.stamp = content_stamp(&status);
+    file->mode = status.st_mode & 07777;
+    file->size = (uint64_t)status.st_size;
+    file->content.stamp = content_stamp(&status);
 
-    bool was_read = digest_range(fd, 0, file.size, &file.digest, err) ||
+    bool was_read = digest_range(fd, 0, file->size, &file->digest, err) ||
                     error_wrap(err, "%s", text_printable(path).s);
-    *file_out = file;
-    return finish_reading(&file.content, fd, was_read, err);
+    return finish_reading(&file->content, fd, was_read, err);
+}
+
+uint32_t content_plain_mode(uint32_t mode)
+{
+    return mode & S_IXUSR ? 0755 : 0644;
+}
+
+bool content_from_host(struct arena *arena, const char *path, struct node *file_out,
+                       struct error *err)
+{
+    *file_out = (struct node){.type = NODE_FILE, .content.file = arena_text(arena, path)};
+    if (!content_hash(file_out, err))
+        return false;
+    file_out->mode = content_plain_mode(file_out->mode);
+    return true;
 }
 
 struct spool spool_over(struct arena *arena, int fd)

@@ -25,6 +25,12 @@ MUST_USE bool content_read(struct arena *arena, const struct node *file, uint64_
 MUST_USE bool content_from_host(struct arena *arena, const char *path, struct node *file_out,
                                 struct error *err);
 
+/* Gives a node that only names a host's file that file's size, digest, stamp and whole mode. */
+MUST_USE bool content_hash(struct node *file, struct error *err);
+
+/* 755 if the owner may run a file of this mode, else 644. */
+uint32_t content_plain_mode(uint32_t mode);
+
 /*
  * A file without a name that holds the content of many nodes, one after the other. They can be
  * read for as long as `fd` is open. pack.h gives a spool that outlasts the process.

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
+#include "builder/parallel.h"
 #include "builder/tree/content.h"
 
 static bool write_children(const struct node *folder, int fd, const struct timespec times[2],
@@ -68,6 +69,8 @@ struct scanning {
     struct tree *tree;
     const struct tree_scan *how;
     size_t start_length; /* of the host path at which the scan began */
+    struct arena *scratch;
+    struct LIST_OF(struct node *) unread; /* files that are in the tree, and not yet hashed */
 };
 
 static bool scan_link(struct arena *arena, const char *host_path, struct node *node,
@@ -82,7 +85,7 @@ static bool scan_link(struct arena *arena, const char *host_path, struct node *n
     return true;
 }
 
-static bool scan_node(const struct scanning *scan, const char *path, const char *host_path,
+static bool scan_node(struct scanning *scan, const char *path, const char *host_path,
                       const struct stat *status, struct error *err)
 {
     const struct node *known = tree_find(scan->tree, path);
@@ -92,8 +95,9 @@ static bool scan_node(const struct scanning *scan, const char *path, const char 
         return true;
     if (S_ISLNK(status->st_mode) && !scan_link(scan->tree->arena, host_path, &node, err))
         return false;
-    if (S_ISREG(status->st_mode) && !content_from_host(scan->tree->arena, host_path, &node, err))
-        return false;
+    if (S_ISREG(status->st_mode))
+        node = (struct node){.type = NODE_FILE,
+                             .content.file = arena_text(scan->tree->arena, host_path)};
     if (node.type == NODE_FOLDER && !S_ISDIR(status->st_mode))
         return error_set(
             err, ERROR_INVALID,
@@ -102,10 +106,14 @@ static bool scan_node(const struct scanning *scan, const char *path, const char 
     if (scan->how->keeps_modes)
         node.mode = status->st_mode & 07777;
     node.origin = scan->how->origin;
-    return tree_add(scan->tree, path, &node, 0, err);
+    if (!tree_add(scan->tree, path, &node, 0, err))
+        return false;
+    if (node.type == NODE_FILE)
+        *list_push(scan->scratch, &scan->unread) = tree_find(scan->tree, path);
+    return true;
 }
 
-static bool scan_folder(const struct scanning *scan, const char *path, const char *host_path,
+static bool scan_folder(struct scanning *scan, const char *path, const char *host_path,
                         struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -130,15 +138,29 @@ static bool scan_folder(const struct scanning *scan, const char *path, const cha
     return true;
 }
 
+static bool read_file(void *context, size_t index, struct error *err)
+{
+    const struct scanning *scan = context;
+    struct node *file = scan->unread.items[index];
+
+    if (!content_hash(file, err))
+        return false;
+    if (!scan->how->keeps_modes)
+        file->mode = content_plain_mode(file->mode);
+    return true;
+}
+
 bool tree_scan(struct tree *tree, const char *path, const char *host_path,
                const struct tree_scan *how, struct error *err)
 {
-    const struct scanning scan = {tree, how, strlen(host_path)};
+    AUTO_ARENA struct arena scratch = {0};
+    struct scanning scan = {tree, how, strlen(host_path), .scratch = &scratch};
     struct stat status;
 
     if (stat(host_path, &status) < 0)
         return error_system(err, "can't read %s", text_printable(host_path).s);
     return tree_clean_path(tree->arena, path, &path, err) &&
            scan_node(&scan, path, host_path, &status, err) &&
-           (!S_ISDIR(status.st_mode) || scan_folder(&scan, path, host_path, err));
+           (!S_ISDIR(status.st_mode) || scan_folder(&scan, path, host_path, err)) &&
+           parallel_each(scan.unread.count, read_file, &scan, err);
 }

@@ -21,8 +21,8 @@ struct tree_scan {
 
 /*
  * Adds the file or folder HOST_PATH to TREE at PATH. Only HOST_PATH itself is followed if it is a
- * link. Files stay where they are, hashed and stamped; those that TREE has already are not read
- * again. A device, pipe or socket is an error.
+ * link. Files stay where they are, hashed in parallel and stamped; those that TREE has already are
+ * not read again. A device, pipe or socket is an error.
  */
 MUST_USE bool tree_scan(struct tree *tree, const char *path, const char *host_path,
                         const struct tree_scan *how, struct error *err);
