@@ -175,6 +175,9 @@ bool build_image(struct build *build, const struct tree *local, bool checks_step
         build->steps_reused++;
         return image_describe(build->arena, recalled, image_out, err);
     }
-    return make_blobs(build, local, checks_steps, made, err) &&
-           image_describe(build->arena, made, image_out, err) && memo_keep(memo, image_out, err);
+    bool is_made = make_blobs(build, local, checks_steps, made, err) &&
+                   image_describe(build->arena, made, image_out, err) &&
+                   memo_keep(memo, image_out, err);
+    sweeper_wait(&build->sweeper);
+    return is_made;
 }

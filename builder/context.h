@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "builder/hermetic/sweeper.h"
 #include "builder/kit/kit.h"
 #include "builder/store/store.h"
 #include "spec/lock.h"
@@ -18,6 +19,7 @@ struct build {
     const struct kit *kit; /* the one that the lock pins */
     const struct store *store;
 
-    const char *cache;   /* a folder that exists; each stage keeps its results in a subfolder */
-    size_t steps_reused; /* how many steps were answered from that folder */
+    const char *cache;      /* a folder that exists; each stage keeps its results in a subfolder */
+    size_t steps_reused;    /* how many steps were answered from that folder */
+    struct sweeper sweeper; /* build_image() waits for it */
 };

@@ -72,13 +72,16 @@ static bool make_entry(struct arena *arena, const struct cache_request *request,
     struct error leftover;
 
     /* A build that was killed leaves its work folder. */
-    bool is_made = folder_remove(draft.work, err) && folder_make(draft.work, 0700, err) &&
-                   request->make(request->context, &draft, err) && commit(draft.out, path, err);
+    if (folder_remove(draft.work, err) && folder_make(draft.work, 0700, err) &&
+        request->make(request->context, &draft, err) && commit(draft.out, path, err)) {
+        unlink(draft.log);
+        sweeper_remove(request->sweeper, draft.work);
+        return true;
+    }
+    /* Not left to the sweeper: whoever gets the lock next works in the same folder. */
     if (!folder_remove(draft.work, &leftover))
         message_warning("%s", leftover.message);
-    if (is_made)
-        unlink(draft.log);
-    return is_made;
+    return false;
 }
 
 bool cache_obtain(struct arena *arena, const struct cache_request *request, const char **path_out,

@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/digest.h"
 #include "base/error.h"
+#include "builder/hermetic/sweeper.h"
 
 struct cache_draft {
     const char *work; /* an empty folder, which is removed afterwards */
@@ -24,6 +25,7 @@ struct cache_request {
     struct digest key;
     bool (*make)(void *context, const struct cache_draft *draft, struct error *err);
     void *context;
+    struct sweeper *sweeper; /* removes the work folder once the entry is there */
 };
 
 /* Gives the entry's path, after calling `make` if there was none. */

@@ -1,7 +1,6 @@
 /* A hermetic step: gathering what it may see, naming that by a digest, and running it once. */
 #include "builder/hermetic/step.h"
 
-#include <sched.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,13 +12,18 @@
 #include "builder/hermetic/cache.h"
 #include "builder/hermetic/execute.h"
 #include "builder/hermetic/toolchain.h"
+#include "builder/parallel.h"
 #include "builder/tree/host.h"
+#include "builder/tree/pack.h"
+
+/* The one file in the cache's entry for a step that gives a tree. */
+#define TREE_FILE "tree"
 
 struct job {
     struct build *build;
     const struct step *step;
     struct tree *stage; /* the script, the kit's files and the inputs */
-    bool has_run;
+    bool gives_tree, has_run;
 };
 
 static bool stage_bytes(struct tree *stage, const char *folder, const char *name,
@@ -95,20 +99,14 @@ static bool make_key(const struct job *job, struct digest *key_out, struct error
     hasher_add(&hasher, parts, sizeof parts);
     LIST_EACH (variable, &step->environment)
         hasher_add_text(&hasher, *variable);
+    if (job->gives_tree)
+        hasher_add_text(&hasher, TREE_FILE);
     if (step->is_varied) {
         uint64_t never_again[] = {(uint64_t)time(NULL), clock_microseconds(), (uint64_t)getpid()};
         hasher_add(&hasher, never_again, sizeof never_again);
     }
     *key_out = hasher_finish(&hasher);
     return true;
-}
-
-static unsigned count_jobs(const struct step *step)
-{
-    cpu_set_t processors;
-    int count = sched_getaffinity(0, sizeof processors, &processors) ? 1 : CPU_COUNT(&processors);
-
-    return (unsigned)count + step->is_varied;
 }
 
 /* On a disk that discards what is freed, removing a kernel's tree takes minutes. */
@@ -144,14 +142,24 @@ static bool prepare(const struct job *job, struct sandbox *sandbox, struct error
            error_system(err, "can't write %s", text_printable(sandbox->out).s);
 }
 
+static bool scan_output(void *context, struct tree *tree, struct spool *spool, struct error *err)
+{
+    const struct sandbox *sandbox = context;
+
+    (void)spool;
+    chmod(sandbox->out, 0755); /* the script may have changed the mode */
+    return tree_scan(tree, "/", sandbox->out, &(struct tree_scan){.keeps_modes = true}, err);
+}
+
 static bool run(void *context, const struct cache_draft *draft, struct error *err)
 {
     struct job *job = context;
+    struct arena *arena = job->stage->arena;
     struct sandbox sandbox = {
-        .stage = path_join(job->stage->arena, draft->work, "stage"),
-        .out = draft->out,
+        .stage = path_join(arena, draft->work, "stage"),
+        .out = job->gives_tree ? path_join(arena, draft->work, "files") : draft->out,
         .environment = job->step->environment,
-        .jobs = count_jobs(job->step),
+        .jobs = parallel_processors() + job->step->is_varied,
         .builds_in_memory = fits_in_memory(job->step->work_size),
     };
 
@@ -160,27 +168,54 @@ static bool run(void *context, const struct cache_draft *draft, struct error *er
         return error_wrap(err, "%s", job->step->title);
     if (job->step->is_varied)
         sleep(1); /* so that even a clock in whole seconds has moved since the usual run */
-    return sandbox_execute(&sandbox, job->step, draft->log, err);
+    if (!sandbox_execute(&sandbox, job->step, draft->log, err))
+        return false;
+    return !job->gives_tree ||
+           pack_make(path_join(arena, draft->out, TREE_FILE), scan_output, &sandbox, err) ||
+           error_wrap(err, "%s", job->step->title);
 }
 
-bool step_run(struct build *build, const struct step *step, struct step_result *result,
-              struct error *err)
+static bool obtain(struct job job, const char **folder_out, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct job job = {.build = build, .step = step, .stage = tree_new(&arena)};
     struct cache_request request = {
-        .folder = path_join(&arena, build->cache, "steps"),
-        .name = step->name,
-        .title = step->title,
+        .folder = path_join(&arena, job.build->cache, "steps"),
+        .name = job.step->name,
+        .title = job.step->title,
         .make = run,
         .context = &job,
+        .sweeper = &job.build->sweeper,
     };
 
+    job.stage = tree_new(&arena);
     if (!fill_stage(&job, err) || !make_key(&job, &request.key, err))
-        return error_wrap(err, "%s", step->title);
-    if (!cache_obtain(build->arena, &request, &result->folder, err))
+        return error_wrap(err, "%s", job.step->title);
+    if (!cache_obtain(job.build->arena, &request, folder_out, err))
         return false;
-    result->was_cached = !job.has_run;
-    build->steps_reused += result->was_cached;
+    job.build->steps_reused += !job.has_run;
     return true;
+}
+
+bool step_run(struct build *build, const struct step *step, const char **folder_out,
+              struct error *err)
+{
+    return obtain((struct job){build, step, .gives_tree = false}, folder_out, err);
+}
+
+bool step_run_for_tree(struct build *build, const struct step *step, struct tree **tree_out,
+                       struct error *err)
+{
+    const struct job job = {build, step, .gives_tree = true};
+    const char *folder = NULL;
+
+    if (!obtain(job, &folder, err))
+        return false;
+
+    /* A result that is damaged, or of another version, is made anew. */
+    const char *path = path_join(build->arena, folder, TREE_FILE);
+    if (pack_load(build->arena, path, tree_out, err))
+        return true;
+    sweeper_wait(&build->sweeper);
+    return folder_remove(folder, err) && obtain(job, &folder, err) &&
+           pack_load(build->arena, path, tree_out, err);
 }

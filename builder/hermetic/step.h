@@ -58,11 +58,16 @@ struct step {
     uint64_t work_size;
 };
 
-struct step_result {
-    const char *folder; /* what the script left in /out; never write to it */
-    bool was_cached;
-};
-
-/* An error holds the end of the step's log, and says where the rest is. */
-MUST_USE bool step_run(struct build *build, const struct step *step, struct step_result *result,
+/*
+ * *FOLDER_OUT is what the script left in /out; never write to it. An error holds the end of the
+ * step's log, and says where the rest is.
+ */
+MUST_USE bool step_run(struct build *build, const struct step *step, const char **folder_out,
                        struct error *err);
+
+/*
+ * The same, with /out as a tree. The cache keeps that as one file, so the many that the script
+ * wrote are hashed once and need never reach the disk.
+ */
+MUST_USE bool step_run_for_tree(struct build *build, const struct step *step,
+                                struct tree **tree_out, struct error *err);

@@ -76,6 +76,7 @@ bool toolchain_folder(struct build *build, const char *name, const char **path_o
         .title = arena_printf(build->arena, "unpacking the toolchain \"%s\"", name),
         .make = unpack,
         .context = &job,
+        .sweeper = &build->sweeper,
     };
 
     return toolchain_digest(build->lock, name, &request.key, err) &&

@@ -8,7 +8,6 @@
 #include "builder/inputs/inputs.h"
 #include "builder/inputs/kinds.h"
 #include "builder/inputs/wheel.h"
-#include "builder/root/assembly.h"
 #include "spec/pins/package_lock.h"
 #include "spec/pins/requirements.h"
 
@@ -31,13 +30,11 @@ static void add_stored(const struct build *build, struct step *step, const char 
 static bool install(struct build *build, const struct lock_input *input, const struct step *step,
                     const char *path, struct tree **tree_out, struct error *err)
 {
-    struct step_result result;
     struct tree *made = NULL;
 
     *tree_out = tree_new(build->arena);
     return input->files.count == 0 ||
-           (input_provide(build, input, err) && step_run(build, step, &result, err) &&
-            steps_read_output(build, result.folder, &made, err) &&
+           (input_provide(build, input, err) && step_run_for_tree(build, step, &made, err) &&
             tree_graft(*tree_out, path, made->top, NULL, 0, err));
 }
 

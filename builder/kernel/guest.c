@@ -26,7 +26,7 @@ bool guest_program_build(struct build *build, const char *name, const char **pat
                          struct error *err)
 {
     struct arena *arena = build->arena;
-    struct step_result result;
+    const char *folder = NULL;
     struct step step = {
         .name = name,
         .title = arena_printf(arena, "compiling the guest's %s", name),
@@ -39,11 +39,10 @@ bool guest_program_build(struct build *build, const char *name, const char **pat
         add_top_files(build, &step, ".c");
     if (text_equal(name, "urunc"))
         add_shared_files(arena, &step);
-    *list_push(arena, &step.kit_files) = "guest/common/";
     *list_push(arena, &step.kit_files) = arena_printf(arena, "guest/%s/", name);
 
-    if (!step_run(build, &step, &result, err))
+    if (!step_run(build, &step, &folder, err))
         return false;
-    *path_out = path_join(arena, result.folder, "program");
+    *path_out = path_join(arena, folder, "program");
     return true;
 }

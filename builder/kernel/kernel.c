@@ -48,7 +48,7 @@ bool kernel_build(struct build *build, struct kernel *kernel_out, struct error *
 {
     struct arena *arena = build->arena;
     struct kernel_choice choice;
-    struct step_result result;
+    const char *folder = NULL;
     struct step step = {
         .name = "kernel",
         .title = "compiling the kernel",
@@ -67,6 +67,5 @@ bool kernel_build(struct build *build, struct kernel *kernel_out, struct error *
     *list_push(arena, &step.kit_files) = "kernels/patches/";
 
     *kernel_out = (struct kernel){.features = choice.features};
-    return step_run(build, &step, &result, err) &&
-           read_facts(arena, result.folder, kernel_out, err);
+    return step_run(build, &step, &folder, err) && read_facts(arena, folder, kernel_out, err);
 }

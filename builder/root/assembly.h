@@ -43,10 +43,6 @@ MUST_USE bool indexers_run(struct assembly *assembly, struct error *err);
 /* steps.c: runs the spec's build steps and lays what each leaves in /out over the root. */
 MUST_USE bool steps_lay(struct assembly *assembly, struct error *err);
 
-/* steps.c: what a step left in FOLDER, hashed only the first time. */
-MUST_USE bool steps_read_output(struct build *build, const char *folder, struct tree **tree_out,
-                                struct error *err);
-
 /* system_files.c: accounts, host names, locale, time zones and trusted certificates. */
 MUST_USE bool system_files_add(struct assembly *assembly, struct error *err);
 

@@ -7,6 +7,9 @@
 
 #define CACHE_FOLDER "/__pycache__/"
 
+/* The most by which a file's size is rounded up when the step unpacks it. */
+#define PAGE_SIZE_IN_MEMORY 4096
+
 /* Sources are compiled in groups that change at different rates, so that each is cached apart. */
 enum group { GROUP_STANDARD, GROUP_LIBRARIES, GROUP_APPLICATION, GROUP_COUNT };
 
@@ -85,7 +88,6 @@ static bool compile_group(struct assembly *assembly, const struct python *python
                         .title = "compiling Python's bytecode",
                         .toolchain = TOOLS_SET,
                         .script = "steps/bytecode.sh"};
-    struct step_result result;
 
     TREE_EACH (node, assembly->tree->top)
         if (group_of(assembly, python, node) == group &&
@@ -97,9 +99,9 @@ static bool compile_group(struct assembly *assembly, const struct python *python
         return false;
     *list_push(&scratch, &step.kit_files) = "steps/bytecode.py";
     step.feed = disk_feed(stage);
-    return step_run(assembly->build, &step, &result, err) &&
-           steps_read_output(assembly->build, result.folder, list_push(assembly->arena, compiled),
-                             err);
+    TREE_EACH (node, stage->top)
+        step.work_size += node->size + PAGE_SIZE_IN_MEMORY;
+    return step_run_for_tree(assembly->build, &step, list_push(assembly->arena, compiled), err);
 }
 
 bool bytecode_compile(struct assembly *assembly, struct bytecode *compiled, struct error *err)

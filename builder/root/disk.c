@@ -74,12 +74,12 @@ bool root_write_disk(struct build *build, const struct root *root, const char **
                         .toolchain = TOOLS_SET,
                         .script = "steps/root.sh",
                         .feed = disk_feed(root->tree)};
-    struct step_result result;
+    const char *folder = NULL;
 
     if (has_wide_folder(root->tree->top))
         *list_push(build->arena, &step.environment) = "HAS_WIDE_FOLDER=yes";
-    if (!step_run(build, &step, &result, err))
+    if (!step_run(build, &step, &folder, err))
         return false;
-    *path_out = path_join(build->arena, result.folder, "root.erofs");
+    *path_out = path_join(build->arena, folder, "root.erofs");
     return true;
 }

@@ -24,7 +24,6 @@ bool indexers_run(struct assembly *assembly, struct error *err)
                               .toolchain = TOOLS_SET,
                               .script = "steps/indexers.sh",
                               .files = packaged};
-    struct step_result result;
     struct strings lines;
     bool is_needed = false;
 
@@ -38,8 +37,7 @@ bool indexers_run(struct assembly *assembly, struct error *err)
     TREE_EACH (node, assembly->tree->top)
         if (node->origin->kind == ORIGIN_PACKAGE && !tree_add(packaged, node->path, node, 0, err))
             return false;
-    return step_run(assembly->build, &step, &result, err) &&
-           steps_read_output(assembly->build, result.folder, &out, err) &&
+    return step_run_for_tree(assembly->build, &step, &out, err) &&
            tree_graft(assembly->tree, "/", out->top,
                       origin_new(assembly->arena, ORIGIN_GENERATED, "indexes"),
                       TREE_KEEP | TREE_FOLLOW, err);

@@ -6,36 +6,18 @@
 #include "builder/root/assembly.h"
 #include "builder/tree/compare.h"
 #include "builder/tree/host.h"
-#include "builder/tree/pack.h"
-
-static bool scan_output(void *folder, struct tree *tree, struct spool *spool, struct error *err)
-{
-    (void)spool;
-    return tree_scan(tree, "/", folder, &(struct tree_scan){.keeps_modes = true}, err);
-}
-
-bool steps_read_output(struct build *build, const char *folder, struct tree **tree_out,
-                       struct error *err)
-{
-    /* The folder's name holds the digest of the step's inputs. */
-    struct digest key = digest_of(bytes_of_text(folder));
-
-    return pack_obtain(build->arena, path_join(build->arena, build->cache, "packs"), &key,
-                       scan_output, (void *)folder, tree_out, err);
-}
 
 static bool check_again(struct build *build, struct step step, const struct tree *first,
                         struct error *err)
 {
     AUTO_BUFFER struct buffer differences = {0};
     struct tree *second = tree_new(build->arena);
-    struct step_result result;
+    const char *folder = NULL;
 
     step.is_varied = true;
-    if (!step_run(build, &step, &result, err) ||
-        !scan_output((void *)result.folder, second, NULL, err) ||
-        !tree_describe_differences(first, second, &differences, err) ||
-        !folder_remove(result.folder, err))
+    if (!step_run(build, &step, &folder, err) ||
+        !tree_scan(second, "/", folder, &(struct tree_scan){.keeps_modes = true}, err) ||
+        !tree_describe_differences(first, second, &differences, err) || !folder_remove(folder, err))
         return false;
     if (differences.size == 0)
         return true;
@@ -56,14 +38,12 @@ static bool lay_step(struct assembly *assembly, size_t index, struct error *err)
                               .toolchain = lock_step_set(arena, index),
                               .command = declared->run,
                               .files = files};
-    struct step_result result;
 
     if (!sources_lay_files(assembly, &declared->files, files, err))
         return error_wrap(err, "build step %s", number);
-    if (!step_run(assembly->build, &step, &result, err))
+    if (!step_run_for_tree(assembly->build, &step, &out, err))
         return false;
-    if (!steps_read_output(assembly->build, result.folder, &out, err) ||
-        (assembly->sources->checks_steps && !check_again(assembly->build, step, out, err)))
+    if (assembly->sources->checks_steps && !check_again(assembly->build, step, out, err))
         return error_wrap(err, "build step %s", number);
 
     if (out->count == 0)

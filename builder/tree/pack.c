@@ -65,11 +65,11 @@ static bool write_index(const struct tree *tree, struct spool *spool, struct err
     return fd_write(spool->fd, index.data, index.size, err) || error_wrap(err, "in the cache");
 }
 
-static bool make_pack(const char *folder, const char *path, pack_filler *fill, void *context,
-                      struct error *err)
+bool pack_make(const char *path, pack_filler *fill, void *context, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_DRAFT struct draft draft = {0};
+    const char *folder = path_parent(&arena, path);
     struct tree *tree = tree_new(&arena);
 
     if (!folder_make(folder, 0700, err) || !draft_open(&draft, folder, 0600, err))
@@ -113,7 +113,7 @@ bool pack_parse_index(struct bytes index, const char *file, uint64_t content_siz
     return true;
 }
 
-static bool load_pack(struct tree *tree, const char *path, struct error *err)
+bool pack_load(struct arena *arena, const char *path, struct tree **tree_out, struct error *err)
 {
     AUTO_BUFFER struct buffer index = {0};
     AUTO_CLOSE int fd = -1;
@@ -138,7 +138,8 @@ static bool load_pack(struct tree *tree, const char *path, struct error *err)
     struct digest found = digest_of(buffer_bytes(&index));
     if (memcmp(found.bytes, expected.data, expected.size) != 0)
         return error_set(err, ERROR_INVALID, "%s is damaged", path);
-    return pack_parse_index(buffer_bytes(&index), path, content_size, tree, err);
+    *tree_out = tree_new(arena);
+    return pack_parse_index(buffer_bytes(&index), path, content_size, *tree_out, err);
 }
 
 bool pack_obtain(struct arena *arena, const char *folder, const struct digest *key,
@@ -146,11 +147,8 @@ bool pack_obtain(struct arena *arena, const char *folder, const struct digest *k
 {
     const char *path = path_join(arena, folder, digest_hex(key).s);
 
-    *tree_out = tree_new(arena);
-    if (load_pack(*tree_out, path, err))
-        return true;
-    *tree_out = tree_new(arena);
-    return make_pack(folder, path, fill, context, err) && load_pack(*tree_out, path, err);
+    return pack_load(arena, path, tree_out, err) ||
+           (pack_make(path, fill, context, err) && pack_load(arena, path, tree_out, err));
 }
 
 bool pack_prepare(const char *folder, const struct digest *key, pack_filler *fill, void *context,
@@ -159,5 +157,5 @@ bool pack_prepare(const char *folder, const struct digest *key, pack_filler *fil
     AUTO_ARENA struct arena arena = {0};
     const char *path = path_join(&arena, folder, digest_hex(key).s);
 
-    return file_exists(path) || make_pack(folder, path, fill, context, err);
+    return file_exists(path) || pack_make(path, fill, context, err);
 }

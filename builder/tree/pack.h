@@ -21,6 +21,11 @@ MUST_USE bool pack_obtain(struct arena *arena, const char *folder, const struct 
 MUST_USE bool pack_prepare(const char *folder, const struct digest *key, pack_filler *fill,
                            void *context, struct error *err);
 
+/* The two halves of pack_obtain(), for a pack at PATH. A loaded tree keeps pointing to PATH. */
+MUST_USE bool pack_make(const char *path, pack_filler *fill, void *context, struct error *err);
+MUST_USE bool pack_load(struct arena *arena, const char *path, struct tree **tree_out,
+                        struct error *err);
+
 /* Reads the index of a pack whose content takes CONTENT_SIZE bytes at the start of FILE. */
 MUST_USE bool pack_parse_index(struct bytes index, const char *file, uint64_t content_size,
                                struct tree *tree, struct error *err);

@@ -33,7 +33,9 @@ static bool make(void *context, const struct cache_draft *draft, struct error *e
 
 static pid_t start_build(const char *folder, enum ending ending)
 {
-    struct cache_request request = {folder, "entry", "testing", .make = make, .context = &ending};
+    struct sweeper sweeper = {0};
+    struct cache_request request = {
+        folder, "entry", "testing", .make = make, .context = &ending, .sweeper = &sweeper};
     pid_t pid = fork();
 
     if (pid == 0) {
@@ -41,8 +43,9 @@ static pid_t start_build(const char *folder, enum ending ending)
         struct error err;
         const char *path;
 
-        _exit(!cache_obtain(&arena, &request, &path, &err) ||
-              !file_exists(path_join(&arena, path, "result")));
+        bool is_obtained = cache_obtain(&arena, &request, &path, &err);
+        sweeper_wait(&sweeper);
+        _exit(!is_obtained || !file_exists(path_join(&arena, path, "result")));
     }
     return pid;
 }

@@ -10,6 +10,7 @@
 #include "builder/hermetic/step.h"
 #include "builder/hermetic/toolchain.h"
 #include "builder/tree/host.h"
+#include "tests/support/trees.h"
 #include "tests/support/unit.h"
 
 static struct arena arena;
@@ -30,7 +31,7 @@ static void use_kit(const char *shown, const char *other)
 /* Puts the stand-in where the cache keeps the toolchain of an empty package set. */
 static int set_up(void **state __attribute__((unused)))
 {
-    static const char copy[] = "for name in sh cat ls stat id uname env sort; do "
+    static const char copy[] = "for name in sh cat ls stat id uname env sort chmod; do "
                                "cp -L --parents /bin/$name $(ldd /bin/$name | grep -o '/[^ ]*') "
                                "\"$0\"; done; ln -s . \"$0/usr\"";
     struct tree *tree = tree_new(&arena);
@@ -62,13 +63,12 @@ static struct step step_of(const char *command)
 /* Runs the step, and gives the file /out/result. */
 static const char *result_of(const struct step *step)
 {
-    struct step_result result;
+    const char *folder = NULL;
     struct bytes text;
     struct error err;
 
-    assert_succeeds(step_run(&build, step, &result, &err), &err);
-    assert_succeeds(file_read(&arena, path_join(&arena, result.folder, "result"), GIB, &text, &err),
-                    &err);
+    assert_succeeds(step_run(&build, step, &folder, &err), &err);
+    assert_succeeds(file_read(&arena, path_join(&arena, folder, "result"), GIB, &text, &err), &err);
     return text.data;
 }
 
@@ -140,6 +140,44 @@ TEST(a_step_runs_again_only_if_something_that_it_sees_has_changed)
     assert_true(runs_anew(&step));
 }
 
+static const struct node *tree_result_of(const struct step *step)
+{
+    struct tree *tree = NULL;
+    struct error err;
+
+    assert_succeeds(step_run_for_tree(&build, step, &tree, &err), &err);
+    assert_string_equal(trees_list(tree), "/result = tree\n");
+    return tree_find(tree, "/result");
+}
+
+TEST(a_tree_is_cached_apart_from_a_folder_and_made_anew_if_damaged)
+{
+    struct step step = step_of("printf tree >/out/result; chmod 0 /out");
+    size_t reused = build.steps_reused;
+
+    assert_true(runs_anew(&step));
+    tree_result_of(&step);
+    assert_int_equal(build.steps_reused, reused);
+    const struct node *file = tree_result_of(&step);
+    assert_int_equal(build.steps_reused, reused + 1);
+
+    assert_int_equal(truncate(file->content.file, 10), 0);
+    tree_result_of(&step);
+}
+
+TEST(no_work_folder_is_left)
+{
+    struct step step = step_of("echo work >/build/file; : >/out/result");
+    struct strings names;
+    struct error err;
+
+    assert_true(runs_anew(&step));
+    sweeper_wait(&build.sweeper);
+    assert_succeeds(folder_list(&arena, "cache/steps", &names, &err), &err);
+    LIST_EACH (name, &names)
+        assert_false(text_ends_with(*name, ".work"));
+}
+
 TEST(a_toolchain_is_named_by_its_packages)
 {
     struct lock_package package = {.name = "gcc"};
@@ -169,18 +207,18 @@ static bool feed(void *context, int fd, struct error *err)
 TEST(a_feed_is_streamed_and_its_failure_is_the_step_s)
 {
     struct step step = step_of("cat >/out/result");
-    struct step_result result;
+    const char *folder = NULL;
     struct error err;
 
     step.feed = (struct step_feed){.write = feed, .context = (char[]){"a file changed"}};
-    assert_fails_with(step_run(&build, &step, &result, &err), &err, "testing: a file changed");
+    assert_fails_with(step_run(&build, &step, &folder, &err), &err, "testing: a file changed");
     step.feed.context = NULL;
     assert_int_equal(strlen(result_of(&step)), 3 * MIB);
     step.feed.digest.bytes[0] = 1;
     assert_true(runs_anew(&step));
 
     step.command = "echo no room >&2; exit 3";
-    assert_fails_with(step_run(&build, &step, &result, &err), &err, "status 3");
+    assert_fails_with(step_run(&build, &step, &folder, &err), &err, "status 3");
     assert_contains(err.message, "\nno room");
 }
 
@@ -188,11 +226,11 @@ TEST(a_failure_shows_the_end_of_the_log_and_where_the_rest_is)
 {
     struct step step = step_of("i=0; while test $i -lt 100; do echo line $((i += 1)); done;"
                                "false; echo not reached");
-    struct step_result result;
+    const char *folder = NULL;
     struct bytes log;
     struct error err;
 
-    assert_fails_with(step_run(&build, &step, &result, &err), &err, "testing failed with status 1");
+    assert_fails_with(step_run(&build, &step, &folder, &err), &err, "testing failed with status 1");
     assert_true(text_ends_with(err.message, "\nline 99\nline 100"));
     assert_null(strstr(err.message, "line 1\n"));
     assert_succeeds(file_read(&arena, strrchr(err.help, ' ') + 1, MIB, &log, &err), &err);
@@ -204,9 +242,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_step_sees_nothing_of_the_host),
         cmocka_unit_test(a_step_runs_again_only_if_something_that_it_sees_has_changed),
+        cmocka_unit_test(a_tree_is_cached_apart_from_a_folder_and_made_anew_if_damaged),
         cmocka_unit_test(a_toolchain_is_named_by_its_packages),
         cmocka_unit_test(a_feed_is_streamed_and_its_failure_is_the_step_s),
         cmocka_unit_test(a_failure_shows_the_end_of_the_log_and_where_the_rest_is),
+        cmocka_unit_test(no_work_folder_is_left),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }
