@@ -1,5 +1,5 @@
 /* The sample run: a throwaway image with the observer around its command, run by the launcher. */
-#include <stdlib.h>
+#include <sodium.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -122,12 +122,14 @@ static bool take_sample(struct checkout *checkout, const struct secret_key *key,
                         struct error *err)
 {
     struct arena *arena = checkout->build.arena;
-    char *work = path_join(arena, checkout->build.cache, "trim-XXXXXX");
+    /* `hutch gc` removes what has this ending at once, should a kill leave it. */
+    const char *work = arena_printf(arena, "%s/trim/%08x%08x.work", checkout->build.cache,
+                                    randombytes_random(), randombytes_random());
     struct error unreported;
     struct bytes record;
 
-    if (!mkdtemp(work))
-        return error_system(err, "can't make %s", text_printable(work).s);
+    if (!folder_make(work, 0700, err))
+        return false;
 
     bool has_record = observe(checkout, key, work, options, &record, err);
     return folder_remove(work, has_record ? err : &unreported) && has_record &&
