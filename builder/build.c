@@ -155,7 +155,7 @@ static bool make_blobs(struct build *build, const struct tree *local, bool check
 
     /* The root comes first: a mistake in the spec should not wait for a kernel to compile. */
     if (!assemble_root(build, local, checks_steps, &root, err) ||
-        !root_write_disk(build, &root, &blobs[BLOB_ROOT].path, err) ||
+        !root_write_disk(build, &root, &blobs[BLOB_ROOT], err) ||
         !kernel_build(build, &kernel, err))
         return false;
     blobs[BLOB_KERNEL].path = kernel.path;

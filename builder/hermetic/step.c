@@ -1,7 +1,7 @@
-/* A hermetic step: gathering what it may see, naming that by a digest, and running it once. */
+/* A hermetic step: naming what it may see by a digest, running it once, and keeping its result. */
 #include "builder/hermetic/step.h"
 
-#include <string.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "builder/hermetic/cache.h"
 #include "builder/hermetic/execute.h"
+#include "builder/hermetic/stage.h"
 #include "builder/hermetic/toolchain.h"
 #include "builder/parallel.h"
 #include "builder/tree/host.h"
@@ -22,66 +23,10 @@
 struct job {
     struct build *build;
     const struct step *step;
-    struct tree *stage; /* the script, the kit's files and the inputs */
+    struct tree *stage;     /* the script, the kit's files and the inputs */
+    struct step_file *file; /* the one file that is wanted of it, if any */
     bool gives_tree, has_run;
 };
-
-static bool stage_bytes(struct tree *stage, const char *folder, const char *name,
-                        struct bytes content, struct error *err)
-{
-    struct node file = node_file(content, 0644, NULL);
-
-    return tree_add(stage, tree_join(stage->arena, folder, name), &file, 0, err);
-}
-
-/* NAME is a file, which must be there, or a folder, which may be empty. */
-static bool stage_from_kit(struct tree *stage, const struct kit *kit, const char *name,
-                           struct error *err)
-{
-    struct bytes content;
-
-    if (!text_ends_with(name, "/"))
-        return kit_need(kit, name, &content, err) && stage_bytes(stage, "/kit", name, content, err);
-    LIST_EACH (file, &kit->files)
-        if (text_starts_with(file->name, name) &&
-            !stage_bytes(stage, "/kit", file->name, file->content, err))
-            return false;
-    return true;
-}
-
-static bool stage_input(struct tree *stage, const struct step_input *input, struct error *err)
-{
-    AUTO_CLOSE int fd = -1;
-    struct node file = {
-        .type = NODE_FILE,
-        .mode = 0644,
-        .digest = input->digest,
-        .content.file = input->host_path,
-    };
-
-    if (!input->host_path)
-        return stage_bytes(stage, "/in", input->name, input->content, err);
-    return file_open(input->host_path, &fd, &file.size, err) &&
-           tree_add(stage, tree_join(stage->arena, "/in", input->name), &file, 0, err);
-}
-
-static bool fill_stage(const struct job *job, struct error *err)
-{
-    const struct step *step = job->step;
-    struct bytes script = bytes_of_text(step->command ? step->command : "");
-
-    if (step->script && !kit_need(job->build->kit, step->script, &script, err))
-        return false;
-    LIST_EACH (name, &step->kit_files)
-        if (!stage_from_kit(job->stage, job->build->kit, *name, err))
-            return false;
-    LIST_EACH (input, &step->inputs)
-        if (!stage_input(job->stage, input, err))
-            return false;
-
-    struct node file = node_file(script, 0644, NULL);
-    return tree_add(job->stage, SANDBOX_SCRIPT, &file, 0, err);
-}
 
 /* Covers all that the step can see and nothing else: not the kit's digest, nor the lock's time. */
 static bool make_key(const struct job *job, struct digest *key_out, struct error *err)
@@ -151,6 +96,19 @@ static bool scan_output(void *context, struct tree *tree, struct spool *spool, s
     return tree_scan(tree, "/", sandbox->out, &(struct tree_scan){.keeps_modes = true}, err);
 }
 
+/* The disk can write the file while it is hashed, and the cache's sync then finds little to do. */
+static bool hash_file(struct arena *arena, const char *folder, struct step_file *file,
+                      struct error *err)
+{
+    AUTO_CLOSE int fd = -1;
+    uint64_t size = 0;
+
+    if (!file_open(path_join(arena, folder, file->name), &fd, &size, err))
+        return false;
+    sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE); /* only for speed, so it may fail */
+    return digest_range(fd, 0, size, &file->digest, err);
+}
+
 static bool run(void *context, const struct cache_draft *draft, struct error *err)
 {
     struct job *job = context;
@@ -170,9 +128,11 @@ static bool run(void *context, const struct cache_draft *draft, struct error *er
         sleep(1); /* so that even a clock in whole seconds has moved since the usual run */
     if (!sandbox_execute(&sandbox, job->step, draft->log, err))
         return false;
-    return !job->gives_tree ||
-           pack_make(path_join(arena, draft->out, TREE_FILE), scan_output, &sandbox, err) ||
-           error_wrap(err, "%s", job->step->title);
+    if ((job->file && !hash_file(arena, sandbox.out, job->file, err)) ||
+        (job->gives_tree &&
+         !pack_make(path_join(arena, draft->out, TREE_FILE), scan_output, &sandbox, err)))
+        return error_wrap(err, "%s", job->step->title);
+    return true;
 }
 
 static bool obtain(struct job job, const char **folder_out, struct error *err)
@@ -188,18 +148,29 @@ static bool obtain(struct job job, const char **folder_out, struct error *err)
     };
 
     job.stage = tree_new(&arena);
-    if (!fill_stage(&job, err) || !make_key(&job, &request.key, err))
+    if (!stage_fill(job.stage, job.build->kit, job.step, err) || !make_key(&job, &request.key, err))
         return error_wrap(err, "%s", job.step->title);
     if (!cache_obtain(job.build->arena, &request, folder_out, err))
         return false;
     job.build->steps_reused += !job.has_run;
-    return true;
+    return job.has_run || !job.file || hash_file(&arena, *folder_out, job.file, err);
 }
 
 bool step_run(struct build *build, const struct step *step, const char **folder_out,
               struct error *err)
 {
     return obtain((struct job){build, step, .gives_tree = false}, folder_out, err);
+}
+
+bool step_run_for_file(struct build *build, const struct step *step, struct step_file *file,
+                       struct error *err)
+{
+    const char *folder = NULL;
+
+    if (!obtain((struct job){build, step, .file = file}, &folder, err))
+        return false;
+    file->path = path_join(build->arena, folder, file->name);
+    return true;
 }
 
 bool step_run_for_tree(struct build *build, const struct step *step, struct tree **tree_out,

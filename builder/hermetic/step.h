@@ -65,6 +65,16 @@ struct step {
 MUST_USE bool step_run(struct build *build, const struct step *step, const char **folder_out,
                        struct error *err);
 
+struct step_file {
+    const char *name; /* in /out; step_run_for_file() sets the rest */
+    const char *path;
+    struct digest digest;
+};
+
+/* The same for a step that leaves one large file, which is hashed while it goes to the disk. */
+MUST_USE bool step_run_for_file(struct build *build, const struct step *step,
+                                struct step_file *file, struct error *err);
+
 /*
  * The same, with /out as a tree. The cache keeps that as one file, so the many that the script
  * wrote are hashed once and need never reach the disk.

@@ -2,10 +2,10 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "base/folder.h"
 #include "builder/hermetic/sandbox.h"
 #include "builder/root/assembly.h"
 #include "builder/tree/tar_writer.h"
+#include "verify/image_writer.h"
 
 /*
  * When it reads a tar, mkfs.erofs takes time that grows with the square of a folder's entries: 2 s
@@ -66,7 +66,7 @@ struct step_feed disk_feed(const struct tree *tree)
     return (struct step_feed){write_tar, (void *)tree, tree_digest(tree->top)};
 }
 
-bool root_write_disk(struct build *build, const struct root *root, const char **path_out,
+bool root_write_disk(struct build *build, const struct root *root, struct blob_input *disk_out,
                      struct error *err)
 {
     struct step step = {.name = "root",
@@ -74,12 +74,12 @@ bool root_write_disk(struct build *build, const struct root *root, const char **
                         .toolchain = TOOLS_SET,
                         .script = "steps/root.sh",
                         .feed = disk_feed(root->tree)};
-    const char *folder = NULL;
+    struct step_file disk = {.name = "root.erofs"};
 
     if (has_wide_folder(root->tree->top))
         *list_push(build->arena, &step.environment) = "HAS_WIDE_FOLDER=yes";
-    if (!step_run(build, &step, &folder, err))
+    if (!step_run_for_file(build, &step, &disk, err))
         return false;
-    *path_out = path_join(build->arena, folder, "root.erofs");
+    *disk_out = (struct blob_input){.path = disk.path, .has_digest = true, .digest = disk.digest};
     return true;
 }

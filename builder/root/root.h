@@ -3,6 +3,7 @@
 
 #include "builder/tree/tree.h"
 
+struct blob_input;
 struct build;
 
 struct root_sources {
@@ -35,6 +36,6 @@ struct root {
 MUST_USE bool root_assemble(struct build *build, const struct root_sources *sources,
                             struct root *root_out, struct error *err);
 
-/* Streams the tree into the locked mkfs.erofs. *PATH_OUT is the disk, a file in the build cache. */
-MUST_USE bool root_write_disk(struct build *build, const struct root *root, const char **path_out,
-                              struct error *err);
+/* Streams the tree into the locked mkfs.erofs. The disk is a file in the build cache. */
+MUST_USE bool root_write_disk(struct build *build, const struct root *root,
+                              struct blob_input *disk_out, struct error *err);

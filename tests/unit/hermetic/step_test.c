@@ -165,6 +165,21 @@ TEST(a_tree_is_cached_apart_from_a_folder_and_made_anew_if_damaged)
     tree_result_of(&step);
 }
 
+TEST(a_file_comes_with_its_digest_whether_or_not_it_was_cached)
+{
+    struct step step = step_of("printf disk >/out/disk");
+    struct digest expected = digest_of(bytes_of_text("disk"));
+    struct error err;
+
+    for (int round = 0; round < 2; round++) {
+        struct step_file file = {.name = "disk"};
+
+        assert_succeeds(step_run_for_file(&build, &step, &file, &err), &err);
+        assert_true(file_exists(file.path));
+        assert_true(digest_equal(&file.digest, &expected));
+    }
+}
+
 TEST(no_work_folder_is_left)
 {
     struct step step = step_of("echo work >/build/file; : >/out/result");
@@ -243,6 +258,7 @@ int main(void)
         cmocka_unit_test(a_step_sees_nothing_of_the_host),
         cmocka_unit_test(a_step_runs_again_only_if_something_that_it_sees_has_changed),
         cmocka_unit_test(a_tree_is_cached_apart_from_a_folder_and_made_anew_if_damaged),
+        cmocka_unit_test(a_file_comes_with_its_digest_whether_or_not_it_was_cached),
         cmocka_unit_test(a_toolchain_is_named_by_its_packages),
         cmocka_unit_test(a_feed_is_streamed_and_its_failure_is_the_step_s),
         cmocka_unit_test(a_failure_shows_the_end_of_the_log_and_where_the_rest_is),

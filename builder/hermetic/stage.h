@@ -1,0 +1,10 @@
+/* The files that a step gets beside its toolchain: its script, the kit's files and its inputs. */
+#pragma once
+
+#include "builder/hermetic/step.h"
+#include "builder/kit/kit.h"
+#include "builder/tree/tree.h"
+
+/* Adds them to the empty tree STAGE, at the paths where the step sees them. */
+MUST_USE bool stage_fill(struct tree *stage, const struct kit *kit, const struct step *step,
+                         struct error *err);
