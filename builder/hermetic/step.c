@@ -122,7 +122,7 @@ static bool run(void *context, const struct cache_draft *draft, struct error *er
     };
 
     job->has_run = true;
-    if (!prepare(job, &sandbox, err))
+    if (!stage_check(job->build, job->step, err) || !prepare(job, &sandbox, err))
         return error_wrap(err, "%s", job->step->title);
     if (job->step->is_varied)
         sleep(1); /* so that even a clock in whole seconds has moved since the usual run */
@@ -148,7 +148,7 @@ static bool obtain(struct job job, const char **folder_out, struct error *err)
     };
 
     job.stage = tree_new(&arena);
-    if (!stage_fill(job.stage, job.build->kit, job.step, err) || !make_key(&job, &request.key, err))
+    if (!stage_fill(job.stage, job.build, job.step, err) || !make_key(&job, &request.key, err))
         return error_wrap(err, "%s", job.step->title);
     if (!cache_obtain(job.build->arena, &request, folder_out, err))
         return false;

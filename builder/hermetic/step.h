@@ -20,9 +20,9 @@ struct tree;
 /* A read-only file, /in/NAME. NAME may hold slashes. */
 struct step_input {
     const char *name;
-    struct bytes content;  /* either this, */
-    const char *host_path; /* or a file on the host, such as one in the store, */
-    struct digest digest;  /* whose content the caller has checked against this */
+    struct bytes content; /* either this, */
+    const struct digest
+        *stored; /* or a file that the store has, which is checked if the step runs */
 };
 
 /* Writes the step's stdin to FD. It is called only if the step runs, and on another thread. */

@@ -16,14 +16,10 @@ static void add_text(struct arena *arena, struct step *step, const char *name, s
     *list_push(arena, &step->inputs) = (struct step_input){.name = name, .content = content};
 }
 
-static void add_stored(const struct build *build, struct step *step, const char *name,
+static void add_stored(struct arena *arena, struct step *step, const char *name,
                        const struct digest *digest)
 {
-    *list_push(build->arena, &step->inputs) = (struct step_input){
-        .name = name,
-        .host_path = store_path(build->arena, build->store, digest),
-        .digest = *digest,
-    };
+    *list_push(arena, &step->inputs) = (struct step_input){.name = name, .stored = digest};
 }
 
 /* Runs STEP on INPUT's files, and gives a tree with what it made at PATH. */
@@ -34,7 +30,7 @@ static bool install(struct build *build, const struct lock_input *input, const s
 
     *tree_out = tree_new(build->arena);
     return input->files.count == 0 ||
-           (input_provide(build, input, err) && step_run_for_tree(build, step, &made, err) &&
+           (input_obtain(build, input, err) && step_run_for_tree(build, step, &made, err) &&
             tree_graft(*tree_out, path, made->top, NULL, 0, err));
 }
 
@@ -80,7 +76,7 @@ bool inputs_pip(struct build *build, const struct tree *local, struct tree **tre
         if (!wheel_parse_name(arena, file->name, &name))
             return error_set(err, ERROR_INVALID, "the lock's %s is no wheel",
                              text_printable(file->name).s);
-        add_stored(build, &step, path_join(arena, "wheels", file->name), &file->digest);
+        add_stored(arena, &step, path_join(arena, "wheels", file->name), &file->digest);
     }
     return install(build, input, &step, "/", tree_out, err);
 }
@@ -126,7 +122,7 @@ bool inputs_npm(struct build *build, const struct tree *local, struct tree **tre
         if (!npm_package_from_label(arena, file->name, &package, err))
             return false;
         json_put_text(&json, package.folder, name);
-        add_stored(build, &step, name, &file->digest);
+        add_stored(arena, &step, name, &file->digest);
     }
     json_end_object(&json);
     add_text(arena, &step, "tarballs.json", buffer_bytes(&tarballs));

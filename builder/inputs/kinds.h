@@ -28,7 +28,11 @@ const char *input_expand_variables(struct arena *arena, const char *text);
 MUST_USE bool input_find(const struct build *build, enum lock_input_kind kind, const char *source,
                          const char *ref, const struct lock_input **input_out, struct error *err);
 
-/* Makes sure that the store has all of INPUT's files, and that none is damaged. */
+/* Makes sure that the store has all of INPUT's files. */
+MUST_USE bool input_obtain(const struct build *build, const struct lock_input *input,
+                           struct error *err);
+
+/* The same, and that none is damaged. */
 MUST_USE bool input_provide(const struct build *build, const struct lock_input *input,
                             struct error *err);
 

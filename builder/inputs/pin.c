@@ -99,12 +99,19 @@ bool input_find(const struct build *build, enum lock_input_kind kind, const char
                                    lock_input_kind_name(kind), url_shown(source).s);
 }
 
-bool input_provide(const struct build *build, const struct lock_input *input, struct error *err)
+bool input_obtain(const struct build *build, const struct lock_input *input, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     struct input_job job = {.arena = &arena, .store = build->store, .folder = build->spec->folder};
 
-    if (!input_fetch(&job, input, err))
+    return input_fetch(&job, input, err);
+}
+
+bool input_provide(const struct build *build, const struct lock_input *input, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+
+    if (!input_obtain(build, input, err))
         return false;
     LIST_EACH (file, &input->files)
         if (!store_check(build->store, &file->digest, err))

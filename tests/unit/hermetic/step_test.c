@@ -180,6 +180,29 @@ TEST(a_file_comes_with_its_digest_whether_or_not_it_was_cached)
     }
 }
 
+TEST(a_stored_input_is_checked_when_the_step_runs_and_only_then)
+{
+    static struct store store;
+    struct step step = step_of("cat /in/wheel >/out/result");
+    const char *folder = NULL;
+    struct digest digest;
+    struct error err;
+
+    assert_succeeds(store_open_at(&arena, "store", &store, &err) &&
+                        store_put(&store, bytes_of_text("whole"), &digest, &err),
+                    &err);
+    build.store = &store;
+    *list_push(&arena, &step.inputs) = (struct step_input){"wheel", .stored = &digest};
+    assert_string_equal(result_of(&step), "whole");
+
+    assert_succeeds(file_write(store_path(&arena, &store, &digest), bytes_of_text("wrong"), 0644,
+                               DRAFT_REPLACE, &err),
+                    &err);
+    assert_string_equal(result_of(&step), "whole");
+    step.command = "cat </in/wheel >/out/result";
+    assert_fails_with(step_run(&build, &step, &folder, &err), &err, "wheel: the store's copy");
+}
+
 TEST(no_work_folder_is_left)
 {
     struct step step = step_of("echo work >/build/file; : >/out/result");
@@ -259,6 +282,7 @@ int main(void)
         cmocka_unit_test(a_step_runs_again_only_if_something_that_it_sees_has_changed),
         cmocka_unit_test(a_tree_is_cached_apart_from_a_folder_and_made_anew_if_damaged),
         cmocka_unit_test(a_file_comes_with_its_digest_whether_or_not_it_was_cached),
+        cmocka_unit_test(a_stored_input_is_checked_when_the_step_runs_and_only_then),
         cmocka_unit_test(a_toolchain_is_named_by_its_packages),
         cmocka_unit_test(a_feed_is_streamed_and_its_failure_is_the_step_s),
         cmocka_unit_test(a_failure_shows_the_end_of_the_log_and_where_the_rest_is),
