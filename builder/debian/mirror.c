@@ -1,22 +1,15 @@
 /* Where Debian's files come from: a setting, or else what this machine's apt uses. */
 #include "builder/debian/mirror.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/process.h"
 #include "builder/fetch/url.h"
+#include "builder/inputs/settings.h"
 
 #define APT_OUTPUT_MAX (1 * MIB)
 #define HOUR ((uint64_t)3600)
-
-static const char *setting(const char *name)
-{
-    const char *value = getenv(name);
-
-    return value && value[0] ? value : NULL;
-}
 
 static const char *output_of(struct arena *arena, const char *const *arguments)
 {
@@ -108,7 +101,7 @@ static bool find_mirror(struct arena *arena, bool is_security, struct http_reque
 {
     const char *name = is_security ? "HUTCH_SECURITY_MIRROR" : "HUTCH_MIRROR";
 
-    *mirror = (struct http_request){.url = setting(name), .may_be_local = true};
+    *mirror = (struct http_request){.url = settings_variable(name), .may_be_local = true};
     if (mirror->url)
         return true;
     mirror->url = ask_apt(arena, is_security);
@@ -141,7 +134,7 @@ bool mirror_request(struct mirrors *mirrors, const char *suite, const char *path
 
 static void add_snapshot_place(struct arena *arena, const char *path, struct download *download)
 {
-    const char *snapshots = setting("HUTCH_SNAPSHOT_MIRROR");
+    const char *snapshots = settings_variable("HUTCH_SNAPSHOT_MIRROR");
 
     if (snapshots)
         *list_push(arena, &download->places) =

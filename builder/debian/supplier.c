@@ -11,6 +11,7 @@
 #include "builder/debian/archive.h"
 #include "builder/debian/control.h"
 #include "builder/debian/index.h"
+#include "builder/tree/tree.h"
 
 struct search {
     struct arena *arena;
@@ -68,18 +69,11 @@ static bool scan(void *context, struct bytes lines, struct error *err)
     return true;
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
 const char *debian_search_contents(struct arena *arena, int fd, const char *wanted)
 {
     struct search search = {
         .arena = arena,
-        .needle = arena_printf(arena, "/%s", last_part(wanted)),
+        .needle = arena_printf(arena, "/%s", tree_last_name(wanted)),
         .paths = paths_for(arena, wanted),
     };
     struct error ignored;
@@ -152,7 +146,7 @@ static const char *search_index(struct arena *arena, const struct store *store,
 const char *debian_supplier(struct arena *arena, const struct store *store, const struct lock *lock,
                             const char *wanted)
 {
-    const char *name = last_part(wanted), *package = NULL;
+    const char *name = tree_last_name(wanted), *package = NULL;
     bool is_library = strstr(name, ".so");
 
     if (lock->suites.count == 0)

@@ -7,6 +7,7 @@
 #include "builder/fetch/url.h"
 #include "builder/inputs/kinds.h"
 #include "builder/inputs/settings.h"
+#include "builder/tree/tree.h"
 
 static const char *variable(const char *lower_case, const char *upper_case)
 {
@@ -57,7 +58,6 @@ bool npm_registry_locate(struct npm_registry *registry, const struct npm_package
 {
     static const char *const query[] = {"env", "-C", "/", "npm", "config", "get", "registry", NULL};
     struct arena *arena = registry->arena;
-    const char *slash = strrchr(package->name, '/');
 
     if (!npm_registry_is_set(registry, package)) {
         const char *answer = settings_ask(arena, query);
@@ -71,7 +71,7 @@ bool npm_registry_locate(struct npm_registry *registry, const struct npm_package
     }
     *url_out = url_append(arena, registry_of(registry, package->name),
                           arena_printf(arena, "%s/-/%s-%s.tgz", package->name,
-                                       slash ? slash + 1 : package->name, package->version));
+                                       tree_last_name(package->name), package->version));
     return true;
 }
 

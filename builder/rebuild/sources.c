@@ -12,7 +12,6 @@
 #include "builder/lock/fetch.h"
 #include "builder/ship/archive.h"
 
-#define HEADER_NAME "sources.json"
 #define HEADER_SIZE_MAX 4096
 #define FILE_PREFIX "sha256/"
 #define CHUNK_SIZE (256 * KIB)
@@ -35,7 +34,7 @@ static bool write_bundle(struct arena *arena, const struct image *image, const s
     json_put_number(&json, "format", SOURCES_FORMAT);
     json_put_digest(&json, "image", &image->digest);
     json_end_object(&json);
-    if (!tar_add_bytes(&tar, HEADER_NAME, buffer_bytes(&header), err))
+    if (!tar_add_bytes(&tar, SOURCES_HEADER_NAME, buffer_bytes(&header), err))
         return false;
     LIST_EACH (file, files) {
         AUTO_CLOSE int content = -1;
@@ -53,7 +52,7 @@ bool sources_export(struct arena *arena, const struct image *image, const char *
     AUTO_DRAFT struct draft draft = {0};
     struct store store;
 
-    if (!archive_check_replaceable(path, HEADER_NAME, err) ||
+    if (!archive_check_replaceable(path, SOURCES_HEADER_NAME, err) ||
         !draft_open(&draft, path_parent(arena, path), 0666, err) ||
         !source_read(arena, &image->layout, &source, err) || !store_open(arena, &store, err) ||
         !lock_fetch_all(&store, &source.lock, NULL, err))
@@ -82,7 +81,7 @@ static bool read_header(struct arena *arena, struct archive *reader, int fd, con
     if (archive_read_support_format_tar(reader) != ARCHIVE_OK ||
         archive_read_open_fd(reader, fd, CHUNK_SIZE) != ARCHIVE_OK ||
         archive_read_next_header(reader, &entry) != ARCHIVE_OK ||
-        !text_equal(archive_entry_pathname(entry), HEADER_NAME)) {
+        !text_equal(archive_entry_pathname(entry), SOURCES_HEADER_NAME)) {
         error_set(err, ERROR_INVALID, "it is not a sources bundle");
         return error_help(err, "`hutch export IMAGE --as sources -o PATH` writes one");
     }

@@ -9,6 +9,7 @@
 #include "verify/image.h"
 
 #define SOURCES_FORMAT 1
+#define SOURCES_HEADER_NAME "sources.json"
 
 /* Writes the bundle for IMAGE to PATH, whole or not at all, and fetches what the store lacks. */
 MUST_USE bool sources_export(struct arena *arena, const struct image *image, const char *path,

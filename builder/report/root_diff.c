@@ -78,27 +78,6 @@ static const char *describe(struct arena *arena, const struct side *side)
                         side->node->type == NODE_FILE ? units_size(side->node->size).s : "");
 }
 
-/* If one file starts with the other, that is the shorter one's size. */
-static bool find_first_difference(const struct node *a, const struct node *b, uint64_t *offset_out,
-                                  struct error *err)
-{
-    uint64_t common = SMALLER(a->size, b->size);
-    char left[64 * KIB];
-    char right[64 * KIB];
-
-    for (*offset_out = 0; *offset_out < common;) {
-        size_t size = SMALLER(common - *offset_out, sizeof left);
-
-        if (!content_read_at(a, left, size, *offset_out, err) ||
-            !content_read_at(b, right, size, *offset_out, err))
-            return false;
-        for (size_t i = 0; i < size; i++, ++*offset_out)
-            if (left[i] != right[i])
-                return true;
-    }
-    return true;
-}
-
 bool root_diff_content(struct arena *arena, enum area area, const char *name,
                        const struct node *before, const struct node *after, struct changes *changes,
                        struct error *err)
@@ -109,7 +88,7 @@ bool root_diff_content(struct arena *arena, enum area area, const char *name,
         return true;
     change.before = arena_text(arena, digest_text(&before->digest).s);
     change.after = arena_text(arena, digest_text(&after->digest).s);
-    if (!find_first_difference(before, after, &change.offset, err))
+    if (!content_first_difference(before, after, &change.offset, err))
         return false;
     *list_push(arena, changes) = change;
     if (before->size != after->size)

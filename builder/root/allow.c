@@ -12,13 +12,11 @@
     " ash bash busybox csh dash elvish fish ksh mksh nu posh pwsh sh tcsh toybox yash zsh "
 #define PACKAGE_MANAGERS \
     " apk apt apt-get aptitude bundle bundler cargo composer conda corepack cpan cpanm dnf dpkg " \
-    "gem " \
-    "luarocks mamba microdnf micromamba npm npx opkg pacman pip pipx pnpm rpm uv yarn yarnpkg " \
-    "yum zypper "
+    "gem luarocks mamba microdnf micromamba npm npx opkg pacman pip pipx pnpm rpm uv yarn " \
+    "yarnpkg yum zypper "
 #define INTERPRETERS \
     " awk bun deno erl escript expect gawk guile java julia lua luajit mawk node nodejs ocamlrun " \
-    "perl " \
-    "php pypy python qjs R racket Rscript ruby sbcl swipl tclsh "
+    "perl php pypy python qjs R racket Rscript ruby sbcl swipl tclsh "
 
 /* Debian makes Ruby, Perl and Node.js depend on these, and they run without them. */
 #define BUNDLED_MANAGERS " bundle bundler corepack cpan gem "

@@ -28,13 +28,6 @@ static const struct {
     {"ld-musl-x86_64.so.1", "add musl to `packages`, or link the program statically"},
 };
 
-static const char *last_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
 static bool check_program(const struct assembly *assembly, const char *name, const char *role,
                           unsigned depth, struct error *err);
 
@@ -44,7 +37,7 @@ static const char *shipped_by(const struct assembly *assembly, const char *wante
     LIST_EACH (package, &assembly->packages)
         TREE_EACH (node, package->files)
             if (node->type != NODE_FOLDER && !strstr(node->path, "/share/") &&
-                text_equal(node->name, last_name(wanted)))
+                text_equal(node->name, tree_last_name(wanted)))
                 return arena_printf(assembly->arena, "%s has %s", package->name,
                                     text_printable(node_path_from(node, package->files) - 1).s);
     return NULL;
@@ -59,7 +52,7 @@ static bool suggest_remedy(const struct assembly *assembly, const char *wanted, 
         return error_help(err, "the package %s: check the path, and `remove`", shipped);
 
     for (size_t i = 0; i < COUNT_OF(essentials); i++)
-        if (text_equal(last_name(wanted), essentials[i].name))
+        if (text_equal(tree_last_name(wanted), essentials[i].name))
             return error_help(err, "%s", essentials[i].remedy);
 
     const char *package = debian_supplier(build->arena, build->store, build->lock, wanted);
@@ -73,7 +66,7 @@ static bool refuse_absent(const struct assembly *assembly, const char *path, con
     const char *slash = strrchr(path, '/');
     const struct node *folder =
         tree_resolve(assembly->tree, slash ? path_parent(assembly->arena, path) : "/usr/bin");
-    struct suggestion suggestion = {.typed = last_name(path)};
+    struct suggestion suggestion = {.typed = tree_last_name(path)};
 
     for (const struct node *other = folder ? node_children(folder) : NULL; other;
          other = other->next)

@@ -7,12 +7,12 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
+#include "builder/rebuild/sources.h"
 #include "spec/glob.h"
 #include "verify/image_writer.h"
 
 #define TAR_BLOCK 512
 #define TAR_MAGIC_OFFSET 257
-#define BUNDLE_FIRST_NAME "sources.json"
 
 static void add_identity(struct arena *arena, struct file_identities *all,
                          const struct stat *status)
@@ -61,7 +61,7 @@ static bool is_sources_bundle(const char *path)
 
     return file_open(path, &fd, &size, &ignored) &&
            fd_read_at(fd, header, TAR_BLOCK, 0, &ignored) &&
-           text_equal(header, BUNDLE_FIRST_NAME) &&
+           text_equal(header, SOURCES_HEADER_NAME) &&
            text_starts_with(header + TAR_MAGIC_OFFSET, "ustar");
 }
 

@@ -139,9 +139,7 @@ static const struct {
 
 static bool is_call_of(const struct script_command *command, const char *program)
 {
-    const char *slash = strrchr(command->words.items[0], '/');
-
-    return text_equal(slash ? slash + 1 : command->words.items[0], program);
+    return text_equal(tree_last_name(command->words.items[0]), program);
 }
 
 static bool read_postinst(struct setup *setup, const struct package_file *package,

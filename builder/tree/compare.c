@@ -10,25 +10,6 @@
 /* Enough to show a pattern, and few enough for one message. */
 #define LINES_MAX 6
 
-static bool first_difference(const struct node *a, const struct node *b, uint64_t *offset_out,
-                             struct error *err)
-{
-    char ours[32 * KIB], theirs[32 * KIB];
-    uint64_t common = SMALLER(a->size, b->size), offset = 0;
-
-    for (size_t same = sizeof ours; same == sizeof ours; offset += same) {
-        size_t size = SMALLER(common - offset, sizeof ours);
-
-        if (!content_read_at(a, ours, size, offset, err) ||
-            !content_read_at(b, theirs, size, offset, err))
-            return false;
-        for (same = 0; same < size && ours[same] == theirs[same];)
-            same++;
-    }
-    *offset_out = offset;
-    return true;
-}
-
 /* NULL if they are equal. */
 static const char *difference(const struct node *a, const struct node *b)
 {
@@ -54,7 +35,7 @@ static bool describe(const struct node *a, const struct node *b, size_t *count, 
     buffer_printf(out, "\n%s %s", text_printable((a ? a : b)->path).s, how);
     if (!a || !b || a->type != b->type || digest_equal(&a->digest, &b->digest))
         return true;
-    if (!first_difference(a, b, &offset, err))
+    if (!content_first_difference(a, b, &offset, err))
         return false;
     buffer_printf(out, ", from byte %" PRIu64, offset);
     return true;

@@ -122,6 +122,26 @@ bool content_read(struct arena *arena, const struct node *file, uint64_t limit, 
     return content_read_at(file, data, file->size, 0, err);
 }
 
+bool content_first_difference(const struct node *a, const struct node *b, uint64_t *offset_out,
+                              struct error *err)
+{
+    uint64_t common = SMALLER(a->size, b->size);
+    char left[64 * KIB];
+    char right[64 * KIB];
+
+    for (*offset_out = 0; *offset_out < common;) {
+        size_t size = SMALLER(common - *offset_out, sizeof left);
+
+        if (!content_read_at(a, left, size, *offset_out, err) ||
+            !content_read_at(b, right, size, *offset_out, err))
+            return false;
+        for (size_t i = 0; i < size; i++, ++*offset_out)
+            if (left[i] != right[i])
+                return true;
+    }
+    return true;
+}
+
 /* A write within the same tick as the last would leave the stamp as it is, so let that pass. */
 static void let_tick_pass(const struct stat *status)
 {

@@ -21,6 +21,11 @@ MUST_USE bool content_read_at(const struct node *file, void *data, size_t size, 
 MUST_USE bool content_read(struct arena *arena, const struct node *file, uint64_t limit,
                            struct bytes *out, struct error *err);
 
+/* The offset of the first byte that differs. If one file starts with the other, the shorter one's
+ * size. */
+MUST_USE bool content_first_difference(const struct node *a, const struct node *b,
+                                       uint64_t *offset_out, struct error *err);
+
 /* A node for the regular file at PATH on the host, which is hashed and stamped. Mode 644 or 755. */
 MUST_USE bool content_from_host(struct arena *arena, const char *path, struct node *file_out,
                                 struct error *err);

@@ -55,3 +55,10 @@ const char *node_path_from(const struct node *node, const struct node *folder)
 {
     return node->path + (folder->parent ? strlen(folder->path) : 0) + 1;
 }
+
+const char *tree_last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}

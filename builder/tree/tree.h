@@ -95,6 +95,9 @@ MUST_USE bool tree_clean_into(char clean[static TREE_PATH_MAX + 1], const char *
 /* NAME, which may have several parts, beneath the clean path FOLDER. */
 const char *tree_join(struct arena *arena, const char *folder, const char *name);
 
+/* What follows the last slash of any PATH, or all of it. */
+const char *tree_last_name(const char *path);
+
 /* The node at a clean path, or NULL. No link is followed. */
 struct node *tree_find(const struct tree *tree, const char *path);
 
