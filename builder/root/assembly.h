@@ -77,7 +77,7 @@ MUST_USE bool census_read_licences(struct assembly *assembly, struct error *err)
 MUST_USE bool census_take(struct assembly *assembly, struct error *err);
 
 /* command_check.c: the command, its interpreter and the libraries that it links must exist. */
-MUST_USE bool command_check(struct assembly *assembly, struct error *err);
+MUST_USE bool command_confirm(struct assembly *assembly, struct error *err);
 
 /* disk.c: TREE as a tar on a step's stdin. */
 struct step_feed disk_feed(const struct tree *tree);

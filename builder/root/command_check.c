@@ -171,7 +171,7 @@ static bool check_program(const struct assembly *assembly, const char *name, con
                       : check_script(assembly, program, depth, err);
 }
 
-bool command_check(struct assembly *assembly, struct error *err)
+bool command_confirm(struct assembly *assembly, struct error *err)
 {
     const struct strings *command = &assembly->root->command;
 
