@@ -1,16 +1,15 @@
 /* A hermetic step: naming what it may see by a digest, running it once, and keeping its result. */
 #include "builder/hermetic/step.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
 #include "builder/hermetic/cache.h"
 #include "builder/hermetic/execute.h"
+#include "builder/hermetic/result.h"
 #include "builder/hermetic/stage.h"
 #include "builder/hermetic/toolchain.h"
 #include "builder/parallel.h"
@@ -23,9 +22,12 @@
 struct job {
     struct build *build;
     const struct step *step;
-    struct tree *stage;     /* the script, the kit's files and the inputs */
-    struct step_file *file; /* the one file that is wanted of it, if any */
-    bool gives_tree, has_run;
+    struct tree *stage; /* the script, the kit's files and the inputs */
+    bool has_run;
+
+    /* At most one of these is set, for a caller that wants more than the folder. */
+    struct step_file *file;
+    struct tree **tree_out;
 };
 
 /* Covers all that the step can see and nothing else: not the kit's digest, nor the lock's time. */
@@ -44,7 +46,7 @@ static bool make_key(const struct job *job, struct digest *key_out, struct error
     hasher_add(&hasher, parts, sizeof parts);
     LIST_EACH (variable, &step->environment)
         hasher_add_text(&hasher, *variable);
-    if (job->gives_tree)
+    if (job->tree_out)
         hasher_add_text(&hasher, TREE_FILE);
     if (step->is_varied) {
         uint64_t never_again[] = {(uint64_t)time(NULL), clock_microseconds(), (uint64_t)getpid()};
@@ -87,35 +89,13 @@ static bool prepare(const struct job *job, struct sandbox *sandbox, struct error
            error_system(err, "can't write %s", text_printable(sandbox->out).s);
 }
 
-static bool scan_output(void *context, struct tree *tree, struct spool *spool, struct error *err)
-{
-    const struct sandbox *sandbox = context;
-
-    (void)spool;
-    chmod(sandbox->out, 0755); /* the script may have changed the mode */
-    return tree_scan(tree, "/", sandbox->out, &(struct tree_scan){.keeps_modes = true}, err);
-}
-
-/* The disk can write the file while it is hashed, and the cache's sync then finds little to do. */
-static bool hash_file(struct arena *arena, const char *folder, struct step_file *file,
-                      struct error *err)
-{
-    AUTO_CLOSE int fd = -1;
-    uint64_t size = 0;
-
-    if (!file_open(path_join(arena, folder, file->name), &fd, &size, err))
-        return false;
-    sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE); /* only for speed, so it may fail */
-    return digest_range(fd, 0, size, &file->digest, err);
-}
-
 static bool run(void *context, const struct cache_draft *draft, struct error *err)
 {
     struct job *job = context;
     struct arena *arena = job->stage->arena;
     struct sandbox sandbox = {
         .stage = path_join(arena, draft->work, "stage"),
-        .out = job->gives_tree ? path_join(arena, draft->work, "files") : draft->out,
+        .out = job->tree_out ? path_join(arena, draft->work, "files") : draft->out,
         .environment = job->step->environment,
         .jobs = parallel_processors() + job->step->is_varied,
         .builds_in_memory = fits_in_memory(job->step->work_size),
@@ -128,38 +108,57 @@ static bool run(void *context, const struct cache_draft *draft, struct error *er
         sleep(1); /* so that even a clock in whole seconds has moved since the usual run */
     if (!sandbox_execute(&sandbox, job->step, draft->log, err))
         return false;
-    if ((job->file && !hash_file(arena, sandbox.out, job->file, err)) ||
-        (job->gives_tree &&
-         !pack_make(path_join(arena, draft->out, TREE_FILE), scan_output, &sandbox, err)))
+    if ((job->file && !result_examine(sandbox.out, job->file, err)) ||
+        (job->tree_out && !result_pack(sandbox.out, path_join(arena, draft->out, TREE_FILE), err)))
         return error_wrap(err, "%s", job->step->title);
     return true;
+}
+
+/* Gives the caller what it wants of the entry at FOLDER. False means that the entry is damaged. */
+static bool take(const struct job *job, const char *folder, struct error *err)
+{
+    struct arena *arena = job->build->arena;
+
+    if (job->tree_out)
+        return pack_load(arena, path_join(arena, folder, TREE_FILE), job->tree_out, err);
+    if (!job->file)
+        return true;
+    job->file->path = path_join(arena, folder, job->file->name);
+    return job->has_run || result_examine(folder, job->file, err);
 }
 
 static bool obtain(struct job job, const char **folder_out, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
+    struct build *build = job.build;
     struct cache_request request = {
-        .folder = path_join(&arena, job.build->cache, "steps"),
+        .folder = path_join(&arena, build->cache, "steps"),
         .name = job.step->name,
         .title = job.step->title,
         .make = run,
         .context = &job,
-        .sweeper = &job.build->sweeper,
+        .sweeper = &build->sweeper,
     };
 
     job.stage = tree_new(&arena);
-    if (!stage_fill(job.stage, job.build, job.step, err) || !make_key(&job, &request.key, err))
+    if (!stage_fill(job.stage, build, job.step, err) || !make_key(&job, &request.key, err))
         return error_wrap(err, "%s", job.step->title);
-    if (!cache_obtain(job.build->arena, &request, folder_out, err))
+    if (!cache_obtain(build->arena, &request, folder_out, err))
         return false;
-    job.build->steps_reused += !job.has_run;
-    return job.has_run || !job.file || hash_file(&arena, *folder_out, job.file, err);
+    if (!take(&job, *folder_out, err)) {
+        sweeper_wait(&build->sweeper);
+        if (!folder_remove(*folder_out, err) ||
+            !cache_obtain(build->arena, &request, folder_out, err) || !take(&job, *folder_out, err))
+            return false;
+    }
+    build->steps_reused += !job.has_run;
+    return true;
 }
 
 bool step_run(struct build *build, const struct step *step, const char **folder_out,
               struct error *err)
 {
-    return obtain((struct job){build, step, .gives_tree = false}, folder_out, err);
+    return obtain((struct job){.build = build, .step = step}, folder_out, err);
 }
 
 bool step_run_for_file(struct build *build, const struct step *step, struct step_file *file,
@@ -167,26 +166,13 @@ bool step_run_for_file(struct build *build, const struct step *step, struct step
 {
     const char *folder = NULL;
 
-    if (!obtain((struct job){build, step, .file = file}, &folder, err))
-        return false;
-    file->path = path_join(build->arena, folder, file->name);
-    return true;
+    return obtain((struct job){build, step, .file = file}, &folder, err);
 }
 
 bool step_run_for_tree(struct build *build, const struct step *step, struct tree **tree_out,
                        struct error *err)
 {
-    const struct job job = {build, step, .gives_tree = true};
     const char *folder = NULL;
 
-    if (!obtain(job, &folder, err))
-        return false;
-
-    /* A result that is damaged, or of another version, is made anew. */
-    const char *path = path_join(build->arena, folder, TREE_FILE);
-    if (pack_load(build->arena, path, tree_out, err))
-        return true;
-    sweeper_wait(&build->sweeper);
-    return folder_remove(folder, err) && obtain(job, &folder, err) &&
-           pack_load(build->arena, path, tree_out, err);
+    return obtain((struct job){build, step, .tree_out = tree_out}, &folder, err);
 }

@@ -66,18 +66,27 @@ MUST_USE bool step_run(struct build *build, const struct step *step, const char 
                        struct error *err);
 
 struct step_file {
-    const char *name; /* in /out; step_run_for_file() sets the rest */
+    const char *name; /* in /out */
+
+    /* Whether the open file at PATH is what it should be. It may be called on another thread. */
+    bool (*check)(const void *context, const char *path, int fd, struct error *err);
+    const void *context;
+
+    /* step_run_for_file() sets these. */
     const char *path;
     struct digest digest;
 };
 
-/* The same for a step that leaves one large file, which is hashed while it goes to the disk. */
+/*
+ * The same for a step that leaves one large file. A new one that fails its check is an error, and
+ * is not cached; a cached one that does is made anew.
+ */
 MUST_USE bool step_run_for_file(struct build *build, const struct step *step,
                                 struct step_file *file, struct error *err);
 
 /*
  * The same, with /out as a tree. The cache keeps that as one file, so the many that the script
- * wrote are hashed once and need never reach the disk.
+ * wrote are hashed once and need never reach the disk. A damaged one is made anew.
  */
 MUST_USE bool step_run_for_tree(struct build *build, const struct step *step,
                                 struct tree **tree_out, struct error *err);

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "builder/erofs/erofs.h"
 #include "builder/hermetic/sandbox.h"
 #include "builder/root/assembly.h"
 #include "builder/tree/tar_writer.h"
@@ -66,6 +67,24 @@ struct step_feed disk_feed(const struct tree *tree)
     return (struct step_feed){write_tar, (void *)tree, tree_digest(tree->top)};
 }
 
+/* mkfs.erofs carries on, and succeeds, when it fails to write a file's data. */
+static bool read_back(const void *expected, const char *path, int fd, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct erofs_disk disk;
+
+    if (erofs_read(&arena, path, fd, &disk, err)) {
+        struct digest found = tree_digest(disk.tree->top);
+        if (digest_equal(&found, expected))
+            return true;
+        error_record(err, ERROR_FAILED, "it does not hold the root's files");
+    }
+    error_record_context(err, "reading it back");
+    return error_help(err,
+                      "mkfs.erofs hides errors such as \"No space left on device\"; if the disk "
+                      "has room, the cache is damaged, and `hutch gc --unused 0s` empties it");
+}
+
 bool root_write_disk(struct build *build, const struct root *root, struct blob_input *disk_out,
                      struct error *err)
 {
@@ -74,7 +93,7 @@ bool root_write_disk(struct build *build, const struct root *root, struct blob_i
                         .toolchain = TOOLS_SET,
                         .script = "steps/root.sh",
                         .feed = disk_feed(root->tree)};
-    struct step_file disk = {.name = "root.erofs"};
+    struct step_file disk = {"root.erofs", .check = read_back, .context = &step.feed.digest};
 
     if (has_wide_folder(root->tree->top))
         *list_push(build->arena, &step.environment) = "HAS_WIDE_FOLDER=yes";

@@ -36,6 +36,7 @@ struct root {
 MUST_USE bool root_assemble(struct build *build, const struct root_sources *sources,
                             struct root *root_out, struct error *err);
 
-/* Streams the tree into the locked mkfs.erofs. The disk is a file in the build cache. */
+/* Streams the tree into the locked mkfs.erofs, and reads the result back. The disk is a file in the
+ * build cache. */
 MUST_USE bool root_write_disk(struct build *build, const struct root *root,
                               struct blob_input *disk_out, struct error *err);

@@ -165,18 +165,32 @@ TEST(a_tree_is_cached_apart_from_a_folder_and_made_anew_if_damaged)
     tree_result_of(&step);
 }
 
-TEST(a_file_comes_with_its_digest_whether_or_not_it_was_cached)
+static bool holds(const void *expected, const char *path, int fd, struct error *err)
+{
+    struct digest wanted = digest_of(bytes_of_text(expected)), found;
+
+    return digest_fd(fd, &found, err) &&
+           (digest_equal(&found, &wanted) || error_set(err, ERROR_FAILED, "%s is wrong", path));
+}
+
+TEST(a_file_is_checked_and_hashed_whether_new_or_cached)
 {
     struct step step = step_of("printf disk >/out/disk");
+    struct step_file file = {"disk", .check = holds, .context = "other"};
     struct digest expected = digest_of(bytes_of_text("disk"));
+    size_t reused = build.steps_reused;
     struct error err;
 
-    for (int round = 0; round < 2; round++) {
-        struct step_file file = {.name = "disk"};
+    assert_fails_with(step_run_for_file(&build, &step, &file, &err), &err, "disk is wrong");
 
+    /* Made, since the failure was not cached; reused; and made again after damage. */
+    for (size_t round = 0; round < 3; round++) {
+        if (round == 2)
+            assert_int_equal(truncate(file.path, 1), 0);
+        file = (struct step_file){"disk", .check = holds, .context = "disk"};
         assert_succeeds(step_run_for_file(&build, &step, &file, &err), &err);
-        assert_true(file_exists(file.path));
         assert_true(digest_equal(&file.digest, &expected));
+        assert_int_equal(build.steps_reused, reused + (round > 0));
     }
 }
 
@@ -281,7 +295,7 @@ int main(void)
         cmocka_unit_test(a_step_sees_nothing_of_the_host),
         cmocka_unit_test(a_step_runs_again_only_if_something_that_it_sees_has_changed),
         cmocka_unit_test(a_tree_is_cached_apart_from_a_folder_and_made_anew_if_damaged),
-        cmocka_unit_test(a_file_comes_with_its_digest_whether_or_not_it_was_cached),
+        cmocka_unit_test(a_file_is_checked_and_hashed_whether_new_or_cached),
         cmocka_unit_test(a_stored_input_is_checked_when_the_step_runs_and_only_then),
         cmocka_unit_test(a_toolchain_is_named_by_its_packages),
         cmocka_unit_test(a_feed_is_streamed_and_its_failure_is_the_step_s),

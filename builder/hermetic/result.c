@@ -1,0 +1,57 @@
+/* Taking what a step left in /out. */
+#include "builder/hermetic/result.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/folder.h"
+#include "builder/parallel.h"
+#include "builder/tree/host.h"
+#include "builder/tree/pack.h"
+
+enum { TASK_CHECK, TASK_HASH, TASK_WRITE_BACK, TASK_COUNT };
+
+struct examination {
+    struct step_file *file;
+    const char *path;
+    int fd;
+};
+
+static bool examine(void *context, size_t task, struct error *err)
+{
+    const struct examination *examination = context;
+    struct step_file *file = examination->file;
+
+    if (task == TASK_CHECK)
+        return file->check(file->context, examination->path, examination->fd, err);
+    if (task == TASK_HASH)
+        return digest_fd(examination->fd, &file->digest, err);
+
+    /* So that the cache's sync finds little to do. It is only for speed, and may fail. */
+    sync_file_range(examination->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    return true;
+}
+
+bool result_examine(const char *folder, struct step_file *file, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_CLOSE int fd = -1;
+    const char *path = path_join(&arena, folder, file->name);
+    uint64_t size = 0;
+
+    return file_open(path, &fd, &size, err) &&
+           parallel_each(TASK_COUNT, examine, &(struct examination){file, path, fd}, err);
+}
+
+static bool scan_output(void *folder, struct tree *tree, struct spool *spool, struct error *err)
+{
+    (void)spool;
+    return tree_scan(tree, "/", folder, &(struct tree_scan){.keeps_modes = true}, err);
+}
+
+bool result_pack(const char *folder, const char *path, struct error *err)
+{
+    chmod(folder, 0755); /* the script may have changed the mode */
+    return pack_make(path, scan_output, (void *)folder, err);
+}
