@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/map.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -108,17 +107,19 @@ static bool check_tokens(const char *text, size_t size, struct error *err)
 
 static bool check_keys(struct arena *scratch, const cJSON *parent, struct error *err)
 {
-    bool is_small = cJSON_GetArraySize(parent) <= 16;
-    struct map seen = {0};
+    struct strings keys = {0};
 
     JSON_EACH (item, parent) {
-        if (item->string && (is_small ? json_get(parent, item->string) != item
-                                      : map_put(scratch, &seen, item->string, item) != NULL))
-            return error_set(err, ERROR_INVALID, "the key \"%s\" is repeated",
-                             text_printable(item->string).s);
+        if (item->string)
+            *list_push(scratch, &keys) = item->string;
         if (item->child && !check_keys(scratch, item, err))
             return false;
     }
+    list_sort(&keys, strings_compare);
+    for (size_t i = 1; i < keys.count; i++)
+        if (text_equal(keys.items[i - 1], keys.items[i]))
+            return error_set(err, ERROR_INVALID, "the key \"%s\" is repeated",
+                             text_printable(keys.items[i]).s);
     return true;
 }
 

@@ -110,7 +110,7 @@ bool strings_contain(const struct strings *strings, const char *text)
     return false;
 }
 
-static int compare_texts(const void *a, const void *b)
+int strings_compare(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
@@ -119,7 +119,7 @@ void strings_sort_unique(struct strings *strings)
 {
     size_t kept = 0;
 
-    list_sort(strings, compare_texts);
+    list_sort(strings, strings_compare);
     LIST_EACH (item, strings)
         if (kept == 0 || !text_equal(strings->items[kept - 1], *item))
             strings->items[kept++] = *item;

@@ -32,6 +32,9 @@ struct printable text_printable(const char *text);
 
 bool strings_contain(const struct strings *strings, const char *text);
 
+/* The order of two items of a `struct strings`, for list_sort() and bsearch(). */
+int strings_compare(const void *a, const void *b);
+
 /* Sorts by bytes, whatever the locale, and drops repeats. */
 void strings_sort_unique(struct strings *strings);
 char *strings_join(struct arena *arena, const struct strings *strings, const char *separator);

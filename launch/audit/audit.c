@@ -15,11 +15,15 @@
 #include "launch/chore.h"
 
 /* How often one record has happened, or how many of an event came past its budget. */
-struct audit_tally {
-    const char *event;
-    uint64_t first; /* the sequence number of the record that is repeated; 0 in an event's tally */
-    uint64_t distinct; /* only in an event's tally */
+struct tally {
+    struct digest details;
+    uint64_t first; /* the sequence number of the record that is repeated; 0 for an overflow */
     uint64_t count, written;
+};
+
+struct counted_event {
+    const char *name;
+    struct LIST_OF(struct tally) tallies; /* one for each record of its budget, then the overflow */
 };
 
 static void put_time(struct json_writer *json)
@@ -80,13 +84,14 @@ bool audit_commit(struct audit *audit, struct error *err)
     return append(audit, audit->event, buffer_text(&audit->details), err);
 }
 
-static bool write_tally(struct audit *audit, struct audit_tally *tally, struct error *err)
+static bool write_tally(struct audit *audit, const char *event, struct tally *tally,
+                        struct error *err)
 {
     AUTO_BUFFER struct buffer details = {0};
     struct json_writer json = {.out = &details};
 
     json_begin_object(&json, NULL);
-    json_put_text(&json, "event", tally->event);
+    json_put_text(&json, "event", event);
     if (tally->first)
         json_put_number(&json, "record", tally->first);
     json_put_number(&json, "count", tally->count);
@@ -97,46 +102,39 @@ static bool write_tally(struct audit *audit, struct audit_tally *tally, struct e
     return true;
 }
 
-static struct audit_tally *new_tally(struct audit *audit, const char *key, const char *event)
+static struct counted_event *find_event(struct audit *audit)
 {
-    struct audit_tally *tally = arena_new(&audit->arena, struct audit_tally);
-
-    tally->event = arena_text(&audit->arena, event);
-    map_put(&audit->arena, &audit->tallies, arena_text(&audit->arena, key), tally);
-    *list_push(&audit->arena, &audit->tallies_in_order) = tally;
-    return tally;
+    LIST_EACH (event, &audit->counted)
+        if (text_equal(event->name, audit->event))
+            return event;
+    list_push(&audit->arena, &audit->counted)->name = arena_text(&audit->arena, audit->event);
+    return &audit->counted.items[audit->counted.count - 1];
 }
 
 bool audit_commit_counted(struct audit *audit, struct error *err)
 {
-    struct hasher hasher = hasher_start();
-
-    hasher_add_text(&hasher, audit->event);
-    hasher_add_text(&hasher, buffer_text(&audit->details));
-    struct digest identity = hasher_finish(&hasher);
-    struct audit_tally *same = map_get(&audit->tallies, digest_text(&identity).s);
-    struct audit_tally *kind = map_get(&audit->tallies, audit->event);
-
-    kind = kind ? kind : new_tally(audit, audit->event, audit->event);
-    if (!same && kind->distinct < AUDIT_EVENT_BUDGET) {
-        if (!audit_commit(audit, err))
-            return false;
-        kind->distinct++;
-        *new_tally(audit, digest_text(&identity).s, audit->event) =
-            (struct audit_tally){kind->event, .first = audit->count, .count = 1, .written = 1};
-        return true;
-    }
+    struct counted_event *event = find_event(audit);
+    struct digest details = digest_of(buffer_bytes(&audit->details));
 
     /* Each tenfold is written at once, so that a crash loses only the last digits of a count. */
-    struct audit_tally *tally = same ? same : kind;
-    return ++tally->count < 10 * tally->written || write_tally(audit, tally, err);
+    LIST_EACH (tally, &event->tallies)
+        if (!tally->first || digest_equal(&tally->details, &details))
+            return ++tally->count < 10 * tally->written ||
+                   write_tally(audit, event->name, tally, err);
+    if (!audit_commit(audit, err))
+        return false;
+    *list_push(&audit->arena, &event->tallies) = (struct tally){details, audit->count, 1, 1};
+    if (event->tallies.count == AUDIT_EVENT_BUDGET)
+        *list_push(&audit->arena, &event->tallies) = (struct tally){0};
+    return true;
 }
 
 bool audit_commit_last(struct audit *audit, struct error *err)
 {
-    LIST_EACH (tally, &audit->tallies_in_order)
-        if ((*tally)->count > (*tally)->written && !write_tally(audit, *tally, err))
-            return false;
+    LIST_EACH (event, &audit->counted)
+        LIST_EACH (tally, &event->tallies)
+            if (tally->count > tally->written && !write_tally(audit, event->name, tally, err))
+                return false;
     return audit_commit(audit, err) &&
            (fdatasync(audit->fd) == 0 ||
             error_system(err, "can't sync the audit log %s", text_printable(audit->path).s));

@@ -13,7 +13,6 @@
 
 #include "base/error.h"
 #include "base/json_writer.h"
-#include "base/map.h"
 #include "launch/control/run_folder.h"
 #include "verify/key.h"
 
@@ -38,8 +37,7 @@ struct audit {
     struct secret_key key;
     struct buffer details;
     struct json_writer writer;
-    struct map tallies;
-    struct LIST_OF(struct audit_tally *) tallies_in_order;
+    struct LIST_OF(struct counted_event) counted;
 };
 
 /* Makes the log, and writes its "open" record. */

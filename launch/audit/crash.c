@@ -3,17 +3,37 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "launch/audit/audit.h"
 #include "launch/audit/reader.h"
 
+/* Takes up the chain after the LINES, which are whole. False if nothing may be added to them. */
+static bool take_up(struct audit *audit, struct bytes lines)
+{
+    const cJSON *record = NULL;
+    struct error ignored;
+
+    if (lines.size == 0)
+        return true;
+
+    const char *before = memrchr(lines.data, '\n', lines.size - 1);
+    const char *start = before ? before + 1 : lines.data;
+    struct bytes last = {start, (size_t)(lines.data + lines.size - start)};
+
+    audit->head = digest_of(last);
+    return json_parse(&audit->arena, last, &record, &ignored) &&
+           json_need_number(record, "sequence", &audit->count, &ignored) &&
+           !text_equal(json_text(record, "event"), "end") &&
+           !text_equal(json_text(record, "event"), "crash");
+}
+
 /* Damage before the last line is not looked for: no later record can hide it from a verifier. */
 bool audit_note_crash(char **arguments, struct error *err)
 {
     AUTO_AUDIT struct audit audit = {0};
-    const cJSON *record = NULL;
     struct bytes text;
 
     if (!audit_attach(&audit, arguments[0], 0, err))
@@ -21,14 +41,17 @@ bool audit_note_crash(char **arguments, struct error *err)
     if (!file_read(&audit.arena, audit.path, AUDIT_SIZE_MAX, &text, err))
         return false;
 
-    const char *before = text.size ? memrchr(text.data, '\n', text.size - 1) : NULL;
-    struct bytes last = bytes_of_text(before ? before + 1 : text.data);
-    if (!text_ends_with(last.data, "\n") || !json_parse(&audit.arena, last, &record, err) ||
-        !json_need_number(record, "sequence", &audit.count, err) ||
-        text_equal(json_text(record, "event"), "end") ||
-        text_equal(json_text(record, "event"), "crash"))
+    const char *end = memrchr(text.data, '\n', text.size);
+    struct bytes lines = {text.data, end ? (size_t)(end + 1 - text.data) : 0};
+    if (!take_up(&audit, lines))
         return true;
-    audit.head = digest_of(last);
-    audit_begin(&audit, "crash");
+
+    /* What half a record was to announce has not happened. */
+    struct json_writer *record = audit_begin(&audit, "crash");
+    if (lines.size < text.size) {
+        json_put_number(record, "dropped_bytes", text.size - lines.size);
+        if (ftruncate(audit.fd, (off_t)lines.size) < 0)
+            return error_system(err, "can't mend %s", text_printable(audit.path).s);
+    }
     return audit_commit_last(&audit, err);
 }

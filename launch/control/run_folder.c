@@ -64,7 +64,7 @@ static bool remove_cgroup(const char *link, struct error *err)
 }
 
 /* A link goes after its cgroup, so that a kill leaves nothing that a sweep can't find. */
-static bool remove_run(const char *path, struct error *err)
+static bool remove_run(const char *path, bool awaits_record, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     struct strings names;
@@ -77,7 +77,8 @@ static bool remove_run(const char *path, struct error *err)
             return false;
         remove(file);
     }
-    return rmdir(path) == 0 || error_system(err, "can't remove %s", text_printable(path).s);
+    return awaits_record || rmdir(path) == 0 ||
+           error_system(err, "can't remove %s", text_printable(path).s);
 }
 
 void run_folder_remove(struct run_folder *run)
@@ -86,7 +87,7 @@ void run_folder_remove(struct run_folder *run)
 
     if (!run->path)
         return;
-    if (!remove_run(run->path, &err))
+    if (!remove_run(run->path, run->awaits_record, &err))
         message_warning("%s", err.message);
     fd_close(&run->fd);
     run->path = NULL;
@@ -118,9 +119,10 @@ bool run_folder_sweep_locked(struct arena *arena, int *lock_out, const char **ru
                 *list_push(arena, live_out) = *label;
             continue;
         }
-        if (!chore_run("crash", &(struct strings){label, 1, 1}, STDERR_FILENO, err))
+        bool is_noted = chore_run("crash", &(struct strings){label, 1, 1}, STDERR_FILENO, err);
+        if (!is_noted)
             message_warning("can't note the crash of %s: %s", *label, err->message);
-        if (!remove_run(path, err))
+        if (!remove_run(path, !is_noted && err->system_errno == ENOSPC, err))
             message_warning("can't clear up after %s: %s", *label, err->message);
     }
     return true;
@@ -160,6 +162,6 @@ bool run_folder_create(struct arena *arena, const char *name, struct run_folder 
     const char *path = path_join(arena, runs, label);
     if (mkdir(path, 0700) < 0)
         return error_system(err, "can't make the folder %s", text_printable(path).s);
-    *run = (struct run_folder){id, name ? name : id, label, path, -1, clock_milliseconds()};
+    *run = (struct run_folder){id, name ? name : id, label, path, -1, clock_milliseconds(), false};
     return lock_folder(path, LOCK_EX, &run->fd, err);
 }

@@ -11,13 +11,13 @@
 
 /* Starts as {0}. */
 struct run_folder {
-    const char *id;   /* unique, and sorts by time: "20260102-150405-9f86d081" */
-    const char *name; /* from --name, else the id */
-    const char
-        *label; /* the id, then "." and the name if one was given: names the folder and log */
+    const char *id;    /* unique, and sorts by time: "20260102-150405-9f86d081" */
+    const char *name;  /* from --name, else the id */
+    const char *label; /* the id, then "." and any --name: names the folder and the log */
     const char *path;
     int fd;
-    uint64_t started; /* clock_milliseconds() */
+    uint64_t started;   /* clock_milliseconds() */
+    bool awaits_record; /* its log has no ending, so the folder stays, empty, for a sweep */
 };
 
 /* Sweeps first. NAME may be NULL; one that a live run has is refused. */

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "launch/audit/audit.h"
 #include "launch/gate/explain.h"

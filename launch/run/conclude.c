@@ -28,7 +28,7 @@ static bool close_record(struct run *run, struct error *err)
     const struct outputs *outputs = &run->data.outputs;
     struct strings reached = result_ceilings_reached(run);
 
-    if (run->audit.count == 0)
+    if (!run->audit.path)
         return true;
     if (run->network.audit && !network_finish(&run->network, err))
         return false;
@@ -92,9 +92,9 @@ void run_conclude(struct run *run)
     struct error err;
 
     settle(run);
-    bool is_recorded = close_record(run, &err);
+    run->folder.awaits_record = !close_record(run, &err);
     explain(run);
-    if (!is_recorded)
+    if (run->folder.awaits_record)
         fail(run, &err);
     if (!result_write(run, &err))
         fail(run, &err);

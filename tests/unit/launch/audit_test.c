@@ -196,6 +196,30 @@ TEST(the_sweep_tells_a_crash_from_a_clean_end)
     }
 }
 
+TEST(the_sweep_ends_a_log_that_is_empty_or_has_half_a_record)
+{
+    for (int kept = 0; kept < 2; kept++) {
+        struct run_folder run = {0};
+        struct audit audit = {0};
+        const char *runs = NULL;
+        struct strings live;
+
+        start(&run, &audit);
+        const char *path = arena_text(&arena, audit.path);
+        assert_succeeds(kept ? fd_write(audit.fd, "{\"vers", 6, &err) : ftruncate(audit.fd, 0) == 0,
+                        &err);
+        audit_close(&audit);
+        run.awaits_record = true;
+        run_folder_remove(&run);
+        assert_int_equal(check(content(path)).state, AUDIT_CUT_OFF);
+
+        assert_succeeds(run_folder_sweep(&arena, &runs, &live, &err), &err);
+        assert_int_equal(check(content(path)).state, AUDIT_CRASHED);
+        assert_int_equal(check(content(path)).count, kept + 1);
+        assert_int_equal(strstr(content(path).data, "\"dropped_bytes\":6") != NULL, kept);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +231,7 @@ int main(void)
         cmocka_unit_test(a_flood_of_one_event_is_bounded_and_hides_no_other),
         cmocka_unit_test(a_record_that_does_not_fit_fails_and_spoils_nothing),
         cmocka_unit_test(the_sweep_tells_a_crash_from_a_clean_end),
+        cmocka_unit_test(the_sweep_ends_a_log_that_is_empty_or_has_half_a_record),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
