@@ -1,7 +1,6 @@
 /* Writes manifests, statements, envelopes and the index. */
 #include "verify/documents.h"
 
-#include "base/json_writer.h"
 #include "base/text.h"
 #include "verify/base64.h"
 #include "verify/json_tree.h"
@@ -25,30 +24,27 @@ static void put_pair(struct json_writer *json, const char *object, const char *k
     json_end_object(json);
 }
 
-/* Leaves the object open, for annotations. */
-static void begin_descriptor(struct json_writer *json, const char *key, const char *media_type,
-                             struct digest digest, uint64_t size)
+void document_begin_descriptor(struct json_writer *json, const char *key, struct descriptor blob)
 {
     json_begin_object(json, key);
-    json_put_text(json, "mediaType", media_type);
-    json_put_digest(json, "digest", &digest);
-    json_put_number(json, "size", size);
+    json_put_text(json, "mediaType", blob.media_type);
+    json_put_digest(json, "digest", &blob.digest);
+    json_put_number(json, "size", blob.size);
 }
 
 static void begin_manifest(struct json_writer *json, const char *artifact_type,
                            const struct descriptor *layers, size_t count)
 {
-    struct bytes config = bytes_of_text(EMPTY_CONFIG);
-
     json_begin_object(json, NULL);
     json_put_number(json, "schemaVersion", 2);
     json_put_text(json, "mediaType", MEDIA_MANIFEST);
     json_put_text(json, "artifactType", artifact_type);
-    begin_descriptor(json, "config", MEDIA_EMPTY, digest_of(config), config.size);
+    document_begin_descriptor(json, "config",
+                              descriptor_of(&config_kind, bytes_of_text(EMPTY_CONFIG)));
     json_end_object(json);
     json_begin_array(json, "layers");
     for (size_t i = 0; i < count; i++) {
-        begin_descriptor(json, NULL, layers[i].media_type, layers[i].digest, layers[i].size);
+        document_begin_descriptor(json, NULL, layers[i]);
         if (text_equal(artifact_type, ARTIFACT_IMAGE))
             put_pair(json, "annotations", "org.opencontainers.image.title", layers[i].role);
         json_end_object(json);
@@ -139,7 +135,7 @@ struct signature_documents document_signature(struct arena *arena, struct bytes 
         layers[i] = descriptor_of(&signature_layer_kinds[i], documents.layers[i]);
 
     begin_manifest(&json, ARTIFACT_SIGNATURE, layers, LAYER_COUNT);
-    begin_descriptor(&json, "subject", MEDIA_MANIFEST, image, image_manifest.size);
+    document_begin_descriptor(&json, "subject", descriptor_of(&manifest_kind, image_manifest));
     json_end_object(&json);
     put_pair(&json, "annotations", SIGNATURE_KEY_ANNOTATION, key_text(&key->public).s);
     json_end_object(&json);
@@ -162,8 +158,7 @@ struct bytes document_index(struct arena *arena, const cJSON *old_index,
     LIST_EACH (manifest, added) {
         bool is_image = !old_index && manifest == added->items;
 
-        begin_descriptor(&json, NULL, MEDIA_MANIFEST, digest_of(manifest->text),
-                         manifest->text.size);
+        document_begin_descriptor(&json, NULL, descriptor_of(&manifest_kind, manifest->text));
         json_put_text(&json, "artifactType", is_image ? ARTIFACT_IMAGE : ARTIFACT_SIGNATURE);
         if (is_image)
             put_pair(&json, "annotations", "org.opencontainers.image.ref.name", "latest");

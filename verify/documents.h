@@ -1,12 +1,16 @@
 /* Writing the JSON documents of an image folder. These are pure: the same input, the same bytes. */
 #pragma once
 
+#include "base/json_writer.h"
 #include "verify/signature.h"
 
 #define EMPTY_CONFIG "{}"
 #define OCI_LAYOUT_MARKER "{\"imageLayoutVersion\":\"1.0.0\"}\n"
 
 struct descriptor descriptor_of(const struct blob_kind *kind, struct bytes content);
+
+/* Writes an OCI descriptor, and leaves its object open for annotations. */
+void document_begin_descriptor(struct json_writer *json, const char *key, struct descriptor blob);
 
 struct bytes document_image_manifest(struct arena *arena,
                                      const struct descriptor blobs[BLOB_COUNT]);

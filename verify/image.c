@@ -30,14 +30,6 @@ bool image_open(struct arena *arena, const char *path, struct image *image_out, 
            (read_plan(arena, image_out, err) || error_wrap(err, "%s", text_printable(path).s));
 }
 
-bool image_check_blobs(const struct image *image, struct error *err)
-{
-    for (size_t role = 0; role < BLOB_COUNT; role++)
-        if (!layout_check_blob(&image->layout, &image->layout.blobs[role], err))
-            return false;
-    return true;
-}
-
 static bool check_architecture(const struct plan *plan, struct error *err)
 {
     return text_equal(plan->architecture, PLAN_ARCHITECTURE) ||

@@ -19,6 +19,9 @@ MUST_USE bool image_open(struct arena *arena, const char *path, struct image *im
 /* Hashes each of the five blobs where it lies, in constant memory. */
 MUST_USE bool image_check_blobs(const struct image *image, struct error *err);
 
+/* Refuses, with ERROR_UNTRUSTED, an image that the host's policy has revoked. For signers. */
+MUST_USE bool image_check_not_revoked(const struct image *image, struct error *err);
+
 /* Only image_verify() makes one. Starts as VERIFIED_IMAGE_INIT. */
 struct verified_image {
     struct image image;

@@ -2,8 +2,6 @@
 #include "verify/image_writer.h"
 
 #include <errno.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -13,12 +11,6 @@
 #include "verify/documents.h"
 #include "verify/plan.h"
 #include "verify/staging.h"
-
-/*
- * Each blob is dated 2000-01-01. Any write changes that, so a build can tell an untouched blob
- * without hashing it. This only saves time: whatever verifies an image hashes it.
- */
-static const struct timespec untouched = {.tv_sec = 946684800};
 
 static bool describe_blob(const struct blob_input *input, const struct blob_kind *kind,
                           struct descriptor *blob, struct error *err)
@@ -108,53 +100,12 @@ bool image_check_replaceable(const char *path, struct error *err)
     return error_help(err, "name another place with -o, or move it away");
 }
 
-static bool is_in_place(const char *path, const struct descriptor *blob)
-{
-    AUTO_CLOSE int fd = -1;
-    struct error ignored;
-    struct stat status;
-    uint64_t size = 0;
-
-    if (!file_open(path, &fd, &size, &ignored) || size != blob->size || fstat(fd, &status) < 0)
-        return false;
-    return (status.st_mtim.tv_sec == untouched.tv_sec && status.st_mtim.tv_nsec == 0) ||
-           layout_check_content(fd, blob, &ignored);
-}
-
-/* Never a hard link: an image that is changed later must not change the cache with it. */
-static bool fill_blob(int to, const struct blob_input *input, uint64_t size, struct error *err)
-{
-    AUTO_CLOSE int from = -1;
-    uint64_t found = 0;
-
-    if (!input->path)
-        return fd_write(to, input->content.data, input->content.size, err);
-    return file_open(input->path, &from, &found, err) &&
-           (ioctl(to, FICLONE, from) == 0 || fd_copy(from, 0, size, to, err));
-}
-
-static bool put_blob(const char *folder, const struct descriptor *blob,
-                     const struct blob_input *input, struct error *err)
-{
-    AUTO_ARENA struct arena arena = {0};
-    AUTO_DRAFT struct draft draft = {0};
-    const char *path = layout_blob_path(&arena, folder, &blob->digest);
-
-    if (is_in_place(path, blob))
-        return true;
-    if (!draft_open(&draft, path_parent(&arena, path), 0666, err) ||
-        !fill_blob(draft.fd, input, blob->size, err))
-        return error_wrap(err, "the %s", blob->role);
-    (void)futimens(draft.fd, (struct timespec[]){untouched, untouched});
-    return draft_commit(&draft, path, DRAFT_REPLACE, err);
-}
-
 static bool put_document(const char *folder, const char *role, struct bytes content,
                          struct error *err)
 {
     struct descriptor blob = {.role = role, .digest = digest_of(content), .size = content.size};
 
-    return put_blob(folder, &blob, &(struct blob_input){.content = content}, err);
+    return blob_put(folder, &blob, &(struct blob_input){.content = content}, err);
 }
 
 static bool put_file(const char *folder, const char *name, struct bytes content, struct error *err)
@@ -198,9 +149,20 @@ static bool add_signature(struct arena *arena, const struct layout *layout,
 static bool put_layers(const struct new_image *image, const char *folder, struct error *err)
 {
     for (size_t role = 0; role < BLOB_COUNT; role++)
-        if (!put_blob(folder, &image->blobs[role], &image->inputs[role], err))
+        if (!blob_put(folder, &image->blobs[role], &image->inputs[role], err))
             return false;
     return true;
+}
+
+/* hutch reads an image without this file, and other tools don't. */
+static bool put_marker(const char *folder, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct bytes found;
+
+    return (file_read(&arena, path_join(&arena, folder, "oci-layout"), KIB, &found, err) &&
+            text_equal(found.data, OCI_LAYOUT_MARKER)) ||
+           put_file(folder, "oci-layout", bytes_of_text(OCI_LAYOUT_MARKER), err);
 }
 
 static bool write_new(struct arena *arena, const struct new_image *image, const char *folder,
@@ -210,8 +172,7 @@ static bool write_new(struct arena *arena, const struct new_image *image, const 
            put_layers(image, folder, err) &&
            put_document(folder, "config", bytes_of_text(EMPTY_CONFIG), err) &&
            put_document(folder, "manifest", image->manifest, err) &&
-           folder_sync(path_join(arena, folder, "blobs"), err) &&
-           put_file(folder, "oci-layout", bytes_of_text(OCI_LAYOUT_MARKER), err) &&
+           folder_sync(path_join(arena, folder, "blobs"), err) && put_marker(folder, err) &&
            put_index(folder, NULL, image->manifest, err) &&
            layout_open(arena, folder, layout_out, err);
 }
@@ -245,7 +206,7 @@ bool image_write(const struct new_image *image, const char *path, const struct s
     if (!staging_begin(path, &staging, err) || !image_check_replaceable(path, err))
         return false;
     bool is_there = holds_image(&arena, path, image, &layout);
-    bool is_written = is_there ? put_layers(image, path, err)
+    bool is_written = is_there ? put_layers(image, path, err) && put_marker(path, err)
                                : write_new(&arena, image, staging.folder, &layout, err);
 
     return (is_written && (!key || add_signature(&arena, &layout, key, CLAIM_BUILT, err)) &&

@@ -1,15 +1,8 @@
 /* Making an image folder from its five blobs, and adding signatures to one. */
 #pragma once
 
+#include "verify/blob_writer.h"
 #include "verify/signature.h"
-
-/* A blob to be: the file at `path`, or else `content`. */
-struct blob_input {
-    struct bytes content;
-    const char *path;
-    bool has_digest; /* whether the file's digest is known already, which saves hashing it */
-    struct digest digest;
-};
 
 /* An image that is not written yet. It depends on the blobs' bytes and on nothing else. */
 struct new_image {

@@ -42,22 +42,34 @@ bool key_file_read(const char *path, struct key_file_text *storage, struct bytes
            error_set(err, ERROR_INVALID, "%s is too long to be a key", text_printable(path).s);
 }
 
-/* Decodes what follows the comment, if there is one, into exactly SIZE bytes. */
+/* What follows the line of comment, if there is one. A line may end in CR alone. */
+static struct bytes skip_comment(struct bytes text)
+{
+    const char *end = text.data + text.size;
+    const char *at = memmem(text.data, text.size, KEY_COMMENT, strlen(KEY_COMMENT));
+
+    while (at && at < end && *at != '\n' && *at != '\r')
+        at++;
+    if (!at)
+        at = text.data + (text.size >= 3 && memcmp(text.data, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
+    return (struct bytes){at, (size_t)(end - at)};
+}
+
+/* Decodes a key of exactly SIZE bytes. */
 static bool decode(struct bytes text, void *out, size_t size, struct error *err)
 {
     uint8_t decoded[sizeof(struct secret_key_file)];
-    const char *comment = memmem(text.data, text.size, KEY_COMMENT, strlen(KEY_COMMENT));
-    const char *end = text.data + text.size;
-    const char *start = comment ? memchr(comment, '\n', (size_t)(end - comment)) : text.data;
     const char *wanted = size == sizeof decoded ? "secret" : "public";
+    struct bytes line = skip_comment(text);
     size_t found = 0;
 
-    if (!comment && text.size >= 3 && memcmp(start, BYTE_ORDER_MARK, 3) == 0)
-        start += 3;
     if (memchr(text.data, 0, text.size))
         return error_set(err, ERROR_INVALID, "it is binary or UTF-16, and a key is ASCII text");
-    if (!start || sodium_base642bin(decoded, sizeof decoded, start, (size_t)(end - start),
-                                    " \t\r\n", &found, NULL, BASE64) != 0)
+    for (size_t i = 0; i < line.size; i++)
+        if ((uint8_t)line.data[i] >= 0x80)
+            return error_set(err, ERROR_INVALID, "a character is not ASCII: a no-break space?");
+    if (sodium_base642bin(decoded, sizeof decoded, line.data, line.size, " \t\r\n", &found, NULL,
+                          BASE64) != 0)
         found = 0;
     bool is_key = (found == sizeof decoded || found == sizeof(struct public_key_file)) &&
                   memcmp(decoded, "Ed", 2) == 0;
@@ -66,8 +78,8 @@ static bool decode(struct bytes text, void *out, size_t size, struct error *err)
     sodium_memzero(decoded, sizeof decoded);
     if (!is_key)
         return error_set(err, ERROR_INVALID,
-                         "it is no %s key in minisign's format: a line of comment, a newline, then "
-                         "base64 that starts with RW, in plain ASCII with no other kind of space",
+                         "it is no %s key in minisign's format: a line of comment, then a line of "
+                         "base64 that starts with RW",
                          wanted);
     return found == size || error_set(err, ERROR_INVALID, "it is a %s key, and a %s one is needed",
                                       found == sizeof decoded ? "secret" : "public", wanted);

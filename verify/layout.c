@@ -22,8 +22,8 @@ const struct blob_kind blob_kinds[BLOB_COUNT] = {
     [BLOB_SOURCE] = {"source", "application/vnd.hutch.source.v1.tar", 64 * GIB},
 };
 
-static const struct blob_kind manifest_kind = {"manifest", MEDIA_MANIFEST, LAYOUT_DOCUMENT_MAX};
-static const struct blob_kind config_kind = {"config", MEDIA_EMPTY, sizeof "{}" - 1};
+const struct blob_kind manifest_kind = {"manifest", MEDIA_MANIFEST, LAYOUT_DOCUMENT_MAX};
+const struct blob_kind config_kind = {"config", MEDIA_EMPTY, sizeof "{}" - 1};
 
 const char *layout_blob_path(struct arena *arena, const char *folder, const struct digest *digest)
 {
@@ -172,11 +172,12 @@ bool layout_open(struct arena *arena, const char *path, struct layout *layout_ou
     struct stat status;
 
     if (stat(path, &status) < 0)
-        return error_system(err, "can't open the image %s", text_printable(path).s);
+        return error_system(err, "can't open the image %s", text_printable(path).s) ||
+               error_help(err, LAYOUT_HELP);
     if (!S_ISDIR(status.st_mode) || (stat(index_path, &status) < 0 && errno == ENOENT)) {
         error_set(err, ERROR_INVALID, "%s is not an image folder: it has no index.json",
                   text_printable(path).s);
-        return error_help(err, "`hutch build` makes one, named NAME.hutch, beside the spec");
+        return error_help(err, LAYOUT_HELP);
     }
     if (!json_load(arena, index_path, LAYOUT_DOCUMENT_MAX, &layout.index, err))
         return false;

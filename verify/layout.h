@@ -17,6 +17,8 @@
 #define ARTIFACT_IMAGE "application/vnd.hutch.image.v1"
 #define ARTIFACT_SIGNATURE "application/vnd.hutch.signature.v1"
 
+#define LAYOUT_HELP "`hutch build` makes an image, named NAME.hutch, beside its spec"
+
 /* For the index, manifests and envelopes. hutch's own are about 1 KiB. */
 #define LAYOUT_DOCUMENT_MAX (256 * KIB)
 /* The image and its signatures. Each costs a launch one signature check. */
@@ -31,7 +33,7 @@ struct blob_kind {
     uint64_t size_max;
 };
 
-extern const struct blob_kind blob_kinds[BLOB_COUNT];
+extern const struct blob_kind blob_kinds[BLOB_COUNT], manifest_kind, config_kind;
 
 struct descriptor {
     const char *role; /* what messages call it */

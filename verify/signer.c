@@ -1,97 +1,27 @@
-/* Loads and makes the secret keys that sign images, and handles their passwords. */
+/* Loads and makes the secret keys that sign images. */
 #include "verify/signer.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "base/cursor.h"
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "verify/key_cipher.h"
 #include "verify/key_writer.h"
-#include "verify/password.h"
-
-/* What minisign writes, and the most that a key file may ask of this machine: 1 GiB, seconds. */
-#define SCRYPT_OPERATIONS crypto_pwhash_scryptsalsa208sha256_OPSLIMIT_SENSITIVE
-#define SCRYPT_MEMORY crypto_pwhash_scryptsalsa208sha256_MEMLIMIT_SENSITIVE
-
-static uint64_t read_limit(const char field[8])
-{
-    struct cursor cursor = cursor_over((struct bytes){field, 8});
-    return cursor_little_endian(&cursor, 8);
-}
-
-static void write_limit(char field[8], uint64_t value)
-{
-    for (unsigned i = 0; i < 8; i++)
-        field[i] = (char)(value >> 8 * i);
-}
-
-/* Encrypts or decrypts: both are the same XOR with scrypt's output. */
-static bool apply_password(struct secret_key_file *file, const struct password *password,
-                           struct error *err)
-{
-    uint64_t operations = read_limit(file->operations);
-    uint64_t memory = read_limit(file->memory);
-    uint8_t stream[sizeof file->secret];
-
-    if (memcmp(file->kdf, "Sc", 2) != 0 || operations > SCRYPT_OPERATIONS || memory > SCRYPT_MEMORY)
-        return error_set(err, ERROR_INVALID, "it is encrypted in a way that minisign does not use");
-    if (crypto_pwhash_scryptsalsa208sha256(stream, sizeof stream, password->s, strlen(password->s),
-                                           file->salt, operations, memory) != 0)
-        return error_system(err, "its password takes %s of memory", units_size(memory).s);
-    for (size_t i = 0; i < sizeof stream; i++)
-        ((uint8_t *)&file->secret)[i] ^= stream[i];
-    sodium_memzero(stream, sizeof stream);
-    return true;
-}
-
-static void compute_checksum(const struct secret_key_file *file, uint8_t checksum_out[32])
-{
-    crypto_generichash_state state;
-
-    crypto_generichash_init(&state, NULL, 0, 32);
-    crypto_generichash_update(&state, (const uint8_t *)file->algorithm, sizeof file->algorithm);
-    crypto_generichash_update(&state, file->secret.id, sizeof file->secret.id);
-    crypto_generichash_update(&state, file->secret.bytes, sizeof file->secret.bytes);
-    crypto_generichash_final(&state, checksum_out, 32);
-}
-
-static bool decrypt(struct secret_key_file *file, struct error *err)
-{
-    AUTO_WIPE_PASSWORD struct password password;
-    uint8_t checksum[32];
-
-    if (!password_obtain(SIGNER_PASSWORD_VARIABLE, PASSWORD_EXISTING, &password, err) ||
-        !apply_password(file, &password, err))
-        return false;
-    compute_checksum(file, checksum);
-    return sodium_memcmp(checksum, file->secret.checksum, sizeof checksum) == 0 ||
-           error_set(err, ERROR_INVALID, "the password is wrong");
-}
-
-static bool encrypt(struct secret_key_file *file, struct error *err)
-{
-    AUTO_WIPE_PASSWORD struct password password;
-
-    memcpy(file->kdf, (char[]){'S', 'c'}, 2);
-    randombytes_buf(file->salt, sizeof file->salt);
-    write_limit(file->operations, SCRYPT_OPERATIONS);
-    write_limit(file->memory, SCRYPT_MEMORY);
-    compute_checksum(file, file->secret.checksum);
-    return password_obtain(SIGNER_PASSWORD_VARIABLE, PASSWORD_NEW, &password, err) &&
-           apply_password(file, &password, err);
-}
 
 static bool open_text(struct bytes text, struct secret_key *key_out, struct error *err)
 {
     AUTO_WIPE_FILE struct secret_key_file file;
 
     return secret_key_file_parse(text, &file, err) &&
-           ((!file.kdf[0] && !file.kdf[1]) || decrypt(&file, err)) &&
+           ((!file.kdf[0] && !file.kdf[1]) || secret_key_file_decrypt(&file, err)) &&
            secret_key_file_open(&file, key_out, err);
 }
 
@@ -124,8 +54,39 @@ bool signer_is_disclosed(const struct secret_key *key, struct bytes text)
            sodium_memcmp(file.secret.bytes, key->bytes, sizeof key->bytes) == 0;
 }
 
-bool signer_make(const char *secret_path, const char *public_path, bool wants_password,
-                 struct public_key *key_out, struct error *err)
+/*
+ * Two files can't appear at once. So the public half is written first, under a name that follows
+ * from the secret half's content, and gets its own name last.
+ */
+static const char *waiting_path(struct arena *arena, const struct secret_key_file *file,
+                                const char *public_path)
+{
+    struct digest name = digest_of((struct bytes){(const char *)file, sizeof *file});
+
+    return arena_printf(arena, "%s/.hutch-%.16s", path_parent(arena, public_path),
+                        digest_hex(&name).s);
+}
+
+static const char *find_waiting(struct arena *arena, const char *secret_path,
+                                const char *public_path)
+{
+    AUTO_WIPE_TEXT struct key_file_text storage;
+    AUTO_WIPE_FILE struct secret_key_file file;
+    struct error ignored;
+    struct stat status;
+    struct bytes text;
+
+    if (file_exists(public_path) || stat(secret_path, &status) < 0 || !S_ISREG(status.st_mode) ||
+        !key_file_read(secret_path, &storage, &text, &ignored) ||
+        !secret_key_file_parse(text, &file, &ignored))
+        return NULL;
+
+    const char *path = waiting_path(arena, &file, public_path);
+    return file_exists(path) ? path : NULL;
+}
+
+static bool begin_pair(struct arena *arena, const char *secret_path, const char *public_path,
+                       bool wants_password, const char **waiting_out, struct error *err)
 {
     AUTO_WIPE_FILE struct secret_key_file file;
     AUTO_WIPE struct secret_key key;
@@ -136,11 +97,33 @@ bool signer_make(const char *secret_path, const char *public_path, bool wants_pa
         return error_help(err, "name another file with -o, or move that one away first");
     }
     secret_key_file_generate(&file);
-    if (!secret_key_file_open(&file, &key, err) || (wants_password && !encrypt(&file, err)))
+    if (!secret_key_file_open(&file, &key, err) ||
+        (wants_password && !secret_key_file_encrypt(&file, err)))
         return false;
-    *key_out = key.public;
-    return secret_key_file_save(&file, secret_path, err) &&
-           public_key_save(key_out, public_path, err);
+    *waiting_out = waiting_path(arena, &file, public_path);
+    if (public_key_save(&key.public, *waiting_out, err) &&
+        secret_key_file_save(&file, secret_path, err))
+        return true;
+    if (!text_equal(find_waiting(arena, secret_path, public_path), *waiting_out))
+        unlink(*waiting_out);
+    return false;
+}
+
+bool signer_make(const char *secret_path, const char *public_path, bool wants_password,
+                 struct public_key *key_out, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *waiting = find_waiting(&arena, secret_path, public_path);
+
+    if (waiting)
+        message_note("finishing %s, which an interrupted command began",
+                     text_printable(secret_path).s);
+    else if (!begin_pair(&arena, secret_path, public_path, wants_password, &waiting, err))
+        return false;
+    if (rename(waiting, public_path) < 0)
+        return error_system(err, "can't write %s", text_printable(public_path).s);
+    return folder_sync(path_parent(&arena, public_path), err) &&
+           key_load(public_path, key_out, err);
 }
 
 static bool load_own(struct secret_key *key_out, struct error *err)
@@ -160,7 +143,8 @@ static bool load_own(struct secret_key *key_out, struct error *err)
         (!home_folder(&arena, HOME_CONFIG, "keys", &folder, err) ||
          !file_lock(path_join(&arena, folder, ".lock"), LOCK_EX, &lock, err)))
         return false;
-    if (!file_exists(secret_path) && !file_exists(public_path)) {
+    if ((!file_exists(secret_path) && !file_exists(public_path)) ||
+        find_waiting(&arena, secret_path, public_path)) {
         if (!signer_make(secret_path, public_path, false, &public, err))
             return false;
         message_note("made your signing key, %s, in %s", key_id_text(&public).s, secret_path);

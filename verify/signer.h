@@ -22,6 +22,6 @@ MUST_USE bool signer_load(const char *secret, struct secret_key *key_out, struct
 /* Whether TEXT is a key file from which KEY can be taken without a password. */
 bool signer_is_disclosed(const struct secret_key *key, struct bytes text);
 
-/* Makes a key in SECRET_PATH and PUBLIC_PATH. It never replaces a file. */
+/* Makes a key in the two files, or finishes one that was interrupted. It never replaces a file. */
 MUST_USE bool signer_make(const char *secret_path, const char *public_path, bool wants_password,
                           struct public_key *key_out, struct error *err);

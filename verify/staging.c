@@ -81,8 +81,10 @@ bool staging_begin(const char *path, struct staging *staging, struct error *err)
     struct digest name = digest_of(bytes_of_text(basename(staging->target)));
     staging->place = arena_printf(arena, "%s/.hutch-%.16s", path_parent(arena, staging->target),
                                   digest_hex(&name).s);
-    if (!take_turn(staging, err))
+    if (!take_turn(staging, err)) {
+        rmdir(staging->place); /* which is not empty if another writer has it */
         return false;
+    }
     staging->folder = path_join(arena, staging->place, "new");
     return folder_remove(staging->folder, err) && folder_make(staging->folder, 0777, err);
 }

@@ -12,7 +12,7 @@
 
 struct tally {
     uint64_t count; /* distinct trusted keys that say `rebuilt`, and one more that says `built` */
-    bool has_own, has_unknown;
+    bool has_own, has_unknown, counts_own;
 };
 
 enum standing trust_standing(const struct policy *policy, const struct signature *signature)
@@ -48,6 +48,7 @@ static struct tally count_signers(struct arena *arena, const struct policy *poli
         tally.has_unknown |= standing == STANDING_UNKNOWN;
         if (standing > STANDING_TRUSTED || !keys_contain(&policy->keys, &signature->key))
             continue;
+        tally.counts_own |= standing == STANDING_OWN;
         if (!keys_contain(&signers, &signature->key))
             *list_push(arena, &signers) = signature->key;
         if (signature->claim == CLAIM_REBUILT && !keys_contain(&rebuilders, &signature->key))
@@ -63,7 +64,7 @@ static const char *remedy(const struct signatures *signatures, const struct tall
         return "if you built it, `hutch sign` signs it with your own key";
     if (tally->has_unknown)
         return "`hutch trust add KEY.pub` trusts a key that you got from its owner";
-    if (tally->has_own)
+    if (tally->has_own && !tally->counts_own)
         return "under `require N`, your own key counts only once `hutch trust add` has listed it";
     return "have a trusted key rebuild it: hutch verify IMAGE --rebuild --spec SPEC --sign";
 }
@@ -83,6 +84,15 @@ static void list_signatures(const struct policy *policy, const struct signatures
     }
 }
 
+bool trust_check_revoked(const struct policy *policy, const struct digest *image, struct error *err)
+{
+    LIST_EACH (revoked, &policy->revoked_images)
+        if (digest_equal(revoked, image))
+            return error_set(err, ERROR_UNTRUSTED, "the policy has revoked the image %s",
+                             digest_text(image).s);
+    return true;
+}
+
 bool trust_decide(struct arena *arena, const struct policy *policy, const struct digest *image,
                   const struct signatures *signatures, const char **rule_out, struct error *err)
 {
@@ -91,10 +101,8 @@ bool trust_decide(struct arena *arena, const struct policy *policy, const struct
     uint64_t by_default = tally.has_own ? 0 : DEFAULT_REQUIRE;
     uint64_t needed = LARGER(policy->require, policy->uses_default_rule ? by_default : 1);
 
-    LIST_EACH (revoked, &policy->revoked_images)
-        if (digest_equal(revoked, image))
-            return error_set(err, ERROR_UNTRUSTED, "the policy has revoked the image %s",
-                             digest_text(image).s);
+    if (!trust_check_revoked(policy, image, err))
+        return false;
     *rule_out = needed == 0   ? "your own key"
                 : needed == 1 ? "1 trusted key"
                               : arena_printf(arena, "%" PRIu64 " trusted keys", needed);

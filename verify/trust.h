@@ -12,6 +12,10 @@ enum standing trust_standing(const struct policy *policy, const struct signature
 /* "your own key", "trusted", "unknown", "revoked" or "void". */
 const char *standing_name(enum standing standing);
 
+/* The part of trust_decide() that looks at no signature. */
+MUST_USE bool trust_check_revoked(const struct policy *policy, const struct digest *image,
+                                  struct error *err);
+
 /*
  * A pure decision. On success *RULE_OUT says which rule was met, for people and for the record.
  * A refusal is ERROR_UNTRUSTED, and lists every signature with its standing.

@@ -113,3 +113,12 @@ const char *http_basic_authorization(struct arena *arena, const char *user_and_p
                                           (const unsigned char *)user_and_password, length,
                                           sodium_base64_VARIANT_ORIGINAL));
 }
+
+const char *http_next_page(struct arena *arena, const struct http_response *response)
+{
+    const char *link = http_header(response, "Link");
+
+    if (!link || *link != '<' || !strstr(link, "next"))
+        return NULL;
+    return url_resolve(arena, response->url, arena_copy(arena, link + 1, strcspn(link + 1, ">")));
+}

@@ -44,5 +44,8 @@ MUST_USE bool http_get(struct arena *arena, const struct http_request *request,
 /* The value of the first header with that name, or NULL. */
 const char *http_header(const struct http_response *response, const char *name);
 
+/* The address of a list's next page, from the Link header; or NULL. */
+const char *http_next_page(struct arena *arena, const struct http_response *response);
+
 /* The value of an Authorization header for "USER:PASSWORD". */
 const char *http_basic_authorization(struct arena *arena, const char *user_and_password);

@@ -8,7 +8,6 @@
 #include "builder/fetch/url.h"
 #include "builder/registry/login.h"
 
-#define ANSWER_SIZE_MAX (1 * MIB) /* a token, or an error's page */
 #define STATUS_UNAUTHORIZED 401
 #define STATUS_FORBIDDEN 403
 
@@ -21,7 +20,7 @@ static bool speaks_plain_http(struct arena *arena, const struct reference *refer
 {
     struct http_request request = {
         .url = arena_printf(arena, "http://%s/v2/", reference->host),
-        .limit = ANSWER_SIZE_MAX,
+        .limit = REGISTRY_ANSWER_MAX,
     };
     struct http_response response;
     struct error ignored;
@@ -99,7 +98,7 @@ static bool obtain_token(struct registry *registry, const char *challenge,
     struct arena *arena = registry->arena;
     const char *realm = registry_challenge_parameter(arena, challenge, "realm");
     const char *query = token_query(registry, challenge);
-    struct http_request request = {.url = realm, .limit = ANSWER_SIZE_MAX};
+    struct http_request request = {.url = realm, .limit = REGISTRY_ANSWER_MAX};
     struct http_response response;
     const cJSON *answer = NULL;
 
@@ -216,7 +215,7 @@ bool registry_fetch_blobs(struct registry *registry, const struct store *store,
     /* A token may expire on the way, so a round that brought something earns another. */
     for (size_t missing = SIZE_MAX;;) {
         struct downloads downloads = missing_blobs(registry, store, blobs);
-        struct http_request probe = {.method = "HEAD", .limit = ANSWER_SIZE_MAX};
+        struct http_request probe = {.method = "HEAD", .limit = REGISTRY_ANSWER_MAX};
         struct http_response response;
 
         if (downloads.count == 0 || downloads.count == missing)

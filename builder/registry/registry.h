@@ -5,6 +5,8 @@
 #include "spec/lock.h"
 #include "spec/pins/reference.h"
 
+#define REGISTRY_ANSWER_MAX (1 * MIB) /* a token, or an error's page */
+
 /* What the distribution spec has registries accept. */
 #define REGISTRY_MANIFEST_SIZE_MAX (4 * MIB)
 

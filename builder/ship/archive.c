@@ -102,8 +102,7 @@ bool archive_add_image(const struct image *image, const char *folder, struct tar
     AUTO_ARENA struct arena arena = {0};
     const struct layout *layout = &image->layout;
     struct entries entries = {.arena = &arena, .layout = layout, .folder = folder, .tar = tar};
-    struct descriptor config =
-        descriptor_of(&(struct blob_kind){.role = "config"}, bytes_of_text(EMPTY_CONFIG));
+    struct descriptor config = descriptor_of(&config_kind, bytes_of_text(EMPTY_CONFIG));
     struct manifests kept = {0};
 
     *list_push(&arena, &kept) = layout->manifest;
@@ -252,7 +251,8 @@ bool archive_unpack(int fd, const char *folder, struct error *err)
     if (err->kind != ERROR_INVALID)
         return false;
     if (!is_compressed(fd))
-        return error_wrap(err, "it is neither an image folder nor an image's archive");
+        return error_wrap(err, "it is neither an image folder nor an image's archive") ||
+               error_help(err, LAYOUT_HELP);
     err->kind = ERROR_UNTRUSTED;
     return false;
 }

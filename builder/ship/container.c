@@ -11,19 +11,11 @@
 #include "verify/container.h"
 #include "verify/documents.h"
 
-static const struct blob_kind config_kind = {"config", "application/vnd.oci.image.config.v1+json",
-                                             0};
-static const struct blob_kind manifest_kind = {"manifest", MEDIA_MANIFEST, 0};
+static const struct blob_kind settings_kind = {.media_type =
+                                                   "application/vnd.oci.image.config.v1+json"};
 
 /* Not compressed, so that its digest depends on no compressor. Tools compress it as they push. */
 #define MEDIA_LAYER "application/vnd.oci.image.layer.v1.tar"
-
-static void put_descriptor_members(struct json_writer *json, const struct descriptor *blob)
-{
-    json_put_text(json, "mediaType", blob->media_type);
-    json_put_digest(json, "digest", &blob->digest);
-    json_put_number(json, "size", blob->size);
-}
 
 static void put_labels(struct json_writer *json, const char *key,
                        const struct container_image *container)
@@ -60,12 +52,10 @@ static void write_manifest(struct json_writer *json, const struct container_imag
     json_begin_object(json, NULL);
     json_put_number(json, "schemaVersion", 2);
     json_put_text(json, "mediaType", MEDIA_MANIFEST);
-    json_begin_object(json, "config");
-    put_descriptor_members(json, config);
+    document_begin_descriptor(json, "config", *config);
     json_end_object(json);
     json_begin_array(json, "layers");
-    json_begin_object(json, NULL);
-    put_descriptor_members(json, layer);
+    document_begin_descriptor(json, NULL, *layer);
     json_end_object(json);
     json_end_array(json);
     put_labels(json, "annotations", container);
@@ -78,8 +68,7 @@ static void write_index(struct json_writer *json, const char *name,
     json_begin_object(json, NULL);
     json_put_number(json, "schemaVersion", 2);
     json_begin_array(json, "manifests");
-    json_begin_object(json, NULL);
-    put_descriptor_members(json, manifest);
+    document_begin_descriptor(json, NULL, *manifest);
     json_begin_object(json, "annotations");
     json_put_text(json, "org.opencontainers.image.ref.name", name);
     json_end_object(json);
@@ -101,7 +90,7 @@ static bool write_archive(struct arena *arena, const struct container_image *con
     if (!digest_fd(layer_fd, &layer.digest, err))
         return false;
     write_config(&(struct json_writer){.out = &config_text}, container, &layer);
-    struct descriptor config = descriptor_of(&config_kind, buffer_bytes(&config_text));
+    struct descriptor config = descriptor_of(&settings_kind, buffer_bytes(&config_text));
     write_manifest(&(struct json_writer){.out = &manifest_text}, container, &config, &layer);
     struct descriptor manifest = descriptor_of(&manifest_kind, buffer_bytes(&manifest_text));
     write_index(&(struct json_writer){.out = &index_text},

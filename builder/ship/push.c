@@ -48,7 +48,6 @@ static bool push_blob(struct push *push, const struct descriptor *blob, struct e
 
 static bool push_content(struct push *push, struct error *err)
 {
-    static const struct blob_kind config_kind = {"config", MEDIA_EMPTY, 0};
     const struct manifest *manifest = &push->layout->manifest;
     struct descriptor config = descriptor_of(&config_kind, bytes_of_text(EMPTY_CONFIG));
     struct http_response response;

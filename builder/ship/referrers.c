@@ -15,15 +15,6 @@
 
 struct pages LIST_OF(const cJSON *);
 
-static const char *next_page(struct arena *arena, const struct http_response *response)
-{
-    const char *link = http_header(response, "Link");
-
-    if (!link || *link != '<' || !strstr(link, "next"))
-        return NULL;
-    return url_resolve(arena, response->url, arena_copy(arena, link + 1, strcspn(link + 1, ">")));
-}
-
 /* A list that is not there has no pages. */
 static bool get_pages(struct registry *registry, const char *url, struct pages *pages_out,
                       struct error *err)
@@ -33,7 +24,7 @@ static bool get_pages(struct registry *registry, const char *url, struct pages *
     struct http_response response;
 
     for (*pages_out = (struct pages){0}; request.url;
-         request.url = next_page(registry->arena, &response)) {
+         request.url = http_next_page(registry->arena, &response)) {
         if (pages_out->count == PAGES_MAX)
             return error_set(err, ERROR_FAILED, "%s has more than %d pages", url, PAGES_MAX);
         if (!registry_send(registry, &request, &response, err))

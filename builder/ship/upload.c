@@ -6,8 +6,6 @@
 #include "builder/fetch/url.h"
 #include "verify/layout.h"
 
-#define ANSWER_SIZE_MAX (1 * MIB) /* an error's page */
-
 /* A registry that saw part of an upload refuses the same session again, so a new one is opened. */
 #define UPLOAD_SESSIONS_MAX 2
 
@@ -51,7 +49,7 @@ static bool upload_in_one_session(struct registry *registry, const struct digest
         .method = "POST",
         .content_type = "application/octet-stream",
         .body = bytes_of_text(""),
-        .limit = ANSWER_SIZE_MAX,
+        .limit = REGISTRY_ANSWER_MAX,
     };
     struct http_response response;
 
@@ -93,7 +91,7 @@ bool upload_manifest(struct registry *registry, const char *version, const char 
         .method = "PUT",
         .content_type = media_type,
         .body = manifest,
-        .limit = ANSWER_SIZE_MAX,
+        .limit = REGISTRY_ANSWER_MAX,
     };
 
     return send_and_check(registry, &request, response_out, err);

@@ -82,8 +82,10 @@ static bool rebuild_and_sign(const struct invocation *call, struct findings *fou
         .is_for_signing = option_given(call, "sign"),
     };
 
-    if ((request.is_for_signing && !signer_load(option_value(call, "sign-with"), &key, err)) ||
-        !rebuild_image(call->arena, image, &request, &found->rebuild, err))
+    if (request.is_for_signing && (!image_check_not_revoked(image, err) ||
+                                   !signer_load(option_value(call, "sign-with"), &key, err)))
+        return false;
+    if (!rebuild_image(call->arena, image, &request, &found->rebuild, err))
         return false;
     found->has_rebuilt = true;
     if (!found->rebuild.matches)

@@ -85,7 +85,8 @@ static bool is_default_capability(const char *name)
     return false;
 }
 
-bool config_check_privileges(const cJSON *config, struct error *err)
+/* Refuses what no microVM can be given, whatever its image: privileges and devices. */
+static bool check_privileges(const cJSON *config, struct error *err)
 {
     const cJSON *device = json_first(json_get(json_get(config, "linux"), "devices"));
 
@@ -319,6 +320,6 @@ bool translate(struct arena *arena, const cJSON *config, const char *bundle,
         add_flag(&job, "--without=%s", *name);
     translate_limits(&job, limits);
     translate_listeners(&job);
-    return config_check_privileges(config, err) && translate_process(&job, err) &&
+    return check_privileges(config, err) && translate_process(&job, err) &&
            translate_mounts(&job, err) && translate_variables(&job, err);
 }

@@ -20,9 +20,6 @@ bool config_is_pause(const cJSON *config);
 /* The entry of the container's network namespace, or NULL if it shares the host's. */
 const cJSON *config_network(const cJSON *config);
 
-/* Refuses what no microVM can be given, whatever its image: privileges and devices. */
-MUST_USE bool config_check_privileges(const cJSON *config, struct error *err);
-
 /* LIMITS are the plan's, as the host's policy lowers them. Paths are taken from BUNDLE. */
 MUST_USE bool translate(struct arena *arena, const cJSON *config, const char *bundle,
                         const struct plan *plan, const struct limits *limits,
