@@ -157,10 +157,10 @@ bool draft_commit(struct draft *draft, const char *path, enum draft_rule rule, s
 {
     AUTO_ARENA struct arena arena = {0};
 
-    if (fsync(draft->fd) < 0 ||
-        (rule == DRAFT_KEEP ? link_draft(draft, path) : replace_with_draft(draft, path)) < 0)
+    if ((rule != DRAFT_PASSING && fsync(draft->fd) < 0) ||
+        (rule == DRAFT_REPLACE ? replace_with_draft(draft, path) : link_draft(draft, path)) < 0)
         return error_system(err, "can't write %s", text_printable(path).s);
-    return folder_sync(path_parent(&arena, path), err);
+    return rule == DRAFT_PASSING || folder_sync(path_parent(&arena, path), err);
 }
 
 void draft_discard(struct draft *draft)

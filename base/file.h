@@ -54,8 +54,11 @@ void draft_discard(struct draft *draft);
 
 MUST_USE bool draft_open(struct draft *draft, const char *folder, mode_t mode, struct error *err);
 
-/* PATH must be on the folder's file system. DRAFT_KEEP fails with EEXIST if PATH exists. */
-enum draft_rule { DRAFT_REPLACE, DRAFT_KEEP };
+/*
+ * PATH must be on the folder's file system. DRAFT_KEEP fails with EEXIST if PATH exists. So does
+ * DRAFT_PASSING, which skips the syncs: it is for files that nobody reads after the host's crash.
+ */
+enum draft_rule { DRAFT_REPLACE, DRAFT_KEEP, DRAFT_PASSING };
 MUST_USE bool draft_commit(struct draft *draft, const char *path, enum draft_rule rule,
                            struct error *err);
 

@@ -1,4 +1,4 @@
-/* Blobs in sealed memory files, which one user's launchers share. */
+/* Sealed memory files, which one user's launchers share. */
 #include "verify/sealed.h"
 
 #include <fcntl.h>
@@ -10,9 +10,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 
-#define ALL_SEALS (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE)
-
-/* A link may outlive its launcher and lead anywhere, so only a regular file is even opened. */
+/* The latest offer. A link may outlive its launcher and lead anywhere, so little is opened. */
 static int borrow(struct arena *arena, const char *shelves, const char *name)
 {
     struct strings folders = {0};
@@ -21,8 +19,9 @@ static int borrow(struct arena *arena, const char *shelves, const char *name)
 
     if (!folder_list(arena, shelves, &folders, &ignored))
         return -1;
-    LIST_EACH (folder, &folders) {
-        const char *link = arena_printf(arena, "%s/%s/%s", shelves, *folder, name);
+    while (folders.count > 0) {
+        const char *link =
+            arena_printf(arena, "%s/%s/%s", shelves, folders.items[--folders.count], name);
         bool is_file = stat(link, &status) == 0 && S_ISREG(status.st_mode);
         AUTO_CLOSE int fd = is_file ? open(link, O_RDONLY | O_CLOEXEC) : -1;
         int seals = fcntl(fd, F_GET_SEALS);
@@ -33,46 +32,59 @@ static int borrow(struct arena *arena, const char *shelves, const char *name)
     return -1;
 }
 
-static bool copy(int source, const struct descriptor *want, int *sealed_out, struct error *err)
-{
-    *sealed_out = memfd_create(want->role, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (!fd_copy(source, 0, want->size, *sealed_out, err))
-        return error_wrap(err, "copying the %s into memory", want->role);
-    return fcntl(*sealed_out, F_ADD_SEALS, ALL_SEALS) == 0 ||
-           error_system(err, "can't seal the %s", want->role);
-}
-
-/* The link is named for the file as it is now, so a blob that was changed is copied and found out.
- */
-static bool share(int source, const struct descriptor *want, const char *shelf, int *sealed_out,
-                  struct error *err)
+bool sealed_obtain(const char *shelf, const char *name, sealed_judge *judge, void *context,
+                   int *sealed_out, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    const char *shelves = path_parent(&arena, shelf);
+    const char *shelves = shelf ? path_parent(&arena, shelf) : "";
     AUTO_CLOSE int lock = open(shelves, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct stat file;
 
-    /* Launchers that start together wait for the first one's copy. */
-    if (fstat(source, &file) < 0 || flock(lock, LOCK_EX) < 0)
-        return error_system(err, "can't share the %s", want->role);
-
-    const char *name = arena_printf(&arena, "%s-%lu-%lu-%ld.%ld", want->role, file.st_dev,
-                                    file.st_ino, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
-    if ((*sealed_out = borrow(&arena, shelves, name)) < 0 && !copy(source, want, sealed_out, err))
-        return false;
-    return symlink(arena_printf(&arena, "/proc/%d/fd/%d", getpid(), *sealed_out),
+    /* Launchers that start together wait for the first one's copy, but don't take turns to judge.
+     */
+    flock(lock, LOCK_EX);
+    *sealed_out = borrow(&arena, shelves, name);
+    if (*sealed_out < 0 || flock(lock, LOCK_UN) < 0 || !judge(context, *sealed_out, false, err)) {
+        fd_close(sealed_out);
+        *sealed_out = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+        if (!judge(context, *sealed_out, true, err))
+            return false;
+    }
+    return !shelf ||
+           symlink(arena_printf(&arena, "/proc/%d/fd/%d", getpid(), *sealed_out),
                    path_join(&arena, shelf, name)) == 0 ||
-           error_system(err, "can't share the %s", want->role);
+           error_system(err, "can't share a memory file");
+}
+
+struct blob {
+    const struct descriptor *want;
+    int source;
+};
+
+static bool judge_blob(void *context, int fd, bool is_new, struct error *err)
+{
+    const struct blob *blob = context;
+
+    if (is_new && !fd_copy(blob->source, 0, blob->want->size, fd, err))
+        return error_wrap(err, "copying the %s into memory", blob->want->role);
+    if (is_new && fcntl(fd, F_ADD_SEALS, ALL_SEALS) < 0)
+        return error_system(err, "can't seal the %s", blob->want->role);
+    return layout_check_content(fd, blob->want, err);
 }
 
 bool sealed_copy(const struct layout *layout, enum blob_role role, const char *shelf,
                  int *sealed_out, struct error *err)
 {
+    AUTO_ARENA struct arena arena = {0};
     const struct descriptor *want = &layout->blobs[role];
     AUTO_CLOSE int source = -1;
+    struct stat file = {0};
 
-    return layout_open_blob(layout, want, &source, err) &&
-           (shelf ? share(source, want, shelf, sealed_out, err)
-                  : copy(source, want, sealed_out, err)) &&
-           layout_check_content(*sealed_out, want, err);
+    if (!layout_open_blob(layout, want, &source, err))
+        return false;
+
+    /* Named for the file as it is now, so that a blob that was changed is copied and found out. */
+    fstat(source, &file);
+    const char *name = arena_printf(&arena, "%s-%lu-%lu-%ld.%ld", want->role, file.st_dev,
+                                    file.st_ino, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+    return sealed_obtain(shelf, name, judge_blob, &(struct blob){want, source}, sealed_out, err);
 }

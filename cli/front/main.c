@@ -2,11 +2,10 @@
  * hutch: serves the commands that an editor or a hook starts all the time, and hands over the rest.
  * Loading the builder's libraries takes twenty times as long as linting a spec.
  */
+#include "base/folder.h"
 #include "base/text.h"
 #include "launch/handover.h"
-
-/* What a command that stands in for an application ends with when hutch itself fails. */
-#define STATUS_NOT_RUN 125
+#include "launch/run/usage.h"
 
 extern const struct command command_init, command_lint, command_lsp, command_schema;
 
@@ -18,7 +17,7 @@ static const struct route {
     const char *command, *program;
 } routes[] = {
 #define COMMAND(name) {#name, "hutch-build"},
-#define LAUNCH_COMMAND(name) {#name, "hutch-launch"},
+#define LAUNCH_COMMAND(name) {#name, "hutch-host"},
 #include "cli-commands.inc"
 #include "launch-commands.inc"
     {NULL, "hutch-build"}, /* for help and misspelt names, which need the whole table */
@@ -31,6 +30,18 @@ static bool asks_for_help(char **words)
     return *words;
 }
 
+/* Most runs have nothing to unpack or rebuild, and are spared the loading of the builder. */
+static bool is_plain_run(char **words)
+{
+    static const struct command run = RUN_COMMAND(NULL);
+    AUTO_ARENA struct arena arena = {0};
+    struct invocation call = {.command = &run, .arena = &arena, .argv = words};
+    struct error ignored;
+
+    return text_equal(words[0], run.name) && command_parse(&call, &ignored) && !call.wants_help &&
+           !option_given(&call, "rebuild") && folder_exists(call.operands.items[0]);
+}
+
 int main(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "";
@@ -41,7 +52,10 @@ int main(int argc, char **argv)
         return command_main("hutch", own_commands, argv);
     while (route->command && (!text_equal(route->command, name) || asks_for_help(argv)))
         route++;
-    if (!handover(route->program, argv + (argc > 0), &err))
+
+    char **words = argv + (argc > 0);
+    if (!handover(is_plain_run(words) ? "hutch-launch" : route->program, words, &err))
         error_print(&err);
-    return text_equal(name, "run") || text_equal(name, "resume") ? STATUS_NOT_RUN : STATUS_FAILED;
+    return text_equal(name, "run") || text_equal(name, "resume") ? RUN_STATUS_FAILED
+                                                                 : STATUS_FAILED;
 }

@@ -13,6 +13,7 @@
 #include "base/process.h"
 #include "base/version.h"
 #include "launch/chore.h"
+#include "launch/host/setting.h"
 
 #define MONITOR_NAME "qemu-system-x86_64"
 #define INSTALL_HELP \
@@ -79,8 +80,10 @@ void host_put(struct json_writer *json, const char *key, const struct host *host
 
 struct digest host_fingerprint(const struct host *host)
 {
+    AUTO_ARENA struct arena arena = {0};
     struct hasher hasher = hasher_start();
 
+    hasher_add_text(&hasher, setting_read(&arena, HOST_BOOT_ID));
     LIST_EACH (file, &host->files) {
         struct stat status = {0};
         (void)stat(file->path, &status);
@@ -99,6 +102,7 @@ static bool recall(struct arena *arena, const char *path, struct host *host, str
     host->files.count = 0;
     if (!json_load(arena, path, HOST_LISTING_MAX, &root, err) ||
         !json_need_version(root, "version", HOST_CACHE_FORMAT, err) ||
+        !json_need_number(root, "counter_khz", &host->counter_khz, err) ||
         !json_need_digest(root, "fingerprint", &remembered, err))
         return false;
     JSON_EACH (item, json_get(root, "files")) {

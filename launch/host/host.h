@@ -9,6 +9,9 @@
 
 #define HOST_CACHE_FORMAT 1
 
+/* After another boot the processor may be another. */
+#define HOST_BOOT_ID "/proc/sys/kernel/random/boot_id"
+
 /* A list of a few dozen files. */
 #define HOST_LISTING_MAX MIB
 
@@ -24,6 +27,7 @@ struct host {
     const char *firmware; /* for -bios */
     const char *pvh_rom;  /* pvh.bin, whose folder is for -L */
     struct LIST_OF(struct host_file) files;
+    uint64_t counter_khz; /* the rate of the time stamp counter, for emulated guests */
 };
 
 /* Finds QEMU and all that it loads. Hashes are remembered for as long as no file changes. */
@@ -33,7 +37,7 @@ MUST_USE bool host_load(struct arena *arena, struct host *host, struct error *er
 MUST_USE bool host_locate(struct arena *arena, struct host *host, const char **own_folder_out,
                           struct error *err);
 
-/* Changes whenever one of the files does: nobody can set a file's change time. */
+/* Changes with each boot of the host, and with any file: nobody can set a file's change time. */
 struct digest host_fingerprint(const struct host *host);
 
 /* Writes the object KEY: hutch's version, the kernel's release, and each file with its digest. */

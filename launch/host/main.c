@@ -54,12 +54,14 @@ static const struct {
     {"identity", token_write},
     {"warm-save", warm_save},
     {"warm-load", warm_load},
+    {"warm-share", warm_share},
     {"checkpoint", save_for_run},
     {"checkpoint-keep", save_to_keep},
     {"checkpoint-stop", save_to_stop},
     {"rollback", restore_for_rollback},
     {"resume", restore_for_resume},
     {"saved-input", restore_inputs},
+    {"restore", migration_restore},
     {"recover", migration_recover},
 };
 

@@ -7,6 +7,7 @@
 #include "base/folder.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "launch/host/counter.h"
 
 #define LOADER "/lib64/ld-linux-x86-64.so.2"
 #define LOADER_CACHE "/etc/ld.so.cache"
@@ -99,6 +100,7 @@ bool host_write(char **arguments, struct error *err)
     json_begin_object(&json, NULL);
     json_put_number(&json, "version", HOST_CACHE_FORMAT);
     json_put_digest(&json, "fingerprint", &current);
+    json_put_number(&json, "counter_khz", counter_khz());
     host_put_files(&json, &host);
     json_end_object(&json);
     return fd_write(STDOUT_FILENO, text.data, text.size, err);

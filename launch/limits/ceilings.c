@@ -29,13 +29,22 @@ static bool admit(struct arena *arena, const struct policy *policy, struct ceili
         .memory = ceilings->memory_ceiling,
         .io = request->io_bytes_per_second,
     };
-    const char *ledger = path_parent(arena, POLICY_SYSTEM_PATH);
 
+    ceilings->ledger = path_parent(arena, POLICY_SYSTEM_PATH);
+    ceilings->later_claim = -1;
     ceilings->is_admitted =
-        (policy->has_system_policy || home_folder(arena, HOME_CONFIG, "", &ledger, err)) &&
-        admission_claim(ledger, &policy->node_caps, &share, request->image_copies,
+        (policy->has_system_policy ||
+         home_folder(arena, HOME_CONFIG, "", &ceilings->ledger, err)) &&
+        admission_claim(ceilings->ledger, &policy->node_caps, &share, request->image_copies,
                         COUNT_OF(request->image_copies), &ceilings->claim, err);
     return ceilings->is_admitted;
+}
+
+bool ceilings_admit_copy(const struct policy *policy, struct ceilings *ceilings, int copy,
+                         struct error *err)
+{
+    return admission_claim(ceilings->ledger, &policy->node_caps, &(struct node_caps){0}, &copy, 1,
+                           &ceilings->later_claim, err);
 }
 
 /* ERR says why no cgroup holds the ceiling NAME. */
@@ -87,8 +96,10 @@ bool ceilings_impose(struct arena *arena, const struct run_folder *run, const st
 
 void ceilings_release(struct ceilings *ceilings)
 {
-    if (ceilings->is_admitted)
-        fd_close(&ceilings->claim);
+    if (!ceilings->is_admitted)
+        return;
+    fd_close(&ceilings->claim);
+    fd_close(&ceilings->later_claim);
 }
 
 void ceilings_put(struct json_writer *json, const char *key, const struct ceilings *ceilings)

@@ -38,7 +38,8 @@ struct ceilings {
     struct strings fallbacks; /* "cpus", "memory": those that no cgroup holds */
     uint64_t data_limit;      /* the fallback for memory, as RLIMIT_DATA; or 0 */
     uint64_t started;         /* clock_milliseconds() */
-    int claim;                /* holds this run's share of the node */
+    const char *ledger;
+    int claim, later_claim; /* these hold this run's share of the node */
     bool is_admitted;
 };
 
@@ -50,6 +51,10 @@ struct ceilings {
 MUST_USE bool ceilings_impose(struct arena *arena, const struct run_folder *run,
                               const struct policy *policy, const struct ceilings_request *request,
                               struct ceilings *ceilings, struct error *err);
+
+/* Admits one more sealed memory file, which counts once however many runs hold it. */
+MUST_USE bool ceilings_admit_copy(const struct policy *policy, struct ceilings *ceilings, int copy,
+                                  struct error *err);
 
 void ceilings_release(struct ceilings *ceilings);
 #define AUTO_CEILINGS CLEANUP(ceilings_release)

@@ -51,19 +51,32 @@ static void add_processor(struct line *line, const struct machine *machine)
     const struct limits *limits = machine->limits;
 
     add(line, "-smp", "%" PRIu64, SMALLER((limits->millicpus + 999) / 1000, CPUS_MAX));
-    add(line, "-m", "%" PRIu64 "M", (limits->memory + limits->scratch) / MIB);
     if (machine->emulate) {
         add(line, "-accel", "tcg,tb-size=%" PRIu64, CEILINGS_TRANSLATION_MEMORY / MIB);
         /* Told that copying by bytes is fast, a guest would do so, and emulation takes its word. */
         add(line, "-cpu", "max,-erms,-fsrm");
         add(line, "-append", KERNEL_ARGUMENTS " tsc=reliable tsc_early_khz=%" PRIu64,
-            machine->counter_khz);
+            machine->host->counter_khz);
     } else {
         add(line, "-accel", "kvm");
         /* Nested virtualization would open much more of KVM to the guest. */
         add(line, "-cpu", "host,-vmx,-svm");
         add(line, "-append", KERNEL_ARGUMENTS);
     }
+}
+
+/* NUMA nodes are QEMU's way to put RAM together from parts. Without ACPI no guest sees them. */
+static void add_memory(struct line *line, const struct machine *machine)
+{
+    uint64_t size = (machine->limits->memory + machine->limits->scratch) / MIB * MIB;
+
+    add(line, "-m", "%" PRIu64 "M", size / MIB);
+    add(line, "-object",
+        "memory-backend-file,id=low,size=%" PRIu64 ",mem-path=/proc/self/fd/%d,share=%s",
+        MACHINE_LOW_MEMORY, MACHINE_FD_MEMORY, machine->start == MACHINE_IS_WARM ? "off" : "on");
+    add(line, "-object", "memory-backend-ram,id=high,size=%" PRIu64, size - MACHINE_LOW_MEMORY);
+    add(line, "-numa", "node,memdev=low");
+    add(line, "-numa", "node,memdev=high");
 }
 
 static void add_port(struct line *line, const char *name, int fd, int number)
@@ -111,6 +124,7 @@ const char *const *machine_arguments(struct arena *arena, const struct machine *
     add_pair(&line, "-bios", machine->host->firmware);
     add(&line, "-kernel", "/proc/self/fd/%d", MACHINE_FD_KERNEL);
     add_processor(&line, machine);
+    add_memory(&line, machine);
 
     add(&line, "-chardev", "socket,id=console,fd=%d", MACHINE_FD_CONSOLE);
     add(&line, "-serial", "chardev:console");
@@ -122,8 +136,8 @@ const char *const *machine_arguments(struct arena *arena, const struct machine *
     add_disks(&line, machine);
     add(&line, "-chardev", "socket,id=qmp,fd=%d", MACHINE_FD_QMP);
     add(&line, "-mon", "chardev=qmp,mode=control");
-    if (machine->is_restored)
-        add(&line, "-incoming", "fd:%d", MACHINE_FD_STATE);
+    if (machine->start != MACHINE_BOOTS)
+        add(&line, "-incoming", "defer");
 
     *list_push(arena, &line.words) = NULL;
     return line.words.items;

@@ -12,12 +12,19 @@ enum {
     MACHINE_FD_NETWORK,
     MACHINE_FD_KERNEL,
     MACHINE_FD_ROOT,
-    MACHINE_FD_STATE,
+    MACHINE_FD_MEMORY,
     MACHINE_FD_DISKS,
 };
 
 /* The kernel is loaded at 16 MiB. With less than this it hangs or resets before it can say why. */
 #define MACHINE_MEMORY_MIN (24 * MIB)
+
+/*
+ * The start of RAM, where the kernel lies, is a memory file, so that guests from one snapshot can
+ * share it. Linux gives such a file a page wherever a guest touches it, besides the guest's own
+ * copy. So it is small enough for the monitor's allowance to bear that, and the rest is no file.
+ */
+#define MACHINE_LOW_MEMORY (22 * MIB)
 
 /* The disks after the root: one for all inputs, if there are any, and then the volumes. */
 #define MACHINE_DISKS_MAX (1 + PLAN_VOLUMES_MAX)
@@ -36,8 +43,11 @@ struct machine {
     const struct disks *disks;
     bool has_network;
     bool emulate;
-    uint64_t counter_khz; /* under emulation: the rate of the host's time stamp counter */
-    bool is_restored;     /* from a snapshot's state, in place of a boot */
+    enum machine_start {
+        MACHINE_BOOTS,
+        MACHINE_IS_RESTORED, /* it waits for a checkpoint's state */
+        MACHINE_IS_WARM,     /* it waits for a state too, and its low memory is copied on write */
+    } start;
 };
 
 /* The ceiling on disk operations a second that goes with the `io` limit. */

@@ -2,7 +2,10 @@
 #include "launch/monitor/monitor.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -13,42 +16,9 @@
 /* Reading costs the host time outside the run's cgroup, so a flood is left unread. */
 #define CONSOLE_READ_MAX (4 * MIB)
 
-/* A reading is good to about 100 ns, so this span gives the rate to 50 parts in a million. */
-#define COUNTER_SPAN_NANOSECONDS 2000000
-#define COUNTER_TRIES 5
-
 /* A shorter span could be all burst. Above this share of a limit, throttling sets the pace. */
 #define DISK_SPAN_MS 500
 #define DISK_REACHED_PERCENT 80
-
-/* The narrowest of several tries is one that the scheduler did not interrupt. */
-struct counter_reading counter_read(void)
-{
-    struct counter_reading best = {0};
-    uint64_t narrowest = UINT64_MAX;
-
-    for (int i = 0; i < COUNTER_TRIES; i++) {
-        struct timespec now;
-        uint64_t before = __builtin_ia32_rdtsc();
-        clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-        uint64_t width = __builtin_ia32_rdtsc() - before;
-        if (width < narrowest)
-            best = (struct counter_reading){before + width / 2, (uint64_t)now.tv_sec * 1000000000 +
-                                                                    (uint64_t)now.tv_nsec};
-        narrowest = SMALLER(narrowest, width);
-    }
-    return best;
-}
-
-uint64_t counter_khz(struct counter_reading earlier)
-{
-    struct counter_reading now = counter_read();
-
-    while (now.nanoseconds - earlier.nanoseconds < COUNTER_SPAN_NANOSECONDS)
-        now = counter_read();
-    return (uint64_t)(1e6 * (double)(now.ticks - earlier.ticks) /
-                      (double)(now.nanoseconds - earlier.nanoseconds));
-}
 
 static bool connect_pair(int *ours, int *theirs, struct error *err)
 {
@@ -61,6 +31,14 @@ static bool connect_pair(int *ours, int *theirs, struct error *err)
     return true;
 }
 
+static bool make_low_memory(int *fd_out, struct error *err)
+{
+    *fd_out = memfd_create("memory", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    return (ftruncate(*fd_out, MACHINE_LOW_MEMORY) == 0 &&
+            fcntl(*fd_out, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW) == 0) ||
+           error_system(err, "can't make the guest's memory");
+}
+
 bool monitor_start(struct arena *arena, const struct monitor_plan *plan, struct monitor *monitor,
                    struct error *err)
 {
@@ -69,7 +47,8 @@ bool monitor_start(struct arena *arena, const struct monitor_plan *plan, struct 
     AUTO_CLOSE int wire = -1;
     AUTO_CLOSE int qmp = -1;
 
-    if (!connect_pair(&monitor->console_fd, &console, err) ||
+    if ((monitor->memory_fd < 0 && !make_low_memory(&monitor->memory_fd, err)) ||
+        !connect_pair(&monitor->console_fd, &console, err) ||
         !connect_pair(&monitor->wire_fd, &wire, err) || !connect_pair(&monitor->qmp.fd, &qmp, err))
         return false;
 
@@ -83,7 +62,7 @@ bool monitor_start(struct arena *arena, const struct monitor_plan *plan, struct 
         [MACHINE_FD_NETWORK] = plan->machine.has_network ? plan->network_fd : -1,
         [MACHINE_FD_KERNEL] = plan->image->kernel_fd,
         [MACHINE_FD_ROOT] = plan->image->root_fd,
-        [MACHINE_FD_STATE] = plan->state_fd,
+        [MACHINE_FD_MEMORY] = monitor->memory_fd,
     };
     for (size_t i = 0; i < disks->count; i++)
         fds[MACHINE_FD_DISKS + i] = disks->items[i].fd;
@@ -162,8 +141,11 @@ void monitor_close(struct monitor *monitor)
     jail_end(&monitor->jailed);
     fd_close(&monitor->wire_fd);
     fd_close(&monitor->console_fd);
+    fd_close(&monitor->memory_fd);
     fd_close(&monitor->qmp.fd);
     buffer_free(&monitor->qmp.received);
     buffer_free(&monitor->console);
-    *monitor = (struct monitor)MONITOR_INIT;
+    monitor->qmp.is_broken = false;
+    monitor->disk_usage =
+        (struct disk_usage){.is_limit_reached = monitor->disk_usage.is_limit_reached};
 }

@@ -6,14 +6,6 @@
 #include "launch/monitor/qmp.h"
 #include "verify/image.h"
 
-/* The time stamp counter at one moment. Two of these, some milliseconds apart, give its rate. */
-struct counter_reading {
-    uint64_t ticks, nanoseconds;
-};
-
-struct counter_reading counter_read(void);
-uint64_t counter_khz(struct counter_reading earlier);
-
 struct disk_usage {
     uint64_t bytes, operations;
     uint64_t sampled_at; /* clock_milliseconds() */
@@ -23,6 +15,7 @@ struct disk_usage {
 struct monitor {
     struct jailed jailed;
     int wire_fd, console_fd;
+    int memory_fd; /* the low memory: a warm snapshot's, or else made with the monitor */
     struct qmp qmp;
     struct buffer console; /* its last few KiB, with whatever QEMU itself said */
     uint64_t console_total;
@@ -31,7 +24,7 @@ struct monitor {
 
 #define MONITOR_INIT \
     { \
-        .wire_fd = -1, .console_fd = -1, .qmp.fd = -1 \
+        .wire_fd = -1, .console_fd = -1, .memory_fd = -1, .qmp.fd = -1 \
     }
 
 struct monitor_plan {
@@ -40,7 +33,6 @@ struct monitor_plan {
     const struct jail_plan *jail;
     const struct ceilings *ceilings;
     int network_fd; /* if the machine has a network */
-    int state_fd;   /* if it is restored */
 };
 
 MUST_USE bool monitor_start(struct arena *arena, const struct monitor_plan *plan,
@@ -52,4 +44,5 @@ void monitor_read_console(struct monitor *monitor);
 /* Brings `disk_usage` up to date. */
 void monitor_sample_disks(struct monitor *monitor, const struct limits *limits);
 
+/* Another monitor may follow, for which it is remembered that the disks were at their limit. */
 void monitor_close(struct monitor *monitor);

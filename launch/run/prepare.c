@@ -156,30 +156,39 @@ static bool catch_signals(struct run *run, struct error *err)
     return run->signal_fd >= 0 || error_system(err, "can't catch signals");
 }
 
-bool run_launch(struct run *run, int state, struct error *err)
+bool run_launch(struct run *run, enum machine_start start, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
 
-    monitor_close(&run->monitor);
+    if (start != MACHINE_IS_WARM)
+        monitor_close(&run->monitor);
     wire_free(&run->session.wire);
-    run->monitor_plan.state_fd = state;
-    run->monitor_plan.machine.is_restored = state >= 0;
+    run->monitor_plan.machine.start = start;
     if (!monitor_start(&arena, &run->monitor_plan, &run->monitor, err))
         return false;
     run->session.wire = (struct wire){.fd = run->monitor.wire_fd};
-    return true;
+    if (!run->marks[MARK_READY])
+        run->marks[MARK_LAUNCHED] = clock_microseconds();
+    return start == MACHINE_BOOTS || snapshot_restore(run, err);
 }
 
-static bool launch(struct run *run, const struct jail_facts *facts, struct counter_reading earlier,
-                   struct error *err)
+static bool start_guest(struct run *run, struct error *err)
 {
-    bool emulate = run->request->wishes.emulate;
-    AUTO_CLOSE int state = -1;
+    if (run->checkpoint)
+        return snapshot_load(run, "resume", err) && run_launch(run, MACHINE_IS_RESTORED, err);
 
+    /* A snapshot that is absent, stale or damaged, or that QEMU won't take, only means a boot. */
+    run->is_warm = !run->request->is_cold && snapshot_load_warm(run, err) &&
+                   run_launch(run, MACHINE_IS_WARM, err);
+    return run->is_warm || run_launch(run, MACHINE_BOOTS, err);
+}
+
+static bool launch(struct run *run, const struct jail_facts *facts, struct error *err)
+{
     run->jail = jail_decide(run->arena, &run->host, facts);
     run->monitor_plan = (struct monitor_plan){
         .machine = {&run->host, &run->permit.limits, &run->data.disks, run->network.has_port,
-                    emulate, .counter_khz = emulate ? counter_khz(earlier) : 0},
+                    run->request->wishes.emulate},
         .image = &run->verified,
         .jail = &run->jail,
         .ceilings = &run->ceilings,
@@ -187,15 +196,8 @@ static bool launch(struct run *run, const struct jail_facts *facts, struct count
     };
     run->session =
         (struct session){.outputs = &run->data.outputs, .output_limit = run->permit.limits.output};
-
-    /* A snapshot that is absent, stale or damaged only means a boot. */
-    run->is_warm =
-        !run->request->is_cold && !run->checkpoint && snapshot_load(run, "warm-load", &state, err);
-    if ((run->checkpoint && !snapshot_load(run, "resume", &state, err)) ||
-        !catch_signals(run, err) || !run_launch(run, state, err))
+    if (!catch_signals(run, err) || !start_guest(run, err))
         return false;
-    if (run->is_warm)
-        wire_send(&run->session.wire, WIRE_FREEZE, 0, NULL, 0, NULL);
     stdio_open(&run->stdio, run->request->wants_terminal);
     return privilege_drop(err);
 }
@@ -203,7 +205,6 @@ static bool launch(struct run *run, const struct jail_facts *facts, struct count
 bool run_prepare(struct run *run, struct error *err)
 {
     const struct run_request *request = run->request;
-    struct counter_reading counter = counter_read();
     struct jail_facts facts;
 
     /* The record opens first, so that it holds refusals too. */
@@ -229,5 +230,5 @@ bool run_prepare(struct run *run, struct error *err)
            jail_survey(request->wishes.emulate, &facts, err) &&
            host_load(run->arena, &run->host, err) && admit(run, err) && record_start(run, err) &&
            record_bindings(run, err) && network_start(run->arena, &run->network, err) &&
-           describe_run(run, err) && launch(run, &facts, counter, err);
+           describe_run(run, err) && launch(run, &facts, err);
 }

@@ -14,6 +14,7 @@ static void release(struct run *run)
     wire_free(&run->setup);
     data_close(&run->data);
     verified_image_close(&run->verified);
+    fd_close(&run->state_fd);
     fd_close(&run->control_fd);
     fd_close(&run->signal_fd);
     draft_discard(&run->result);
@@ -30,12 +31,14 @@ int run_image(struct arena *arena, const struct run_request *request)
         .marks[MARK_BEGUN] = clock_microseconds(),
         .verified = VERIFIED_IMAGE_INIT,
         .monitor = MONITOR_INIT,
+        .state_fd = -1,
         .control_fd = -1,
         .signal_fd = -1,
     };
     struct error err = {0};
 
     signal(SIGPIPE, SIG_IGN);
+    randombytes_buf(&run.secret, sizeof run.secret);
     if (run_prepare(&run, &err))
         run_serve(&run);
     else

@@ -74,6 +74,8 @@ struct run {
     struct monitor monitor;
     bool is_warm;           /* it began from the snapshot of a booted guest */
     const char *checkpoint; /* the id of the one in hand */
+    int state_fd;           /* a snapshot's state, between its loading and its restoring */
+    struct digest secret;   /* part of the key of the checkpoints that end with the run */
 
     struct wire setup; /* the frames that describe the run, held until the guest is ready */
     struct session session;
@@ -91,15 +93,21 @@ MUST_USE bool run_prepare(struct run *run, struct error *err);
 void run_serve(struct run *run);
 void run_conclude(struct run *run);
 
-/* Starts a monitor, in place of any earlier one: from a snapshot's STATE, or afresh for -1. */
-MUST_USE bool run_launch(struct run *run, int state, struct error *err);
+/* Starts a monitor, in place of any earlier one, and restores the state that was loaded, if any. */
+MUST_USE bool run_launch(struct run *run, enum machine_start start, struct error *err);
 
 /* The members that describe a binding in the record and to a snapshot's chore. */
 void run_put_binding(struct json_writer *json, const struct binding *binding);
 
-/* These have CHORE save the guest, which then goes on, or give a state in a sealed memory file. */
+/* Has CHORE save the guest, which then goes on. */
 MUST_USE bool snapshot_save(struct run *run, const char *chore, struct error *err);
-MUST_USE bool snapshot_load(struct run *run, const char *chore, int *state_out, struct error *err);
+
+/* These check all of a snapshot, and keep its state. A warm one also gives the low memory. */
+MUST_USE bool snapshot_load(struct run *run, const char *chore, struct error *err);
+MUST_USE bool snapshot_load_warm(struct run *run, struct error *err);
+
+/* Gives that state to a monitor that waits for it. Returns once the guest runs. */
+MUST_USE bool snapshot_restore(struct run *run, struct error *err);
 
 /* Finds out before the run whether its result can be written. */
 MUST_USE bool result_open(struct run *run, struct error *err);

@@ -101,7 +101,7 @@ static void start_application(struct loop *loop)
         start.terminal = stdio_terminal_size();
     stdio_make_raw(&run->stdio);
     if (run->request->from)
-        run->session.phase = PHASE_RUNNING;
+        session_reset(&run->session, true);
     else
         session_start(&run->session, &run->setup, start, run->permit.plan->workdir);
 }
@@ -117,16 +117,11 @@ static void serve_wire(struct loop *loop)
         end(run, session->exceeded ? ENDING_LIMIT : ENDING_GUEST_FAILURE, RUN_STATUS_FAILED,
             session->exceeded, &err);
     } else if (session->phase == PHASE_READY) {
-        if (!run->is_warm && !run->request->is_cold && !snapshot_save(run, "warm-save", &err))
+        if (!run->request->is_cold && !snapshot_save(run, "warm-save", &err))
             message_warning("the next run will boot too: can't save a snapshot: %s", err.message);
         start_application(loop);
     } else if (session->phase == PHASE_ENDED) {
         take_report(run);
-    } else if (session->wire.is_closed && session->phase == PHASE_BOOTING && run->is_warm) {
-        /* QEMU could not take the snapshot. The one that follows this boot replaces it. */
-        run->is_warm = false;
-        if (!run_launch(run, -1, &err))
-            end(run, ENDING_HOST_FAILURE, RUN_STATUS_FAILED, NULL, &err);
     } else if (session->wire.is_closed) {
         error_set(&err, ERROR_FAILED, "the guest stopped %s",
                   session->phase == PHASE_BOOTING ? "while it booted" : "without a word");
@@ -140,10 +135,10 @@ static bool is_running(const struct run *run)
 }
 
 /* Once this has worked, both directions of the wire are empty. session_reset() must follow. */
-static bool freeze(struct loop *loop, uint64_t patience, struct error *err)
+static bool freeze(struct loop *loop, struct error *err)
 {
     struct session *session = &loop->run->session;
-    uint64_t deadline = SMALLER(clock_milliseconds() + patience, loop->deadlines.time);
+    uint64_t deadline = SMALLER(clock_milliseconds() + FREEZE_MS, loop->deadlines.time);
 
     session->freezes++;
     wire_send(&session->wire, WIRE_FREEZE, 0, NULL, 0, NULL);
@@ -156,24 +151,10 @@ static bool freeze(struct loop *loop, uint64_t patience, struct error *err)
            error_set(err, ERROR_FAILED, "the guest has ended, or does not answer");
 }
 
-/* For a guest that was just restored, and still waits as it was saved. */
-static bool revive(struct loop *loop, struct error *err)
-{
-    struct run *run = loop->run;
-
-    run->session.freezes = 0;
-    if (!freeze(loop, BOOT_MS, err))
-        return false;
-    session_reset(&run->session, true);
-    if (run->stdio.sinks[WIRE_STDERR].fd < 0)
-        wire_send(&run->session.wire, WIRE_CLOSE, WIRE_STDERR, NULL, 0, NULL);
-    return true;
-}
-
 /* VERB is also the chore's name. */
 static bool checkpoint(struct loop *loop, const char *verb, struct error *err)
 {
-    bool is_saved = freeze(loop, FREEZE_MS, err) && snapshot_save(loop->run, verb, err);
+    bool is_saved = freeze(loop, err) && snapshot_save(loop->run, verb, err);
 
     if (is_saved && text_equal(verb, "checkpoint-stop"))
         end(loop->run, ENDING_STOPPED, RUN_STATUS_SIGNAL + SIGKILL, NULL, NULL);
@@ -191,18 +172,21 @@ static void signal_monitor(const struct run *run, int number)
 static bool roll_back(struct loop *loop, struct error *err)
 {
     struct run *run = loop->run;
-    AUTO_CLOSE int state = -1;
 
     signal_monitor(run, SIGSTOP);
-    if (!snapshot_load(run, "rollback", &state, err)) {
+    if (!snapshot_load(run, "rollback", err)) {
         signal_monitor(run, SIGCONT);
         return false;
     }
-    if (data_reopen_volumes(&run->data, err) && run_launch(run, state, err) &&
-        network_reset(&run->network, err) && revive(loop, err))
-        return true;
-    end(run, ENDING_HOST_FAILURE, RUN_STATUS_FAILED, NULL, err);
-    return false;
+    if (!data_reopen_volumes(&run->data, err) || !run_launch(run, MACHINE_IS_RESTORED, err) ||
+        !network_reset(&run->network, err)) {
+        end(run, ENDING_HOST_FAILURE, RUN_STATUS_FAILED, NULL, err);
+        return false;
+    }
+    session_reset(&run->session, true);
+    if (run->stdio.sinks[WIRE_STDERR].fd < 0)
+        wire_send(&run->session.wire, WIRE_CLOSE, WIRE_STDERR, NULL, 0, NULL);
+    return true;
 }
 
 static bool serve_snapshot(struct loop *loop, const struct control_request *request,
@@ -403,11 +387,9 @@ void run_serve(struct run *run)
     };
     struct error err;
 
-    run->marks[MARK_LAUNCHED] = clock_microseconds();
-    if (run->request->from)
+    /* A restored guest waits as it was saved: ready, or frozen. */
+    if (run->is_warm || run->request->from)
         start_application(&loop);
-    if (run->request->from && !revive(&loop, &err))
-        end(run, ENDING_GUEST_FAILURE, RUN_STATUS_FAILED, NULL, &err);
     while (!loop.is_over)
         if (!serve_once(&loop, &err))
             cut_short(&loop, ENDING_HOST_FAILURE, RUN_STATUS_FAILED, NULL, &err);

@@ -6,6 +6,7 @@
 
 #include "launch/chore.h"
 #include "launch/run/run.h"
+#include "verify/sealed.h"
 
 /* launch/snapshot/order.c reads this. */
 static bool order(const struct run *run, const char *chore, int out, struct error *err)
@@ -23,6 +24,10 @@ static bool order(const struct run *run, const char *chore, int out, struct erro
     json_put_text(&json, "band", run->permit.band ? run->permit.band->name : NULL);
     json_put_bool(&json, "terminal", run->request->wants_terminal);
     json_put_bool(&json, "emulate", run->request->wishes.emulate);
+    json_put_bool(&json, "warm", run->monitor_plan.machine.start == MACHINE_IS_WARM);
+    json_put_digest(&json, "secret", &run->secret);
+    json_put_number(&json, "memory", (uint32_t)run->monitor.memory_fd);
+    json_put_number(&json, "state", (uint32_t)run->state_fd);
     result_put_limits(&json, "limits", &run->permit.limits);
     host_put_files(&json, &run->host);
     json_begin_array(&json, "bindings");
@@ -50,12 +55,35 @@ bool snapshot_save(struct run *run, const char *chore, struct error *err)
     return is_saved;
 }
 
-bool snapshot_load(struct run *run, const char *chore, int *state_out, struct error *err)
+bool snapshot_load(struct run *run, const char *chore, struct error *err)
 {
-    AUTO_CLOSE int state = memfd_create("state", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    fd_close(&run->state_fd);
+    run->state_fd = memfd_create("state", MFD_CLOEXEC);
+    return order(run, chore, run->state_fd, err);
+}
 
-    if (!order(run, chore, state, err))
-        return false;
-    *state_out = take_fd(&state);
-    return true;
+/* FD is the monitor's `memory_fd`. */
+static bool judge_memory(void *run, int fd, bool is_new, struct error *err)
+{
+    (void)fd;
+    return snapshot_load(run, is_new ? "warm-load" : "warm-share", err);
+}
+
+bool snapshot_load_warm(struct run *run, struct error *err)
+{
+    const struct limits *limits = &run->permit.limits;
+    const char *name = arena_printf(run->arena, "warm-%s-%lu-%lu-%lu-%zu",
+                                    digest_hex(&run->verified.image.digest).s, limits->millicpus,
+                                    limits->memory, limits->scratch, run->data.disks.count);
+
+    return sealed_obtain(run->folder.path, name, judge_memory, run, &run->monitor.memory_fd, err) &&
+           ceilings_admit_copy(&run->policy, &run->ceilings, run->monitor.memory_fd, err);
+}
+
+bool snapshot_restore(struct run *run, struct error *err)
+{
+    bool is_restored = order(run, "restore", run->monitor.qmp.fd, err);
+
+    fd_close(&run->state_fd);
+    return is_restored;
 }

@@ -46,23 +46,32 @@ bool checkpoint_key(const char *id, struct vault_key *key_out, struct error *err
     return vault_key_for(arena_printf(&arena, "checkpoint %s", id), key_out, err);
 }
 
-static bool locate(struct arena *arena, const char *id, const char *run_folder,
-                   const char **path_out, struct error *err)
+bool checkpoint_key_in_run(const struct order *run, const char *id, struct vault_key *key_out,
+                           struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    return checkpoint_key(arena_printf(&arena, "%s %s", id, digest_hex(&run->secret).s), key_out,
+                          err);
+}
+
+static bool locate(struct arena *arena, const char *id, const struct order *run,
+                   const char **path_out, struct vault_key *key_out, struct error *err)
 {
     const char *name = arena_printf(arena, "%s" CHECKPOINT_SUFFIX, id);
+    const char *folder = run ? json_text(run->json, "folder") : NULL;
 
-    *path_out = run_folder ? path_join(arena, run_folder, name) : "";
-    if (!file_exists(*path_out) &&
-        !home_path(arena, HOME_STATE, path_join(arena, CHECKPOINT_FOLDER, name), path_out, err))
+    if (plan_name_is_valid(id) && folder && file_exists(*path_out = path_join(arena, folder, name)))
+        return checkpoint_key_in_run(run, id, key_out, err);
+    if (!home_path(arena, HOME_STATE, path_join(arena, CHECKPOINT_FOLDER, name), path_out, err))
         return false;
     if (plan_name_is_valid(id) && file_exists(*path_out))
-        return true;
+        return checkpoint_key(id, key_out, err);
     error_set(err, ERROR_MISSING, "%s checkpoint \"%s\"",
-              run_folder ? "this run has no" : "there is no kept", text_printable(id).s);
+              run ? "this run has no" : "there is no kept", text_printable(id).s);
     return error_help(err, "see `hutch checkpoint --list`");
 }
 
-bool checkpoint_open(struct arena *arena, const char *id, const char *run_folder,
+bool checkpoint_open(struct arena *arena, const char *id, const struct order *run,
                      struct checkpoint *checkpoint, struct error *err)
 {
     AUTO_VAULT_KEY struct vault_key key;
@@ -70,9 +79,9 @@ bool checkpoint_open(struct arena *arena, const char *id, const char *run_folder
     const char *path = NULL;
     uint64_t size = 0;
 
-    if (!locate(arena, id, run_folder, &path, err))
+    if (!locate(arena, id, run, &path, &key, err))
         return false;
-    return (checkpoint_key(id, &key, err) && file_open(path, &checkpoint->fd, &size, err) &&
+    return (file_open(path, &checkpoint->fd, &size, err) &&
             vault_open(&checkpoint->vault, checkpoint->fd, &key, err) &&
             vault_next(&checkpoint->vault, &note, err) &&
             json_parse(arena, note.content, &checkpoint->note, err) &&

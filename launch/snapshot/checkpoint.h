@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "launch/snapshot/order.h"
 #include "launch/snapshot/vault.h"
 
 /* In the state folder, for those that are kept. */
@@ -36,8 +37,11 @@ struct checkpoint {
 void checkpoint_close(struct checkpoint *checkpoint);
 #define AUTO_CHECKPOINT CLEANUP(checkpoint_close)
 
+/* For a kept one, and for one of RUN's own: nobody can read that once the launcher has gone. */
 MUST_USE bool checkpoint_key(const char *id, struct vault_key *key_out, struct error *err);
+MUST_USE bool checkpoint_key_in_run(const struct order *run, const char *id,
+                                    struct vault_key *key_out, struct error *err);
 
-/* Looks in RUN_FOLDER, unless that is NULL, and then among the kept ones. */
-MUST_USE bool checkpoint_open(struct arena *arena, const char *id, const char *run_folder,
+/* Looks among RUN's own, unless that is NULL, and then among the kept ones. */
+MUST_USE bool checkpoint_open(struct arena *arena, const char *id, const struct order *run,
                               struct checkpoint *checkpoint, struct error *err);

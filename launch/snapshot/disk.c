@@ -6,26 +6,25 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "launch/snapshot/pour.h"
 
 /* Small enough that a restored disk stays about as sparse as it was. */
 #define PIECE_SIZE (128 * KIB)
 
 struct walk {
     int fd;
-    uint64_t size, next;
-    struct buffer room;
+    uint64_t part, size, next;
 };
 
 static void walk_close(struct walk *walk)
 {
     fd_close(&walk->fd);
-    buffer_free(&walk->room);
 }
 
-/* Gives an empty piece at the end. Pieces are aligned, so they don't depend on where holes lie. */
-static bool walk_next(struct walk *walk, struct vault_piece *piece_out, struct error *err)
+/* A pour_source. Pieces are aligned, so they don't depend on where holes lie. */
+static bool walk_next(void *context, char *data, struct vault_piece *piece_out, struct error *err)
 {
-    char *data = buffer_reserve(&walk->room, PIECE_SIZE);
+    struct walk *walk = context;
 
     *piece_out = (struct vault_piece){0};
     while (walk->next < walk->size) {
@@ -39,7 +38,7 @@ static bool walk_next(struct walk *walk, struct vault_piece *piece_out, struct e
         if (!fd_read_at(walk->fd, data, size, offset, err))
             return error_wrap(err, "reading a disk");
         if (data[0] != 0 || memcmp(data, data + 1, size - 1) != 0) {
-            *piece_out = (struct vault_piece){.offset = offset, .content = {data, size}};
+            *piece_out = (struct vault_piece){walk->part, offset, {data, size}};
             break;
         }
     }
@@ -49,19 +48,10 @@ static bool walk_next(struct walk *walk, struct vault_piece *piece_out, struct e
 bool disk_save(const char *path, uint64_t part, struct vault *vault, uint64_t size_max,
                struct error *err)
 {
-    CLEANUP(walk_close) struct walk walk = {.fd = -1};
-    struct vault_piece piece;
+    CLEANUP(walk_close) struct walk walk = {.fd = -1, .part = part};
 
-    if (!file_open(path, &walk.fd, &walk.size, err))
-        return false;
-    while (walk_next(&walk, &piece, err)) {
-        if (piece.content.size == 0)
-            return true;
-        piece.part = part;
-        if (!vault_put(vault, piece, err) || !vault_check_size(vault, size_max, err))
-            break;
-    }
-    return false;
+    return file_open(path, &walk.fd, &walk.size, err) &&
+           pour(walk_next, &walk, vault, size_max, err);
 }
 
 bool disk_restore(int fd, const struct vault_piece *piece, struct error *err)
@@ -80,12 +70,13 @@ void disk_hash_piece(struct hasher *hasher, const struct vault_piece *piece)
 bool disk_digest(const char *path, struct digest *digest_out, struct error *err)
 {
     CLEANUP(walk_close) struct walk walk = {.fd = -1};
+    AUTO_BUFFER struct buffer room = {0};
     struct hasher hasher = hasher_start();
     struct vault_piece piece;
 
     if (!file_open(path, &walk.fd, &walk.size, err))
         return false;
-    while (walk_next(&walk, &piece, err)) {
+    while (walk_next(&walk, buffer_reserve(&room, PIECE_SIZE), &piece, err)) {
         if (piece.content.size == 0) {
             *digest_out = hasher_finish(&hasher);
             return true;

@@ -1,6 +1,7 @@
 /* Reads what a launcher says about its run. */
 #include "launch/snapshot/order.h"
 
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,10 +37,33 @@ static void name_volumes(struct order *order)
         order->disks[order->disk_count - count + i].volume = names[i];
 }
 
-static bool find_disks(struct arena *arena, struct order *order, struct error *err)
+static const char *reach(struct arena *arena, const cJSON *fd)
 {
+    return arena_printf(arena, "/proc/%d/fd/%d", getppid(), fd ? fd->valueint : -1);
+}
+
+/* The text goes into checkpoints, which may outlive the run. */
+static bool take_secret(struct arena *arena, struct order *order, struct error *err)
+{
+    char *text = arena_copy(arena, order->text.data, order->text.size);
+
+    if (!json_need_digest(order->json, "secret", &order->secret, err))
+        return false;
+
+    struct digest_text secret = digest_hex(&order->secret);
+    char *place = strstr(text, secret.s);
+    if (place)
+        memset(place, '0', strlen(secret.s));
+    order->text.data = text;
+    return true;
+}
+
+static bool find_files(struct arena *arena, struct order *order, struct error *err)
+{
+    order->memory = reach(arena, json_get(order->json, "memory"));
+    order->state = reach(arena, json_get(order->json, "state"));
     JSON_EACH (fd, json_get(order->json, "disks")) {
-        const char *path = arena_printf(arena, "/proc/%d/fd/%d", getppid(), fd->valueint);
+        const char *path = reach(arena, fd);
         struct stat status;
 
         if (order->disk_count == MACHINE_DISKS_MAX)
@@ -67,6 +91,7 @@ static bool measure_machine(struct order *order, struct error *err)
 
     /* A part of a CPU is a whole one to the guest. The image says whether it has a network. */
     const uint64_t numbers[] = {(found.millicpus + 999) / 1000, found.memory, found.scratch,
+                                MACHINE_LOW_MEMORY,
                                 (uint64_t)cJSON_IsTrue(json_get(order->json, "emulate"))};
     hasher_add(&hasher, &order->image, sizeof order->image);
     hasher_add(&hasher, numbers, sizeof numbers);
@@ -84,7 +109,8 @@ bool order_read(struct arena *arena, const char *path, struct order *order_out, 
     return file_read(arena, path, ORDER_SIZE_MAX, &order_out->text, err) &&
            json_parse(arena, order_out->text, &order_out->json, err) &&
            json_need_digest(order_out->json, "image", &order_out->image, err) &&
-           find_disks(arena, order_out, err) && measure_machine(order_out, err);
+           take_secret(arena, order_out, err) && find_files(arena, order_out, err) &&
+           measure_machine(order_out, err);
 }
 
 struct digest order_hash_host(const struct order *order, bool is_all)

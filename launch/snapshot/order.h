@@ -5,10 +5,12 @@
 #include "launch/monitor/machine.h"
 
 struct order {
-    struct bytes text; /* as launch/run/snapshots.c wrote it */
+    struct bytes text; /* as launch/run/snapshots.c wrote it, but with the secret blanked */
     const cJSON *json;
     struct digest image;
+    struct digest secret; /* which only the launcher's memory holds */
     uint64_t guest_memory;
+    const char *memory, *state; /* these reach the launcher's descriptors, if it has them */
 
     struct order_disk {
         const char *path; /* reaches the launcher's own descriptor */

@@ -9,7 +9,6 @@
 #include "launch/data/volume.h"
 #include "launch/snapshot/checkpoint.h"
 #include "launch/snapshot/disk.h"
-#include "launch/snapshot/migration.h"
 #include "launch/snapshot/order.h"
 
 #define refuse(...) error_set(err, ERROR_UNTRUSTED, __VA_ARGS__)
@@ -99,8 +98,7 @@ static bool begin_volumes(struct restoring *restoring, struct error *err)
     return true;
 }
 
-static bool take_piece(struct restoring *restoring, const struct vault_piece *piece,
-                       struct error *err)
+static bool take_piece(struct restoring *restoring, struct vault_piece *piece, struct error *err)
 {
     uint64_t disk = piece->part - VAULT_DISKS;
 
@@ -108,6 +106,8 @@ static bool take_piece(struct restoring *restoring, const struct vault_piece *pi
         return fd_write(STDOUT_FILENO, piece->content.data, piece->content.size, err);
     if (disk >= restoring->order.disk_count || !restoring->volumes[disk].path)
         return true;
+    if (!vault_unpack(&restoring->checkpoint.vault, piece, err))
+        return false;
     if (restoring->is_rollback)
         return disk_restore(restoring->volumes[disk].draft.fd, piece, err);
     disk_hash_piece(&restoring->volumes[disk].hasher, piece);
@@ -119,11 +119,11 @@ static bool read_pieces(struct restoring *restoring, struct error *err)
     struct vault_piece piece = {0};
 
     do {
-        if (!vault_next(&restoring->checkpoint.vault, &piece, err) ||
+        if (!vault_next_packed(&restoring->checkpoint.vault, &piece, err) ||
             !take_piece(restoring, &piece, err))
             return false;
     } while (piece.part != VAULT_END);
-    return migration_seal(err);
+    return true;
 }
 
 /* All are on the disk before the first takes its place, so a full disk changes none. */
@@ -167,9 +167,8 @@ static bool restore(const char *order_path, bool is_rollback, struct error *err)
 
     if (!order_read(&restoring.arena, order_path, &restoring.order, err) ||
         !json_need_text(order->json, "checkpoint", &id, err) ||
-        !checkpoint_open(&restoring.arena, id,
-                         is_rollback ? json_text(order->json, "folder") : NULL,
-                         &restoring.checkpoint, err))
+        !checkpoint_open(&restoring.arena, id, is_rollback ? order : NULL, &restoring.checkpoint,
+                         err))
         return false;
     return (check_fit(&restoring.checkpoint, order, err) && begin_volumes(&restoring, err) &&
             read_pieces(&restoring, err) &&
@@ -198,8 +197,9 @@ bool restore_inputs(char **arguments, struct error *err)
         !json_need_number(checkpoint.note, "first_disk_bytes", &size, err))
         return false;
     do {
-        if (!vault_next(&checkpoint.vault, &piece, err) ||
-            (piece.part == VAULT_DISKS && !disk_restore(STDOUT_FILENO, &piece, err)))
+        if (!vault_next_packed(&checkpoint.vault, &piece, err) ||
+            (piece.part == VAULT_DISKS && !(vault_unpack(&checkpoint.vault, &piece, err) &&
+                                            disk_restore(STDOUT_FILENO, &piece, err))))
             return error_wrap(err, "the checkpoint %s", arguments[0]);
     } while (piece.part != VAULT_END);
     return ftruncate(STDOUT_FILENO, (off_t)size) == 0 ||

@@ -4,8 +4,9 @@
 #include "base/error.h"
 
 /*
- * These take the path of a launcher's order, and write the machine's state. The first also replaces
- * the files of the run's volumes; the second demands that they are as they were.
+ * These take the path of a launcher's order, and write the machine's state as zstd frames. The
+ * first also replaces the files of the run's volumes; the second demands that they are as they
+ * were.
  */
 MUST_USE bool restore_for_rollback(char **arguments, struct error *err);
 MUST_USE bool restore_for_resume(char **arguments, struct error *err);

@@ -92,7 +92,7 @@ static bool put_guest(struct saving *saving, struct error *err)
 {
     const struct order *order = &saving->order;
 
-    if (!migration_save(&saving->qmp, order->guest_memory, &saving->vault, saving->room, err))
+    if (!migration_save(&saving->qmp, order, MIGRATION_WHOLE, &saving->vault, saving->room, err))
         return false;
     for (size_t i = 0; i < order->disk_count; i++)
         if ((order->disks[i].volume || saving->is_kept) &&
@@ -107,13 +107,15 @@ static bool write_checkpoint(struct saving *saving, struct error *err)
         arena_printf(&saving->arena, "%s/%s" CHECKPOINT_SUFFIX, saving->folder, saving->id);
     AUTO_VAULT_KEY struct vault_key key;
 
-    return checkpoint_key(saving->id, &key, err) &&
+    /* One that ends with the run is of no use after a crash of the host, so it is not synced. */
+    return (saving->is_kept ? checkpoint_key(saving->id, &key, err)
+                            : checkpoint_key_in_run(&saving->order, saving->id, &key, err)) &&
            draft_open(&saving->draft, saving->folder, 0600, err) &&
            vault_create(&saving->vault, saving->draft.fd, &key, err) && put_note(saving, err) &&
            put_guest(saving, err) &&
            vault_put(&saving->vault, (struct vault_piece){.part = VAULT_END}, err) &&
            vault_check_size(&saving->vault, saving->room, err) &&
-           draft_commit(&saving->draft, path, DRAFT_KEEP, err);
+           draft_commit(&saving->draft, path, saving->is_kept ? DRAFT_KEEP : DRAFT_PASSING, err);
 }
 
 static bool save(const char *order_path, bool is_kept, bool stays_paused, struct error *err)

@@ -15,7 +15,8 @@
 
 /* What comes before a piece's zstd frame: its part and its offset. */
 #define PLACE_SIZE (2 * sizeof(uint64_t))
-#define PACKED_MAX (PLACE_SIZE + ZSTD_COMPRESSBOUND(VAULT_PIECE_MAX))
+#define FRAME_MAX ZSTD_COMPRESSBOUND(VAULT_PIECE_MAX)
+#define PACKED_MAX (PLACE_SIZE + FRAME_MAX)
 
 struct opening {
     char magic[sizeof VAULT_MAGIC - 1];
@@ -62,28 +63,43 @@ bool vault_create(struct vault *vault, int fd, const struct vault_key *key, stru
     return fd_write(fd, &opening, sizeof opening, err);
 }
 
-bool vault_put(struct vault *vault, struct vault_piece piece, struct error *err)
+bool vault_pack(ZSTD_CCtx *compressor, struct vault_piece piece, struct buffer *packed_out,
+                struct error *err)
 {
     const uint64_t place[] = {piece.part, piece.offset};
-    char *packed = buffer_reserve(&vault->packed, PACKED_MAX);
 
     if (piece.content.size > VAULT_PIECE_MAX)
         return error_set(err, ERROR_INVALID, "a piece of a snapshot is larger than %s",
                          units_size(VAULT_PIECE_MAX).s);
-    memcpy(packed, place, PLACE_SIZE);
-    size_t size = ZSTD_compressCCtx(vault->compressor, packed + PLACE_SIZE, PACKED_MAX - PLACE_SIZE,
+    buffer_clear(packed_out);
+    buffer_append(packed_out, place, PLACE_SIZE);
+    size_t size = ZSTD_compressCCtx(compressor, buffer_reserve(packed_out, FRAME_MAX), FRAME_MAX,
                                     piece.content.data, piece.content.size, COMPRESSION_LEVEL);
     if (ZSTD_isError(size))
         return error_set(err, ERROR_FAILED, "can't compress: %s", ZSTD_getErrorName(size));
+    buffer_commit(packed_out, size);
+    return true;
+}
 
-    uint32_t length = (uint32_t)(PLACE_SIZE + size + STREAM(ABYTES));
+bool vault_put_packed(struct vault *vault, struct bytes packed, struct error *err)
+{
+    struct cursor place = cursor_over(packed);
+    bool is_last = cursor_little_endian(&place, 8) == VAULT_END;
+    uint32_t length = (uint32_t)(packed.size + STREAM(ABYTES));
     uint8_t *sealed = (uint8_t *)buffer_reserve(&vault->sealed, sizeof length + length);
-    uint8_t tag = piece.part == VAULT_END ? STREAM(TAG_FINAL) : STREAM(TAG_MESSAGE);
+
     memcpy(sealed, &length, sizeof length);
-    crypto_secretstream_xchacha20poly1305_push(&vault->cipher, sealed + sizeof length, NULL,
-                                               (uint8_t *)packed, PLACE_SIZE + size, NULL, 0, tag);
+    STREAM(push)
+    (&vault->cipher, sealed + sizeof length, NULL, (const uint8_t *)packed.data, packed.size, NULL,
+     0, is_last ? STREAM(TAG_FINAL) : STREAM(TAG_MESSAGE));
     vault->size += sizeof length + length;
     return fd_write(vault->fd, sealed, sizeof length + length, err);
+}
+
+bool vault_put(struct vault *vault, struct vault_piece piece, struct error *err)
+{
+    return vault_pack(vault->compressor, piece, &vault->packed, err) &&
+           vault_put_packed(vault, buffer_bytes(&vault->packed), err);
 }
 
 bool vault_check_size(const struct vault *vault, uint64_t size_max, struct error *err)
@@ -147,9 +163,8 @@ static bool unseal(struct vault *vault, struct bytes *packed_out, bool *is_last_
     return true;
 }
 
-bool vault_next(struct vault *vault, struct vault_piece *piece_out, struct error *err)
+bool vault_next_packed(struct vault *vault, struct vault_piece *piece_out, struct error *err)
 {
-    char *plain = buffer_reserve(&vault->plain, VAULT_PIECE_MAX);
     struct bytes packed = {0};
     bool is_last = false;
     char beyond = 0;
@@ -160,11 +175,26 @@ bool vault_next(struct vault *vault, struct vault_piece *piece_out, struct error
     struct cursor cursor = cursor_over(packed);
     piece_out->part = cursor_little_endian(&cursor, 8);
     piece_out->offset = cursor_little_endian(&cursor, 8);
-    size_t size = ZSTD_decompressDCtx(vault->decompressor, plain, VAULT_PIECE_MAX, cursor.rest.data,
-                                      cursor.rest.size);
-    if (ZSTD_isError(size) || is_last != (piece_out->part == VAULT_END) ||
+    piece_out->content = cursor.rest;
+    if (is_last != (piece_out->part == VAULT_END) ||
         (is_last && pread(vault->fd, &beyond, 1, (off_t)vault->size) != 0))
         return refuse_altered(err);
-    piece_out->content = (struct bytes){plain, size};
     return true;
+}
+
+bool vault_unpack(struct vault *vault, struct vault_piece *piece, struct error *err)
+{
+    char *plain = buffer_reserve(&vault->plain, VAULT_PIECE_MAX);
+    size_t size = ZSTD_decompressDCtx(vault->decompressor, plain, VAULT_PIECE_MAX,
+                                      piece->content.data, piece->content.size);
+
+    if (ZSTD_isError(size))
+        return refuse_altered(err);
+    piece->content = (struct bytes){plain, size};
+    return true;
+}
+
+bool vault_next(struct vault *vault, struct vault_piece *piece_out, struct error *err)
+{
+    return vault_next_packed(vault, piece_out, err) && vault_unpack(vault, piece_out, err);
 }

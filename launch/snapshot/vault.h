@@ -20,9 +20,10 @@
 
 enum vault_part {
     VAULT_END,     /* last, and empty */
-    VAULT_NOTE,    /* first in a checkpoint: JSON that describes the run */
+    VAULT_NOTE,    /* first: JSON that describes the run, or the digest of a warm low memory */
     VAULT_MACHINE, /* QEMU's migration stream */
     VAULT_DISKS,   /* plus a disk's number: its ranges that are not all zero */
+    VAULT_LOW_MEMORY = VAULT_DISKS, /* the same in a warm snapshot, which has no disks */
 };
 
 struct vault_piece {
@@ -57,6 +58,11 @@ MUST_USE bool vault_create(struct vault *vault, int fd, const struct vault_key *
                            struct error *err);
 MUST_USE bool vault_put(struct vault *vault, struct vault_piece piece, struct error *err);
 
+/* The two halves of that. Any thread may pack, with a compressor and a buffer of its own. */
+MUST_USE bool vault_pack(ZSTD_CCtx *compressor, struct vault_piece piece, struct buffer *packed_out,
+                         struct error *err);
+MUST_USE bool vault_put_packed(struct vault *vault, struct bytes packed, struct error *err);
+
 /* Fails once more than SIZE_MAX bytes were written. */
 MUST_USE bool vault_check_size(const struct vault *vault, uint64_t size_max, struct error *err);
 
@@ -64,3 +70,8 @@ MUST_USE bool vault_check_size(const struct vault *vault, uint64_t size_max, str
 MUST_USE bool vault_open(struct vault *vault, int fd, const struct vault_key *key,
                          struct error *err);
 MUST_USE bool vault_next(struct vault *vault, struct vault_piece *piece_out, struct error *err);
+
+/* The two halves of that. In between, a piece's content is a zstd frame. */
+MUST_USE bool vault_next_packed(struct vault *vault, struct vault_piece *piece_out,
+                                struct error *err);
+MUST_USE bool vault_unpack(struct vault *vault, struct vault_piece *piece, struct error *err);

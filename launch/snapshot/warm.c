@@ -3,14 +3,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "launch/snapshot/disk.h"
 #include "launch/snapshot/migration.h"
-#include "launch/snapshot/order.h"
+#include "verify/sealed.h"
 
 /* A snapshot takes a few MiB. Those that were used longest ago make room for a new one. */
 #define KEPT_MAX 64
@@ -46,7 +48,7 @@ static bool locate(struct warm *warm, const char *order_path, struct error *err)
 
     if (!order_read(arena, order_path, &warm->order, err) ||
         !home_folder(arena, HOME_STATE, WARM_FOLDER, &warm->folder, err) ||
-        !file_read(arena, "/proc/sys/kernel/random/boot_id", KIB, &boot, err))
+        !file_read(arena, HOST_BOOT_ID, KIB, &boot, err))
         return false;
     hasher_add(&hasher, &warm->order.shape, sizeof warm->order.shape);
     hasher_add(&hasher, boot.data, boot.size);
@@ -59,23 +61,69 @@ static bool locate(struct warm *warm, const char *order_path, struct error *err)
     return vault_key_for(arena_printf(arena, "warm %s", digest_hex(&binding).s), &warm->key, err);
 }
 
-bool warm_load(char **arguments, struct error *err)
+/* The machine's state goes to stdout, still packed. The low memory goes to MEMORY, unless it is -1.
+ */
+static bool read_pieces(struct vault *vault, int memory, struct error *err)
+{
+    struct vault_piece piece = {0};
+
+    do {
+        if (!vault_next_packed(vault, &piece, err) ||
+            (piece.part == VAULT_MACHINE &&
+             !fd_write(STDOUT_FILENO, piece.content.data, piece.content.size, err)) ||
+            (piece.part == VAULT_LOW_MEMORY && memory >= 0 &&
+             !(vault_unpack(vault, &piece, err) && disk_restore(memory, &piece, err))))
+            return false;
+    } while (piece.part != VAULT_END);
+    return true;
+}
+
+/* Nobody else has the file before it is sealed, so it needs no hash. */
+static bool fill_memory(struct warm *warm, struct error *err)
+{
+    AUTO_CLOSE int memory = open(warm->order.memory, O_RDWR | O_CLOEXEC);
+
+    if (ftruncate(memory, MACHINE_LOW_MEMORY) < 0)
+        return error_system(err, "can't make the guest's memory");
+    return read_pieces(&warm->vault, memory, err) &&
+           (fcntl(memory, F_ADD_SEALS, ALL_SEALS) == 0 ||
+            error_system(err, "can't seal the guest's memory"));
+}
+
+static bool check_memory(struct warm *warm, struct bytes wanted, struct error *err)
+{
+    struct digest found;
+    struct stat status;
+
+    if (stat(warm->order.memory, &status) < 0 || status.st_size != MACHINE_LOW_MEMORY ||
+        !disk_digest(warm->order.memory, &found, err) || wanted.size != sizeof found ||
+        memcmp(wanted.data, &found, sizeof found) != 0)
+        return error_set(err, ERROR_UNTRUSTED, "another run's memory is not this snapshot's");
+    return read_pieces(&warm->vault, -1, err);
+}
+
+static bool load(const char *order_path, bool is_shared, struct error *err)
 {
     CLEANUP(warm_close) struct warm warm = {0};
     AUTO_CLOSE int fd = -1;
-    struct vault_piece piece = {0};
+    struct vault_piece note;
     uint64_t size = 0;
 
-    if (!locate(&warm, arguments[0], err) || !file_open(warm.path, &fd, &size, err) ||
-        !vault_open(&warm.vault, fd, &warm.key, err))
+    if (!locate(&warm, order_path, err) || !file_open(warm.path, &fd, &size, err) ||
+        !vault_open(&warm.vault, fd, &warm.key, err) || !vault_next(&warm.vault, &note, err))
         return false;
-    do {
-        if (!vault_next(&warm.vault, &piece, err) ||
-            !fd_write(STDOUT_FILENO, piece.content.data, piece.content.size, err))
-            return false;
-    } while (piece.part != VAULT_END);
     futimens(fd, NULL);
-    return migration_seal(err);
+    return is_shared ? check_memory(&warm, note.content, err) : fill_memory(&warm, err);
+}
+
+bool warm_load(char **arguments, struct error *err)
+{
+    return load(arguments[0], false, err);
+}
+
+bool warm_share(char **arguments, struct error *err)
+{
+    return load(arguments[0], true, err);
 }
 
 struct entry {
@@ -111,6 +159,20 @@ static bool make_room(struct warm *warm, struct error *err)
     return true;
 }
 
+static bool put_guest(struct warm *warm, struct error *err)
+{
+    const struct order *order = &warm->order;
+    struct digest digest;
+    const struct vault_piece note = {VAULT_NOTE, 0, {(char *)&digest, sizeof digest}};
+
+    return migration_pause(&warm->qmp, err) && migration_check_disks_unused(&warm->qmp, err) &&
+           disk_digest(order->memory, &digest, err) && vault_put(&warm->vault, note, err) &&
+           disk_save(order->memory, VAULT_LOW_MEMORY, &warm->vault, SNAPSHOT_SIZE_MAX, err) &&
+           migration_save(&warm->qmp, order, MIGRATION_WITHOUT_LOW_MEMORY, &warm->vault,
+                          SNAPSHOT_SIZE_MAX, err) &&
+           migration_continue(&warm->qmp, err);
+}
+
 bool warm_save(char **arguments, struct error *err)
 {
     CLEANUP(warm_close) struct warm warm = {0};
@@ -124,11 +186,7 @@ bool warm_save(char **arguments, struct error *err)
     if (flock(lock, LOCK_EX | LOCK_NB) < 0)
         return errno == EWOULDBLOCK || error_system(err, "can't lock the folder of snapshots");
     return make_room(&warm, err) && draft_open(&draft, warm.folder, 0600, err) &&
-           vault_create(&warm.vault, draft.fd, &warm.key, err) && migration_pause(&warm.qmp, err) &&
-           migration_check_disks_unused(&warm.qmp, err) &&
-           migration_save(&warm.qmp, warm.order.guest_memory, &warm.vault, SNAPSHOT_SIZE_MAX,
-                          err) &&
-           migration_continue(&warm.qmp, err) &&
+           vault_create(&warm.vault, draft.fd, &warm.key, err) && put_guest(&warm, err) &&
            vault_put(&warm.vault, (struct vault_piece){.part = VAULT_END}, err) &&
            draft_commit(&draft, warm.path, DRAFT_REPLACE, err);
 }

@@ -186,6 +186,10 @@ void session_reset(struct session *session, bool is_restored)
     struct wire_reset reset = {0};
 
     refresh(&reset.fresh);
+    if (is_restored) {
+        session->phase = PHASE_RUNNING;
+        session->freezes = 0;
+    }
     for (size_t i = 0; is_restored && i < WIRE_STREAMS; i++) {
         streams[i].credited = streams[i].total - streams[i].waiting.size;
         streams[i].has_ended = false;

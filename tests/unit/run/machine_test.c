@@ -25,7 +25,7 @@ static const char *values(struct arena *arena, const struct machine *machine, co
 TEST(a_plain_guest_has_one_port_and_one_disk)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct machine machine = {&host, &limits, &no_disks, false, false, 0, false};
+    struct machine machine = {&host, &limits, &no_disks, false, false, MACHINE_BOOTS};
 
     assert_string_equal(values(&arena, &machine, "-device", true),
                         "virtio-serial-device virtserialport virtio-blk-device");
@@ -38,7 +38,7 @@ TEST(a_plain_guest_has_one_port_and_one_disk)
 TEST(kvm_never_falls_back_to_emulation)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct machine machine = {&host, &limits, &no_disks, false, false, 0, false};
+    struct machine machine = {&host, &limits, &no_disks, false, false, MACHINE_BOOTS};
 
     assert_string_equal(values(&arena, &machine, "-accel", false), "kvm");
     assert_string_equal(values(&arena, &machine, "-cpu", false), "host,-vmx,-svm");
@@ -50,7 +50,7 @@ TEST(all_other_disks_share_one_throttle)
 {
     AUTO_ARENA struct arena arena = {0};
     struct disks disks = {{{-1, false}, {-1, true}}, 2};
-    struct machine machine = {&host, &limits, &disks, true, false, 0, false};
+    struct machine machine = {&host, &limits, &disks, true, false, MACHINE_BOOTS};
     const char *blocks = values(&arena, &machine, "-blockdev", false);
 
     assert_string_equal(values(&arena, &machine, "-object", false),
