@@ -244,6 +244,14 @@ class Damage(Case):
         self.assertEqual(asker.returncode, 2)
         self.assert_unharmed(guest, checkpoint)
 
+    def test_what_a_killed_launcher_leaves_can_not_be_read(self):
+        guest, checkpoint = self.start("orphan")
+        guest.process.kill()
+        guest.process.wait()
+        (STATE / "checkpoints").mkdir()
+        shutil.copy(file_of(checkpoint), STATE / "checkpoints")
+        self.assert_refused("with this host's key", "resume", checkpoint, "--emulate", status=125)
+
     def test_a_full_disk_loses_nothing(self):
         (STATE / "checkpoints").mkdir(parents=True)
         private = [

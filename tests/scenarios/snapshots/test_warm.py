@@ -1,9 +1,12 @@
 """Warm starts: fresh for each run, bound to their machine, and never needed."""
 
 # @image busybox data
+# @needs strace
 
+import fcntl
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -12,7 +15,9 @@ from pathlib import Path
 
 WARM = Path(os.environ["XDG_STATE_HOME"]) / "hutch/warm"
 POLICY = Path(os.environ["XDG_CONFIG_HOME"]) / "hutch/policy.json"
+RUNS = WARM.with_name("runs")
 MIB = 1 << 20
+ALL_SEALS = fcntl.F_SEAL_SEAL | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE
 
 
 def command(image, *flags, script):
@@ -68,6 +73,17 @@ class WarmStart(unittest.TestCase):
             self.assertEqual(run(), (False, "hello\n"))
         self.assertEqual(run(), (True, "hello\n"))
 
+    def test_a_restore_that_fails_means_a_boot(self):
+        run()
+        # The first pair of sockets is for the monitor that was to be restored.
+        faults = ["strace", "-fo/dev/null", "-bexecve", "-einject=socketpair:error=EMFILE:when=1"]
+        words = command("busybox", "--result", "result.json", script="echo hello")
+        done = subprocess.run(
+            [*faults, "hutch-launch", *words[1:]], stdin=subprocess.DEVNULL, capture_output=True
+        )
+        self.assertEqual(done.stdout, b"hello\n", done.stderr)
+        self.assertFalse(json.loads(Path("result.json").read_text())["warm"])
+
     def test_a_snapshot_serves_only_its_own_machine(self):
         # Both machines have the same RAM, so QEMU itself would take one for the other.
         run("busybox", "--limit", "memory=224MiB")
@@ -93,8 +109,12 @@ class WarmStart(unittest.TestCase):
 
 
 class Sharing(unittest.TestCase):
-    def start(self, image="busybox"):
-        words = command(image, script="echo ready; read line")
+    @classmethod
+    def setUpClass(cls):
+        run()
+
+    def start(self, image="busybox", script=":"):
+        words = command(image, script=f"{script}; echo ready; read line")
         launcher = subprocess.Popen(
             words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         )
@@ -107,19 +127,49 @@ class Sharing(unittest.TestCase):
         self.assertFalse(launcher.is_ready)
         return launcher.stderr.read()
 
-    def copies(self, launcher):
+    def copies(self, launcher, wanted=("/memfd:kernel", "/memfd:root", "/memfd:warm")):
         links = Path(f"/proc/{launcher.pid}/fd").iterdir()
-        wanted = ("/memfd:kernel", "/memfd:root")
         files = [link.stat() for link in links if os.readlink(link).startswith(wanted)]
         return {file.st_ino: file.st_size for file in files}
 
     def test_runs_of_one_image_hold_one_copy_which_outlives_its_maker(self):
         first, second = self.start(), self.start()
         copies = self.copies(first)
-        self.assertEqual(len(copies), 2)
+        self.assertEqual(len(copies), 3)
         first.kill()
         first.wait()
         self.assertEqual([self.copies(second), self.copies(self.start())], [copies, copies])
+
+    def low_memory(self, launcher):
+        """What the host's kernel says of the monitor's mapping of the snapshot, in KiB."""
+        monitor = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().strip()
+        mapping = Path(f"/proc/{monitor}/smaps").read_text().split("/memfd:warm")[1]
+        sizes = re.findall(r"(\w+): +(\d+) kB", mapping.split("VmFlags")[0])
+        return {name: int(size) for name, size in sizes}
+
+    def test_guests_share_pages_until_they_write_them(self):
+        first = self.start()
+        (link,) = RUNS.glob("*/warm-*")
+        before = link.read_bytes()
+        second = self.start(script="yes marker | head -c 30000000 >/tmp/file")
+        shared = self.low_memory(first)
+        self.assertGreater(shared["Shared_Clean"] + shared["Shared_Dirty"], 2048)
+        self.assertGreater(self.low_memory(second)["Anonymous"], shared["Anonymous"] + 2048)
+        self.assertTrue(link.read_bytes() == before)
+
+    def test_an_offer_with_other_content_is_passed_over(self):
+        first = self.start()
+        for link in [*RUNS.glob("*/root-*"), *RUNS.glob("*/warm-*")]:
+            fd = os.memfd_create("forged", os.MFD_ALLOW_SEALING)
+            self.addCleanup(os.close, fd)
+            os.write(fd, link.read_bytes()[:-1] + b"x")
+            fcntl.fcntl(fd, fcntl.F_ADD_SEALS, ALL_SEALS)
+            link.unlink()
+            link.symlink_to(f"/proc/{os.getpid()}/fd/{fd}")
+        second = self.start()
+        self.assertTrue(second.is_ready)
+        self.assertEqual(len(self.copies(second)), 3)
+        self.assertEqual(len(self.copies(first).keys() & self.copies(second).keys()), 1)
 
     def test_a_changed_blob_is_refused_while_a_good_copy_is_shared(self):
         shutil.copytree("busybox.hutch", "changed.hutch")
@@ -139,3 +189,14 @@ class Sharing(unittest.TestCase):
         shutil.copytree("busybox.hutch", "apart.hutch")
         self.assertIn("this host is full", self.refusal("apart"))
         self.assertTrue(self.start().is_ready)
+
+    def test_a_snapshot_that_does_not_fit_the_node_means_a_boot(self):
+        first = self.start()
+        (status,) = json.loads(subprocess.getoutput("hutch ps --format json"))["runs"]
+        image = sum(self.copies(first, ("/memfd:kernel", "/memfd:root")).values())
+        first.kill()
+        first.wait()
+        cap = status["ceilings"]["memory_bytes"] + image + MIB
+        self.addCleanup(POLICY.unlink)
+        POLICY.write_text(json.dumps({"format": 1, "caps": {"node": {"memory": f"{cap}B"}}}))
+        self.assertEqual(run(), (False, "hello\n"))

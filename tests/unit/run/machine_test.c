@@ -1,6 +1,6 @@
 /* The machine that QEMU is asked for: its devices, and that its size follows the limits. */
 #include "base/text.h"
-#include "launch/monitor/machine.h"
+#include "launch/monitor/monitor.h"
 #include "tests/support/unit.h"
 
 static const struct host host = {
@@ -53,10 +53,34 @@ TEST(all_other_disks_share_one_throttle)
     struct machine machine = {&host, &limits, &disks, true, false, MACHINE_BOOTS};
     const char *blocks = values(&arena, &machine, "-blockdev", false);
 
-    assert_string_equal(values(&arena, &machine, "-object", false),
-                        "throttle-group,id=io,x-bps-total=33554432,x-iops-total=2048");
+    assert_contains(values(&arena, &machine, "-object", false),
+                    "throttle-group,id=io,x-bps-total=33554432,x-iops-total=2048");
     assert_contains(blocks, "node-name=disk0,throttle-group=io,read-only=on,");
     assert_contains(blocks, "node-name=disk1,throttle-group=io,read-only=off,");
+}
+
+TEST(only_a_warm_guest_maps_its_low_memory_privately)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct machine machine = {&host, &limits, &no_disks, false, false, MACHINE_IS_RESTORED};
+
+    assert_string_equal(
+        values(&arena, &machine, "-object", false),
+        "memory-backend-file,id=low,size=23068672,mem-path=/proc/self/fd/9,share=on "
+        "memory-backend-ram,id=high,size=111149056");
+    machine.start = MACHINE_IS_WARM;
+    assert_contains(values(&arena, &machine, "-object", false), "share=off");
+    assert_string_equal(values(&arena, &machine, "-incoming", false), "defer");
+}
+
+TEST(a_rollback_does_not_forget_that_the_disks_were_at_their_limit)
+{
+    struct monitor monitor = MONITOR_INIT;
+
+    monitor.disk_usage = (struct disk_usage){.bytes = 1, .is_limit_reached = true};
+    monitor_close(&monitor);
+    assert_true(monitor.disk_usage.is_limit_reached);
+    assert_int_equal(monitor.disk_usage.bytes, 0);
 }
 
 int main(void)
@@ -65,6 +89,8 @@ int main(void)
         cmocka_unit_test(a_plain_guest_has_one_port_and_one_disk),
         cmocka_unit_test(kvm_never_falls_back_to_emulation),
         cmocka_unit_test(all_other_disks_share_one_throttle),
+        cmocka_unit_test(only_a_warm_guest_maps_its_low_memory_privately),
+        cmocka_unit_test(a_rollback_does_not_forget_that_the_disks_were_at_their_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
