@@ -1,0 +1,257 @@
+"""Every command that writes. trial.py says what is done to each; disk.py sets the variables."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import peers
+
+
+@dataclass
+class Command:
+    name: str
+    run: str
+    setup: str = ""
+    whole: str = ""  # succeeds wherever the command was stopped
+    done: str = ""  # succeeds once the command has
+    varies: tuple = ()  # the files that differ each time
+    done_already: str = ""  # what a repeat may say, since the first try did all
+    statuses: tuple = (2,)  # of a failure
+    or_says: str = ""  # "|PATTERN", where another program words the failure
+    since: str = ""  # the writes before the first that holds this are another row's
+    sample: int | None = None  # how many of its writes the regular suite takes; None for all
+    peers: Callable = nullcontext
+
+
+FUNCTIONS = """
+own_keys() { mkdir -p ../config/hutch && cp -a "$FIXTURE_KEYS" ../config/hutch; }
+sample_image() { cp -r "$SAMPLES/image-1" "$1" && chmod -R u+w "$1"; }
+
+# A cache of the disk's own, which has links in place of what takes long to make.
+linked_cache() {
+    local shared=$SHARED_CACHE/hutch own=../cache/hutch
+    mkdir -p $own/build/steps $own/store/sha256
+    ln -s "$shared"/build/{packs,toolchains} $own/build
+    ln -s "$shared"/build/steps/{kernel,init}-*[0-9a-f] $own/build/steps
+    grep -oE '[0-9a-f]{64}' hutch.lock | sort -u | sed "s|^|$shared/store/sha256/|" |
+        xargs ln -s -t $own/store/sha256
+}
+locked_spec() {
+    small-spec 'files: [{from: data, to: /data}]' && seq 3000 >data
+    XDG_CACHE_HOME=$SHARED_CACHE hutch build --unsigned -o "$FIXTURES/aside/small.hutch"
+    linked_cache
+}
+audit() { XDG_CACHE_HOME=$AUDITOR_CACHE hutch verify --rebuild "$@"; }
+guest() { hutch run --emulate "$FIXTURES/data.hutch" "$@"; }
+"""
+
+KEYS = ("*.key", "*.pub")
+POLICY = (
+    'install -D -m 644 "$SAMPLES/policy-1.json" ../config/hutch/policy.json; hutch key new -o a'
+)
+ARCHIVE = 'install -m 644 "$SAMPLES/archive-1.tar.zst" a.tar.zst'
+PUSHED = 'hutch push "$SAMPLES/image-1" "$REGISTRY/sample:1"'
+
+WITHOUT_BUILDS = [
+    Command("init", "hutch init", done="hutch lint", done_already="exists already"),
+    Command(
+        "lint --fix",
+        "hutch lint --fix",
+        setup="small-spec 'pakages: jq' 'command: [/usr/bin/jq]'",
+        done="grep -x 'packages: .jq.' hutch.yaml",
+    ),
+    Command("key new", "hutch key new", done="hutch key show", varies=KEYS, done_already="exists"),
+    Command(
+        "key new -o",
+        "hutch key new -o release.key",
+        done="hutch key show release.pub",
+        varies=KEYS,
+        done_already="exists",
+    ),
+    Command("key show --jwks", "hutch key show --jwks", varies=KEYS),
+    Command("trust add, the first", 'hutch trust add "$SAMPLES/builder.pub"'),
+    Command("trust add", "hutch trust add a.pub", POLICY),
+    Command(
+        "trust remove",
+        "hutch trust remove a.pub",
+        f"{POLICY}; hutch trust add a.pub",
+        done_already="no key or range in the policy",
+    ),
+    Command("trust revoke", "hutch trust revoke a.pub", f"{POLICY}; hutch trust add a.pub"),
+    Command("trust require", "hutch trust require 3", POLICY),
+    Command("trust private", "hutch trust private 192.168.7.0/24", POLICY),
+    Command("sign", "hutch sign image", "hutch key new; sample_image image"),
+    Command("sign an archive", "hutch sign a.tar.zst", f"hutch key new; {ARCHIVE}", sample=20),
+    Command("export archive", 'hutch export "$SAMPLES/image-1" --as archive -o a.tar.zst'),
+    Command(
+        "export over an archive",
+        "hutch export image --as archive -o a.tar.zst",
+        f"sample_image image; hutch sign image; {ARCHIVE}",
+    ),
+    Command(
+        "export bundle",
+        'hutch export "$SAMPLES/image-1" --as bundle -o bundle',
+        done_already="exists",
+        sample=20,
+    ),
+    Command("export container", 'hutch export "$SAMPLES/image-1" --as container -o c', sample=12),
+    Command(
+        "pull", 'hutch pull "$REGISTRY/sample:1" -o a', PUSHED, sample=12, peers=peers.registry
+    ),
+    Command(
+        "pull over an image",
+        'hutch pull "$REGISTRY/sample:1" -o a',
+        f"{PUSHED}; sample_image a; blob a source notes",
+        sample=12,
+        peers=peers.registry,
+    ),
+    Command(
+        "gc",
+        "hutch gc --unused 0s --inputs",
+        setup="mkdir -p ../cache/hutch/{unpacked,build/steps/old.work,store/partial}\n"
+        "sample_image ../cache/hutch/unpacked/image; cp notes ../cache/hutch/store/partial\n"
+        f"{POLICY}; hutch key new",
+        whole='cd ../cache/hutch/unpacked; [ ! -e image ] || diff -r "$SAMPLES/image-1" image',
+        done='[ -z "$(find ../cache -type f -size +0)" ]',
+        sample=12,
+    ),
+    Command(
+        "volume remove",
+        "hutch volume remove old",
+        setup="mkdir -p ../state/hutch/volumes; cd ../state/hutch/volumes\n"
+        'zstd -d "$SAMPLES/volume-1.zst" -o old.v1.disk; cp old.v1.disk other.v1.disk',
+        done_already="there is no volume",
+    ),
+]
+
+ROOT_DISK = "|the root disk"  # mkfs.erofs does not report every write that fails
+BUILT = "locked_spec; hutch build -o image"
+BUILDS = [
+    Command(
+        "lock",
+        "hutch lock",
+        setup='locked_spec; small-spec "files: [{url: \\"$WEB/data\\", to: /data}]"',
+        done='[ -n "$(find ../cache/hutch/store/sha256 -type f -size 100)" ]',
+        sample=4,
+        peers=peers.web,
+    ),
+    Command(
+        "lock from git",
+        "hutch lock",
+        setup="locked_spec; git init -q -b main library; cp data library; git -C library add data\n"
+        "git -C library -c user.name=a -c user.email=a@example.org commit -qm one\n"
+        "small-spec 'files: [{git: ./library, ref: main, to: /library}]'",
+        done="hutch gc; [ -z $(ls ../cache/hutch/store/partial) ]",
+        or_says="|can't fetch",
+        sample=2,
+    ),
+    Command(
+        "build, the first",
+        "hutch build --locked --offline -o image",
+        "locked_spec",
+        done="hutch verify image",
+        varies=(*KEYS, "work/image/*"),
+        or_says=ROOT_DISK,
+        sample=6,
+    ),
+    Command(
+        "build over an image",
+        "hutch build --locked --offline -o image",
+        f"{BUILT}; echo more >>data",
+        whole="hutch verify image",
+        or_says=ROOT_DISK,
+        sample=6,
+    ),
+    Command(
+        "build over a damaged image",
+        "hutch build --locked --offline -o image",
+        f"{BUILT}; rm image/oci-layout; kernel=$(blob image kernel); touch -r $kernel notes\n"
+        "printf X | dd of=$kernel conv=notrunc; touch -r notes $kernel",
+        done="hutch verify image",
+        since="/work/",
+        sample=2,
+    ),
+    Command(
+        "export sources",
+        "XDG_CACHE_HOME=$SHARED_CACHE hutch export image --as sources -o sources.tar",
+        BUILT,
+        sample=2,
+    ),
+    Command(
+        "a rebuild that differs",
+        "audit image || { status=$?; [ $status = 1 ] || exit $status; }",
+        f"{BUILT}; cp $(blob image kernel) kernel; echo >>kernel; blob image kernel kernel\n"
+        "hutch sign image",
+        done="grep 'is blocked' <(hutch verify image 2>&1)",
+        sample=2,
+    ),
+    Command(
+        "a rebuild that matches",
+        "audit image --spec . --sign",
+        setup=f"{BUILT}; name=$(basename $(blob image manifest))\n"
+        'install -D "$SAMPLES/mismatch-1.json" ../state/hutch/mismatches/$name.json',
+        done="hutch verify image | grep rebuilt",
+        sample=2,
+    ),
+]
+
+RUN_FILES = (*KEYS, "state/*", "work/result.json")
+WRITER = "seq 20000 >/out/long; echo short >/out/short"
+KEEP = "--band keep --bind disk=kept"
+RUNS = [
+    Command(
+        "run with outputs",
+        f"guest --band write --bind out=out --overwrite --result result.json -- sh -c '{WRITER}'",
+        setup="own_keys; mkdir out; echo earlier >out/long",
+        done="seq 20000 | cmp - out/long; jq -e '.status == 0' result.json",
+        varies=RUN_FILES,
+        statuses=(125,),
+        sample=4,
+    ),
+    Command(
+        "run with a new volume",
+        f"guest {KEEP} -- sh -c 'echo new >/disk/new && sync /disk/new'",
+        setup="own_keys; guest --band read --without in -- true",
+        done="debugfs -R 'cat new' ../state/hutch/volumes/kept.* | grep -x new",
+        varies=RUN_FILES,
+        statuses=(1, 125),
+        or_says="|I/O error",
+        sample=2,
+    ),
+    Command(
+        "checkpoint and rollback",
+        f"""coproc guest {KEEP} --name job -- sh -c 'echo ready; read line; grep old /disk/old'
+        trap 'exec {{COPROC[1]}}>&-; wait' EXIT
+        job=$COPROC_PID; read -u ${{COPROC[0]}} || {{ trap - EXIT; wait $job; }}
+        test -e ready || : >ready
+        id=$(hutch checkpoint job --keep); hutch rollback job $id
+        trap - EXIT; echo >&${{COPROC[1]}}; wait $job""",
+        setup=f"own_keys; guest {KEEP} -- sh -c 'echo old >/disk/old'",
+        whole="debugfs -R 'cat old' ../state/hutch/volumes/kept.* | grep -x old",
+        varies=(*RUN_FILES, "work/ready"),
+        statuses=(1, 2, 125),
+        since="/ready",
+        sample=2,
+    ),
+    Command(
+        "run an archive",
+        "hutch run --emulate a.tar.zst --band read --without in -- true",
+        setup='own_keys; hutch export "$FIXTURES/data.hutch" --as archive -o a.tar.zst\n'
+        "guest --band read --without in -- true",
+        varies=RUN_FILES,
+        statuses=(125,),
+        sample=1,
+    ),
+    Command(
+        "trim",
+        "hutch trim --emulate -- true",
+        setup='own_keys; cp "$FIXTURES"/busybox.spec/hutch.* .\n'
+        "XDG_CACHE_HOME=$SHARED_CACHE hutch trim --emulate -- true; linked_cache\n"
+        'ln -s "$SHARED_CACHE"/hutch/build/steps/observer-*[0-9a-f] ../cache/hutch/build/steps',
+        done="hutch gc; ! find ../cache -path '*trim*' -type f | grep .",
+        varies=RUN_FILES,
+        or_says=ROOT_DISK,
+        since="trim",
+        sample=2,
+    ),
+]
