@@ -1,5 +1,6 @@
 /* Any text can be read as a maintainer script. */
 
+#include "builder/root/maintainer.h"
 #include "builder/root/script.h"
 #include "tests/support/fuzz.h"
 
@@ -11,5 +12,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     LIST_EACH (command, &commands)
         fuzz_require(command->words.count > 0);
+    maintainer_diverts(arena_copy(&arena, data, size), "/bin/sh");
     return 0;
 }

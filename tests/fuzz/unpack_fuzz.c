@@ -1,11 +1,18 @@
-/* Whatever an archive holds, its tree has only clean paths. */
+/* Whatever an archive or a container image's layer holds, its tree has only clean paths. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "builder/inputs/layer.h"
 #include "builder/tree/unpack.h"
 #include "tests/support/fuzz.h"
+
+static void check_paths(const struct tree *tree)
+{
+    TREE_EACH (node, tree->top)
+        fuzz_require(strcmp(node->name, "..") != 0 && tree_find(tree, node->path) == node);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -20,7 +27,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_require(fd_write(input, data, size, &err));
     archive.format = size > 0 && data[0] == '!' ? UNPACK_DEB : UNPACK_TAR_OR_ZIP;
     if (unpack_into(tree, &archive, &err))
-        TREE_EACH (node, tree->top)
-            fuzz_require(strcmp(node->name, "..") != 0 && tree_find(tree, node->path) == node);
+        check_paths(tree);
+
+    /* As a layer, and again over itself, so that its whiteouts and links have something to meet. */
+    struct tree *layers = tree_new(&arena);
+    for (int i = 0; i < 2 && layer_apply(layers, spool_over(&arena, input).path, &spool, &err); i++)
+        check_paths(layers);
     return 0;
 }

@@ -45,7 +45,8 @@ class Fuzzer(Test):
     def run(self, place):
         corpora = [place.folder] + ([self.seeds] if self.seeds.exists() else [])
         keep = f"-artifact_prefix={REPO / self.program}-"
-        arguments = [REPO / self.program, *self.budget, "-timeout=60", keep, *corpora]
+        quiet = "-close_fd_mask=2"  # hutch's own messages; the sanitizers' reports still come
+        arguments = [REPO / self.program, *self.budget, "-timeout=60", quiet, keep, *corpora]
         status, output = place.run(arguments, self.traits.timeout)
         if status != 0:
             return [Result(self.name, "failed", describe_end(status, output))]

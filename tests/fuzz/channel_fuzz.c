@@ -1,0 +1,49 @@
+/*
+ * The input is what a gate sends to its launcher, one message a line. The run's record stays sound,
+ * and gets no ending from the gate.
+ */
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "launch/audit/audit.h"
+#include "launch/audit/reader.h"
+#include "launch/network/channel.h"
+#include "launch/network/network.h"
+#include "launch/network/protocol.h"
+#include "launch/run/narrow.h"
+#include "tests/support/keys.h"
+#include "tests/support/scratch.h"
+
+/* A socket holds this many, so nothing waits for room. */
+#define MESSAGES_MAX 8
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_AUDIT struct audit audit = {
+        .path = "log", .run = "run", .fd = scratch_file(bytes_of_text("")), .key = test_key(1)};
+    struct strings messages =
+        strings_split(&arena, arena_copy(&arena, data, SMALLER(size, 2 * GATE_MESSAGE_MAX)), "\n");
+    struct permit permit = {0};
+    struct bytes log;
+    struct error err;
+    int ends[2];
+
+    fuzz_require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0);
+    AUTO_CLOSE int gate = ends[0];
+    AUTO_CLOSE int launcher = ends[1];
+    for (size_t i = 0; i < SMALLER(messages.count, MESSAGES_MAX); i++)
+        fuzz_require(send(gate, messages.items[i], strlen(messages.items[i]), 0) > 0);
+    fuzz_require(shutdown(gate, SHUT_WR) == 0);
+
+    struct network network = {.permit = &permit, .audit = &audit, .events_fd = launcher};
+    while (channel_order(&network, bytes_of_text(""), &err))
+        continue;
+
+    fuzz_require(file_read(&arena, scratch_path(&arena, audit.fd), AUDIT_SIZE_MAX, &log, &err));
+    struct audit_verdict verdict = audit_check(&arena, log, &audit.key.public, NULL);
+    fuzz_require(verdict.state == AUDIT_CUT_OFF && verdict.count == audit.count);
+    return 0;
+}

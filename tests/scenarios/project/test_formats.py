@@ -1,0 +1,79 @@
+"""docs/formats.md, tests/samples/ and the versions in the code agree; so do the fuzzers' lists."""
+
+# @quick
+import re
+import unittest
+
+from harness import REPO
+
+# A sample of the format whose version each constant holds.
+CONSTANTS = {
+    "AUDIT_FORMAT": "audit",
+    "CONTAINER_STATE_FORMAT": "container",
+    "CONTROL_FORMAT": "control",
+    "GATE_PROTOCOL": "gate",
+    "HOST_CACHE_FORMAT": "host",
+    "INVENTORY_FORMAT": "inventory",
+    "LINK_MAGIC": "link",
+    "LOCK_FORMAT": "lock",
+    "MISMATCH_FORMAT": "mismatch",
+    "PACK_MAGIC": "pack",
+    "PLAN_FORMAT": "plan",
+    "POLICY_FORMAT": "policy",
+    "REPORT_FORMAT": "lint",
+    "RESULT_FORMAT": "result",
+    "SETTINGS_FORMAT": "oci-settings",
+    "SOURCES_FORMAT": "sources",
+    "SOURCE_FORMAT": "source",
+    "SPEC_FORMAT": "spec",
+    "TABLE_FORMAT": "table",
+    "VAULT_MAGIC": "snapshot",
+    "WIRE_VERSION": "wire",
+}
+VERSION = r'^#define (\w+_FORMAT|\w+_PROTOCOL|WIRE_VERSION|\w+_MAGIC) (?:"hutch\D+|")?(\d+)\b'
+SAMPLES = {path.name for path in (REPO / "tests/samples").iterdir()}
+
+
+def texts(folders, *suffixes):
+    paths = (path for folder in folders.split() for path in (REPO / folder).rglob("*"))
+    return "\n".join(path.read_text() for path in paths if path.suffix in suffixes)
+
+
+def table_rows(page, columns):
+    lines = (REPO / "docs" / page).read_text().splitlines()
+    rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line[:2] == "| ")
+    return [row for row in rows if len(row) == columns]
+
+
+class Formats(unittest.TestCase):
+    rows = [(row[1], re.findall("`(.*?)`", row[-1])) for row in table_rows("formats.md", 5)]
+
+    def test_the_page_lists_each_sample_and_no_other(self):
+        self.assertEqual({name for _, names in self.rows for name in names}, SAMPLES)
+
+    def test_each_version_on_the_page_has_its_sample(self):
+        for version, names in self.rows:
+            if version.isdigit():
+                self.assertRegex(" ".join(names), rf"-{version}\b")
+
+    def test_each_version_in_the_code_has_its_sample(self):
+        code = texts("base builder cli guest launch spec verify", ".c", ".h")
+        versions = dict(re.findall(VERSION, code, re.M))
+        self.assertEqual(versions.keys(), CONSTANTS.keys())
+        for constant, version in versions.items():
+            self.assertIn(f"{CONSTANTS[constant]}-{version}", {n.split(".")[0] for n in SAMPLES})
+
+    def test_some_test_opens_each_sample(self):
+        tests = texts("tests/cases tests/scenarios tests/unit", ".c", ".case", ".py")
+        self.assertEqual([name for name in SAMPLES if name not in tests], [])
+
+
+class Fuzzers(unittest.TestCase):
+    names = {path.name.removesuffix("_fuzz.c") for path in REPO.glob("tests/fuzz/*_fuzz.c")}
+
+    def test_each_has_seeds(self):
+        self.assertEqual({path.name for path in REPO.glob("tests/fuzz/seeds/*")}, self.names)
+
+    def test_the_page_lists_each(self):
+        listed = {name for row in table_rows("testing.md", 2) for name in row[0].split("`")}
+        self.assertEqual(self.names - listed, set())
