@@ -12,6 +12,7 @@ from . import chart, report
 from .measure import Bench, Comparison
 
 GROUPS = ["launches", "memory", "streams", "checkpoints", "builds"]
+GROUPS += ["verify", "lint", "network", "neighbours"]
 
 
 def measure(groups: list[str], rounds: int, has_kvm: bool) -> list[Comparison]:

@@ -44,6 +44,7 @@ class Theirs:
     def __init__(self, bench: Bench, image: images.Image):
         self.bench, self.image = bench, image
         self.machine = plain.Machine(bench, image, MEBIBYTES)
+        self.machine.expect(plain.READY)
         self.machine.start(json.loads(image.blob("plan").read_text())["command"], SCRATCH)
         self.state = bench.work / "state"
 

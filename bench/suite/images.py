@@ -30,8 +30,8 @@ class Image:
         return (folder / name).read_bytes()
 
 
-def build(bench: Bench, spec: str) -> Image:
-    """SPEC is a folder of the checkout, which is left as it is."""
+def build(bench: Bench, spec: str | Path) -> Image:
+    """SPEC is a folder, from the top of the checkout, which is left as it is."""
     folder = bench.work / Path(spec).name
     path = folder.with_suffix(".hutch")
     shutil.copytree(REPO / spec, folder, ignore=shutil.ignore_patterns("*.hutch"))

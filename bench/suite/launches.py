@@ -1,9 +1,13 @@
 """From the command to its exit: hello, cold and warm."""
 
+from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 
 from . import images, plain
 from .measure import Bench, Command, Comparison, elapsed_ms, interleave, output
+
+MEBIBYTES, SCRATCH = 40, 8 << 20  # as in the recipe
 
 
 def greeting_ms(command: Command) -> float:
@@ -24,10 +28,25 @@ def add_phases(bench: Bench, command: Command, comparison: Comparison) -> None:
         comparison.phases.setdefault(phase, []).append(span)
 
 
+def bare_warm_start(bench: Bench, hello: images.Image) -> Callable[[], None]:
+    """What a warm start costs with nothing of hutch's on the host."""
+    state = bench.work / "state"
+    with closing(plain.Machine(bench, hello, MEBIBYTES)) as machine:
+        machine.expect(plain.READY)
+        machine.save(state)
+
+    def start() -> None:
+        with closing(plain.Machine(bench, hello, MEBIBYTES, state)) as machine:
+            machine.start(["/hello"], SCRATCH)
+            machine.expect(plain.DATA)
+            machine.expect(plain.EXIT)
+
+    return start
+
+
 def compare(bench: Bench) -> list[Comparison]:
     hello = images.build(bench, "recipes/hello")
-    package, cloud = plain.cloud_guest(bench, hello.program("hello"))
-    quit_at_once = partial(output, [*plain.qemu(bench, 40), "-S", "-monitor", "stdio"], b"quit\n")
+    quitter = [*plain.qemu(bench, MEBIBYTES), "-S", "-monitor", "stdio"]
     cold_run = [*hello.run, "--cold"]
     greeting_ms(hello.run)
 
@@ -35,16 +54,21 @@ def compare(bench: Bench) -> list[Comparison]:
         bench.rounds,
         {
             "cold": partial(greeting_ms, cold_run),
-            "cloud": partial(greeting_ms, cloud),
+            "cloud": partial(greeting_ms, plain.cloud_guest(bench, hello.program("hello"))),
             "warm": partial(greeting_ms, hello.run),
-            "quit": partial(elapsed_ms, quit_at_once),
+            "quit": partial(elapsed_ms, partial(output, quitter, b"quit\n")),
+            "bare": partial(elapsed_ms, bare_warm_start(bench, hello)),
         },
     )
-    cold = Comparison("hello, cold", package, "ms", samples["cold"], samples["cloud"], 1 / 5)
-    warm = Comparison(
-        "hello, warm", "QEMU starting and quitting", "ms", samples["warm"], samples["quit"], 3
+    cold, warm, bare = (
+        Comparison(f"hello, {work}", baseline, "ms", samples[work], samples[way], target)
+        for work, way, baseline, target in [
+            ("cold", "cloud", plain.CLOUD, 1 / 5),
+            ("warm", "quit", "QEMU starting and quitting", 3),
+            ("warm", "bare", "QEMU restoring and running it", None),
+        ]
     )
     for _ in range(bench.rounds):
         add_phases(bench, cold_run, cold)
         add_phases(bench, hello.run, warm)
-    return [cold, warm]
+    return [cold, warm, bare]

@@ -50,8 +50,8 @@ def available_mebibytes() -> float:
 
 def compare(bench: Bench) -> list[Comparison]:
     idle = images.build(bench, "bench/guests/idle")
-    package, cloud = plain.cloud_guest(bench, idle.program("idle"))
-    comparison = Comparison(f"an idle hello, of {GUESTS}", package, "MiB", target=1 / 4)
+    cloud = plain.cloud_guest(bench, idle.program("idle"))
+    comparison = Comparison(f"an idle hello, of {GUESTS}", plain.CLOUD, "MiB", target=1 / 4)
 
     needed = GUESTS * 2 * plain.CLOUD_MEBIBYTES
     if available_mebibytes() < needed:

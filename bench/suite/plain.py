@@ -16,35 +16,48 @@ from .measure import Bench, output
 # What hutch's kernels are spared, as far as Debian's takes the same words.
 QUIET_BOOT = "console=ttyS0 quiet reboot=t panic=-1 noreplace-smp no_timer_check tsc=reliable"
 
+MICROVM = "microvm,acpi=off,pit=on,pic=on,rtc=on"
+CLOUD = "Debian's cloud kernel"
 CLOUD_PACKAGE = "linux-image-cloud-amd64"
 # That kernel hangs or panics in 64 MiB.
 CLOUD_MEBIBYTES = 96
 
 # From guest/wire.h.
-READY, ARGUMENT, START, DATA = 1, 2, 5, 6
+READY, ARGUMENT, START, DATA, EXIT = 1, 2, 5, 6, 14
 HEADER = struct.Struct("<HHI")
 
 
-def qemu(bench: Bench, mebibytes: int) -> list[str]:
+def qemu(bench: Bench, mebibytes: int, machine: str = MICROVM) -> list[str]:
     accelerator = "kvm -cpu host" if bench.has_kvm else "tcg,tb-size=64 -cpu max,-erms,-fsrm"
     return (
         "qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot "
-        f"-machine microvm,acpi=off,pit=on,pic=on,rtc=on -m {mebibytes} -accel {accelerator}"
+        f"-machine {machine} -m {mebibytes} -accel {accelerator}"
     ).split()
 
 
-def cloud_guest(bench: Bench, program: bytes) -> tuple[str, list[str]]:
-    """The kernel's package, and a command that boots it with PROGRAM as init, on stdout."""
+def cloud_kernel(bench: Bench) -> Path:
+    """Unpacks the package, from the mirror that apt uses, and gives its folder."""
     package = re.findall(r"Depends: (\S+)", output(["apt-cache", "depends", CLOUD_PACKAGE]))[0]
-    folder = bench.work / "cloud"
+    folder = bench.work / str(package)
     folder.mkdir()
-    (folder / "init").write_bytes(program)
-    (folder / "init").chmod(0o755)
-    steps = 'cd "$1" && apt-get -qq download "$2" && dpkg-deb -x ./*.deb . && '
-    output(["sh", "-c", steps + "echo init | cpio -o -H newc >initrd", "sh", folder, package])
-    kernel = next(folder.glob("boot/vmlinuz-*"))
-    boot = ["-kernel", str(kernel), "-initrd", str(folder / "initrd"), "-append", QUIET_BOOT]
-    return package, [*qemu(bench, CLOUD_MEBIBYTES), *boot, "-serial", "stdio"]
+    steps = 'cd "$1" && apt-get -qq download "$2" && dpkg-deb -x ./*.deb .'
+    output(["sh", "-c", steps, "sh", folder, package])
+    return folder
+
+
+def cloud_boot(kernel: Path, files: dict[str, bytes]) -> list[str]:
+    """QEMU's arguments to boot that kernel from an initramfs of FILES, with stdout as console."""
+    (kernel / "files").mkdir()
+    for name, content in files.items():
+        (kernel / "files" / name).write_bytes(content)
+        (kernel / "files" / name).chmod(0o755)
+    output(["sh", "-c", 'cd "$1/files" && ls | cpio -o -H newc >../initrd', "sh", kernel])
+    parts = ["-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", kernel / "initrd"]
+    return [*map(str, parts), "-append", QUIET_BOOT, "-serial", "stdio"]
+
+
+def cloud_guest(bench: Bench, program: bytes) -> list[str]:
+    return [*qemu(bench, CLOUD_MEBIBYTES), *cloud_boot(cloud_kernel(bench), {"init": program})]
 
 
 class Machine:
@@ -81,13 +94,16 @@ class Machine:
         self.wire.sendall(HEADER.pack(kind, 0, len(payload)) + payload)
 
     def expect(self, wanted: int) -> None:
-        kind, _, length = HEADER.unpack(self.frames.read(HEADER.size))
-        payload = self.frames.read(length)
-        if kind != wanted:
-            raise SystemExit(f"the guest sent a frame of type {kind}: {payload!r}")
+        """Passes over other frames, but not over the last."""
+        while True:
+            kind, _, length = HEADER.unpack(self.frames.read(HEADER.size))
+            payload = self.frames.read(length)
+            if kind == wanted:
+                return
+            if kind == EXIT:
+                raise SystemExit(f"the guest ended early: {payload!r}")
 
     def start(self, command: list[str], scratch: int) -> None:
-        self.expect(READY)
         for argument in command:
             self.send(ARGUMENT, argument.encode())
         self.send(START, struct.pack("<Q32sQ8x", time.time_ns(), os.urandom(32), scratch) + b"/")

@@ -25,7 +25,7 @@ def summarize(samples: list[float]) -> Json:
     """The spread is from the first to the third quartile."""
     low, median, high = statistics.quantiles(samples * 2, method="inclusive")
     figures = {"median": median, "low": low, "high": high}
-    return {name: round(figure, 2) for name, figure in figures.items()} | {"samples": len(samples)}
+    return {name: round(figure, 3) for name, figure in figures.items()} | {"samples": len(samples)}
 
 
 def describe(comparison: Comparison) -> Json:
@@ -43,7 +43,7 @@ def describe(comparison: Comparison) -> Json:
 
 
 def number(figure: float) -> str:
-    return f"{figure:,.0f}" if figure >= 20 else f"{figure:.1f}"
+    return f"{figure:,.0f}" if figure >= 10 else f"{figure:.2g}"
 
 
 def spread(summary: Json, unit: str) -> str:

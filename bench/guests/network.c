@@ -1,6 +1,6 @@
 /*
- * Both ends of bench/network: `serve` on the host, and the client in a guest. As process 1 the
- * client first brings up QEMU's user networking. It prints one line for each load: a name and a
+ * Both ends of the network benchmark: `serve` on the host, and the client in a guest. As process 1
+ * the client first brings up QEMU's user networking. It prints one line for each load: a name and a
  * rate.
  */
 #include <arpa/inet.h>
