@@ -1,4 +1,4 @@
-/* Writes an inventory as CycloneDX 1.6. docs/inventory.md says where each fact goes. */
+/* Writes an inventory as CycloneDX 1.6. docs/image.md says where each fact goes. */
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* An image for urunc, which boots it without hutch's launcher. docs/urunc.md has the terms. */
+/* An image for urunc, which boots it without hutch's launcher. docs/engines.md has the terms. */
 #pragma once
 
 #include "verify/image.h"

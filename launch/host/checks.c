@@ -47,7 +47,7 @@ static const struct {
     {"/proc/sys/kernel/unprivileged_userns_clone", "0",
      "set the sysctl kernel.unprivileged_userns_clone to 1"},
     {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1",
-     "give hutch-launch an AppArmor profile that allows \"userns\", as docs/hosts.md shows"},
+     "give hutch-launch an AppArmor profile that allows \"userns\", as docs/install.md shows"},
 };
 
 static bool explain_jail(struct error *err)

@@ -1,4 +1,4 @@
-# An agent that reads logs with tools, asks a model, and writes a report. See docs/agent.md.
+# An agent that reads logs with tools, asks a model, and writes a report. See docs/authoring.md.
 hutch: 1
 name: agent
 packages: [python3, ca-certificates]

@@ -1,40 +1,17 @@
-"""The recipes that have network grants, and one that has none."""
-# @image nginx redis agent code-runner
+"""The recipes that have network grants, and one that has none. The manual runs the agent."""
+# @image nginx redis code-runner
 
-import json
-import os
 import socket
 import unittest
 import urllib.request
 from pathlib import Path
 
 import lab
-import servers
 from runs import Run, enter_lab, hutch
-
-KEY = "sk-the-real-key"
-
-
-class Model(servers.Web):
-    """Calls each tool once, in pieces as a streaming API does, and then quotes what it found."""
-
-    def page_completions(self):
-        if self.credentials() != f"Bearer {KEY}":
-            return self.reply(b"wrong key", 401)
-        results = [m["content"] for m in json.loads(self.body)["messages"] if m["role"] == "tool"]
-        if len(results) == 2:
-            deltas = [{"content": "The cause is in line "}, {"content": results[1]}]
-        else:
-            arguments = json.dumps({"file": results[0], "text": "ERROR"} if results else {})
-            pieces = [{"name": "search" if results else "list_files", "arguments": arguments[:1]}]
-            pieces += [{"arguments": arguments[1:]}]
-            deltas = [{"tool_calls": [{"index": 0, "id": "c", "function": x}]} for x in pieces]
-        events = [json.dumps({"choices": [{"delta": delta}]}) for delta in deltas] + ["[DONE]"]
-        return self.reply_in_chunks(f"data: {event}\n\n".encode() for event in events)
 
 
 def setUpModule():
-    servers.serve(443, lambda connection: servers.web(connection, Model), enter_lab())
+    enter_lab()
 
 
 class Recipes(unittest.TestCase):
@@ -68,21 +45,6 @@ class Recipes(unittest.TestCase):
 
                 self.assertEqual(lab.wait_until(count), [expected])
             self.stop(run)
-
-    def test_agent(self):
-        Path("logs").mkdir()
-        Path("logs/app.log").write_text("INFO started\nERROR the disk is full\n")
-        os.environ["MODEL_KEY"] = KEY
-        binds = ["--bind=logs=logs", "--bind=report=out", "--bind=token=env:MODEL_KEY"]
-        run = self.start("agent", "triage", *binds, "--", "Why did it stop?")
-        answer = "The cause is in line 2: ERROR the disk is full\n"
-        self.assertEqual(run.end(), (0, answer), run.messages())
-        self.assertEqual(Path("out/report.md").read_text(), f"# Why did it stop?\n\n{answer}")
-        (request,) = run.records("request")
-        self.assertEqual(
-            (request["rule"], request["secrets"]), ("POST /v1/chat/completions", "token")
-        )
-        self.assertEqual(run.records("traffic")[0]["requests"], 3)
 
     def test_no_grant_means_no_relay_and_no_gate(self):
         run = self.start("code-runner", "plain")
