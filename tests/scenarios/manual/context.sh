@@ -12,7 +12,8 @@ as_own_host() {
         echo "needs root, for a network and an /etc of its own"
         exit 77
     fi
-    mkdir ../etc
+    mkdir -p ../etc/ssl/certs
+    cp /etc/ssl/certs/ca-certificates.crt ../etc/ssl/certs
     touch ../etc/manual-test
     cp -r /etc/{alternatives,group,hosts,ld.so.cache,nsswitch.conf,passwd} ../etc
     echo 'nameserver 127.0.0.1' >../etc/resolv.conf
@@ -60,8 +61,9 @@ page_auditing() { image hello app; }
 page_ci() { checkout hello; }
 page_engines() {
     image hello app
-    printf '[[registry]]\nlocation = "%s"\ninsecure = true\n' "$REGISTRY" >../registries.conf
-    export CONTAINERS_REGISTRIES_CONF=$HOME/registries.conf
+    mkdir -p "$HOME/.config/containers"
+    printf '[[registry]]\nlocation = "%s"\ninsecure = true\n' "$REGISTRY" \
+        >"$HOME/.config/containers/registries.conf"
 }
 page_image() {
     image jq app

@@ -31,7 +31,7 @@ class Block:
     def lines_missing_from(self, printed):
         for line in filter(None, self.output.splitlines()):
             pattern = ".*".join(map(re.escape, re.split(r" *\.\.\. *", line)))
-            if not any(re.fullmatch(pattern, found) for found in printed.splitlines()):
+            if not any(re.fullmatch(pattern, found.rstrip()) for found in printed.splitlines()):
                 yield line
 
 
@@ -51,7 +51,7 @@ def read(page):
         is_bare_command = not block.language and re.match(r"\s*(hutch|make|sudo) ", block.text)
         if block.language in OTHER_SHELLS or is_bare_command:
             raise ValueError(f"line {line}: commands go in an sh block")
-        if block.language in ("", "sh", "text") and re.search(r"^\s*\$ ", block.text, re.M):
+        if block.language in ("", "sh", "text") and block.text.lstrip().startswith("$ "):
             raise ValueError(f"line {line}: write commands without a prompt, in an sh block")
         if blocks and block.language == "text" and not page[end : found.start()].strip():
             blocks[-1].output = block.text

@@ -85,8 +85,8 @@ class Manual(unittest.TestCase):
         blocks = [b for b in pages.read(path.read_text()) if b.is_run or "file" in b.marks]
         if blocks:
             name = path.parent.name if path.parent.name == "recipes" else path.stem
-            fault = self.follow(name, list(filter(self.has_needs, blocks)))
-            self.assertIsNone(fault, path.relative_to(REPO))
+            if fault := self.follow(name, list(filter(self.has_needs, blocks))):
+                self.fail(f"{path.relative_to(REPO)}: {fault}")
 
     def test_a_rotten_page_is_caught(self):
         rotten = {
