@@ -15,6 +15,14 @@ static const char exit_statuses[] =
     "(findings,\n"
     "untrusted, different), and 2 for bad usage or a job that could not be done.";
 
+static const char json_habits[] =
+    "Each command that reports takes `--format json`. It then prints one object, except that\n"
+    "`volume list` prints an array and `audit show` a line for each record. Keys are in "
+    "snake_case,\n"
+    "sizes in bytes, and durations in milliseconds with the ending `_ms`. Later releases may add "
+    "keys.\n"
+    "`run` and `resume` write theirs to `--result`.";
+
 void append_escaped(struct buffer *out, const char *text, const char *special, const char *escape)
 {
     for (; *text; text++)
@@ -102,12 +110,13 @@ static void markdown_command(struct buffer *out, const struct command *command)
 
 void markdown_reference(struct buffer *out, const struct command *const *commands)
 {
-    buffer_printf(out,
-                  "# Commands\n\n"
-                  "<!-- `make commands-page` writes this page from the table of commands. -->\n\n"
-                  "Results go to stdout, and progress and messages to stderr. `SPEC` is a file or "
-                  "its folder, and\n`IMAGE` is an image folder or its exported archive.\n\n%s\n",
-                  exit_statuses);
+    buffer_printf(
+        out,
+        "# Commands\n\n"
+        "<!-- `make commands-page` writes this page from the table of commands. -->\n\n"
+        "Results go to stdout, and progress and messages to stderr. `SPEC` is a file or "
+        "its folder, and\n`IMAGE` is an image folder or its exported archive.\n\n%s\n\n%s\n",
+        exit_statuses, json_habits);
     for (unsigned group = 0; group < GROUP_COUNT; group++) {
         buffer_printf(out, "\n## %s\n", command_group_titles[group]);
         for (const struct command *const *at = commands; *at; at++)
