@@ -43,7 +43,7 @@ static uint64_t available(struct gate *gate, struct stream *stream, const struct
 
         if (units < SMALLER(wanted, meter->count)) {
             struct event event = stream_event(stream, "delayed", caps[i].rule);
-            stream->has_waited = stream->has_waited || launcher_record(&gate->plan, &event);
+            stream->has_waited = stream->has_waited || record_event(&gate->plan, &event);
             stream_wake_at(gate, stream, meter_ready_at(meter, wanted, gate->now));
             return 0;
         }

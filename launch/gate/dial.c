@@ -99,7 +99,7 @@ static bool check_addresses(struct gate *gate, struct stream *stream, const stru
     struct event event =
         stream_event(stream, "denied", address_refusal(&gate->policy, &found->items[0]));
     event.address = first.s;
-    launcher_report(&gate->plan, &event);
+    record_and_explain(&gate->plan, &event);
     stream_abort(gate, stream);
     return false;
 }
@@ -112,7 +112,7 @@ static bool resolve(struct gate *gate, struct stream *stream)
 
     if (spare) {
         struct event event = stream_event(stream, "resolve", stream->rule);
-        if (launcher_record(&gate->plan, &event))
+        if (record_event(&gate->plan, &event))
             resolver_ask(&gate->resolver, spare, host);
         else
             stream_abort(gate, stream);
@@ -157,7 +157,7 @@ static bool start_attempt(struct gate *gate, struct stream *stream)
     struct event event = stream_event(stream, "connect", stream->rule);
 
     event.address = text.s;
-    if (!launcher_record(&gate->plan, &event)) {
+    if (!record_event(&gate->plan, &event)) {
         stream_abort(gate, stream);
         return false;
     }

@@ -1,7 +1,7 @@
 /* Puts refusals and failures into words, with what would change them. */
 #pragma once
 
-#include "launch/gate/launcher.h"
+#include "launch/gate/record.h"
 
 /* "denied WHAT: WHY [RULE]", and a second line of help where there is any. */
 void explain_event(const struct event *event, struct buffer *out);

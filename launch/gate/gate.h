@@ -10,6 +10,7 @@
 
 #include "launch/gate/frames.h"
 #include "launch/gate/launcher.h"
+#include "launch/gate/record.h"
 #include "launch/gate/resolver.h"
 #include "launch/gate/secret.h"
 #include "launch/gate/shares.h"

@@ -122,11 +122,11 @@ static struct verdict judge(struct gate *gate, const struct frame *frame,
         destination->host.s[cursor.rest.size] = '\0';
     }
     if (!verdict.is_allowed)
-        launcher_report(&gate->plan, &(struct event){.name = "denied",
-                                                     .grant = verdict.grant,
-                                                     .rule = verdict.rule,
-                                                     .host = destination->host.s,
-                                                     .port = destination->port});
+        record_and_explain(&gate->plan, &(struct event){.name = "denied",
+                                                        .grant = verdict.grant,
+                                                        .rule = verdict.rule,
+                                                        .host = destination->host.s,
+                                                        .port = destination->port});
     return verdict;
 }
 
@@ -171,7 +171,8 @@ bool guest_read(struct gate *gate, bool *is_readable, struct error *err)
         if (result == FRAMES_GREETING) {
             welcome(gate);
         } else if (result == FRAMES_BROKEN || !act_on(gate, &frame)) {
-            launcher_report(&gate->plan, &(struct event){.name = "denied", .rule = "broken-link"});
+            record_and_explain(&gate->plan,
+                               &(struct event){.name = "denied", .rule = "broken-link"});
             return error_set(err, ERROR_INVALID, "the guest broke the link's rules");
         }
     }

@@ -66,7 +66,7 @@ static void refuse(struct gate *gate, struct stream *stream, const char *status,
     struct inspection *inspection = stream->inspection;
     struct event event = request_event(stream, "denied", &verdict);
 
-    launcher_report(&gate->plan, &event);
+    record_and_explain(&gate->plan, &event);
     buffer_printf(&text, "denied by hutch: %s [%s]", explain_rule(verdict.rule), verdict.rule);
     if (!exchange_refuse(&inspection->exchange, status, buffer_text(&text), &inspection->replies)) {
         stream_abort(gate, stream);
@@ -93,7 +93,7 @@ static bool decide(struct gate *gate, struct stream *stream)
     if (!budget_take_turn(gate, stream, verdict.grant))
         return false;
     event.secrets = exchange->facts.secrets;
-    if (!launcher_record(&gate->plan, &event)) {
+    if (!record_event(&gate->plan, &event)) {
         stream_abort(gate, stream);
         return false;
     }

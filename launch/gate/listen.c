@@ -53,9 +53,9 @@ bool listen_bind(struct gate *gate, size_t grant, const char *value, struct erro
     struct address_text bound = address_text(&address, ntohs(local.v4.sin_port));
     struct event event = {
         .name = "listen", .grant = declared, .port = (uint16_t)declared->port, .address = bound.s};
-    if (!launcher_record(&gate->plan, &event))
+    if (!record_event(&gate->plan, &event))
         return error_set(err, ERROR_FAILED, "the record can't be written");
-    launcher_notice(arena_printf(&gate->arena, "%s: listening on %s", declared->name, bound.s));
+    record_notice(arena_printf(&gate->arena, "%s: listening on %s", declared->name, bound.s));
     return true;
 }
 
@@ -93,8 +93,8 @@ static void offer(struct gate *gate, struct stream *stream, int fd)
 
     if (refusal) {
         event = stream_event(stream, "denied", refusal);
-        launcher_report(&gate->plan, &event);
-    } else if (is_attached && launcher_record(&gate->plan, &event)) {
+        record_and_explain(&gate->plan, &event);
+    } else if (is_attached && record_event(&gate->plan, &event)) {
         frames_put(&gate->frames, LINK_OPEN, stream->number,
                    (struct bytes){(const char *)&stream->destination.port, sizeof(uint16_t)});
         return;

@@ -75,7 +75,7 @@ void stream_fail(struct gate *gate, struct stream *stream, const char *name, con
     struct event event = stream_event(stream, name, rule);
 
     event.detail = detail;
-    launcher_report(&gate->plan, &event);
+    record_and_explain(&gate->plan, &event);
     stream_abort(gate, stream);
 }
 

@@ -20,6 +20,11 @@ static const char *host_of(const char *url)
     return at ? at + 1 : authority;
 }
 
+bool url_is_web(const char *url)
+{
+    return text_starts_with(url, "https://") || text_starts_with(url, "http://");
+}
+
 struct printable url_shown(const char *url)
 {
     AUTO_BUFFER struct buffer shown = {0};

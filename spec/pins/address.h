@@ -4,6 +4,9 @@
 #include "base/error.h"
 #include "base/text.h"
 
+/* Whether it begins with https:// or http://. */
+bool url_is_web(const char *url);
+
 /* URL for a message: printable, and without its user, password, query and fragment. */
 struct printable url_shown(const char *url);
 

@@ -9,8 +9,8 @@
 #include "base/digest.h"
 #include "base/text.h"
 
-#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz0123456789"
-#define ANY_CASE LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define LOWER_OR_DIGIT "abcdefghijklmnopqrstuvwxyz0123456789"
+#define LETTER_OR_DIGIT LOWER_OR_DIGIT "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 static bool is_word(const char *text, const char *alphabet)
 {
@@ -38,15 +38,15 @@ bool reference_parse(struct arena *arena, const char *text, struct reference *re
 
     if (!rest || !(strpbrk(host, ".:") || text_equal(host, "localhost")))
         return refuse(text, "does not begin with a registry's host", err);
-    if (!is_word(host, ANY_CASE ".-:[]"))
+    if (!is_word(host, LETTER_OR_DIGIT ".-:[]"))
         return refuse(text, "has a malformed host", err);
 
     char *tag = strsep(&rest, "@");
     const char *repository = strsep(&tag, ":");
-    if (!is_word(repository, LOWER_CASE "._-/") || strstr(repository, "/.") ||
+    if (!is_word(repository, LOWER_OR_DIGIT "._-/") || strstr(repository, "/.") ||
         strstr(repository, "//") || text_ends_with(repository, "/"))
         return refuse(text, "has a malformed repository, which takes no capitals", err);
-    if (tag && !is_word(tag, ANY_CASE "._-"))
+    if (tag && !is_word(tag, LETTER_OR_DIGIT "._-"))
         return refuse(text, "has a malformed tag", err);
     if (rest && !digest_parse(rest, &digest))
         return refuse(text, "has a digest that is not sha256: and 64 digits", err);
