@@ -4,6 +4,7 @@
 # @timeout 2400
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -104,6 +105,14 @@ class Manual(unittest.TestCase):
         for path in PAGES:
             with self.subTest(path.name):
                 pages.read(path.read_text())
+
+    def test_links_lead_to_headings(self):
+        for path in PAGES:
+            for target, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", path.read_text()):
+                text = (path.parent / target if target else path).read_text()
+                headings = re.findall(r"^#+ (.*)", text.lower(), re.M)
+                anchors = [re.sub(r"[^\w -]", "", line).replace(" ", "-") for line in headings]
+                self.assertIn(anchor, anchors, path.name)
 
 
 for page in PAGES:
