@@ -11,7 +11,6 @@
 static bool rebuild_first(const struct invocation *call, const char *folder,
                           struct digest *digest_out, struct error *err)
 {
-    const char *wanted = option_value(call, "digest");
     struct rebuild_result result;
     struct changes changes;
     struct policy policy;
@@ -23,10 +22,8 @@ static bool rebuild_first(const struct invocation *call, const char *folder,
         !trust_decide(call->arena, &policy, &image.digest, &image.signatures, &rule, err))
         return false;
     *digest_out = image.digest;
-    if (wanted && !text_equal(wanted, digest_text(&image.digest).s))
-        return error_set(err, ERROR_UNTRUSTED, "the image is %s, and --digest asks for %s",
-                         digest_text(&image.digest).s, text_printable(wanted).s);
-    if (!rebuild_image(call->arena, &image, &(struct rebuild_request){0}, &result, err))
+    if (!run_check_digest(option_value(call, "digest"), &image.digest, err) ||
+        !rebuild_image(call->arena, &image, &(struct rebuild_request){0}, &result, err))
         return false;
     if (!result.matches && !mismatch_explain(call->arena, &image, &result, &changes, err))
         message_note("%s", err->message);

@@ -56,4 +56,3 @@ MUST_USE bool network_finish(struct network *network, struct error *err);
 
 /* Ends the gate, if there is one. */
 void network_stop(struct network *network);
-#define AUTO_NETWORK CLEANUP(network_stop)

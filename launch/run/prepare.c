@@ -10,22 +10,16 @@
 #include "base/text.h"
 #include "launch/control/control.h"
 #include "launch/jail/privilege.h"
-#include "launch/run/run.h"
+#include "launch/run/usage.h"
 
 static bool check_image(struct run *run, struct error *err)
 {
-    const char *wanted = run->request->digest;
-
     if (!policy_load(run->arena, &run->policy, err) ||
         !image_verify(run->arena, run->request->image, &run->policy, run->folder.path,
                       &run->verified, err))
         return false;
     run->marks[MARK_VERIFIED] = clock_microseconds();
-
-    struct digest_text found = digest_text(&run->verified.image.digest);
-    return !wanted || text_equal(wanted, found.s) ||
-           error_set(err, ERROR_UNTRUSTED, "the image is %s, and --digest asks for %s", found.s,
-                     text_printable(wanted).s);
+    return run_check_digest(run->request->digest, &run->verified.image.digest, err);
 }
 
 static bool admit(struct run *run, struct error *err)

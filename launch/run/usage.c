@@ -1,6 +1,8 @@
 /* The options of `run`. */
 #include "launch/run/usage.h"
 
+#include "base/text.h"
+
 const struct command_option run_options[] = {
     {"bind", "GRANT=VALUE", "give a grant its path, name or value", 0, true},
     {"without", "GRANT", "run without this grant", 0, true},
@@ -18,3 +20,10 @@ const struct command_option run_options[] = {
     {"rebuild", NULL, "rebuild the image first, and run it only if it matches", 0, false},
     {0},
 };
+
+bool run_check_digest(const char *wanted, const struct digest *found, struct error *err)
+{
+    return !wanted || text_equal(wanted, digest_text(found).s) ||
+           error_set(err, ERROR_UNTRUSTED, "the image is %s, and --digest asks for %s",
+                     digest_text(found).s, text_printable(wanted).s);
+}

@@ -16,6 +16,9 @@
 
 extern const struct command_option run_options[];
 
+/* Refuses an image other than the one that --digest names. WANTED is NULL if it names none. */
+MUST_USE bool run_check_digest(const char *wanted, const struct digest *found, struct error *err);
+
 /* The two commands differ only in FUNCTION. */
 #define RUN_COMMAND(function) \
     { \
