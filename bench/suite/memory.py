@@ -41,7 +41,8 @@ def crowd(command: Command) -> list[float]:
                 raise SystemExit(f"{command[0]} ended without a greeting")
             pids.append(guest.pid)
         files = memory_file_mebibytes([member for pid in pids for member in family(pid)])
-        return [proportional_mebibytes(pid) + files / GUESTS for pid in pids]
+        weights = [proportional_mebibytes(pid) + files / GUESTS for pid in pids]
+    return weights
 
 
 def available_mebibytes() -> float:

@@ -87,8 +87,10 @@ class Machine:
     def close(self) -> None:
         self.process.kill()
         self.process.wait()
-        for end in (self.frames, self.answers, self.wire, self.monitor):
-            end.close()
+        self.frames.close()
+        self.answers.close()
+        self.wire.close()
+        self.monitor.close()
 
     def send(self, kind: int, payload: bytes) -> None:
         self.wire.sendall(HEADER.pack(kind, 0, len(payload)) + payload)

@@ -1,4 +1,4 @@
-"""Checking every byte of a large image, against hashing the same files. Both read the page cache."""
+"""Checking every byte of a large image, against hashing the same files, both from the cache."""
 
 import os
 import shutil
