@@ -34,6 +34,7 @@ static ssize_t settings_take(char **entry_out, FILE *file)
 
 static inline void settings_close(void)
 {
+    settings_arena = NULL;
     if (settings_file)
         fclose(settings_file);
 }
