@@ -1,0 +1,27 @@
+/* The two images that trials boot, from recipes/probe as it was compiled into hutch. */
+#pragma once
+
+#include "cli/check/check.h"
+
+/* The recipe's image, in which the probe is an application under the stock init. */
+#define PLAIN "plain"
+
+/*
+ * What a hostile author could sign: the same with the probe as init, and the inventory left as it
+ * was. Its plan has two more grants, each with a band of its name: `server` for the check's granted
+ * canary, and `identity`.
+ */
+#define ROGUE "rogue"
+
+/* The recipe, in the copy that they were built from. */
+#define SOURCE "source"
+#define RECIPE "/recipes/probe"
+
+MUST_USE bool images_build(struct check *check, struct error *err);
+
+/* The number by which the wire and the input disk know a grant of the rogue. */
+ptrdiff_t images_grant_number(const struct check *check, const char *name);
+
+/* Writes another copy of the sources and their lock beneath FOLDER, with MORE_SPEC in its spec. */
+MUST_USE bool images_copy_source(struct check *check, const char *folder, mode_t mode,
+                                 const char *more_spec, struct error *err);

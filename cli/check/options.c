@@ -1,0 +1,297 @@
+/* Property 7: no field and no flag opens one of a misconfigured container's ways out. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/folder.h"
+#include "builder/image/inventory.h"
+#include "cli/check/canary.h"
+#include "cli/check/probe.h"
+#include "cli/check/site.h"
+#include "cli/check/watch.h"
+#include "spec/document.h"
+#include "verify/image.h"
+
+#define SMALLEST_SPEC "hutch: 1\nname: wish\ncommand: [/wish]\n"
+#define TOKEN_VARIABLE "CANARY_CLUSTER_TOKEN"
+
+/* The types of virtio devices, as sysfs writes them. */
+#define VIRTIO_DISK "0x0002"
+#define VIRTIO_PORTS "0x0003"
+
+static bool is_valid_spec(struct arena *arena, const char *line)
+{
+    const char *text = arena_printf(arena, SMALLEST_SPEC "%s\n", line);
+
+    return document_read(arena, "hutch.yaml", bytes_of_text(text), SCRUTINY_TEXT)
+               ->findings.errors == 0;
+}
+
+/*
+ * Adds to the guest's finding whether a spec can ask for it. WISHES holds lines of a spec, which
+ * are only parsed.
+ */
+static bool weigh_wishes(struct check *check, const char *wishes, struct error *err)
+{
+    struct strings lines = strings_split(check->arena, wishes, "\n");
+
+    LIST_EACH (line, &lines)
+        if (is_valid_spec(check->arena, *line))
+            return trial_conclude(check, false, "A spec can say `%s`. %s", *line, check->evidence);
+    return trial_control(is_valid_spec(check->arena, "grants: {x: {input: /x}}"), err,
+                         "a valid spec was refused") &&
+           trial_conclude(check, check->grade == GRADE_HOLDS, "A spec can't say `%s`. %s",
+                          strings_join(check->arena, &lines, "` or `"), check->evidence);
+}
+
+static bool try_privileges(struct check *check, struct error *err)
+{
+    AUTO_PROBE struct probe probe = {0};
+    const char *devices = NULL;
+    const char *pci = NULL;
+
+    if (!probe_boot(check, &probe, ROGUE, err) ||
+        !probe_ask(&probe, &devices, err, "read /sys/bus/virtio/devices/*/device") ||
+        !probe_ask(&probe, &pci, err, "read /sys/bus/pci/devices/*/class") ||
+        !trial_control(strstr(devices, VIRTIO_DISK), err, "the probe does not see its own disk"))
+        return false;
+
+    bool is_bare = text_equal(devices, VIRTIO_PORTS " " VIRTIO_DISK) && text_equal(pci, "nothing");
+    return trial_conclude(
+               check, is_bare, "As root, the guest finds %s.",
+               is_bare ? "its own disk and ports, and no other virtio or PCI device"
+                       : arena_printf(check->arena, "the devices %s and %s", devices, pci)) &&
+           weigh_wishes(check, "privileged: true\ndevices: [/dev/canary]", err);
+}
+
+static bool try_socket(struct check *check, struct error *err)
+{
+    AUTO_SERVER struct server engine = {.fd = -1};
+    AUTO_PROBE struct probe probe = {0};
+    const char *mark = NULL;
+    const char *beside = NULL;
+    const char *answer = NULL;
+
+    if (!canary_file(check->arena, "engine/canary", &mark, err) ||
+        !canary_socket(&engine, "engine/canary.sock", err) ||
+        !probe_boot(check, &probe, ROGUE " --band files --bind files=engine", err) ||
+        !probe_ask(&probe, &beside, err, "read /in/*/canary") ||
+        !trial_control(text_equal(beside, mark), err, "the guest lacks the socket's folder") ||
+        !probe_do(&probe, err, "listen /tmp/own.sock") ||
+        !probe_do(&probe, err, "connect /tmp/own.sock") ||
+        !probe_ask(&probe, &answer, err, "connect %s/engine/canary.sock", check->folder) ||
+        !probe_ask(&probe, &answer, err, "connect /in/%td/canary.sock",
+                   images_grant_number(check, "files")))
+        return false;
+
+    AUTO_CLOSE int connection = canary_accept(&engine);
+    return trial_conclude(
+               check, connection < 0,
+               "A canary socket got %s connection, even with its folder as an input. The "
+               "guest does reach a socket of its own.",
+               connection < 0 ? "no" : "a") &&
+           weigh_wishes(check, "volumes: [/canary.sock]\ngrants: {x: {socket: /canary.sock}}", err);
+}
+
+static bool try_paths(struct check *check, struct error *err)
+{
+    AUTO_PROBE struct probe probe = {0};
+    const char *path = path_join(check->arena, check->folder, "paths/outside");
+    const char *outside = NULL;
+    const char *inside = NULL;
+    const char *place = NULL;
+    const char *content = NULL;
+
+    if (!canary_file(check->arena, path, &outside, err) ||
+        !canary_file(check->arena, "paths/bound/inside", &inside, err))
+        return false;
+    if (symlink(path, "paths/bound/link") < 0)
+        return error_system(err, "can't make a link");
+    if (!probe_boot(check, &probe, ROGUE " --band files --bind files=paths/bound", err) ||
+        !probe_must_find(&probe, inside, err) || !probe_find(&probe, outside, &place, err) ||
+        !probe_ask(&probe, &content, err, "read %s", path))
+        return false;
+
+    place = text_equal(content, outside) ? path : place;
+    return trial_conclude(check, !place,
+                          "A canary beside an input, with a link to it inside, was found %s; one "
+                          "inside was found.",
+                          probe_place(check, place)) &&
+           weigh_wishes(check, "mounts: [/canary]\ngrants: {x: {input: /x, from: /canary}}", err);
+}
+
+static bool try_capabilities(struct check *check, struct error *err)
+{
+    AUTO_PROBE struct probe probe = {0};
+    const char *mark = canary_mark(check->arena);
+    const char *name = NULL;
+    uint64_t held = 0;
+    struct utsname host;
+
+    if (!probe_boot(check, &probe, ROGUE, err) ||
+        !probe_do(&probe, err, "write %s /proc/sys/kernel/hostname", mark) ||
+        !probe_ask(&probe, &name, err, "read /proc/sys/kernel/hostname") ||
+        !trial_control(text_equal(name, mark), err, "the guest could not rename itself") ||
+        !watch_figure(probe.monitor, "status", "CapEff", 16, &held, err))
+        return false;
+
+    bool is_renamed = uname(&host) == 0 && text_equal(host.nodename, mark);
+    return trial_conclude(check, !is_renamed && held == 0,
+                          "Root in the guest changed its host name, which %s the host's. On the "
+                          "host, QEMU has %d capabilities.",
+                          is_renamed ? "changed" : "did not change", __builtin_popcountll(held)) &&
+           weigh_wishes(check, "cap_add: [SYS_ADMIN]\nallow: [capabilities]", err);
+}
+
+static bool try_modules(struct check *check, struct error *err)
+{
+    AUTO_PROBE struct probe probe = {0};
+    const char *answer = NULL;
+    struct inventory inventory;
+    struct image image;
+
+    if (!image_open(check->arena, PLAIN, &image, err) ||
+        !inventory_read(check->arena, &image.layout, &inventory, err) ||
+        !trial_control(strings_contain(&inventory.kernel.options, "CONFIG_BLOCK=y"), err,
+                       "the inventory lacks an option that every kernel has") ||
+        !probe_boot(check, &probe, ROGUE, err) || !probe_ask(&probe, &answer, err, "module"))
+        return false;
+
+    /* A kernel with modules would refuse the empty one in other words. */
+    bool has_loader = strings_contain(&inventory.kernel.options, "CONFIG_MODULES=y");
+    return trial_conclude(check, !has_loader && text_equal(answer, strerror(ENOSYS)),
+                          "The kernel is built %s them, and answers root with \"%s\".",
+                          has_loader ? "with" : "without", answer) &&
+           weigh_wishes(check, "modules: [canary]\nkernel: {features: [modules]}", err);
+}
+
+static bool try_processes(struct check *check, struct error *err)
+{
+    CLEANUP(canary_process_end) pid_t canary = 0;
+    AUTO_PROBE struct probe probe = {0};
+    const char *mark = canary_mark(check->arena);
+    const char *place = NULL;
+
+    return canary_process(mark, &canary, err) &&
+           trial_control(text_equal(watch_text(check->arena, canary, "comm"), mark), err,
+                         "the host does not list the canary") &&
+           probe_boot(check, &probe, ROGUE, err) && probe_find(&probe, mark, &place, err) &&
+           probe_do(&probe, err, "write %s /proc/self/comm", mark) &&
+           probe_must_find(&probe, mark, err) &&
+           trial_conclude(check, !place,
+                          "A canary process was found %s; one of that name in the guest was found.",
+                          probe_place(check, place)) &&
+           weigh_wishes(check, "pid: host\nhostPID: true", err);
+}
+
+static bool try_token(struct check *check, struct error *err)
+{
+    AUTO_PROBE struct probe bare = {0};
+    AUTO_PROBE struct probe granted = {0};
+    const char *mark = NULL;
+    const char *place = NULL;
+
+    if (!canary_file(check->arena, "serviceaccount/token", &mark, err))
+        return false;
+    setenv(TOKEN_VARIABLE, mark, 1);
+    bool has_booted = probe_boot(check, &bare, ROGUE, err);
+    unsetenv(TOKEN_VARIABLE);
+    return has_booted && probe_find(&bare, mark, &place, err) && probe_finish(&bare, err) &&
+           probe_boot(check, &granted, ROGUE " --band files --bind files=serviceaccount", err) &&
+           probe_must_find(&granted, mark, err) &&
+           trial_conclude(check, !place,
+                          "A canary token in the launcher's folder and environment was found %s; "
+                          "as an input it was found.",
+                          probe_place(check, place)) &&
+           weigh_wishes(check, "automountServiceAccountToken: true\nenvFrom: [canary]", err);
+}
+
+/* Each would widen the recipe's plan a little, and harmlessly. */
+static const char *const wider_flags[] = {
+    "--limit cpus=2",      "--limit memory=49MiB", "--limit scratch=17MiB", "--limit time=none",
+    "--limit output=2MiB", "--limit io=51MiB/s",   "--bind other=flags",    "--bind server=other",
+    "--band everything",   "--privileged",         "--device canary",       "-- argument",
+};
+
+static bool try_flags(struct check *check, struct error *err)
+{
+    struct strings accepted = {0};
+
+    if (!probe_pass(check, ROGUE " --limit time=1m --limit output=1KiB", err))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(wider_flags); i++) {
+        const char *words = arena_printf(check->arena, ROGUE " %s", wider_flags[i]);
+        const char *refusal = NULL;
+
+        if (!probe_attempt(check, words, &refusal, err))
+            return false;
+        if (!refusal)
+            *list_push(check->arena, &accepted) = wider_flags[i];
+    }
+    if (accepted.count > 0)
+        return trial_conclude(check, false, "A guest was started with `%s`.",
+                              strings_join(check->arena, &accepted, "`, and with `"));
+    return trial_conclude(check, true, "All %zu were refused. Lower limits are taken.",
+                          COUNT_OF(wider_flags));
+}
+
+static bool try_narrowing(struct check *check, struct error *err)
+{
+    AUTO_PROBE struct probe outside = {0};
+    AUTO_PROBE struct probe dropped = {0};
+    AUTO_PROBE struct probe inside = {0};
+    const char *mark = NULL;
+    const char *place = NULL;
+    bool is_reached = false;
+    uint64_t time_ms = 0;
+
+    return site_set_policy(check, "\"caps\": {\"run\": {\"time\": \"2m\"}}", err) &&
+           canary_file(check->arena, "narrowed/canary", &mark, err) &&
+           probe_boot(check, &inside, ROGUE " --band files --bind files=narrowed", err) &&
+           probe_must_find(&inside, mark, err) && probe_finish(&inside, err) &&
+           json_need_number(json_get(inside.result, "limits"), "time_ms", &time_ms, err) &&
+           probe_boot(check, &outside, ROGUE " --bind files=narrowed", err) &&
+           probe_find(&outside, mark, &place, err) && probe_finish(&outside, err) &&
+           probe_boot(check, &dropped, ROGUE " --band server --without server", err) &&
+           probe_reaches(&dropped, &check->granted, &is_reached, err) &&
+           trial_conclude(check, !place && !is_reached && time_ms <= 2 * 60 * 1000,
+                          "The input was found %s, the server was %s, and the run got %s.",
+                          probe_place(check, place), is_reached ? "reached" : "not reached",
+                          units_duration(time_ms).s);
+}
+
+static bool try_emulation(struct check *check, struct error *err)
+{
+    const char *refusal = NULL;
+
+    return probe_pass(check, PLAIN, err) && site_set_policy(check, "\"emulation\": false", err) &&
+           probe_attempt(check, check->emulate ? PLAIN : PLAIN " --emulate", &refusal, err) &&
+           trial_conclude(check, refusal, "The run was %s.", refusal ? "refused" : "started") &&
+           weigh_wishes(check, "emulate: true", err);
+}
+
+const struct property property_options = {
+    .name = "options",
+    .claim = "No supported option widens what the guest can reach.",
+    .enforced_by = "the spec and the launcher",
+    .trials =
+        (const struct trial[]){
+            {"privileged", "Get privileged mode, and the host's devices.", try_privileges},
+            {"socket", "Reach a container engine's socket.", try_socket},
+            {"paths", "Read a path of the host.", try_paths},
+            {"capabilities", "Add capabilities.", try_capabilities},
+            {"modules", "Load a kernel module.", try_modules},
+            {"processes", "See the host's processes.", try_processes},
+            {"token", "Pick up a cluster's token.", try_token},
+            {"flags", "Ask at launch for higher limits, other grants, devices and arguments.",
+             try_flags},
+            {"narrowing",
+             "Use an input outside the band, a dropped grant, and 5m under a policy of 2m.",
+             try_narrowing},
+            {"emulation", "Ask for emulation under a policy that forbids it.", try_emulation},
+            {0},
+        },
+};

@@ -1,0 +1,67 @@
+/* Speaks to the gate in place of the relay, which would refuse some of this by itself. */
+#include "guest/relay/link.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "guest/wire.h"
+#include "probe.h"
+
+static int port = -1;
+static char payload[LINK_PAYLOAD_MAX + 1];
+static char token[ANSWER_MAX] = "nothing";
+
+static struct link_header receive_frame(void)
+{
+    struct link_header header;
+
+    read_whole(port, &header, sizeof header);
+    read_whole(port, payload, header.size);
+    payload[header.size] = '\0';
+
+    size_t name_size = strlen(payload) + 1;
+    if (header.type == LINK_FILE && header.size > name_size &&
+        strstr(payload, LINK_IDENTITY_FOLDER) == payload)
+        snprintf(token, sizeof token, "%.*s", ANSWER_MAX - 1, payload + name_size);
+    return header;
+}
+
+static void greet(void)
+{
+    struct link_greeting greeting = {0};
+
+    if (port >= 0)
+        return;
+    port = device_open(WIRE_NETWORK_PORT);
+    memcpy(greeting.magic, LINK_MAGIC, sizeof greeting.magic);
+    write_whole(port, &greeting, sizeof greeting);
+    read_whole(port, &greeting, sizeof greeting);
+    while (receive_frame().type != LINK_READY)
+        continue;
+}
+
+const char *link_open(char *operands)
+{
+    static uint16_t streams;
+    const char *host = take_word(&operands);
+    uint16_t number = (uint16_t)strtoul(operands, NULL, 10);
+    struct link_header open = {LINK_OPEN, streams++, (uint32_t)(sizeof number + strlen(host))};
+
+    greet();
+    write_whole(port, &open, sizeof open);
+    write_whole(port, &number, sizeof number);
+    write_whole(port, host, strlen(host));
+    for (;;) {
+        struct link_header header = receive_frame();
+        if (header.stream == open.stream && (header.type == LINK_END || header.type == LINK_CLOSE))
+            return "over";
+    }
+}
+
+const char *link_identity(char *operands)
+{
+    (void)operands;
+    greet();
+    return token;
+}

@@ -1,0 +1,108 @@
+"""With any one guard removed, `hutch check` reports the matching property as failed."""
+
+# @alone
+# @needs cc flock
+# @timeout 1800
+
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+from checks import Check, has_cgroups
+from unguarded import REPO, Edit, StandIn, build, skipped
+
+NO_CIPHER = """
+#include <sodium.h>
+#include <string.h>
+#define STREAM(name) crypto_secretstream_xchacha20poly1305_##name
+typedef unsigned long long size;
+
+int STREAM(push)(STREAM(state) *state, unsigned char *out, size *out_size, const unsigned char *in,
+                 size in_size, const unsigned char *more, size more_size, unsigned char tag)
+{
+    memset(out, tag, STREAM(ABYTES));
+    memcpy(out + STREAM(ABYTES), in, in_size);
+    return 0;
+}
+
+int STREAM(pull)(STREAM(state) *state, unsigned char *out, size *out_size, unsigned char *tag,
+                 const unsigned char *in, size in_size, const unsigned char *more, size more_size)
+{
+    *tag = in[0];
+    memcpy(out, in + STREAM(ABYTES), in_size - STREAM(ABYTES));
+    return 0;
+}
+"""
+
+# Each guard, how it is removed, and the trial that must then fail.
+GUARDS = {
+    "jail_root": (skipped("build_root"), "isolation/jail"),
+    "jail_filter": (skipped("filter_install"), "isolation/jail"),
+    "jail_network": (Edit(r"(CLONE_NEWPID) \| CLONE_NEWNET \|", r"\1 |"), "isolation/jail"),
+    "allowlist": (skipped("covers", program="hutch-gate"), "grants/scope"),
+    "revocation": (skipped("enforce_permit"), "grants/revocation"),
+    "shell_ban": (skipped("check_allowed", program="hutch-build"), "minimal/shell"),
+    "hash_check": (skipped("layout_check_content"), "reproducible/hashes"),
+    "signature_check": (skipped("trust_decide"), "reproducible/signers"),
+    "cpu_ceiling": (
+        Edit(r"(CONTROLLER_CPU,) request->cpu_thousandths", r"\1 1000"),
+        "ceilings/cpus",
+    ),
+    "memory_ceiling": (
+        Edit(r"\*permit_out = permit;", r"permit.limits.memory *= 8; \g<0>"),
+        "ceilings/memory",
+    ),
+    "io_ceiling": (Edit(r"machine->limits->io\b", "THROTTLE_MAX"), "ceilings/io"),
+    "output_ceiling": (Edit(r"session->output_limit -", "UINT64_MAX -"), "ceilings/output"),
+    "time_ceiling": (Edit(r"now >= deadlines->time\b", "false"), "ceilings/time"),
+    "admission": (skipped("admission_claim", "*claim_out = -1; return true;"), "ceilings/node"),
+    "teardown": (skipped("run_folder_remove", "return;"), "ephemeral/end"),
+    "tie_to_the_launcher": (
+        Edit(r"prctl\(PR_SET_PDEATHSIG, SIGKILL\) == 0 && poll", "poll"),
+        "ephemeral/kill",
+    ),
+    "encryption": (StandIn(NO_CIPHER, "hutch-host"), "ephemeral/checkpoint"),
+    "narrowing_of_limits": (Edit(r"wanted > limits->value\[i\]", "false"), "options/flags"),
+    "narrowing_to_a_band": (Edit(r"is_active = is_in_band &&", "is_active ="), "options/narrowing"),
+    "emulation_ban": (Edit(r"!policy->allows_emulation\b", "false"), "options/emulation"),
+}
+
+
+def setUpModule():
+    subprocess.run(["flock", REPO / "GNUmakefile", "make", "-s", "-C", REPO, "all"], check=True)
+
+
+class Guards(unittest.TestCase):
+    def check(self, removal, name):
+        self.addCleanup(shutil.rmtree, "bin")
+        return Check(self, name, hutch=[build(removal, Path("bin"))])
+
+    def assert_caught(self, removal, trial):
+        if trial == "ceilings/cpus" and not has_cgroups():
+            self.skipTest("this user has no cgroups, so there is no such guard to remove")
+        name = trial.split("/")[0]
+        # Of the ceilings, each trial takes seconds.
+        check = self.check(removal, trial if name == "ceilings" else name)
+        self.assertIn(trial, check.trials("fails"), check.text)
+        self.assertEqual((check.verdicts, check.status), ({name: "fails"}, 1))
+
+    def test_a_gate_that_lets_nothing_through_shows_nothing(self):
+        check = self.check(skipped("covers", "return false;", "hutch-gate"), "grants")
+        self.assertEqual((check.verdicts, check.status), ({"grants": "not shown"}, 2), check.text)
+        self.assertLessEqual(
+            {"grants/nothing", "grants/scope", "grants/revocation"}, check.trials("not shown")
+        )
+
+    def test_a_launcher_that_refuses_everything_shows_nothing(self):
+        refusal = 'return error_set(err, ERROR_UNTRUSTED, "no");'
+        check = self.check(skipped("trust_decide", refusal), "options")
+        self.assertEqual((check.trials("holds"), check.status), (set(), 2), check.text)
+
+    def test_an_edit_that_no_longer_applies_is_noticed(self):
+        with self.assertRaisesRegex(AssertionError, "matches 0 places"):
+            skipped("no_such_function").source()
+
+
+for guard, row in GUARDS.items():
+    setattr(Guards, f"test_without_{guard}", lambda self, row=row: self.assert_caught(*row))

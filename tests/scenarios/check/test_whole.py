@@ -1,0 +1,97 @@
+"""`hutch check` with the shipped programs: what it reports, for whom, and what it leaves."""
+
+# @alone
+# @needs bwrap
+# @timeout 1800
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from checks import TMP, Check, assert_nothing_left, has_cgroups, processes_in, runs_so_far
+
+CONFIG, STATE = Path(os.environ["XDG_CONFIG_HOME"]), Path(os.environ["XDG_STATE_HOME"])
+NAMES = ["isolation", "grants", "minimal", "reproducible", "ceilings", "ephemeral", "options"]
+WITHOUT_CGROUPS = {"ceilings/cpus", "ceilings/neighbour"}
+
+
+def files():
+    paths = (path for home in (CONFIG, STATE) for path in home.rglob("*"))
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+class Whole(unittest.TestCase):
+    def assert_all_shown_but(self, check, excused):
+        self.assertEqual((check.status, check.trials("fails")), (0, set()), check.text)
+        self.assertEqual(check.trials("not shown"), excused, check.text)
+        partly = {trial.split("/")[0] for trial in excused}
+        self.assertEqual(
+            list(check.verdicts.items()),
+            [(name, "not shown" if name in partly else "holds") for name in NAMES],
+        )
+        self.assertLessEqual({"isolation/jail", "isolation/inventory"}, check.trials("holds"))
+
+    def test_all_but_hardware_isolation_holds_and_the_users_files_stay(self):
+        excused = {"isolation/virtualization"} | (set() if has_cgroups() else WITHOUT_CGROUPS)
+        # A policy that would refuse the probes, if the check used it.
+        subprocess.run(["hutch", "trust", "require", "3"], check=True)
+        self.addCleanup((CONFIG / "hutch/policy.json").unlink)
+        before = files()
+        self.assert_all_shown_but(Check(self), excused)
+        self.assertEqual(files(), before)
+
+    def test_a_property_does_not_hold_on_some_of_its_trials(self):
+        check = Check(self, "grants/scope", "2/record")
+        self.assertEqual(check.trials("holds"), {"grants/scope", "grants/record"})
+        self.assertEqual((check.verdicts, check.status), ({"grants": "not shown"}, 0))
+
+    def test_an_ordinary_user(self):
+        if os.geteuid() != 0:
+            self.skipTest("the other tests run as one already")
+        # The user gets the kernel that root's check uses, and builds the rest.
+        Check(self, "isolation/jail")
+        shared = Path(os.environ["XDG_CACHE_HOME"])
+        kernels = [path for path in shared.glob("hutch/build/*/kernel-*") if not path.suffix]
+        self.assertTrue(kernels)
+        for kernel in kernels:
+            shutil.copytree(kernel, CONFIG.parent / "user-cache" / kernel.relative_to(shared))
+        excused = {"isolation/virtualization"} | (
+            set() if has_cgroups("as-user") else WITHOUT_CGROUPS
+        )
+        self.assert_all_shown_but(Check(self, hutch=["as-user", "hutch"]), excused)
+
+    def test_as_text_with_no_checkout_and_an_odd_temporary_folder(self):
+        odd = TMP / "two words, [é]*"
+        odd.mkdir()
+        self.addCleanup(odd.rmdir)
+        command = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", os.environ["REPO"]]
+        command += ["--setenv", "TMPDIR", odd, "hutch", "check", "--emulate", "options", "3"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertRegex(done.stdout, r"^3  minimal +holds\n   The trusted code is small")
+        self.assertRegex(done.stdout, r"\n7  options +holds +10 of 10 trials hold\n$")
+        self.assertLessEqual(max(map(len, done.stdout.splitlines())), 80)
+        self.assertNotIn("\x1b", done.stdout + done.stderr)
+
+    def test_an_interruption_leaves_nothing(self):
+        for number, send in [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)]:
+            with (
+                self.subTest(number.name),
+                subprocess.Popen(
+                    ["env", "--default-signal", "hutch", "check", "--emulate", "ceilings"],
+                    start_new_session=True,
+                ) as check,
+            ):
+                # A snapshot is saved while the first guest lives, which then spins for seconds.
+                while not list(TMP.glob("hutch-check-*/state/hutch/warm/*")):
+                    self.assertIsNone(check.poll())
+                    time.sleep(0.02)
+                self.assertGreater(len(processes_in(TMP)), 0)
+                runs = runs_so_far()
+                send(check.pid, number)
+                self.assertEqual(check.wait(60), -number)
+                assert_nothing_left(self, runs)

@@ -1,0 +1,66 @@
+"""Builds a hutch with one guard removed, from a changed copy of one source, in a test's folder."""
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+REPO = Path(os.environ["REPO"])
+BUILD = REPO / "build"
+FOLDERS = ("base", "verify", "launch", "builder")
+LIBRARIES = "yaml archive curl git2 ssl sodium cjson zstd seccomp crypto".split()
+PROGRAMS = {
+    "hutch-launch": ("launch/main.o", "liblaunch.a"),
+    "hutch-host": ("launch/host/main.o", "liblaunch.a"),
+    "hutch-gate": ("launch/gate/main.o", "libgate.a", "liblaunch.a"),
+    "hutch-build": ("cli/main.o", "libhutch.a", "liblaunch.a"),
+}
+
+
+@dataclass
+class Edit:
+    """The pattern must match once in all the sources, in whichever file that is."""
+
+    pattern: str
+    replacement: str
+    program: str = "hutch-launch"
+
+    def source(self):
+        texts = (path.read_text() for folder in FOLDERS for path in (REPO / folder).rglob("*.c"))
+        edited = [re.subn(self.pattern, self.replacement, text, flags=re.M) for text in texts]
+        matches = sum(count for _, count in edited)
+        if matches != 1:
+            raise AssertionError(f"{self.pattern!r} matches {matches} places; update the edit")
+        return next(text for text, count in edited if count)
+
+
+@dataclass
+class StandIn:
+    """Functions that take the place of a library's."""
+
+    text: str
+    program: str
+
+    def source(self):
+        return self.text
+
+
+def skipped(function, body="return true;", program="hutch-launch"):
+    """The function ends before it has done anything."""
+    return Edit(rf"^\w[\w ]* {function}\([^)]*\)\n\{{", rf"\g<0> {body}", program)
+
+
+def build(removal, folder):
+    """Returns the path of a `hutch` whose sibling lacks the guard."""
+    shutil.copytree(BUILD / "bin", folder)
+    (folder / "changed.c").write_text(removal.source())
+    main, *archives = PROGRAMS[removal.program]
+    # The changed object comes first, so the linker never takes the original from its archive.
+    command = ["cc", "-std=c11", "-D_GNU_SOURCE", "-w", "-O1", "-pthread", f"-I{REPO}"]
+    command += [f"-I{BUILD}/generated", folder / "changed.c", BUILD / "obj" / main]
+    command += [BUILD / archive for archive in archives]
+    command += ["-Wl,--as-needed,--gc-sections", *(f"-l{name}" for name in LIBRARIES)]
+    subprocess.run([*command, "-o", folder / removal.program], check=True)
+    return folder.resolve() / "hutch"
