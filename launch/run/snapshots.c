@@ -62,7 +62,7 @@ bool snapshot_load(struct run *run, const char *chore, struct error *err)
     return order(run, chore, run->state_fd, err);
 }
 
-/* FD is the monitor's `memory_fd`. */
+/* The chore finds FD in its order: it is the monitor's `memory_fd`. */
 static bool judge_memory(void *run, int fd, bool is_new, struct error *err)
 {
     (void)fd;
