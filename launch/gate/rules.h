@@ -32,6 +32,8 @@ struct rules {
 /* No grant is active at first. */
 MUST_USE bool rules_compile(struct arena *arena, const struct plan *plan, struct rules *rules,
                             struct error *err);
+
+/* The gate keeps its rules until it exits. Tests, which look for leaks, do not. */
 void rules_free(struct rules *rules);
 
 struct verdict {
