@@ -13,6 +13,10 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(TEST_
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TEST_LIBRARIES) $(LIBRARIES)
 	$(call link,-fsanitize=fuzzer $(HUTCH_LIBS))
 
+ifeq ($(MODE),sanitize)
+$(BUILD)/bin/hutch-launch $(BUILD)/bin/hutch-host: $(call objects,tests/support/leaks.c)
+endif
+
 units: $(UNIT_PROGRAMS)
 fuzzers: $(FUZZ_PROGRAMS)
 

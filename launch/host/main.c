@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "base/text.h"
 #include "launch/audit/crash.h"
 #include "launch/chore.h"
@@ -77,6 +78,18 @@ static int do_chore(const char *name, const char *report, char **arguments)
     return STATUS_FAILED;
 }
 
+/* Messages send people to `hutch`, unless the launcher is installed without it. */
+static const char *program_name(const struct command *const *commands, const char *word)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *path = NULL;
+    struct error ignored;
+
+    return word && command_find(commands, word) && process_sibling(&arena, "hutch", &path, &ignored)
+               ? "hutch"
+               : "hutch-launch";
+}
+
 int main(int argc, char **argv)
 {
     const struct command *commands[] = {
@@ -94,5 +107,5 @@ int main(int argc, char **argv)
         handed_over[i].run = handover_to_launcher;
         commands[i] = &handed_over[i];
     }
-    return command_main("hutch-launch", commands, argv);
+    return command_main(program_name(commands, argc > 1 ? argv[1] : NULL), commands, argv);
 }

@@ -182,7 +182,7 @@ static bool launch(struct run *run, const struct jail_facts *facts, struct error
     run->jail = jail_decide(run->arena, &run->host, facts);
     run->monitor_plan = (struct monitor_plan){
         .machine = {&run->host, &run->permit.limits, &run->data.disks, run->network.has_port,
-                    run->request->wishes.emulate},
+                    run->request->wishes.emulate, MACHINE_BOOTS},
         .image = &run->verified,
         .jail = &run->jail,
         .ceilings = &run->ceilings,
@@ -190,10 +190,8 @@ static bool launch(struct run *run, const struct jail_facts *facts, struct error
     };
     run->session =
         (struct session){.outputs = &run->data.outputs, .output_limit = run->permit.limits.output};
-    if (!catch_signals(run, err) || !start_guest(run, err))
-        return false;
     stdio_open(&run->stdio, run->request->wants_terminal);
-    return privilege_drop(err);
+    return catch_signals(run, err) && privilege_drop(err) && start_guest(run, err);
 }
 
 bool run_prepare(struct run *run, struct error *err)
