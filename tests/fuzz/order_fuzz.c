@@ -26,11 +26,16 @@ static void read_as_note(struct arena *arena, struct bytes text)
     AUTO_CHECKPOINT struct checkpoint checkpoint = CHECKPOINT_INIT;
     AUTO_VAULT struct vault vault = {0};
     struct vault_key key;
+    struct order run = {0};
     struct error err;
 
-    fuzz_require(checkpoint_key("one", &key, &err) && vault_create(&vault, fd, &key, &err) &&
+    fuzz_require(json_parse(arena,
+                            bytes_of_text(arena_printf(arena, "{\"folder\":\"%s\"}", folder.path)),
+                            &run.json, &err));
+    fuzz_require(checkpoint_key_in_run(&run, "one", &key, &err) &&
+                 vault_create(&vault, fd, &key, &err) &&
                  vault_put(&vault, (struct vault_piece){VAULT_NOTE, 0, text}, &err));
-    if (checkpoint_open(arena, "one", folder.path, &checkpoint, &err))
+    if (checkpoint_open(arena, "one", &run, &checkpoint, &err))
         fuzz_require(cJSON_IsObject(checkpoint.order));
 }
 
