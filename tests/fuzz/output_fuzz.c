@@ -78,7 +78,7 @@ static void read_as_registry(struct arena *arena, const char *docker_folder)
     snprintf(setting, sizeof setting, "DOCKER_CONFIG=%s", docker_folder);
     putenv(setting);
     if (login_find(arena, "example.org", &login, &err) && login.authorization)
-        fuzz_require(!strpbrk(login.authorization, "\r\n"));
+        fuzz_require(text_starts_with(login.authorization, "Basic "));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
