@@ -109,7 +109,8 @@ bool units_parse_duration(const char *text, uint64_t *milliseconds_out, struct e
 bool units_parse_fraction(const char *text, uint64_t *thousandths_out, struct error *err)
 {
     if (read_number(&text, thousandths_out, err) &&
-        (!*text || error_set(err, ERROR_INVALID, "is not a plain number")))
+        (!*text || error_set(err, ERROR_INVALID, "is not a plain number")) &&
+        (*thousandths_out <= UNITS_MAX || error_set(err, ERROR_INVALID, "is too large")))
         return true;
     return error_help(err, "write a number such as 2 or 0.5");
 }
