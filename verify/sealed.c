@@ -2,13 +2,15 @@
 #include "verify/sealed.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/folder.h"
+
+/* An empty file with a lock for each name. Not the shelves' own lock, which `stop` waits for. */
+#define TURNS "../sharing.lock"
 
 /* The latest offer. A link may outlive its launcher and lead anywhere, so little is opened. */
 static int borrow(struct arena *arena, const char *shelves, const char *name)
@@ -37,13 +39,16 @@ bool sealed_obtain(const char *shelf, const char *name, sealed_judge *judge, voi
 {
     AUTO_ARENA struct arena arena = {0};
     const char *shelves = shelf ? path_parent(&arena, shelf) : "";
-    AUTO_CLOSE int lock = open(shelves, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const char *turns = shelf ? path_join(&arena, shelves, TURNS) : "";
+    AUTO_CLOSE int lock = open(turns, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    struct digest key = digest_of(bytes_of_text(name));
+    struct flock turn = {F_WRLCK, .l_start = key.bytes[0] << 8 | key.bytes[1], .l_len = 1};
 
-    /* Launchers that start together wait for the first one's copy, but don't take turns to judge.
-     */
-    flock(lock, LOCK_EX);
-    *sealed_out = borrow(&arena, shelves, name);
-    if (*sealed_out < 0 || flock(lock, LOCK_UN) < 0 || !judge(context, *sealed_out, false, err)) {
+    /* Those that want one file wait for the first one's copy, but don't take turns to judge it. */
+    fcntl(lock, F_OFD_SETLKW, &turn);
+    if ((*sealed_out = borrow(&arena, shelves, name)) >= 0)
+        fd_close(&lock);
+    if (*sealed_out < 0 || !judge(context, *sealed_out, false, err)) {
         fd_close(sealed_out);
         *sealed_out = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
         if (!judge(context, *sealed_out, true, err))

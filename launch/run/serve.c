@@ -175,6 +175,7 @@ static bool roll_back(struct loop *loop, struct error *err)
 
     signal_monitor(run, SIGSTOP);
     if (!snapshot_load(run, "rollback", err)) {
+        fd_close(&run->state_fd);
         signal_monitor(run, SIGCONT);
         return false;
     }

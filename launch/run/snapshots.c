@@ -69,12 +69,14 @@ static bool judge_memory(void *run, int fd, bool is_new, struct error *err)
     return snapshot_load(run, is_new ? "warm-load" : "warm-share", err);
 }
 
+/* The name only helps to find the right offer: it tells most shapes of machine apart. */
 bool snapshot_load_warm(struct run *run, struct error *err)
 {
     const struct limits *limits = &run->permit.limits;
-    const char *name = arena_printf(run->arena, "warm-%s-%lu-%lu-%lu-%zu",
-                                    digest_hex(&run->verified.image.digest).s, limits->millicpus,
-                                    limits->memory, limits->scratch, run->data.disks.count);
+    const char *name = arena_printf(
+        run->arena, "warm-%s-%lu-%lu-%lu-%zu-%d", digest_hex(&run->verified.image.digest).s,
+        (limits->millicpus + 999) / 1000, limits->memory, limits->scratch, run->data.disks.count,
+        run->data.disks.items[0].is_writable);
 
     return sealed_obtain(run->folder.path, name, judge_memory, run, &run->monitor.memory_fd, err) &&
            ceilings_admit_copy(&run->policy, &run->ceilings, run->monitor.memory_fd, err);

@@ -209,6 +209,9 @@ class Damage(Case):
         ):
             path.write_bytes(content)
             self.assert_refused(cause, "rollback", "target", checkpoint)
+        # What came before the damage was unsealed into memory, and is not held on to.
+        held = subprocess.getoutput(f"readlink /proc/{guest.process.pid}/fd/*")
+        self.assertEqual([name in held for name in ("memfd:root", "memfd:state")], [True, False])
         self.assert_refused("of another image", "rollback", "target", foreign)
         self.assert_refused("of another run", "rollback", "target", alike)
         self.assert_refused("has no checkpoint", "rollback", "target", "../x", status=2)
@@ -246,11 +249,14 @@ class Damage(Case):
 
     def test_what_a_killed_launcher_leaves_can_not_be_read(self):
         guest, checkpoint = self.start("orphan")
+        self.shell("heir")
         guest.process.kill()
         guest.process.wait()
         (STATE / "checkpoints").mkdir()
-        shutil.copy(file_of(checkpoint), STATE / "checkpoints")
+        left = shutil.move(file_of(checkpoint), STATE / "checkpoints")
         self.assert_refused("with this host's key", "resume", checkpoint, "--emulate", status=125)
+        shutil.move(left, next(STATE.glob("runs/*.heir")))
+        self.assert_refused("with this host's key", "rollback", "heir", checkpoint)
 
     def test_a_full_disk_loses_nothing(self):
         (STATE / "checkpoints").mkdir(parents=True)

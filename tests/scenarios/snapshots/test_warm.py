@@ -8,6 +8,8 @@ import json
 import os
 import re
 import shutil
+import signal
+import socket
 import subprocess
 import time
 import unittest
@@ -17,6 +19,7 @@ WARM = Path(os.environ["XDG_STATE_HOME"]) / "hutch/warm"
 POLICY = Path(os.environ["XDG_CONFIG_HOME"]) / "hutch/policy.json"
 RUNS = WARM.with_name("runs")
 MIB = 1 << 20
+PATIENCE = 30
 ALL_SEALS = fcntl.F_SEAL_SEAL | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE
 
 
@@ -107,14 +110,32 @@ class WarmStart(unittest.TestCase):
         self.assertEqual(run("data", *flags, script=script), (False, "1\n"))
         self.assertEqual(run("data", *flags, script=script), (True, "2\n"))
 
+    def test_a_guest_that_used_a_disk_while_it_booted_is_not_saved(self):
+        """No signed init does that, so this test stands in for the launcher and the monitor."""
+        digest, limits = "sha256:" + "0" * 64, {"millicpus": 1000, "memory": MIB, "scratch": MIB}
+        Path("order").write_text(json.dumps({"image": digest, "secret": digest, "limits": limits}))
+        for used in ("rd_bytes", "wr_bytes"):
+            disk = {"node-name": "disk0", "stats": {"rd_bytes": 0, "wr_bytes": 0, used: 512}}
+            ours, theirs = socket.socketpair()
+            words = ["hutch-host", "--chore", "warm-save", "-1", "order"]
+            with theirs:
+                chore = subprocess.Popen(words, stdout=theirs, stderr=subprocess.PIPE, text=True)
+            with ours, ours.makefile() as requests:
+                for request in map(json.loads, requests):
+                    ours.sendall(
+                        f"{json.dumps({'id': request['id'], 'return': [disk]})}\n".encode()
+                    )
+            self.assertIn("the guest used a disk while it booted", chore.communicate()[1])
+            self.assertEqual(list(WARM.iterdir()), [])
+
 
 class Sharing(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         run()
 
-    def start(self, image="busybox", script=":"):
-        words = command(image, script=f"{script}; echo ready; read line")
+    def start(self, image="busybox", *flags, script=":"):
+        words = command(image, *flags, script=f"{script}; echo ready; read line")
         launcher = subprocess.Popen(
             words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         )
@@ -157,19 +178,66 @@ class Sharing(unittest.TestCase):
         self.assertGreater(self.low_memory(second)["Anonymous"], shared["Anonymous"] + 2048)
         self.assertTrue(link.read_bytes() == before)
 
-    def test_an_offer_with_other_content_is_passed_over(self):
+    def hold(self, fd):
+        """Gives a path to FD. Root's launcher can't reach into a process with more capabilities."""
+        humble = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.getuid() == 0)
+        pipe = subprocess.PIPE
+        holder = subprocess.Popen([*humble, "cat"], 0, stdin=pipe, stdout=pipe, pass_fds=[fd])
+        self.addCleanup(holder.communicate)
+        holder.stdin.write(b"\n")
+        holder.stdout.readline()
+        return f"/proc/{holder.pid}/fd/{fd}"
+
+    def assert_passed_over(self, tail, seals):
         first = self.start()
         for link in [*RUNS.glob("*/root-*"), *RUNS.glob("*/warm-*")]:
             fd = os.memfd_create("forged", os.MFD_ALLOW_SEALING)
             self.addCleanup(os.close, fd)
-            os.write(fd, link.read_bytes()[:-1] + b"x")
-            fcntl.fcntl(fd, fcntl.F_ADD_SEALS, ALL_SEALS)
+            os.write(fd, link.read_bytes())
+            os.pwrite(fd, tail, link.stat().st_size - len(tail))
+            fcntl.fcntl(fd, fcntl.F_ADD_SEALS, seals)
             link.unlink()
-            link.symlink_to(f"/proc/{os.getpid()}/fd/{fd}")
+            link.symlink_to(self.hold(fd))
         second = self.start()
         self.assertTrue(second.is_ready)
         self.assertEqual(len(self.copies(second)), 3)
         self.assertEqual(len(self.copies(first).keys() & self.copies(second).keys()), 1)
+
+    def test_an_offer_with_other_content_is_passed_over(self):
+        self.assert_passed_over(b"x", ALL_SEALS)
+
+    def test_an_offer_that_could_still_change_is_passed_over(self):
+        self.assert_passed_over(b"", ALL_SEALS & ~fcntl.F_SEAL_WRITE)
+
+    def test_no_holder_can_write_to_a_shared_copy(self):
+        self.start()
+        for name in ("kernel", "root", "warm"):
+            (link,) = RUNS.glob(f"*/{name}-*")
+            with link.open("r+b", buffering=0) as file:
+                self.assertRaises(PermissionError, file.write, b"x")
+
+    def test_runs_share_by_snapshot_whatever_runs_between_them(self):
+        Path("input").touch()
+        reader = ("data", "--band=read", "--bind=in=input")
+        keeper = ("data", "--band=keep", "--bind=disk=between")
+        run(*reader)
+        run(*keeper)
+        first = self.start(*reader)
+        time.sleep(1)  # offers are ordered by their runs' ids, which count seconds
+        self.assertEqual(len(self.copies(self.start(*keeper))), 3)
+        self.assertEqual(self.copies(self.start(*reader)), self.copies(first))
+        self.assertEqual(self.copies(self.start(*reader, "--limit=cpus=0.9")), self.copies(first))
+
+    def test_a_launcher_that_stalls_in_its_copy_holds_up_no_other_image_and_no_operator(self):
+        shutil.copytree("busybox.hutch", "stalled.hutch")
+        stall = ["strace", "-etrace=memfd_create", "-einject=memfd_create:signal=STOP"]
+        words = [*stall, "hutch-launch", *command("stalled", script=":")[1:]]
+        tracer = subprocess.Popen(words, stderr=subprocess.PIPE, text=True, start_new_session=True)
+        self.addCleanup(tracer.communicate)
+        self.addCleanup(os.killpg, tracer.pid, signal.SIGKILL)
+        self.assertIn('memfd_create("kernel', tracer.stderr.readline())
+        for words in (["hutch", "ps"], command("busybox", script=":")):
+            subprocess.run(words, input=b"", capture_output=True, check=True, timeout=PATIENCE)
 
     def test_a_changed_blob_is_refused_while_a_good_copy_is_shared(self):
         shutil.copytree("busybox.hutch", "changed.hutch")
