@@ -49,12 +49,13 @@ def compare(bench: Bench) -> list[Comparison]:
     quitter = [*plain.qemu(bench, MEBIBYTES), "-S", "-monitor", "stdio"]
     cold_run = [*hello.run, "--cold"]
     greeting_ms(hello.run)
+    cloud_run = plain.cloud_guest(bench, hello.program("hello"), plain.with_known_clock(bench))
 
     samples = interleave(
         bench.rounds,
         {
             "cold": partial(greeting_ms, cold_run),
-            "cloud": partial(greeting_ms, plain.cloud_guest(bench, hello.program("hello"))),
+            "cloud": partial(greeting_ms, cloud_run),
             "warm": partial(greeting_ms, hello.run),
             "quit": partial(elapsed_ms, partial(output, quitter, b"quit\n")),
             "bare": partial(elapsed_ms, bare_warm_start(bench, hello)),

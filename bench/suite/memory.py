@@ -22,7 +22,7 @@ def proportional_mebibytes(pid: int) -> float:
 
 
 def memory_file_mebibytes(pids: list[int]) -> float:
-    """Sealed copies that nobody maps are in no process's PSS. Each is counted once, in full."""
+    """Unmapped pages are in no PSS, so each file counts in full; mapped ones thus count twice."""
     links = (link for pid in pids for link in Path(f"/proc/{pid}/fd").iterdir())
     files = (link.stat() for link in links if str(link.readlink()).startswith("/memfd:"))
     return sum({file.st_ino: file.st_blocks for file in files}.values()) / 2048

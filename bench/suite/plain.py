@@ -45,7 +45,7 @@ def cloud_kernel(bench: Bench) -> Path:
     return folder
 
 
-def cloud_boot(kernel: Path, files: dict[str, bytes]) -> list[str]:
+def cloud_boot(kernel: Path, files: dict[str, bytes], words: str = QUIET_BOOT) -> list[str]:
     """QEMU's arguments to boot that kernel from an initramfs of FILES, with stdout as console."""
     (kernel / "files").mkdir()
     for name, content in files.items():
@@ -53,11 +53,19 @@ def cloud_boot(kernel: Path, files: dict[str, bytes]) -> list[str]:
         (kernel / "files" / name).chmod(0o755)
     output(["sh", "-c", 'cd "$1/files" && ls | cpio -o -H newc >../initrd', "sh", kernel])
     parts = ["-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", kernel / "initrd"]
-    return [*map(str, parts), "-append", QUIET_BOOT, "-serial", "stdio"]
+    return [*map(str, parts), "-append", words, "-serial", "stdio"]
 
 
-def cloud_guest(bench: Bench, program: bytes) -> list[str]:
-    return [*qemu(bench, CLOUD_MEBIBYTES), *cloud_boot(cloud_kernel(bench), {"init": program})]
+def cloud_guest(bench: Bench, program: bytes, words: str = QUIET_BOOT) -> list[str]:
+    boot = cloud_boot(cloud_kernel(bench), {"init": program}, words)
+    return [*qemu(bench, CLOUD_MEBIBYTES), *boot]
+
+
+def with_known_clock(bench: Bench) -> str:
+    """Under emulation hutch tells its kernel the counter's rate, which its first run measured."""
+    (host,) = Path(os.environ["XDG_STATE_HOME"]).glob("hutch/host/*.json")
+    rate = json.loads(host.read_text())["counter_khz"]
+    return QUIET_BOOT if bench.has_kvm else f"{QUIET_BOOT} tsc_early_khz={rate}"
 
 
 class Machine:

@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from . import images
-from .measure import Bench, Comparison, interleave
+from .measure import Bench, Comparison, elapsed_ms, interleave
 
 MEBIBYTES = 256
 ROUNDS_MAX = 5
@@ -18,12 +18,14 @@ def compare(bench: Bench) -> list[Comparison]:
             file.write(os.urandom(1 << 20))
 
     def application_ms(stdin: str, *flags: str) -> float:
-        """Without the boot, and without the copying of an input onto its disk."""
-        with open(stdin, "rb") as source:
+        """Without the boot or the copying of an input. A volume is synced, so stdout is too."""
+        with open(stdin, "rb") as source, (bench.work / "out").open("wb") as sink:
             command = [*copy.run, "--result", result, *flags]
             quiet = subprocess.DEVNULL
-            subprocess.run(command, stdin=source, stdout=quiet, stderr=quiet, check=True)
-        return images.spans(result)["application"]
+            subprocess.run(command, stdin=source, stdout=sink, stderr=quiet, check=True)
+            if os.path.getsize(sink.name) != os.path.getsize(stdin):
+                raise SystemExit("the guest did not copy all of its stdin")
+            return images.spans(result)["application"] + elapsed_ms(lambda: os.fsync(sink))
 
     disks = ["--band", "disks", "--bind", f"in={data}", "--bind", "disk=copy"]
     samples = interleave(
