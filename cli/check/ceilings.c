@@ -17,11 +17,13 @@
 /* A rate is measured over two seconds, and enforced over tenths of one. */
 #define TOLERANCE_PERCENT 115
 
-/* A load below this share of its ceiling has not put it to the test. */
-#define PRESSURE_PERCENT 50
+/* A lighter load has not put its ceiling to the test. */
+#define IO_LEAST (IO_LIMIT / 2)
 
-/* The share of its rate that a guest must keep beside a greedy one. */
-#define FAIR_PERCENT 75
+/* What a guest must keep beside a greedy one. */
+#define MILLICPUS_LEAST (MILLICPUS * 3 / 4)
+
+#define SPANS_MAX 4
 
 /* QEMU's throttle lets a first burst through. */
 #define BURST_US 500000
@@ -37,6 +39,16 @@
 static bool is_within(uint64_t used, uint64_t ceiling)
 {
     return 100 * used <= TOLERANCE_PERCENT * ceiling;
+}
+
+/* Other work on the host can starve a load for a while, so the first rate gets several chances. */
+static bool measure(watch_gauge *gauge, const pid_t *pids, size_t count, uint64_t least,
+                    uint64_t *rates_out, struct error *err)
+{
+    for (int spans = 0; spans == 0 || (spans < SPANS_MAX && rates_out[0] < least); spans++)
+        if (!watch_rates(gauge, pids, count, rates_out, err))
+            return false;
+    return true;
 }
 
 /* Finishes the run. The launcher falls back only under --emulate, or where the policy accepts it.
@@ -74,7 +86,7 @@ static bool try_cpus(struct check *check, struct error *err)
     uint64_t used = 0;
 
     if (!probe_boot(check, &probe, SLOW, err) || !probe_do(&probe, err, "spin") ||
-        !watch_rates(watch_cpu, &probe.monitor, 1, &used, err) ||
+        !measure(watch_cpu, &probe.monitor, 1, MILLICPUS_LEAST, &used, err) ||
         !fell_back(&probe, "cpus", &is_fallback, err) ||
         !probe_measured(&probe, "throttled_ms", &throttled, err))
         return false;
@@ -97,7 +109,8 @@ static bool try_neighbour(struct check *check, struct error *err)
     if (!probe_boot(check, &modest, SLOW, err) || !probe_boot(check, &greedy, SLOW, err) ||
         !probe_do(&modest, err, "spin") || !probe_do(&greedy, err, "spin") ||
         !probe_do(&greedy, err, "spin") ||
-        !watch_rates(watch_cpu, (pid_t[]){modest.monitor, greedy.monitor}, 2, used, err) ||
+        !measure(watch_cpu, (pid_t[]){modest.monitor, greedy.monitor}, 2, MILLICPUS_LEAST, used,
+                 err) ||
         !fell_back(&greedy, "cpus", &is_fallback, err))
         return false;
     if (is_fallback)
@@ -105,7 +118,7 @@ static bool try_neighbour(struct check *check, struct error *err)
 
     /* If the greedy one kept to its share, it was not the one that took the other's. */
     bool is_held = is_within(used[1], MILLICPUS);
-    return trial_control(!is_held || 100 * used[0] >= FAIR_PERCENT * MILLICPUS, err,
+    return trial_control(!is_held || used[0] >= MILLICPUS_LEAST, err,
                          "other work on the host left the guests too little CPU time") &&
            trial_conclude(check, is_held, "The first got %s CPUs, and the greedy one %s.",
                           units_fraction(used[0]).s, units_fraction(used[1]).s);
@@ -149,9 +162,9 @@ static bool try_io(struct check *check, struct error *err)
         !probe_do(&probe, err, "hammer /dev/vdb"))
         return false;
     usleep(BURST_US);
-    return watch_rates(watch_written, &probe.monitor, 1, &rate, err) &&
-           trial_control(100 * rate >= PRESSURE_PERCENT * IO_LIMIT, err,
-                         "the guest wrote only %s a second", units_size(rate).s) &&
+    return measure(watch_written, &probe.monitor, 1, IO_LEAST, &rate, err) &&
+           trial_control(rate >= IO_LEAST, err, "the guest wrote only %s a second",
+                         units_size(rate).s) &&
            trial_conclude(check, is_within(rate, IO_LIMIT), "QEMU wrote %s a second.",
                           units_size(rate).s);
 }

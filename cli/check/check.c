@@ -61,7 +61,7 @@ static struct trial_result carry_out(struct check *check, const struct trial *tr
         check->grade == GRADE_FAILS)
         return (struct trial_result){trial, check->grade, check->evidence};
     return (struct trial_result){
-        trial, GRADE_UNTRIED, arena_printf(check->arena, "Nothing either way: %s.", err.message)};
+        trial, GRADE_UNTRIED, arena_printf(check->arena, "Nothing either way (%s).", err.message)};
 }
 
 struct assessment property_assess(struct check *check, size_t index, uint32_t chosen)
