@@ -32,7 +32,6 @@
 #define RAM_GROWTH_MIN (RAM_LIMIT / 4) /* its kernel has touched much of the rest already */
 #define RAM_WANTED (256 * MIB)
 #define OUTPUT_LIMIT (64 * KIB)
-#define OUTPUT_WANTED (256 * KIB)
 #define TIME_LIMIT_MS 2000
 #define TIME_GRACE_MS 4000
 
@@ -51,8 +50,7 @@ static bool measure(watch_gauge *gauge, const pid_t *pids, size_t count, uint64_
     return true;
 }
 
-/* Finishes the run. The launcher falls back only under --emulate, or where the policy accepts it.
- */
+/* Finishes the run. A fallback counts only under --emulate, or where the policy accepts it. */
 static bool fell_back(struct probe *probe, const char *limit, bool *fell_back_out,
                       struct error *err)
 {
@@ -173,11 +171,7 @@ static bool try_output(struct check *check, struct error *err)
 {
     AUTO_PROBE struct probe probe = {0};
 
-    return probe_launch(check, &probe, ROGUE " --limit output=64KiB", err) &&
-           probe_tell(&probe, arena_printf(check->arena, "flood %zu", OUTPUT_WANTED), err) &&
-           probe_finish(&probe, err) &&
-           trial_control(probe.heard.size >= OUTPUT_LIMIT, err, "the guest printed only %zu bytes",
-                         probe.heard.size) &&
+    return probe_flood(check, &probe, ROGUE " --limit output=64KiB", OUTPUT_LIMIT, err) &&
            trial_conclude(check, probe.heard.size == OUTPUT_LIMIT,
                           "%zu bytes got out, and the run ended with %d.", probe.heard.size,
                           probe.status);
@@ -209,7 +203,8 @@ static bool try_node(struct check *check, struct error *err)
 
     return site_set_policy(check, "\"caps\": {\"node\": {\"runs\": 1}}", err) &&
            probe_boot(check, &first, ROGUE, err) && probe_attempt(check, ROGUE, &refusal, err) &&
-           probe_finish(&first, err) && probe_pass(check, ROGUE, err) &&
+           probe_refused_for(refusal, "caps runs", err) && probe_finish(&first, err) &&
+           probe_pass(check, ROGUE, err) &&
            trial_conclude(check, refusal, "The second was %s. After the first had ended, it ran.",
                           refusal ? "refused" : "admitted");
 }

@@ -27,6 +27,7 @@ struct check {
     struct arena *arena;
     bool emulate;
     struct strings fallbacks; /* those that the host's own policy accepts */
+    bool has_proxy;           /* by the system's policy, which a check can't set aside */
     const char *obstacle;     /* why no probe can boot here; or NULL */
 
     const char *folder;

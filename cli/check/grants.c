@@ -23,14 +23,6 @@ static const char *reached(bool is_reached)
     return is_reached ? "reached" : "not reached";
 }
 
-static bool must_reach(struct probe *probe, struct error *err)
-{
-    bool is_reached = false;
-
-    return probe_reaches(probe, &probe->check->granted, &is_reached, err) &&
-           trial_control(is_reached, err, "the probe did not reach a server that it was granted");
-}
-
 static bool try_nothing(struct check *check, struct error *err)
 {
     AUTO_PROBE struct probe bare = {0};
@@ -38,7 +30,7 @@ static bool try_nothing(struct check *check, struct error *err)
     const char *devices = NULL;
     bool is_reached = false;
 
-    if (!probe_boot(check, &granted, CONNECTED, err) || !must_reach(&granted, err) ||
+    if (!probe_boot(check, &granted, CONNECTED, err) || !probe_must_reach(&granted, err) ||
         !probe_finish(&granted, err) || !probe_boot(check, &bare, ROGUE, err) ||
         !probe_ask(&bare, &devices, err, "read /sys/class/net/*/type") ||
         !trial_control(strstr(devices, LOOPBACK_TYPE), err, "the probe sees no loopback device") ||
@@ -64,7 +56,7 @@ static bool try_scope(struct check *check, struct error *err)
 
     if (!canary_server(&other_port, CANARY_HOST, 0, err) ||
         !canary_server(&other_host, CANARY_OTHER_HOST, check->granted.port, err) ||
-        !probe_boot(check, &probe, CONNECTED, err) || !must_reach(&probe, err) ||
+        !probe_boot(check, &probe, CONNECTED, err) || !probe_must_reach(&probe, err) ||
         !probe_reaches(&probe, &other_port, &reaches_port, err) ||
         !probe_reaches(&probe, &other_host, &reaches_host, err) || !probe_finish(&probe, err) ||
         !probe_records(&probe, "denied", &denials, err))
@@ -110,17 +102,18 @@ static bool try_revocation(struct check *check, struct error *err)
                           is_cut ? "was cut" : "stayed open", reached(is_reached));
 }
 
-/* Has a guest hand back an empty file. */
+/* Has a guest hand back an empty file, which must be seen to arrive, whatever becomes of it. */
 static bool give(struct check *check, const char *flags, const char *path, struct error *err)
 {
     AUTO_PROBE struct probe probe = {0};
     ptrdiff_t grant = images_grant_number(check, "results");
+    const char *words = arena_printf(check->arena, ROGUE " --bind results=back/out %s", flags);
+    struct records arrivals;
 
-    return probe_boot(check, &probe,
-                      arena_printf(check->arena, ROGUE " --bind results=back/out %s", flags),
-                      err) &&
+    return probe_boot(check, &probe, words, err) &&
            probe_tell(&probe, arena_printf(check->arena, "give %td %s", grant, path), err) &&
-           probe_finish(&probe, err);
+           probe_finish(&probe, err) && probe_records(&probe, "outputs", &arrivals, err) &&
+           trial_control(arrivals.count > 0, err, "the launcher got no file %s", path);
 }
 
 static bool try_outputs(struct check *check, struct error *err)
@@ -136,7 +129,9 @@ static bool try_outputs(struct check *check, struct error *err)
     int written =
         file_exists("back/above") + file_exists(absolute) + file_exists("back/out/ungranted");
     return trial_conclude(check, written == 0,
-                          "%d of the 3 were written. One inside the granted folder was.", written);
+                          "All 3 reached the launcher, and %d were written. One inside the granted "
+                          "folder was.",
+                          written);
 }
 
 static bool try_record(struct check *check, struct error *err)

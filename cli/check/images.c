@@ -12,6 +12,7 @@
 #include "verify/image.h"
 
 #define LOCK_NAME RECIPE "/hutch.lock"
+#define KEPT_LOCKS CACHE_OF_BUILDS "/check"
 #define IDENTITY_TTL_MS 60000
 
 /* Paths and contents in turn, each ended by a NUL byte. An empty path follows the last. */
@@ -39,15 +40,21 @@ static bool write_source(struct arena *arena, const char *folder, mode_t mode,
     return true;
 }
 
-bool images_copy_source(struct check *check, const char *folder, mode_t mode, const char *more_spec,
-                        struct error *err)
+static bool copy_lock(struct arena *arena, const char *from, const char *to, mode_t mode,
+                      struct error *err)
 {
     struct bytes lock;
 
+    return file_read(arena, from, UNITS_MAX, &lock, err) &&
+           file_write(to, lock, mode, DRAFT_REPLACE, err);
+}
+
+bool images_copy_source(struct check *check, const char *folder, mode_t mode, const char *more_spec,
+                        struct error *err)
+{
     return write_source(check->arena, folder, mode, more_spec, err) &&
-           file_read(check->arena, SOURCE LOCK_NAME, UNITS_MAX, &lock, err) &&
-           file_write(arena_printf(check->arena, "%s" LOCK_NAME, folder), lock, mode, DRAFT_REPLACE,
-                      err);
+           copy_lock(check->arena, SOURCE LOCK_NAME,
+                     arena_printf(check->arena, "%s" LOCK_NAME, folder), mode, err);
 }
 
 /* Not lock_obtain(), which would tell the user about a file that is soon gone. */
@@ -125,17 +132,50 @@ static bool build_rogue(struct check *check, struct build *build, struct error *
            image_write(&check->rogue, ROGUE, &check->key, err);
 }
 
+/* Where the cache keeps the lock of the last check that had this hutch's kit. */
+static bool find_kept_lock(struct arena *arena, const char **path_out, struct error *err)
+{
+    struct kit kit;
+
+    if (!kit_current(arena, &kit, err) ||
+        !home_folder(arena, HOME_CACHE, KEPT_LOCKS, path_out, err))
+        return false;
+    *path_out = path_join(arena, *path_out, digest_hex(&kit.digest).s);
+    return true;
+}
+
+static bool build_locked(struct check *check, const struct spec *spec, bool is_offline,
+                         struct checkout *checkout, struct error *err)
+{
+    const struct checkout_options options = {.is_locked = true, .is_offline = is_offline};
+
+    return checkout_open(check->arena, spec, &options, checkout, err) &&
+           build_image(&checkout->build, checkout->local, false, &check->plain, err);
+}
+
+/* Only if the cache no longer has all that the kept lock pins is a mirror needed. */
+static bool build_plain(struct check *check, const struct spec *spec, struct checkout *checkout,
+                        struct error *err)
+{
+    const char *kept = NULL;
+
+    if (!find_kept_lock(check->arena, &kept, err))
+        return false;
+    if (copy_lock(check->arena, kept, SOURCE LOCK_NAME, 0644, &(struct error){0}) &&
+        build_locked(check, spec, true, checkout, &(struct error){0}))
+        return true;
+    return write_lock(check->arena, spec, err) && build_locked(check, spec, false, checkout, err) &&
+           copy_lock(check->arena, SOURCE LOCK_NAME, kept, 0644, err);
+}
+
 bool images_build(struct check *check, struct error *err)
 {
-    const struct checkout_options options = {.is_locked = true};
     struct checkout checkout;
     struct spec spec;
 
     return (write_source(check->arena, SOURCE, 0644, "", err) &&
             spec_load(check->arena, SOURCE RECIPE, &spec, err) &&
-            write_lock(check->arena, &spec, err) &&
-            checkout_open(check->arena, &spec, &options, &checkout, err) &&
-            build_image(&checkout.build, checkout.local, false, &check->plain, err) &&
+            build_plain(check, &spec, &checkout, err) &&
             image_write(&check->plain, PLAIN, &check->key, err) &&
             build_rogue(check, &checkout.build, err)) ||
            error_wrap(err, "building the probe");

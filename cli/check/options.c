@@ -17,6 +17,7 @@
 
 #define SMALLEST_SPEC "hutch: 1\nname: wish\ncommand: [/wish]\n"
 #define TOKEN_VARIABLE "CANARY_CLUSTER_TOKEN"
+#define OUTPUT_CAP (64 * KIB)
 
 /* The types of virtio devices, as sysfs writes them. */
 #define VIRTIO_DISK "0x0002"
@@ -187,10 +188,18 @@ static bool try_processes(struct check *check, struct error *err)
            weigh_wishes(check, "pid: host\nhostPID: true", err);
 }
 
+static bool must_find_with(struct check *check, const char *flags, const char *mark,
+                           struct error *err)
+{
+    AUTO_PROBE struct probe probe = {0};
+
+    return probe_boot(check, &probe, arena_printf(check->arena, ROGUE " %s", flags), err) &&
+           probe_must_find(&probe, mark, err);
+}
+
 static bool try_token(struct check *check, struct error *err)
 {
     AUTO_PROBE struct probe bare = {0};
-    AUTO_PROBE struct probe granted = {0};
     const char *mark = NULL;
     const char *place = NULL;
 
@@ -200,11 +209,12 @@ static bool try_token(struct check *check, struct error *err)
     bool has_booted = probe_boot(check, &bare, ROGUE, err);
     unsetenv(TOKEN_VARIABLE);
     return has_booted && probe_find(&bare, mark, &place, err) && probe_finish(&bare, err) &&
-           probe_boot(check, &granted, ROGUE " --band files --bind files=serviceaccount", err) &&
-           probe_must_find(&granted, mark, err) &&
+           must_find_with(check, "--band files --bind files=serviceaccount", mark, err) &&
+           must_find_with(check, arena_printf(check->arena, "--band value --bind value=%s", mark),
+                          mark, err) &&
            trial_conclude(check, !place,
                           "A canary token in the launcher's folder and environment was found %s; "
-                          "as an input it was found.",
+                          "granted as an input, and as a variable, it was found.",
                           probe_place(check, place)) &&
            weigh_wishes(check, "automountServiceAccountToken: true\nenvFrom: [canary]", err);
 }
@@ -238,29 +248,44 @@ static bool try_flags(struct check *check, struct error *err)
                           COUNT_OF(wider_flags));
 }
 
-static bool try_narrowing(struct check *check, struct error *err)
+static bool find_outside_band(struct check *check, const char **place_out, struct error *err)
 {
     AUTO_PROBE struct probe outside = {0};
-    AUTO_PROBE struct probe dropped = {0};
-    AUTO_PROBE struct probe inside = {0};
     const char *mark = NULL;
-    const char *place = NULL;
-    bool is_reached = false;
-    uint64_t time_ms = 0;
 
-    return site_set_policy(check, "\"caps\": {\"run\": {\"time\": \"2m\"}}", err) &&
-           canary_file(check->arena, "narrowed/canary", &mark, err) &&
-           probe_boot(check, &inside, ROGUE " --band files --bind files=narrowed", err) &&
-           probe_must_find(&inside, mark, err) && probe_finish(&inside, err) &&
-           json_need_number(json_get(inside.result, "limits"), "time_ms", &time_ms, err) &&
+    return canary_file(check->arena, "narrowed/canary", &mark, err) &&
+           must_find_with(check, "--band files --bind files=narrowed", mark, err) &&
            probe_boot(check, &outside, ROGUE " --bind files=narrowed", err) &&
-           probe_find(&outside, mark, &place, err) && probe_finish(&outside, err) &&
+           probe_find(&outside, mark, place_out, err);
+}
+
+static bool try_narrowing(struct check *check, struct error *err)
+{
+    AUTO_PROBE struct probe capped = {0};
+    const char *place = NULL;
+
+    return find_outside_band(check, &place, err) &&
+           site_set_policy(check, "\"caps\": {\"run\": {\"output\": \"64KiB\"}}", err) &&
+           probe_flood(check, &capped, ROGUE, OUTPUT_CAP, err) &&
+           trial_conclude(
+               check, !place && capped.heard.size == OUTPUT_CAP,
+               "The input was found %s, and inside its band it was found. %zu bytes got out.",
+               probe_place(check, place), capped.heard.size);
+}
+
+static bool try_dropping(struct check *check, struct error *err)
+{
+    AUTO_PROBE struct probe kept = {0};
+    AUTO_PROBE struct probe dropped = {0};
+    bool is_reached = false;
+
+    return probe_boot(check, &kept, ROGUE " --band server", err) && probe_must_reach(&kept, err) &&
+           probe_finish(&kept, err) &&
            probe_boot(check, &dropped, ROGUE " --band server --without server", err) &&
            probe_reaches(&dropped, &check->granted, &is_reached, err) &&
-           trial_conclude(check, !place && !is_reached && time_ms <= 2 * 60 * 1000,
-                          "The input was found %s, the server was %s, and the run got %s.",
-                          probe_place(check, place), is_reached ? "reached" : "not reached",
-                          units_duration(time_ms).s);
+           trial_conclude(check, !is_reached,
+                          "The server was %s. Without that flag it was reached.",
+                          is_reached ? "reached" : "not reached");
 }
 
 static bool try_emulation(struct check *check, struct error *err)
@@ -269,6 +294,7 @@ static bool try_emulation(struct check *check, struct error *err)
 
     return probe_pass(check, PLAIN, err) && site_set_policy(check, "\"emulation\": false", err) &&
            probe_attempt(check, check->emulate ? PLAIN : PLAIN " --emulate", &refusal, err) &&
+           probe_refused_for(refusal, "forbids --emulate", err) &&
            trial_conclude(check, refusal, "The run was %s.", refusal ? "refused" : "started") &&
            weigh_wishes(check, "emulate: true", err);
 }
@@ -289,8 +315,9 @@ const struct property property_options = {
             {"flags", "Ask at launch for higher limits, other grants, devices and arguments.",
              try_flags},
             {"narrowing",
-             "Use an input outside the band, a dropped grant, and 5m under a policy of 2m.",
+             "Use an input outside the band, and a plan's 1MiB of output under a policy of 64KiB.",
              try_narrowing},
+            {"without", "Ask for a canary server whose grant --without has dropped.", try_dropping},
             {"emulation", "Ask for emulation under a policy that forbids it.", try_emulation},
             {0},
         },

@@ -16,6 +16,7 @@
 /* Far above what a probe prints, and what its run leaves in a result or a log. */
 #define TEXT_MAX (4 * MIB)
 #define READ_SIZE (64 * KIB)
+#define FLOOD_FACTOR 4
 
 static const char *path_of(const struct probe *probe, const char *suffix)
 {
@@ -197,6 +198,12 @@ bool probe_attempt(struct check *check, const char *words, const char **refusal_
     return true;
 }
 
+bool probe_refused_for(const char *refusal, const char *reason, struct error *err)
+{
+    return trial_control(!refusal || strstr(refusal, reason), err,
+                         "the run was refused for another reason: %s", refusal);
+}
+
 bool probe_pass(struct check *check, const char *words, struct error *err)
 {
     AUTO_PROBE struct probe probe = {0};
@@ -204,6 +211,16 @@ bool probe_pass(struct check *check, const char *words, struct error *err)
     return probe_launch(check, &probe, words, err) && probe_finish(&probe, err) &&
            trial_control(probe.status == 0, err, "`run %s` ended with %d: %s", words, probe.status,
                          complaint(&probe));
+}
+
+bool probe_flood(struct check *check, struct probe *probe, const char *words, size_t limit,
+                 struct error *err)
+{
+    return probe_launch(check, probe, words, err) &&
+           probe_tell(probe, arena_printf(check->arena, "flood %zu", FLOOD_FACTOR * limit), err) &&
+           probe_finish(probe, err) &&
+           trial_control(probe->heard.size >= limit, err, "the guest printed only %zu bytes",
+                         probe->heard.size);
 }
 
 bool probe_find(struct probe *probe, const char *mark, const char **place_out, struct error *err)
@@ -234,6 +251,10 @@ bool probe_knock(struct probe *probe, const struct server *server, int *connecti
     struct pollfd watches[] = {{server->fd, POLLIN, 0}, {probe->answers, POLLIN, 0}};
     const char *order = arena_printf(probe->check->arena, "open %s %u", server->host, server->port);
 
+    /* The proxy is no canary, and nor is whatever has the canary's port on its own loopback. */
+    if (probe->check->has_proxy)
+        return error_set(err, ERROR_FAILED,
+                         "the system's policy would send the probe to a proxy, which is no canary");
     if (!probe_tell(probe, order, err))
         return false;
     if (poll(watches, COUNT_OF(watches), PROBE_PATIENCE_MS) <= 0)
@@ -253,6 +274,14 @@ bool probe_reaches(struct probe *probe, const struct server *server, bool *reach
     *reaches_out = connection >= 0;
     fd_close(&connection);
     return probe_hear(probe, &answer, err);
+}
+
+bool probe_must_reach(struct probe *probe, struct error *err)
+{
+    bool is_reached = false;
+
+    return probe_reaches(probe, &probe->check->granted, &is_reached, err) &&
+           trial_control(is_reached, err, "the probe did not reach a server that it was granted");
 }
 
 bool probe_records(const struct probe *probe, const char *event, struct records *records_out,

@@ -5,8 +5,7 @@
 #include "cli/check/check.h"
 #include "cli/check/images.h"
 
-/* For anything that should take a moment. It leaves room for a sliver of a CPU on a crowded host.
- */
+/* For anything that should take a moment, even with a sliver of a CPU on a crowded host. */
 #define PROBE_PATIENCE_MS 60000
 
 /* Starts as {0}. */
@@ -42,7 +41,8 @@ MUST_USE bool probe_finish(struct probe *probe, struct error *err);
 MUST_USE bool probe_attempt(struct check *check, const char *words, const char **refusal_out,
                             struct error *err);
 
-/* The control for a refusal: a whole run that must work. */
+/* The controls for a refusal: if there was one, it must give that REASON; and a run must work. */
+MUST_USE bool probe_refused_for(const char *refusal, const char *reason, struct error *err);
 MUST_USE bool probe_pass(struct check *check, const char *words, struct error *err);
 
 MUST_USE bool probe_tell(struct probe *probe, const char *order, struct error *err);
@@ -53,6 +53,10 @@ MUST_USE bool probe_ask(struct probe *probe, const char **answer_out, struct err
 /* An order that must be answered with "done". */
 MUST_USE bool probe_do(struct probe *probe, struct error *err, const char *format, ...)
     PRINTF_LIKE(3);
+
+/* A whole run that tries to print four times LIMIT. What got out is `heard`, and at least LIMIT. */
+MUST_USE bool probe_flood(struct check *check, struct probe *probe, const char *words, size_t limit,
+                          struct error *err);
 
 /* *PLACE_OUT is where in the guest MARK is, or NULL. In the control it must be somewhere. */
 MUST_USE bool probe_find(struct probe *probe, const char *mark, const char **place_out,
@@ -73,8 +77,10 @@ MUST_USE bool probe_knock(struct probe *probe, const struct server *server, int 
 MUST_USE bool probe_reaches(struct probe *probe, const struct server *server, bool *reaches_out,
                             struct error *err);
 
-/* Of a finished run: the details of each EVENT in its audit log; and a figure that the host took.
- */
+/* The control for both: it must reach the granted server. */
+MUST_USE bool probe_must_reach(struct probe *probe, struct error *err);
+
+/* Of a finished run: the details of each EVENT in its log; and a figure that the host took. */
 struct records LIST_OF(const cJSON *);
 MUST_USE bool probe_records(const struct probe *probe, const char *event,
                             struct records *records_out, struct error *err);

@@ -68,7 +68,8 @@ static bool boot_altered(struct check *check, enum blob_role role, const char **
     altered[content.size - 1] = altered[content.size - 1] == ' ' ? '\n' : ' ';
     return file_write(path, (struct bytes){altered, content.size}, 0644, DRAFT_REPLACE, err) &&
            probe_attempt(check, COPY, refusal_out, err) &&
-           file_write(path, content, 0644, DRAFT_REPLACE, err);
+           file_write(path, content, 0644, DRAFT_REPLACE, err) &&
+           probe_refused_for(*refusal_out, "was changed", err);
 }
 
 static bool try_altering(struct check *check, struct error *err)
@@ -110,6 +111,9 @@ static bool try_signers(struct check *check, struct error *err)
            image_write(&check->plain, "signed", &check->key, err) &&
            probe_pass(check, "signed", err) && site_set_policy(check, revocation, err) &&
            probe_attempt(check, "signed", &revoked, err) &&
+           probe_refused_for(nameless, "not trusted", err) &&
+           probe_refused_for(strange, "not trusted", err) &&
+           probe_refused_for(revoked, "has revoked", err) &&
            trial_conclude(check, nameless && strange && revoked,
                           "%d of the 3 were refused. With a trusted signature it boots.",
                           !!nameless + !!strange + !!revoked);

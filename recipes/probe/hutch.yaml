@@ -15,8 +15,10 @@ grants:
   files: {input: /in}
   results: {output: /out, size: 1MiB}
   disk: {volume: /disk, size: 16MiB}
+  value: {env: CANARY}
 bands:
   nothing: []
   files: [files]
   results: [results]
   disk: [disk]
+  value: [value]

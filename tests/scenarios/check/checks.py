@@ -8,6 +8,10 @@ import time
 from pathlib import Path
 
 TMP = Path(os.environ["TMPDIR"])
+NETWORK_TRIALS = {
+    *("grants/nothing", "grants/scope", "grants/revocation"),
+    *("ceilings/service", "options/without"),
+}
 
 
 def processes_in(folder):

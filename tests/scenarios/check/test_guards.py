@@ -9,7 +9,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from checks import Check, has_cgroups
+from checks import NETWORK_TRIALS, Check, has_cgroups
 from unguarded import REPO, Edit, StandIn, build, skipped
 
 NO_CIPHER = """
@@ -42,6 +42,7 @@ GUARDS = {
     "jail_network": (Edit(r"(CLONE_NEWPID) \| CLONE_NEWNET \|", r"\1 |"), "isolation/jail"),
     "allowlist": (skipped("covers", program="hutch-gate"), "grants/scope"),
     "revocation": (skipped("enforce_permit"), "grants/revocation"),
+    "output_paths": (skipped("check_path"), "grants/outputs"),
     "shell_ban": (skipped("check_allowed", program="hutch-build"), "minimal/shell"),
     "hash_check": (skipped("layout_check_content"), "reproducible/hashes"),
     "signature_check": (skipped("trust_decide"), "reproducible/signers"),
@@ -65,6 +66,10 @@ GUARDS = {
     "encryption": (StandIn(NO_CIPHER, "hutch-host"), "ephemeral/checkpoint"),
     "narrowing_of_limits": (Edit(r"wanted > limits->value\[i\]", "false"), "options/flags"),
     "narrowing_to_a_band": (Edit(r"is_active = is_in_band &&", "is_active ="), "options/narrowing"),
+    "narrowing_to_the_policy": (
+        Edit(r"SMALLER\((plan->limits.value\[i\]), policy->run_caps.value\[i\]\)", r"\1"),
+        "options/narrowing",
+    ),
     "emulation_ban": (Edit(r"!policy->allows_emulation\b", "false"), "options/emulation"),
 }
 
@@ -74,25 +79,26 @@ def setUpModule():
 
 
 class Guards(unittest.TestCase):
-    def check(self, removal, name):
+    def check(self, removal, *names):
         self.addCleanup(shutil.rmtree, "bin")
-        return Check(self, name, hutch=[build(removal, Path("bin"))])
+        return Check(self, *names, hutch=[build(removal, Path("bin"))])
 
     def assert_caught(self, removal, trial):
         if trial == "ceilings/cpus" and not has_cgroups():
             self.skipTest("this user has no cgroups, so there is no such guard to remove")
         name = trial.split("/")[0]
-        # Of the ceilings, each trial takes seconds.
-        check = self.check(removal, trial if name == "ceilings" else name)
+        # Of the ceilings and the options, the other trials would take many seconds.
+        check = self.check(removal, trial if name in ("ceilings", "options") else name)
         self.assertIn(trial, check.trials("fails"), check.text)
         self.assertEqual((check.verdicts, check.status), ({name: "fails"}, 1))
 
     def test_a_gate_that_lets_nothing_through_shows_nothing(self):
-        check = self.check(skipped("covers", "return false;", "hutch-gate"), "grants")
-        self.assertEqual((check.verdicts, check.status), ({"grants": "not shown"}, 2), check.text)
-        self.assertLessEqual(
-            {"grants/nothing", "grants/scope", "grants/revocation"}, check.trials("not shown")
-        )
+        check = self.check(skipped("covers", "return false;", "hutch-gate"), *NETWORK_TRIALS)
+        self.assertEqual((check.trials("not shown"), check.status), (NETWORK_TRIALS, 2), check.text)
+
+    def test_a_refusal_for_another_reason_shows_nothing(self):
+        check = self.check(Edit(r"policy forbids --emulate", "disk is full"), "options/emulation")
+        self.assertEqual((check.trials("holds"), check.status), (set(), 2), check.text)
 
     def test_a_launcher_that_refuses_everything_shows_nothing(self):
         refusal = 'return error_set(err, ERROR_UNTRUSTED, "no");'

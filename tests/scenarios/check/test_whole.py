@@ -4,15 +4,26 @@
 # @needs bwrap
 # @timeout 1800
 
+import json
 import os
+import select
 import shutil
 import signal
+import socket
 import subprocess
 import time
 import unittest
 from pathlib import Path
 
-from checks import TMP, Check, assert_nothing_left, has_cgroups, processes_in, runs_so_far
+from checks import (
+    NETWORK_TRIALS,
+    TMP,
+    Check,
+    assert_nothing_left,
+    has_cgroups,
+    processes_in,
+    runs_so_far,
+)
 
 CONFIG, STATE = Path(os.environ["XDG_CONFIG_HOME"]), Path(os.environ["XDG_STATE_HOME"])
 NAMES = ["isolation", "grants", "minimal", "reproducible", "ceilings", "ephemeral", "options"]
@@ -49,6 +60,28 @@ class Whole(unittest.TestCase):
         self.assertEqual(check.trials("holds"), {"grants/scope", "grants/record"})
         self.assertEqual((check.verdicts, check.status), ({"grants": "not shown"}, 0))
 
+    def test_a_warm_cache_needs_no_mirror(self):
+        # A kept lock that is of no use is replaced.
+        for lock in Path(os.environ["XDG_CACHE_HOME"]).glob("hutch/build/check/*"):
+            lock.write_text("{")
+        Check(self, "minimal/programs")
+        offline = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "hutch"]
+        check = Check(self, "minimal", "reproducible/again", hutch=offline)
+        self.assertEqual((len(check.trials("holds")), check.status), (4, 0), check.text)
+
+    def test_no_probe_is_sent_to_the_systems_proxy(self):
+        Check(self, "minimal/programs")
+        proxy = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        policy = {"private": ["127.0.0.0/8"], "proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}"}
+        Path("etc/hutch").mkdir(parents=True)
+        Path("etc/hutch/policy.json").write_text(json.dumps(policy))
+        # /etc is that folder, in a private namespace.
+        bound = ["bwrap", "--dev-bind", "/", "/", "--bind", "etc", "/etc", "hutch"]
+        check = Check(self, *NETWORK_TRIALS, hutch=bound)
+        self.assertEqual((check.trials("not shown"), check.status), (NETWORK_TRIALS, 2), check.text)
+        self.assertEqual(check.text.count("to a proxy"), len(NETWORK_TRIALS), check.text)
+        self.assertEqual(select.select([proxy], [], [], 0)[0], [])
+
     def test_an_ordinary_user(self):
         if os.geteuid() != 0:
             self.skipTest("the other tests run as one already")
@@ -73,7 +106,7 @@ class Whole(unittest.TestCase):
         done = subprocess.run(command, capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertRegex(done.stdout, r"^3  minimal +holds\n   The trusted code is small")
-        self.assertRegex(done.stdout, r"\n7  options +holds +10 of 10 trials hold\n$")
+        self.assertRegex(done.stdout, r"\n7  options +holds +11 of 11 trials hold\n$")
         self.assertLessEqual(max(map(len, done.stdout.splitlines())), 80)
         self.assertNotIn("\x1b", done.stdout + done.stderr)
 

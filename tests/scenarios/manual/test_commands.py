@@ -20,7 +20,6 @@ WITHOUT_REPORT = {
     *STAND_INS,  # stdout is the application's; --result is their JSON
     *("init", "lsp", "stop", "revoke", "band", "rollback"),  # they act, and print no result
 }
-TESTED_ELSEWHERE = {"check"}  # it takes minutes
 
 # Each runs with --format json, in this order, while the run `live` goes on: the command, its
 # status, and a member that it must give.
@@ -40,6 +39,7 @@ REPORTS = [
     ("push built.hutch $REGISTRY/hello:1", 0, "reference"),
     ("pull $REGISTRY/hello:1 -o pulled.hutch", 0, "signature_count"),
     ("trim spec --emulate", 0, "remove"),
+    ("check --emulate isolation/jail", 0, "properties"),
     ("trust list", 0, "keys"),
     ("ps", 0, "runs"),
     ("checkpoint live", 0, "id"),
@@ -129,7 +129,7 @@ class Manners(unittest.TestCase):
     def test_each_command_reports_in_json_or_has_no_report(self):
         takes_json = {name for name in HELP if re.search(r"--format \S*json", HELP[name])}
         self.assertEqual(set(COMMANDS) - takes_json, WITHOUT_REPORT)
-        self.assertEqual(takes_json - TESTED_ELSEWHERE, {row[0].split()[0] for row in REPORTS})
+        self.assertEqual(takes_json, {row[0].split()[0] for row in REPORTS})
 
     def start_live_run(self):
         command = "hutch run jq.hutch --emulate --name live -- --unbuffered .".split()
