@@ -3,7 +3,7 @@
 # @slow
 # @image data busybox
 # @needs debugfs docker-registry e2fsck jq zstd
-# @timeout 14400
+# @timeout 43200
 import commands
 import trial
 

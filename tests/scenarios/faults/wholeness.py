@@ -10,6 +10,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 SCRATCH = ".hutch-"
+UNFINISHED = ".work/"  # in the cache, where nothing reads such a folder
 
 
 def files(disk):
@@ -100,6 +101,6 @@ def flaws(disk, found):
         f"{path}: {flaw}"
         for path in found
         for pattern, judge in JUDGES.items()
-        if fnmatch(path, pattern) and SCRATCH not in path
+        if fnmatch(path, pattern) and SCRATCH not in path and UNFINISHED not in path
         for flaw in judge(disk, path, found)
     } | set(log_flaws(disk))
