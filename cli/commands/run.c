@@ -30,17 +30,36 @@ static bool rebuild_first(const struct invocation *call, const char *folder,
     return true;
 }
 
+/*
+ * The launcher would refuse it too, but under the name of its folder in the cache. Anything else
+ * that is amiss is left to the launcher.
+ */
+static bool vet_archive(struct arena *arena, const char *archive, const char *folder,
+                        struct image *image, struct error *err)
+{
+    struct policy policy;
+    const char *rule = NULL;
+
+    if (!policy_load(arena, &policy, err) || !layout_open(arena, folder, &image->layout, err))
+        return true;
+    image->digest = image->layout.manifest.descriptor.digest;
+    return !signatures_read(arena, &image->layout, &image->signatures, err) ||
+           trust_decide(arena, &policy, &image->digest, &image->signatures, &rule, err) ||
+           error_wrap(err, "%s", text_printable(archive).s);
+}
+
 /* Returns only if it fails. */
-static bool become_launcher(struct invocation *call, struct error *err)
+static bool become_launcher(struct invocation *call, struct image *image, struct error *err)
 {
     struct arena *arena = call->arena;
     struct strings words = {0};
-
+    const char *path = call->operands.items[0];
     const char *folder = NULL;
     bool rebuilds = option_given(call, "rebuild");
     struct digest rebuilt;
 
-    if (!operand_lasting_folder(arena, call->operands.items[0], &folder, err) ||
+    if (!operand_lasting_folder(arena, path, &folder, err) ||
+        (!text_equal(folder, path) && !vet_archive(arena, path, folder, image, err)) ||
         (rebuilds && !rebuild_first(call, folder, &rebuilt, err)))
         return false;
 
@@ -67,9 +86,10 @@ static bool run(struct invocation *call, struct error *err)
     const struct run_request request = {.name = option_value(call, "name"),
                                         .result = option_value(call, "result"),
                                         .wishes.emulate = option_given(call, "emulate")};
+    struct image image = {0};
 
-    if (!become_launcher(call, err))
-        call->status = run_refuse(call->arena, &request, err);
+    if (!become_launcher(call, &image, err))
+        call->status = run_refuse(call->arena, &request, &image, err);
     return true;
 }
 

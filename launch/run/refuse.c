@@ -1,13 +1,15 @@
-/* A run that ends before it has an image. Its result must not be missing, or an earlier run's. */
+/* A run that ends before it has a launcher. Its result must not be missing, or an earlier run's. */
 #include "launch/run/refuse.h"
 
 #include "base/clock.h"
 
-int run_refuse(struct arena *arena, const struct run_request *request, const struct error *why)
+int run_refuse(struct arena *arena, const struct run_request *request, const struct image *image,
+               const struct error *why)
 {
     struct run run = {
         .arena = arena,
         .request = request,
+        .verified.image = *image,
         .marks[MARK_BEGUN] = clock_microseconds(),
         .ending = {ENDING_REFUSED, RUN_STATUS_FAILED, NULL, *why},
     };

@@ -3,5 +3,9 @@
 
 #include "launch/run/run.h"
 
-/* Prints WHY, and leaves a log and a result as the launcher would. Returns the exit status. */
-int run_refuse(struct arena *arena, const struct run_request *request, const struct error *why);
+/*
+ * Prints WHY, and leaves a log and a result as the launcher would. Returns the exit status. IMAGE
+ * is {0} unless its layout could be opened.
+ */
+int run_refuse(struct arena *arena, const struct run_request *request, const struct image *image,
+               const struct error *why);
