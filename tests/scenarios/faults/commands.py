@@ -234,6 +234,18 @@ RUNS = [
         sample=2,
     ),
     Command(
+        "resume",
+        "hutch resume $(cat id) --emulate --bind out=out --overwrite </dev/null",
+        setup=f"""own_keys; mkdir out; echo earlier >out/long
+        coproc guest --band write --bind out=out --name job -- sh -c 'echo; read line; {WRITER}'
+        read -u ${{COPROC[0]}}; hutch checkpoint job --stop >id; wait""",
+        whole="hutch checkpoint --list | grep -f id",
+        done="seq 20000 | cmp - out/long",
+        varies=RUN_FILES,
+        statuses=(125,),
+        sample=1,
+    ),
+    Command(
         "run an archive",
         "hutch run --emulate a.tar.zst --band read --without in -- true",
         setup='own_keys; hutch export "$FIXTURES/data.hutch" --as archive -o a.tar.zst\n'
