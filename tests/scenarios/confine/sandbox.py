@@ -96,8 +96,9 @@ class Sandbox:
             Path(f"/proc/{self.monitor}/smaps").read_text(),
             re.M | re.S,
         )
-        # QEMU keeps the guest's memory, and nothing else so large, out of core dumps.
-        return 1024 * int(max((int(size), rss) for size, rss, flags in sizes if " dd" in flags)[1])
+        # QEMU keeps the two parts of that RAM, and nothing else so large, out of core dumps.
+        parts = sorted((int(size), int(rss)) for size, rss, flags in sizes if " dd" in flags)[-2:]
+        return 1024 * sum(rss for _, rss in parts)
 
     def cpu_seconds(self):
         fields = Path(f"/proc/{self.monitor}/stat").read_text().rpartition(")")[2].split()

@@ -27,10 +27,10 @@ class Runs(unittest.TestCase):
             launcher = Path(f"/proc/{sandbox.launcher.pid}/status").read_text()
             self.assertIn("NoNewPrivs:\t1\nSeccomp:\t2", launcher)
 
-            # The launcher's filter is installed after the monitor's start: the jail's, and QEMU's.
+            # It has the launcher's filter, and then the jail's and QEMU's own.
             self.assertEqual(
                 sandbox.figure("status", "Seccomp_filters"),
-                int(launcher.split("Seccomp_filters:")[1].split()[0]) + 1,
+                int(launcher.split("Seccomp_filters:")[1].split()[0]) + 2,
             )
             log = Path(sandbox.stop()["audit"]["path"]).read_text().splitlines()
         files = json.loads(log[1])["details"]["host"]["files"]
