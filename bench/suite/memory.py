@@ -1,6 +1,7 @@
 """What an idle guest costs the host, among a hundred of its kind."""
 
 import re
+import signal
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -28,7 +29,7 @@ def memory_file_mebibytes(pids: list[int]) -> float:
     return sum({file.st_ino: file.st_blocks for file in files}.values()) / 2048
 
 
-def crowd(command: Command) -> list[float]:
+def crowd(command: Command, *, is_paused: bool) -> list[float]:
     """Starts the guests one after the other, and weighs each once all have greeted."""
     with ExitStack() as stack:
         pids = []
@@ -36,9 +37,11 @@ def crowd(command: Command) -> list[float]:
             quiet = subprocess.DEVNULL
             guest = subprocess.Popen(command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet)
             stack.enter_context(guest)
-            stack.callback(guest.terminate)
+            stack.callback(guest.kill if is_paused else guest.terminate)
             if not any(b"Hello, world!" in line for line in guest.stdout or []):
                 raise SystemExit(f"{command[0]} ended without a greeting")
+            if is_paused:
+                guest.send_signal(signal.SIGSTOP)
             pids.append(guest.pid)
         files = memory_file_mebibytes([member for pid in pids for member in family(pid)])
         weights = [proportional_mebibytes(pid) + files / GUESTS for pid in pids]
@@ -59,7 +62,9 @@ def compare(bench: Bench) -> list[Comparison]:
         comparison.skipped = f"the baseline may need {needed} MiB of free memory"
         return [comparison]
     try:
-        comparison.ours, comparison.theirs = crowd(idle.run), crowd(cloud)
+        comparison.ours = crowd(idle.run, is_paused=False)
+        # Under emulation the timers of a few dozen of these take all of two cores.
+        comparison.theirs = crowd(cloud, is_paused=True)
     except PermissionError:
         comparison.skipped = "only root may read a launcher's memory map"
     return [comparison]
