@@ -1,14 +1,14 @@
-"""The ratios as a picture: a bar from the baseline, on a logarithmic scale, and each target."""
+"""The ratios that have a target, as bars from the baseline on a logarithmic scale."""
 
 import math
 from html import escape
 
 from .report import Json
 
-LABELS, PLOT, ROW, TOP = 430, 420, 26, 44  # pixels
+LABELS, PLOT, ROW, TOP = 530, 380, 26, 44  # pixels
 LOWEST, HIGHEST = 0.004, 8
 MARKS = [0.01, 0.1, 0.25, 1, 4]
-COLOURS = {True: "#2a7f62", False: "#c8553d", None: "#8a94a0"}  # by whether the target is met
+COLOURS = {True: "#2a7f62", False: "#c8553d"}  # by whether the target is met
 
 
 def position(ratio: float) -> int:
@@ -30,13 +30,13 @@ def bar(row: Json, top: int) -> list[str]:
         label(LABELS - 8, top + 17, f"{row['work']} : {row['baseline']}", "end"),
         f'<rect x="{left}" y="{top + 5}" width="{max(right - left, 2)}" height="16" '
         f'fill="{COLOURS[row["met"]]}"/>',
-        *([line(row["target"], top + 2, top + 24, "#111")] if row["target"] else []),
-        label(LABELS + PLOT + 44, top + 17, f"{row['ratio']:.2g}", "end"),
+        line(row["target"], top + 2, top + 24, "#111"),
+        label(LABELS + PLOT + 44, top + 17, f"{row['ratio']:g}", "end"),
     ]
 
 
 def svg(report: Json) -> str:
-    rows = [row for row in report["comparisons"] if not row["skipped"]]
+    rows = [row for row in report["comparisons"] if row["target"] and not row["skipped"]]
     width, height = LABELS + PLOT + 56, TOP + ROW * len(rows) + 8
     title = f"hutch's cost over the baseline's, under {report['host']['accelerator']}."
     parts = [

@@ -68,7 +68,7 @@ def ratios(rows: list[Json]) -> str:
         ours, theirs = (spread(row[side], row["unit"]) for side in ("ours", "theirs"))
         verdict = row["target"] and f"{row['target']:g}: {'met' if row['met'] else 'missed'}"
         lines.append(
-            [row["work"], ours, row["baseline"], theirs, f"{row['ratio']:.2g}", verdict or ""]
+            [row["work"], ours, row["baseline"], theirs, f"{row['ratio']:g}", verdict or ""]
         )
     return table(lines)
 
