@@ -5,7 +5,7 @@ from html import escape
 
 from .report import Json
 
-LABELS, PLOT, ROW, TOP = 530, 380, 26, 44  # pixels
+LABELS, PLOT, ROW, TOP = 590, 360, 26, 44  # pixels
 LOWEST, HIGHEST = 0.004, 8
 MARKS = [0.01, 0.1, 0.25, 1, 4]
 COLOURS = {True: "#2a7f62", False: "#c8553d"}  # by whether the target is met
