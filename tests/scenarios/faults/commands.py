@@ -230,6 +230,7 @@ RUNS = [
         whole="debugfs -R 'cat old' ../state/hutch/volumes/kept.* | grep -x old",
         varies=(*RUN_FILES, "work/ready"),
         statuses=(1, 2, 125),
+        or_says="|I/O error",
         since="/ready",
         sample=2,
     ),
