@@ -11,11 +11,12 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "spec/lock_rules.h"
 
 struct spec;
 
-/* Rules in C that shape an image's bytes are tied to this number. */
-#define LOCK_FORMAT 1
+/* The format of new locks. Rules in C that shape an image's bytes are tied to it: lock_rules(). */
+#define LOCK_FORMAT 2
 
 /* Debian's name for the one architecture that hutch builds for. */
 #define LOCK_ARCHITECTURE "amd64"

@@ -1,6 +1,7 @@
 /* What differs between two locks. */
 #include "builder/lock/changes.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/map.h"
@@ -71,6 +72,12 @@ static struct pins pins_of(struct arena *arena, const struct lock *lock)
         .kind = "kit",
         .name = "hutch",
         .value = arena_text(arena, digest_text(&lock->kit).s),
+        .section = SECTION_KIT,
+    };
+    *list_push(arena, &pins.list) = (struct pin){
+        .kind = "format",
+        .name = "lock",
+        .value = arena_printf(arena, "%" PRIu64, lock->format),
         .section = SECTION_KIT,
     };
     LIST_EACH (pin, &pins.list) {

@@ -7,17 +7,15 @@
 #include "spec/lock.h"
 #include "tests/support/unit.h"
 
-static const char *sample(struct arena *arena)
+static const char *sample(struct arena *arena, const char *name)
 {
     const char *repository = getenv("REPO");
     struct bytes text;
     struct error err;
+    const char *path =
+        arena_printf(arena, "%s/tests/samples/%s", repository ? repository : ".", name);
 
-    assert_succeeds(
-        file_read(arena,
-                  path_join(arena, repository ? repository : ".", "tests/samples/lock-1.lock"), MIB,
-                  &text, &err),
-        &err);
+    assert_succeeds(file_read(arena, path, MIB, &text, &err), &err);
     return text.data;
 }
 
@@ -36,7 +34,7 @@ TEST(the_sample_opens_and_is_written_back_unchanged)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer written = {0};
-    const char *text = sample(&arena);
+    const char *text = sample(&arena, "lock-1.lock");
     struct lock lock;
     struct error err;
 
@@ -50,10 +48,29 @@ TEST(the_sample_opens_and_is_written_back_unchanged)
     assert_int_equal(lock_all_files(&arena, &lock).count, 6);
 }
 
+TEST(each_format_keeps_its_number_and_its_rules)
+{
+    static const char *const names[] = {"lock-1.lock", "lock-2.lock"};
+    AUTO_ARENA struct arena arena = {0};
+    struct lock lock;
+    struct error err;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        AUTO_BUFFER struct buffer written = {0};
+        const char *text = sample(&arena, names[i]);
+
+        assert_succeeds(lock_parse(&arena, bytes_of_text(text), &lock, &err), &err);
+        lock_write(&lock, &written);
+        assert_string_equal(written.data, text);
+        assert_int_equal(lock.format, i + 1);
+        assert_int_equal(lock_rules(&lock)->inventories_what_is_installed, i > 0);
+    }
+}
+
 TEST(a_broken_lock_is_refused_with_its_cause)
 {
     static const char *const cases[][3] = {
-        {"\"format\": 1", "\"format\": 2", "format"},
+        {"\"format\": 1", "\"format\": 3", "it has format 3"},
         {"\"amd64\"", "\"arm64\"", "it is for arm64"},
         {"\"timestamp\"", "\"mirror\"", "mirror"},
         {"  \"kit\"", "<<<<<<< HEAD\n  \"kit\"", "merge conflict"},
@@ -72,10 +89,11 @@ TEST(a_broken_lock_is_refused_with_its_cause)
     struct error err;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_fails_with(lock_parse(&arena,
-                                     replaced(&arena, sample(&arena), cases[i][0], cases[i][1]),
-                                     &lock, &err),
-                          &err, cases[i][2]);
+        assert_fails_with(
+            lock_parse(&arena,
+                       replaced(&arena, sample(&arena, "lock-1.lock"), cases[i][0], cases[i][1]),
+                       &lock, &err),
+            &err, cases[i][2]);
 }
 
 TEST(the_store_notices_damage_and_forgets_the_file)
@@ -103,6 +121,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sample_opens_and_is_written_back_unchanged),
+        cmocka_unit_test(each_format_keeps_its_number_and_its_rules),
         cmocka_unit_test(a_broken_lock_is_refused_with_its_cause),
         cmocka_unit_test(the_store_notices_damage_and_forgets_the_file),
     };

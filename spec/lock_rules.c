@@ -1,0 +1,18 @@
+/* One row of rules for each lock format. docs/lock.md has the same table. */
+#include "spec/lock_rules.h"
+
+#include "spec/lock.h"
+
+static const struct lock_rules formats[LOCK_FORMAT + 1] = {
+    [1] = {0},
+    [2] =
+        {
+            .inventories_what_is_installed = true,
+            .installs_own_bundled_dependencies = true,
+        },
+};
+
+const struct lock_rules *lock_rules(const struct lock *lock)
+{
+    return &formats[lock->format];
+}

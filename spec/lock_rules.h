@@ -1,0 +1,23 @@
+/*
+ * The rules that shape an image's bytes and differ between lock formats. A released format's row
+ * never changes: a new rule is a new field, set only in the row of a new LOCK_FORMAT.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+struct lock;
+
+struct lock_rules {
+    /*
+     * The inventory lists what was installed: no wheel whose marker is false, and each package
+     * that an npm dependency bundles. Otherwise it lists what the lock pins.
+     */
+    bool inventories_what_is_installed;
+
+    /* The project's own `bundleDependencies` are pinned and installed like its other ones. */
+    bool installs_own_bundled_dependencies;
+};
+
+/* LOCK's format must be one that lock_parse() accepts. */
+const struct lock_rules *lock_rules(const struct lock *lock);
