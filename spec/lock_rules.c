@@ -4,9 +4,10 @@
 #include "spec/lock.h"
 
 static const struct lock_rules formats[LOCK_FORMAT + 1] = {
-    [1] = {0},
+    [1] = {.toolchain_edition = 1},
     [2] =
         {
+            .toolchain_edition = 1,
             .inventories_what_is_installed = true,
             .installs_own_bundled_dependencies = true,
         },

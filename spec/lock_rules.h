@@ -5,10 +5,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct lock;
 
 struct lock_rules {
+    /* Part of each toolchain's name in the cache. Formats that unpack them alike share kernels. */
+    uint64_t toolchain_edition;
+
     /*
      * The inventory lists what was installed: no wheel whose marker is false, and each package
      * that an npm dependency bundles. Otherwise it lists what the lock pins.

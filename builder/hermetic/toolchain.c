@@ -27,7 +27,7 @@ bool toolchain_digest(const struct lock *lock, const char *name, struct digest *
 
     if (!need_set(lock, name, &set, err))
         return false;
-    hasher_add(&hasher, &lock->format, sizeof lock->format);
+    hasher_add(&hasher, &lock_rules(lock)->toolchain_edition, sizeof(uint64_t));
     LIST_EACH (member, &set->members) {
         hasher_add_text(&hasher, member->package->name);
         hasher_add(&hasher, &member->package->digest, sizeof(struct digest));
