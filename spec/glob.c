@@ -152,3 +152,29 @@ const char *glob_escape(struct arena *arena, const char *path)
     }
     return pattern;
 }
+
+struct strings glob_plain_pieces(struct arena *arena, const char *pattern)
+{
+    char *piece = arena_array(arena, strlen(pattern) + 1, 1), *end = piece;
+    struct strings pieces = {0};
+
+    for (bool is_last = false; !is_last;) {
+        bool unused = false;
+        const char *after_set = *pattern == '[' ? match_set(pattern, 0, &unused) : NULL;
+
+        is_last = !*pattern;
+        if (!after_set && !strchr("*?", *pattern)) {
+            pattern += *pattern == '\\' && !ends_name(pattern + 1);
+            *end++ = *pattern++;
+            continue;
+        }
+        pattern = after_set ? after_set : pattern + 1;
+        while (end > piece && end[-1] == '/')
+            end--;
+        *end++ = '\0';
+        if (*piece)
+            *list_push(arena, &pieces) = skip_slashes(piece);
+        piece = end;
+    }
+    return pieces;
+}

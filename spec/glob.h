@@ -22,3 +22,6 @@ bool glob_excludes(const struct strings *patterns, const char *path);
 
 /* A pattern that matches PATH and nothing else. */
 const char *glob_escape(struct arena *arena, const char *path);
+
+/* The runs of plain text in PATTERN, without slashes at their ends. Any match contains each. */
+struct strings glob_plain_pieces(struct arena *arena, const char *pattern);

@@ -2,7 +2,9 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
+#include "spec/exclusions.h"
 #include "spec/glob.h"
+#include "spec/glob_index.h"
 #include "tests/support/unit.h"
 
 static const char *random_path(struct arena *arena, uint64_t *seed, const char *const *pieces,
@@ -80,9 +82,49 @@ TEST(many_stars_take_no_time)
     assert_false(glob_matches(depths, path));
 }
 
+TEST(the_index_misses_no_match)
+{
+    static const char *const parts[] = {"a", "b", "é", "[", "*", "**", "?", "[a-b]", "\\*", "\\"};
+    uint64_t seed = 11, matches = 0;
+
+    for (int round = 0; round < 400; round++) {
+        AUTO_ARENA struct arena arena = {0};
+        struct spec_file file = {0};
+
+        for (int i = 0; i < 4; i++)
+            *list_push(&arena, &file.exclude) =
+                arena_printf(&arena, "%s%s", i % 2 ? "/" : "",
+                             random_path(&arena, &seed, parts, COUNT_OF(parts)));
+        struct exclusions *exclusions = exclusions_new(&arena, &file);
+        for (int i = 0; i < 30; i++) {
+            const char *path = random_path(&arena, &seed, parts, 5);
+            assert_int_equal(exclusions_match(exclusions, path),
+                             glob_excludes(&file.exclude, path));
+            matches += glob_excludes(&file.exclude, path);
+        }
+    }
+    assert_in_range(matches, 300, 11000);
+}
+
+TEST(a_path_is_tried_with_few_of_many_patterns)
+{
+    static const char *const shapes[][2] = {
+        {"/a/long/shared/folder/*.", "x"}, {"*-", "-*"}, {"/**/d", "/?.txt"}, {"/d", "x"}};
+    AUTO_ARENA struct arena arena = {0};
+    struct strings patterns = {0};
+
+    for (size_t i = 0; i < 10000; i++)
+        *list_push(&arena, &patterns) =
+            arena_printf(&arena, "%s%zu%s", shapes[i % 4][0], i, shapes[i % 4][1]);
+    struct glob_index *index = glob_index_new(&arena, &patterns);
+    assert_in_range(glob_index_find(index, "a/long/shared/folder/d9998/f-77-.400x")->count, 3, 8);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_index_misses_no_match),
+        cmocka_unit_test(a_path_is_tried_with_few_of_many_patterns),
         cmocka_unit_test(single_stars_agree_with_fnmatch),
         cmocka_unit_test(double_stars_cross_folders),
         cmocka_unit_test(excludes_follow_gitignore),
