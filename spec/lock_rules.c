@@ -10,6 +10,11 @@ static const struct lock_rules formats[LOCK_FORMAT + 1] = {
             .toolchain_edition = 1,
             .inventories_what_is_installed = true,
             .installs_own_bundled_dependencies = true,
+            .leaves_out_what_is_ignored = true,
+            .dates_by_content = true,
+            .fills_writable_folders = true,
+            .has_root_files_in_kit = true,
+            .refuses_doubtful_roots = true,
         },
 };
 

@@ -21,6 +21,24 @@ struct lock_rules {
 
     /* The project's own `bundleDependencies` are pinned and installed like its other ones. */
     bool installs_own_bundled_dependencies;
+
+    /*
+     * A local folder goes without what the project ignores, the node_modules that `npm` replaces,
+     * and folders that are then empty. Otherwise a build that would take an ignored file stops.
+     */
+    bool leaves_out_what_is_ignored;
+
+    /* The root's one date follows from its content. Otherwise it is 1980. */
+    bool dates_by_content;
+
+    /* What a base has in the writable folders stays, for init to copy. Otherwise it is dropped. */
+    bool fills_writable_folders;
+
+    /* The kit holds the generated files. Otherwise they are in builder/kit/released/root-1/. */
+    bool has_root_files_in_kit;
+
+    /* What shows that a root is not as its spec means it stops a build, and is no mere warning. */
+    bool refuses_doubtful_roots;
 };
 
 /* LOCK's format must be one that lock_parse() accepts. */

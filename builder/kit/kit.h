@@ -1,6 +1,7 @@
 /*
- * The kit: hutch's own inputs to a build. It holds guest/, kernels/ and, as steps/, the scripts and
- * package lists in builder/kit/steps/. A lock pins a kit by its digest, and an image stores it.
+ * The kit: hutch's own inputs to a build. It holds guest/, kernels/ and, from builder/kit/, the
+ * scripts and package lists in steps/ and the generated files in root/. A lock pins a kit by its
+ * digest, and an image stores it.
  */
 #pragma once
 
@@ -31,6 +32,9 @@ MUST_USE bool kit_current(struct arena *arena, struct kit *kit_out, struct error
 /* The current kit or a released one. Any other digest is ERROR_MISSING. */
 MUST_USE bool kit_shipped(struct arena *arena, const struct digest *digest, struct kit *kit_out,
                           struct error *err);
+
+/* A kit of nothing but root/, as it is for a lock of format 1, whose own kit has none. */
+MUST_USE bool kit_first_root(struct arena *arena, struct kit *kit_out, struct error *err);
 
 /* Reads a packed kit from anywhere, and copies it. That says nothing of whether to trust it. */
 MUST_USE bool kit_parse(struct arena *arena, struct bytes packed, struct kit *kit_out,

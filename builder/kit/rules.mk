@@ -2,8 +2,10 @@
 
 KIT_PATHS := $(sort $(shell find $(wildcard guest) /dev/null -name '*.[ch]') \
 	$(wildcard kernels/*.config kernels/*/*.config kernels/*/*.features kernels/*/*.patch) \
-	$(filter-out %~ %.orig %.rej,$(wildcard builder/kit/steps/*.*)))
-KIT_RELEASES := $(sort $(wildcard builder/kit/released/*.kit))
+	$(filter-out %~ %.orig %.rej,$(wildcard builder/kit/steps/*.*) \
+		$(shell find builder/kit/root -type f)))
+KIT_RELEASES := $(sort $(wildcard builder/kit/released/*.kit) \
+	$(shell find builder/kit/released/root-1 -type f))
 
 GENERATED += $(BUILD)/generated/kit-files.inc
 

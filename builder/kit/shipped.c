@@ -35,6 +35,18 @@ bool kit_current(struct arena *arena, struct kit *kit_out, struct error *err)
     return kit_pack(arena, &files, kit_out, err);
 }
 
+bool kit_first_root(struct arena *arena, struct kit *kit_out, struct error *err)
+{
+    static const char folder[] = "released/root-1/";
+    struct kit_files released = embedded_files(arena, true), files = {0};
+
+    LIST_EACH (file, &released)
+        if (text_starts_with(file->name, folder))
+            *list_push(arena, &files) = (struct kit_file){
+                arena_printf(arena, "root/%s", file->name + strlen(folder)), file->content};
+    return kit_pack(arena, &files, kit_out, err);
+}
+
 bool kit_shipped(struct arena *arena, const struct digest *digest, struct kit *kit_out,
                  struct error *err)
 {

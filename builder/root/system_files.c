@@ -14,34 +14,10 @@
 #define BUNDLE "/etc/ssl/certs/ca-certificates.crt"
 #define ZONES "/usr/share/zoneinfo"
 
-/* These replace a base's, which describe the machine that built it. */
-static const struct {
-    const char *path, *content;
-} fixed_files[] = {
-    {"/etc/hostname", "hutch\n"},
-    {"/etc/hosts", "127.0.0.1 localhost hutch\n::1 localhost ip6-localhost ip6-loopback\n"},
-    {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
-    {"/etc/resolv.conf", "nameserver 127.0.0.1\n"},
-};
-
-static const struct {
-    const char *path, *others, *application;
-} account_files[] = {
-    {"/etc/passwd",
-     "root:x:0:0:root:/root:/usr/sbin/nologin\n"
-     "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n",
-     "app:x:1000:1000:app:/home/app:/bin/sh\n"},
-    {"/etc/group", "root:x:0:\nnogroup:x:65534:\n", "app:x:1000:\n"},
-};
-
-/* Links that programs on a Debian system expect; each is made if its target exists. */
-static const struct {
-    const char *path, *target;
-} customary_links[] = {
-    {"/etc/localtime", ZONES "/Etc/UTC"},
-    {"/etc/ssl/cert.pem", BUNDLE},
-    {"/usr/lib/ssl/cert.pem", BUNDLE},
-};
+/* In the kit. The fixed files replace a base's, which describe the machine that built it. */
+#define KIT_FIXED "root/etc/"
+#define KIT_ACCOUNTS "root/accounts/"
+#define KIT_LINKS "root/links"
 
 static bool add_text(struct assembly *assembly, const char *path, const char *text,
                      const char *purpose, unsigned rules, struct error *err)
@@ -80,20 +56,24 @@ static bool lists_application(struct arena *arena, const char *accounts)
     return false;
 }
 
-static bool add_account(struct assembly *assembly, size_t index, struct error *err)
+/* The last line of the kit's list is the application's, which alone is added to a root's own. */
+static bool add_account(struct assembly *assembly, const struct kit *kit, const char *name,
+                        struct error *err)
 {
     AUTO_BUFFER struct buffer text = {0};
-    const char *path = account_files[index].path;
+    struct arena *arena = assembly->arena;
+    const char *path = tree_join(arena, "/etc", name);
+    struct strings lines = {0};
 
-    if (!append_lines(&text, tree_resolve(assembly->tree, path), err))
+    if (!kit_lines(arena, kit, arena_printf(arena, KIT_ACCOUNTS "%s", name), &lines, err) ||
+        !append_lines(&text, tree_resolve(assembly->tree, path), err))
         return false;
-    if (lists_application(assembly->arena, buffer_text(&text)))
+    if (lines.count == 0 || lists_application(arena, buffer_text(&text)))
         return true;
-    return add_text(assembly, path,
-                    arena_printf(assembly->arena, "%s%s",
-                                 text.size ? text.data : account_files[index].others,
-                                 account_files[index].application),
-                    "accounts", TREE_REPLACE | TREE_FOLLOW, err);
+    for (size_t i = text.size ? lines.count - 1 : 0; i < lines.count; i++)
+        buffer_printf(&text, "%s\n", lines.items[i]);
+    return add_text(assembly, path, arena_text(arena, text.data), "accounts",
+                    TREE_REPLACE | TREE_FOLLOW, err);
 }
 
 /* Copies PATH from a package of the tools, unless the root has something there. */
@@ -211,24 +191,48 @@ static bool add_keystore(struct assembly *assembly, struct error *err)
     return tree_add(assembly->tree, KEYSTORE_PATH, &file, LAY_RULES, err);
 }
 
-bool system_files_add(struct assembly *assembly, struct error *err)
+static bool add_fixed_files(struct assembly *assembly, const struct kit *kit, struct error *err)
+{
+    struct strings accounts = kit_names(assembly->arena, kit, KIT_ACCOUNTS, "");
+
+    LIST_EACH (file, &kit->files)
+        if (text_starts_with(file->name, KIT_FIXED) &&
+            !add_text(assembly, strchr(file->name, '/'), file->content.data, "name service",
+                      LAY_RULES, err))
+            return false;
+    LIST_EACH (name, &accounts)
+        if (!add_account(assembly, kit, *name, err))
+            return false;
+    return true;
+}
+
+static bool add_links(struct assembly *assembly, const struct strings *lines, struct error *err)
 {
     const struct origin *origin = origin_new(assembly->arena, ORIGIN_GENERATED, "customary links");
 
-    for (size_t i = 0; i < COUNT_OF(fixed_files); i++)
-        if (!add_text(assembly, fixed_files[i].path, fixed_files[i].content, "name service",
-                      LAY_RULES, err))
-            return false;
-    for (size_t i = 0; i < COUNT_OF(account_files); i++)
-        if (!add_account(assembly, i, err))
-            return false;
-    if (!borrow_data(assembly, err) || !add_bundle(assembly, err) || !add_keystore(assembly, err))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(customary_links); i++) {
-        struct node link = node_link(customary_links[i].target, origin);
+    LIST_EACH (line, lines) {
+        struct strings words = strings_split(assembly->arena, *line, " ");
+
+        if (words.count != 2)
+            return error_set(err, ERROR_INVALID, "the kit's " KIT_LINKS " has the line \"%s\"",
+                             text_printable(*line).s);
+        struct node link = node_link(words.items[1], origin);
         if (tree_resolve(assembly->tree, link.target) &&
-            !tree_add(assembly->tree, customary_links[i].path, &link, TREE_KEEP | TREE_FOLLOW, err))
+            !tree_add(assembly->tree, words.items[0], &link, TREE_KEEP | TREE_FOLLOW, err))
             return false;
     }
     return true;
+}
+
+bool system_files_add(struct assembly *assembly, struct error *err)
+{
+    struct kit kit = *assembly->build->kit;
+    struct strings links = {0};
+
+    return (lock_rules(assembly->build->lock)->has_root_files_in_kit ||
+            kit_first_root(assembly->arena, &kit, err)) &&
+           kit_lines(assembly->arena, &kit, KIT_LINKS, &links, err) &&
+           add_fixed_files(assembly, &kit, err) && borrow_data(assembly, err) &&
+           add_bundle(assembly, err) && add_keystore(assembly, err) &&
+           add_links(assembly, &links, err);
 }

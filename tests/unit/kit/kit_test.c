@@ -74,7 +74,9 @@ TEST(the_current_kit_is_the_repository_s_files)
     assert_non_null(kit_find(&kit, "kernels/base.config"));
     assert_non_null(kit_find(&kit, "steps/kernel.sh"));
     LIST_EACH (file, &kit.files) {
-        const char *folder = text_starts_with(file->name, "steps/") ? "builder/kit" : ".";
+        bool is_at_top =
+            text_starts_with(file->name, "guest/") || text_starts_with(file->name, "kernels/");
+        const char *folder = is_at_top ? "." : "builder/kit";
         const char *path = in_repository(&arena, path_join(&arena, folder, file->name));
 
         assert_succeeds(file_read(&arena, path, KIT_SIZE_MAX, &content, &err), &err);
