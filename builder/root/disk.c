@@ -1,6 +1,8 @@
 /* From the finished tree to the EROFS disk. */
 #include <fcntl.h>
+#include <inttypes.h>
 
+#include "base/cursor.h"
 #include "base/file.h"
 #include "builder/erofs/erofs.h"
 #include "builder/hermetic/sandbox.h"
@@ -16,6 +18,9 @@
 
 /* Writing each header and small file by itself would wake the reader three times a file. */
 #define BATCH_SIZE (256 * KIB)
+
+/* In seconds: 34 years. */
+#define DATE_SPAN (1U << 30)
 
 static bool has_wide_folder(const struct node *folder)
 {
@@ -85,6 +90,17 @@ static bool read_back(const void *expected, const char *path, int fd, struct err
                       "has room, the cache is damaged, and `hutch gc --unused 0s` empties it");
 }
 
+/*
+ * Servers make an ETag of a file's size and date, so other content needs another date. All files
+ * share it, so that no compiled file seems older than its source. It is always in the past.
+ */
+static uint64_t date_of(const struct digest *content)
+{
+    struct cursor bytes = cursor_over((struct bytes){(const char *)content, sizeof *content});
+
+    return SANDBOX_TIME + cursor_little_endian(&bytes, 4) % DATE_SPAN;
+}
+
 bool root_write_disk(struct build *build, const struct root *root, struct blob_input *disk_out,
                      struct error *err)
 {
@@ -97,6 +113,9 @@ bool root_write_disk(struct build *build, const struct root *root, struct blob_i
 
     if (has_wide_folder(root->tree->top))
         *list_push(build->arena, &step.environment) = "HAS_WIDE_FOLDER=yes";
+    if (lock_rules(build->lock)->dates_by_content)
+        *list_push(build->arena, &step.environment) =
+            arena_printf(build->arena, "ROOT_DATE=%" PRIu64, date_of(&step.feed.digest));
     if (!step_run_for_file(build, &step, &disk, err))
         return false;
     *disk_out = (struct blob_input){.path = disk.path, .has_digest = true, .digest = disk.digest};

@@ -1,6 +1,9 @@
 """The recipes that have network grants, and one that has none. The manual runs the agent."""
 # @image nginx redis code-runner
 
+import contextlib
+import http.client
+import shutil
 import socket
 import unittest
 import urllib.request
@@ -32,6 +35,23 @@ class Recipes(unittest.TestCase):
         self.assertRaises(ConnectionRefusedError, socket.create_connection, ("127.0.0.1", 8000))
         self.stop(run)
         self.assertEqual(run.records("accept")[0]["grant"], "web")
+
+    def test_nginx_answers_a_revalidation_with_an_edited_page(self):
+        def fetch(image, etag):
+            run = self.start(image, image, f"--bind=web={lab.SERVER}:8000")
+            client = http.client.HTTPConnection(*run.address(), timeout=lab.PATIENCE)
+            with contextlib.closing(client):
+                client.request("GET", "/", headers={"If-None-Match": etag})
+                reply = client.getresponse()
+                answer = reply.status, reply.read(), reply.headers["ETag"]
+            self.stop(run)
+            return answer
+
+        page = Path(shutil.copytree("nginx.spec", "edited"), "site/index.html")
+        page.write_bytes(page.read_bytes().swapcase())
+        hutch("build", "--offline", "edited", "-o", "edited.hutch").check_returncode()
+        etag = fetch("nginx", '"none"')[2]
+        self.assertEqual(fetch("edited", etag)[:2], (200, page.read_bytes()))
 
     def test_redis_keeps_its_data(self):
         for expected in (b":1\r\n", b":2\r\n"):
