@@ -7,6 +7,7 @@
 #include <libgen.h>
 #include <pwd.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,6 +26,12 @@ char *path_join(struct arena *arena, const char *folder, const char *name)
 char *path_parent(struct arena *arena, const char *path)
 {
     return arena_text(arena, dirname(arena_text(arena, path)));
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+    return text_equal(folder, "/") ||
+           (text_starts_with(path, folder) && strchr("/", path[strlen(folder)]));
 }
 
 bool folder_exists(const char *path)

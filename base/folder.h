@@ -12,6 +12,9 @@ char *path_join(struct arena *arena, const char *folder, const char *name);
 /* What dirname() gives: "a/b/" has the parent "a", and "b" has ".". */
 char *path_parent(struct arena *arena, const char *path);
 
+/* Whether the clean path PATH is FOLDER or lies beneath it. */
+bool path_is_within(const char *path, const char *folder);
+
 bool folder_exists(const char *path);
 
 /* Makes PATH and its missing parents. */

@@ -19,6 +19,8 @@ struct build {
     const struct kit *kit; /* the one that the lock pins */
     const struct store *store;
 
+    bool is_rebuild; /* of an image that exists: nothing is refused for being unwise */
+
     const char *cache;      /* a folder that exists; each stage keeps its results in a subfolder */
     size_t steps_reused;    /* how many steps were answered from that folder */
     struct sweeper sweeper; /* build_image() waits for it */

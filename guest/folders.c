@@ -1,11 +1,14 @@
 /* The writable folders, which share one file system in memory, and the folders of data grants. */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
@@ -37,14 +40,70 @@ static struct pending {
     int fd;
 } * first_pending;
 
+static bool copy_folder(int from_parent, const char *from_name, int to_parent, const char *to_name);
+
+static bool copy_file(int from_parent, int to_parent, const char *name, mode_t mode)
+{
+    int from = openat(from_parent, name, O_RDONLY | O_CLOEXEC);
+    int to = openat(to_parent, name, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
+    ssize_t sent = -1;
+
+    while (from >= 0 && to >= 0 && (sent = sendfile(to, from, NULL, INT_MAX)) > 0)
+        continue;
+    return sent == 0 && close(from) == 0 && close(to) == 0;
+}
+
+static bool copy_link(int from_parent, int to_parent, const char *name)
+{
+    char target[PATH_MAX] = "";
+
+    return readlinkat(from_parent, name, target, sizeof target - 1) > 0 &&
+           symlinkat(target, to_parent, name) == 0;
+}
+
+static bool copy_entry(int from, int to, const char *name)
+{
+    struct stat status;
+
+    if (fstatat(from, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+
+    mode_t mode = status.st_mode & 0777;
+    bool is_copied = S_ISLNK(status.st_mode) ? copy_link(from, to, name)
+                     : S_ISREG(status.st_mode)
+                         ? copy_file(from, to, name, mode)
+                         : mkdirat(to, name, mode) == 0 && copy_folder(from, name, to, name);
+    return is_copied &&
+           fchownat(to, name, APPLICATION_ID, APPLICATION_ID, AT_SYMLINK_NOFOLLOW) == 0 &&
+           utimensat(to, name, (struct timespec[]){status.st_atim, status.st_mtim},
+                     AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+/* Gives the application a copy of all that one folder holds, in another. */
+static bool copy_folder(int from_parent, const char *from_name, int to_parent, const char *to_name)
+{
+    DIR *from = fdopendir(openat(from_parent, from_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    int to = openat(to_parent, to_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (!from || to < 0)
+        return false;
+    for (const struct dirent *entry = NULL; (entry = readdir(from));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+            !copy_entry(dirfd(from), to, entry->d_name))
+            return false;
+    return closedir(from) == 0 && close(to) == 0;
+}
+
+/* Each folder starts with what the root has there. The size is set once the run is known. */
 void folders_prepare(void)
 {
     need(mkdir("/dev/shm", 0755) == 0, "make /dev/shm");
-    need(mount("scratch", SCRATCH, "tmpfs", PLAIN, "mode=0755") == 0, "mount " SCRATCH);
+    need(mount("scratch", SCRATCH, "tmpfs", PLAIN, "mode=0755,size=100%") == 0, "mount " SCRATCH);
     for (size_t i = 0; i < COUNT_OF(scratch_folders); i++) {
         const char *source = scratch_folders[i].source;
         need(mkdir(source, scratch_folders[i].mode) == 0 &&
                  chown(source, scratch_folders[i].owner, scratch_folders[i].owner) == 0 &&
+                 copy_folder(AT_FDCWD, scratch_folders[i].path, AT_FDCWD, source) &&
                  mount(source, scratch_folders[i].path, NULL, MS_BIND, NULL) == 0,
              "make %s writable", scratch_folders[i].path);
     }
@@ -56,7 +115,9 @@ void folders_size_scratch(uint64_t size)
 
     /* To tmpfs, a size of 0 means no limit. */
     snprintf(options, sizeof options, "size=%" PRIu64, size ? size : 1);
-    need(mount(NULL, SCRATCH, NULL, MS_REMOUNT | PLAIN, options) == 0, "size the scratch space");
+    need(mount(NULL, SCRATCH, NULL, MS_REMOUNT | PLAIN, options) == 0,
+         "size the scratch space, of which the image's own files take %" PRIu64 " bytes",
+         folders_scratch_used());
 }
 
 uint64_t folders_scratch_used(void)

@@ -136,6 +136,7 @@ bool rebuild_image(struct arena *arena, const struct image *image,
         .lock = &source.lock,
         .kit = &source.kit,
         .store = &store,
+        .is_rebuild = true,
     };
     struct spec reviewed;
 

@@ -1,25 +1,31 @@
-/* What init needs in a root: itself, and an empty folder wherever it mounts something. */
+/* What init needs in a root: itself, and a folder wherever it mounts something. */
+#include <inttypes.h>
 #include <string.h>
 
+#include "base/folder.h"
 #include "base/text.h"
 #include "builder/root/assembly.h"
 
-/* The kernel's file systems, and the folders that scratch space covers. */
-static const char *const system_mounts[] = {"/dev", "/proc",    "/sys",     "/tmp",
-                                            "/run", "/var/tmp", "/home/app"};
+#define HOME "/home/app"
+
+/* The unit in which the guest's scratch space is used up. */
+#define SCRATCH_PAGE 4096
+
+static const struct system_mount {
+    const char *path;
+    bool is_scratch; /* else it is one of the kernel's file systems */
+} system_mounts[] = {
+    {"/dev", false}, {"/proc", false},   {"/sys", false}, {"/tmp", true},
+    {"/run", true},  {"/var/tmp", true}, {HOME, true},
+};
 
 static const char *const private_mounts[] = {GUEST_FOLDER "/scratch", GUEST_FOLDER "/inputs",
                                              GUEST_FOLDER "/shadow"};
 
-static bool is_within(const char *path, const char *folder)
-{
-    return text_starts_with(path, folder) && strchr("/", path[strlen(folder)]);
-}
-
 bool mounts_cover(const struct spec *spec, const char *path)
 {
     LIST_EACH (grant, &spec->grants)
-        if (grant->path && is_within(path, grant->path))
+        if (grant->path && path_is_within(path, grant->path))
             return true;
     return false;
 }
@@ -43,22 +49,107 @@ static const struct node *first_content(const struct node *node, int rank)
     return NULL;
 }
 
-/* Makes PATH an empty folder. What is there is dropped, unless its origin has at least RANK. */
-static bool clear(struct assembly *assembly, const char *path, int rank, const char *cover,
-                  struct error *err)
+/* Fails if something at PATH has an origin of at least RANK. */
+static bool check_not_hidden(const struct assembly *assembly, const char *path, int rank,
+                             const char *cover, struct error *err)
 {
-    struct node *old = tree_resolve_parent(assembly->tree, path);
+    const struct node *old = tree_resolve_parent(assembly->tree, path);
     const struct node *hidden = old ? first_content(old, rank) : NULL;
 
-    if (hidden) {
-        error_set(err, ERROR_INVALID, "%s, from %s, would be hidden: %s is mounted at %s",
-                  text_printable(hidden->path).s, origin_describe(assembly->arena, hidden->origin),
-                  cover, text_printable(path).s);
-        return error_help(err, "put it somewhere else, or add it to `remove`");
-    }
+    if (!hidden)
+        return true;
+    error_set(err, ERROR_INVALID, "%s, from %s, would be hidden: %s is mounted at %s",
+              text_printable(hidden->path).s, origin_describe(assembly->arena, hidden->origin),
+              cover, text_printable(path).s);
+    return error_help(err, "put it somewhere else, or add it to `%s`",
+                      hidden->origin->kind == ORIGIN_LOCAL ? "exclude" : "remove");
+}
+
+/* Makes PATH an empty folder. */
+static bool clear(struct assembly *assembly, const char *path, struct error *err)
+{
+    struct node *old = tree_resolve_parent(assembly->tree, path);
+
     if (old)
         tree_remove(assembly->tree, old);
     return add_folder(assembly, path, 0, err);
+}
+
+/* Leaves in FOLDER what the base put there, and returns the scratch space that it needs. */
+static uint64_t keep_base(struct tree *tree, struct node *folder)
+{
+    uint64_t size = 0;
+
+    for (struct node *node = node_children(folder); node; node = node->next) {
+        size += keep_base(tree, node);
+        if (node->origin->kind != ORIGIN_BASE && !node->first_child)
+            tree_remove(tree, node);
+        else if (node->type != NODE_FOLDER)
+            size += (LARGER(node->size, 1) + SCRATCH_PAGE - 1) / SCRATCH_PAGE * SCRATCH_PAGE;
+    }
+    return size;
+}
+
+/* What `useradd` copies into each new home is no loss. */
+static bool check_home_is_bare(const struct assembly *assembly, struct error *err)
+{
+    const struct node *home = tree_resolve_parent(assembly->tree, HOME);
+
+    if (!home || assembly->build->is_rebuild)
+        return true;
+    TREE_EACH (node, home) {
+        const struct node *model = tree_find(
+            assembly->tree, tree_join(assembly->arena, "/etc/skel", node_path_from(node, home)));
+        if (node->type == NODE_FOLDER || node->origin->kind != ORIGIN_BASE ||
+            (model && digest_equal(&model->digest, &node->digest)))
+            continue;
+        error_set(err, ERROR_INVALID, "with a lock of format 1, the base's %s would be lost",
+                  text_printable(node->path).s);
+        return error_help(err, "`hutch lock --update` moves to a format in which the home starts "
+                               "with the base's files; to keep the lock, add " HOME " to `remove`");
+    }
+    return true;
+}
+
+static bool check_room(const struct assembly *assembly, uint64_t size, struct error *err)
+{
+    uint64_t scratch = assembly->spec->limits.scratch;
+
+    if (size <= scratch)
+        return true;
+    error_set(err, ERROR_INVALID,
+              "the base has %s in " HOME ", /tmp, /var/tmp and /run, and limits.scratch is %s",
+              units_size(size).s, units_size(scratch).s);
+    return error_help(err,
+                      "a run starts with a copy of it: set limits.scratch to %" PRIu64
+                      "MiB, or add what is not needed to `remove`",
+                      (size + scratch) / MIB + 1);
+}
+
+static bool add_system_mounts(struct assembly *assembly, struct error *err)
+{
+    /* Packages and bases ship odds and ends in /run and /dev. What the spec asks for must show. */
+    int asked_for = origin_rank(&(struct origin){ORIGIN_PIP, ""});
+    bool is_filled = lock_rules(assembly->build->lock)->fills_writable_folders;
+    struct node *reserved = tree_find(assembly->tree, "/run/hutch");
+    uint64_t size = 0;
+
+    if (!is_filled && !check_home_is_bare(assembly, err))
+        return false;
+    if (reserved && !first_content(reserved, asked_for))
+        tree_remove(assembly->tree, reserved);
+    for (size_t i = 0; i < COUNT_OF(system_mounts); i++) {
+        const char *path = system_mounts[i].path;
+        struct node *old = tree_resolve_parent(assembly->tree, path);
+
+        if (!check_not_hidden(assembly, path, asked_for, "an empty file system", err))
+            return false;
+        if (is_filled && system_mounts[i].is_scratch && old && old->type == NODE_FOLDER)
+            size += keep_base(assembly->tree, old);
+        else if (!clear(assembly, path, err))
+            return false;
+    }
+    return check_room(assembly, size, err);
 }
 
 static bool add_guest_programs(struct assembly *assembly, struct error *err)
@@ -81,25 +172,26 @@ static bool add_workdir(struct assembly *assembly, struct error *err)
 
     if (mounts_cover(assembly->spec, workdir))
         return true;
-    for (size_t i = 0; i < COUNT_OF(system_mounts); i++)
-        if (is_within(workdir, system_mounts[i]) && !text_equal(workdir, system_mounts[i]))
+    for (size_t i = 0; i < COUNT_OF(system_mounts); i++) {
+        const struct system_mount *mount = &system_mounts[i];
+        if (path_is_within(workdir, mount->path) && !text_equal(workdir, mount->path) &&
+            !(mount->is_scratch && lock_rules(assembly->build->lock)->fills_writable_folders))
             return error_set(err, ERROR_INVALID,
                              "the workdir %s won't exist, since %s starts empty",
-                             text_printable(workdir).s, system_mounts[i]);
+                             text_printable(workdir).s, mount->path);
+    }
     return add_folder(assembly, workdir, 0, err) || error_wrap(err, "the workdir is no folder");
 }
 
 bool mounts_add(struct assembly *assembly, struct error *err)
 {
-    /* Packages and bases ship odds and ends in /run and /dev. What the spec asks for must show. */
-    int asked_for = origin_rank(&(struct origin){ORIGIN_PIP, ""});
-
-    for (size_t i = 0; i < COUNT_OF(system_mounts); i++)
-        if (!clear(assembly, system_mounts[i], asked_for, "an empty file system", err))
+    if (!add_system_mounts(assembly, err))
+        return false;
+    LIST_EACH (grant, &assembly->spec->grants) {
+        const char *cover = arena_printf(assembly->arena, "the grant %s", grant->name);
+        if (grant->path && !(check_not_hidden(assembly, grant->path, 0, cover, err) &&
+                             clear(assembly, grant->path, err)))
             return false;
-    LIST_EACH (grant, &assembly->spec->grants)
-        if (grant->path && !clear(assembly, grant->path, 0,
-                                  arena_printf(assembly->arena, "the grant %s", grant->name), err))
-            return false;
+    }
     return add_workdir(assembly, err) && add_guest_programs(assembly, err);
 }

@@ -6,16 +6,19 @@
 
 #include <sys/stat.h>
 
+#include "base/folder.h"
 #include "spec/document.h"
 
 void check_application(struct document *document);
 void check_file_entries(struct document *document);
 void check_grants(struct document *document);
 void check_network(struct document *document);
+void check_leaks(struct document *document);
 
 /* These read the disk. */
 void check_program(struct document *document);
 void check_local_files(struct document *document);
+void check_disclosure(struct document *document);
 void check_inputs(struct document *document);
 void check_lock(struct document *document);
 
@@ -23,16 +26,23 @@ void check_lock(struct document *document);
 const char *local_find(struct document *document, const struct element *element,
                        struct stat *status);
 
+/* A finding at ELEMENT: "PATH PROBLEM". */
+void local_report_unusable(struct document *document, const struct element *element,
+                           const char *path, const char *problem, const char *help);
+
+/* The `from` of an entry of `files`, if that is local and was accepted; or NULL. */
+const struct element *local_from(const struct element *entry);
+
 /* Calls CHECK for the spec's own `files`, and then for those of each build step. */
 void each_file_list(struct document *document,
                     void (*check)(struct document *document, const struct element *files,
                                   bool is_root));
-
-/* Whether the clean path PATH is FOLDER or lies beneath it. */
-bool path_is_within(const char *path, const char *folder);
 
 /* The folder of the kernel's or init's that PATH is within, or NULL; with scratch, those too. */
 const char *path_reserved_by(const char *path, bool with_scratch);
 
 /* Where a grant is mounted: its input, output or volume, if that was accepted; or NULL. */
 const struct element *grant_mount(const struct element *grant);
+
+/* The domain of a wildcard destination if anyone can get a name beneath it; or NULL. */
+const char *destination_open_domain(struct arena *arena, const struct element *destination);

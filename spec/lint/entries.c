@@ -13,12 +13,6 @@ static const struct reserved_folder {
     {"/var/tmp", true}, {"/run", true},        {"/home/app", true},
 };
 
-bool path_is_within(const char *path, const char *folder)
-{
-    return text_equal(folder, "/") ||
-           (text_starts_with(path, folder) && strchr("/", path[strlen(folder)]));
-}
-
 const char *path_reserved_by(const char *path, bool with_scratch)
 {
     for (size_t i = 0; i < COUNT_OF(reserved_folders); i++)
@@ -121,6 +115,8 @@ static void check_workdir(struct document *document, const struct element *workd
 
     if (!reserved || text_equal(reserved, workdir->value))
         return;
+    if (element_get(document->yaml.root, "base") && !path_reserved_by(workdir->value, false))
+        return; /* the base may have it, which only the build can tell */
     ELEMENT_EACH (grant, element_get(document->yaml.root, "grants"))
         if (grant_mount(grant) && path_is_within(workdir->value, grant_mount(grant)->value))
             return;
