@@ -6,11 +6,13 @@
 #include "builder/trim/trim.h"
 
 /*
- * Fills in PROPOSAL's removals and sizes. ROOT is that of the spec as it is, without the observer.
+ * Fills in PROPOSAL's removals, exclusions and sizes. ROOT is that of the spec as it is, without
+ * the observer, and FILES are that spec's.
  */
 MUST_USE bool propose_removals(struct arena *arena, const struct tree *root,
-                               const struct observation *seen, const struct trim_options *options,
-                               struct proposal *proposal, struct error *err);
+                               const struct spec_files *files, const struct observation *seen,
+                               const struct trim_options *options, struct proposal *proposal,
+                               struct error *err);
 
 /* Fills in PROPOSAL's kernel. Only features that the standard profile brought are ever dropped. */
 void propose_kernel(struct arena *arena, const struct spec_kernel *kernel,

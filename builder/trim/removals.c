@@ -1,6 +1,7 @@
 /* Which parts of a root a sample run never touched, as few and as large as they come. */
 #include <string.h>
 
+#include "base/folder.h"
 #include "base/text.h"
 #include "builder/root/elf.h"
 #include "builder/tree/content.h"
@@ -193,14 +194,63 @@ static struct removal removal_for(struct sorting *sorting, const struct node *no
     return kind->all;
 }
 
-bool propose_removals(struct arena *arena, const struct tree *root, const struct observation *seen,
-                      const struct trim_options *options, struct proposal *proposal,
-                      struct error *err)
+/* Adds the files at or beneath NODE to SIZES: local ones by their entry, and the rest last. */
+static void tally_origins(const struct spec_files *files, const struct node *node, uint64_t *sizes)
+{
+    size_t entry = 0;
+
+    for (const struct node *child = node_children(node); child; child = child->next)
+        tally_origins(files, child, sizes);
+    if (node->type == NODE_FOLDER || is_bytecode(node))
+        return;
+    while (entry < files->count && !(node->origin && node->origin->kind == ORIGIN_LOCAL &&
+                                     node->origin->name == files->items[entry].from))
+        entry++;
+    sizes[entry] += LARGER(node->size, 1);
+}
+
+/* REMOVAL, which NODE called for, becomes an exclusion for each entry whose files it reaches. */
+static void propose(const struct sorting *sorting, const struct spec_files *files,
+                    const struct node *node, struct removal removal, struct proposal *proposal)
+{
+    AUTO_ARENA struct arena scratch = {0};
+    uint64_t *sizes = arena_array(&scratch, files->count + 1, sizeof *sizes);
+    bool is_of_kind = text_starts_with(tree_last_name(removal.pattern), "*.");
+
+    for (const struct node *each = node; each; each = is_of_kind ? each->next : NULL)
+        if (each == node || glob_matches(removal.pattern, each->path))
+            tally_origins(files, each, sizes);
+    proposal->removed_size += removal.size;
+    for (size_t i = 0; i < files->count; i++) {
+        const struct node *top = sizes[i] ? tree_resolve(sorting->root, files->items[i].to) : NULL;
+        const char *prefix = top && top->parent ? glob_escape(&scratch, top->path) : "";
+
+        if (!top || !path_is_within(removal.pattern, *prefix ? prefix : "/"))
+            continue;
+        uint64_t size = sizes[files->count] ? SMALLER(sizes[i], removal.size) : removal.size;
+        *list_push(sorting->arena, &proposal->exclusions.items[i]) =
+            (struct removal){removal.pattern + strlen(prefix), size};
+        removal.size -= size;
+    }
+    if (sizes[files->count] > 0)
+        *list_push(sorting->arena, &proposal->removals) = removal;
+}
+
+bool propose_removals(struct arena *arena, const struct tree *root, const struct spec_files *files,
+                      const struct observation *seen, const struct trim_options *options,
+                      struct proposal *proposal, struct error *err)
 {
     struct sorting sorting = {.arena = arena, .root = root};
 
     LIST_EACH (path, &seen->paths)
         *list_push(arena, &sorting.pending) = *path;
+
+    /* What a local entry's `to` names goes only with the entry, which is its author's to drop. */
+    LIST_EACH (file, files) {
+        *list_push(arena, &proposal->exclusions) = (struct removals){0};
+        if (file->source == SOURCE_LOCAL)
+            *list_push(arena, &sorting.pending) = file->to;
+    }
     TREE_EACH (node, root->top) {
         if (stays_unused(node, &options->keep))
             *list_push(arena, &sorting.pending) = node->path;
@@ -216,10 +266,8 @@ bool propose_removals(struct arena *arena, const struct tree *root, const struct
     TREE_EACH (node, root->top) {
         struct removal removal = removal_for(&sorting, node);
 
-        if (removal.size > 0 && removal.size >= options->smallest) {
-            *list_push(arena, &proposal->removals) = removal;
-            proposal->removed_size += removal.size;
-        }
+        if (removal.size > 0 && removal.size >= options->smallest)
+            propose(&sorting, files, node, removal, proposal);
     }
     return true;
 }

@@ -156,5 +156,5 @@ bool trim_propose(struct arena *arena, const struct spec *spec, const struct tri
 
     *proposal_out = (struct proposal){0};
     propose_kernel(arena, &spec->kernel, &seen, proposal_out);
-    return propose_removals(arena, root.tree, &seen, options, proposal_out, err);
+    return propose_removals(arena, root.tree, &spec->files, &seen, options, proposal_out, err);
 }

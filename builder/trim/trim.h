@@ -12,13 +12,19 @@ struct trim_options {
 };
 
 struct removal {
-    const char *pattern; /* for the spec's `remove` */
+    const char *pattern; /* for the spec's `remove`, or an entry's `exclude` */
     uint64_t size;
 };
 
+struct removals LIST_OF(struct removal);
+
 struct proposal {
-    struct LIST_OF(struct removal) removals; /* in the order of their paths */
-    uint64_t root_size, removed_size;        /* of the files' content */
+    struct removals removals; /* in the order of their paths */
+
+    /* For the `exclude` of each of the spec's `files`: `remove` would leave those in the source. */
+    struct LIST_OF(struct removals) exclusions;
+
+    uint64_t root_size, removed_size; /* of the files' content */
 
     bool is_minimal;             /* whether to move from the standard profile to the minimal one */
     struct strings new_features; /* what that takes beside the spec's own features */

@@ -50,6 +50,34 @@ static struct strings all_features(struct arena *arena, const struct spec *spec,
     return features;
 }
 
+static void write_patterns(struct arena *arena, int indent, const struct strings *old,
+                           const struct removals *new, struct buffer *out)
+{
+    LIST_EACH (pattern, old)
+        buffer_printf(out, "%*s- %s\n", indent, "", yaml_scalar(arena, *pattern));
+    LIST_EACH (removal, new)
+        buffer_printf(out, "%*s- %-*s # %s\n", indent, "", 72 - indent,
+                      yaml_scalar(arena, removal->pattern), units_size(removal->size).s);
+}
+
+/* Only the entries that change are shown. */
+static void write_exclusions(struct arena *arena, const struct spec *spec,
+                             const struct proposal *proposal, struct buffer *out)
+{
+    const char *heading = "files:\n";
+
+    for (size_t i = 0; i < spec->files.count; i++) {
+        const struct spec_file *file = &spec->files.items[i];
+
+        if (proposal->exclusions.items[i].count == 0)
+            continue;
+        buffer_printf(out, "%s  - from: %s\n    to: %s\n    exclude:\n", heading,
+                      yaml_scalar(arena, file->from), yaml_scalar(arena, file->to));
+        write_patterns(arena, 6, &file->exclude, &proposal->exclusions.items[i], out);
+        heading = "";
+    }
+}
+
 static void write_text(struct arena *arena, const struct spec *spec,
                        const struct proposal *proposal, struct buffer *out)
 {
@@ -60,14 +88,27 @@ static void write_text(struct arena *arena, const struct spec *spec,
     else if (proposal->is_minimal)
         buffer_printf(out, "kernel: {profile: minimal, features: [%s]}\n",
                       strings_join(arena, &features, ", "));
+    write_exclusions(arena, spec, proposal, out);
     if (proposal->removals.count == 0)
         return;
     buffer_append_text(out, "remove:\n");
-    LIST_EACH (pattern, &spec->remove)
-        buffer_printf(out, "  - %s\n", yaml_scalar(arena, *pattern));
-    LIST_EACH (removal, &proposal->removals)
-        buffer_printf(out, "  - %-70s # %s\n", yaml_scalar(arena, removal->pattern),
-                      units_size(removal->size).s);
+    write_patterns(arena, 2, &spec->remove, &proposal->removals, out);
+}
+
+/* FILE is the entry that the patterns are for, or NULL. */
+static void put_patterns(struct json_writer *json, const struct spec_file *file,
+                         const struct removals *removals)
+{
+    LIST_EACH (removal, removals) {
+        json_begin_object(json, NULL);
+        if (file) {
+            json_put_text(json, "from", file->from);
+            json_put_text(json, "to", file->to);
+        }
+        json_put_text(json, "pattern", removal->pattern);
+        json_put_number(json, "size", removal->size);
+        json_end_object(json);
+    }
 }
 
 static void write_json(struct arena *arena, const struct spec *spec,
@@ -83,13 +124,12 @@ static void write_json(struct arena *arena, const struct spec *spec,
     json_put_text(&json, "profile", proposal->is_minimal ? "minimal" : spec->kernel.profile);
     json_put_strings(&json, "features", &features);
     json_end_object(&json);
+    json_begin_array(&json, "exclude");
+    for (size_t i = 0; i < spec->files.count; i++)
+        put_patterns(&json, &spec->files.items[i], &proposal->exclusions.items[i]);
+    json_end_array(&json);
     json_begin_array(&json, "remove");
-    LIST_EACH (removal, &proposal->removals) {
-        json_begin_object(&json, NULL);
-        json_put_text(&json, "pattern", removal->pattern);
-        json_put_number(&json, "size", removal->size);
-        json_end_object(&json);
-    }
+    put_patterns(&json, NULL, &proposal->removals);
     json_end_array(&json);
     json_end_object(&json);
 }
@@ -109,7 +149,7 @@ static bool run(struct invocation *call, struct error *err)
     fputs(buffer_text(&report), stdout);
     fflush(stdout);
 
-    if (proposal.removals.count == 0 && !proposal.is_minimal) {
+    if (proposal.removed_size == 0 && !proposal.is_minimal) {
         message_note("there is nothing to trim");
         return true;
     }
@@ -147,8 +187,8 @@ const struct command command_trim = {
     .operands = "[SPEC] [-- ARGUMENT...]",
     .description =
         "Runs the spec's program once, on this command's stdin, and watches which files\n"
-        "and kernel features it uses. Prints `remove` lines and a smaller kernel for the\n"
-        "spec. The run is a real one, with real grants; its output goes to stderr.\n"
+        "and kernel features it uses. Prints `remove` and `exclude` lines and a smaller\n"
+        "kernel. The run is a real one, with real grants; its output goes to stderr.\n"
         "Whatever the sample does not exercise counts as unused.",
     .examples = "hutch trim\n"
                 "hutch trim --write --keep '/usr/lib/python3*/encodings' < sample.json",

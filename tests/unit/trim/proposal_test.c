@@ -39,8 +39,9 @@ static void assert_proposes(const char *entries, const char *paths, const char *
     struct strings found = {0};
     struct error err;
 
-    assert_succeeds(
-        propose_removals(&arena, tree_of(&arena, entries), &seen, &options, &proposal, &err), &err);
+    assert_succeeds(propose_removals(&arena, tree_of(&arena, entries), &(struct spec_files){0},
+                                     &seen, &options, &proposal, &err),
+                    &err);
     LIST_EACH (removal, &proposal.removals)
         *list_push(&arena, &found) =
             arena_printf(&arena, "%s:%d", removal->pattern, (int)removal->size);
@@ -102,8 +103,8 @@ TEST(whatever_was_used_still_opens)
         for (size_t i = 0; i < seen.paths.count; i++)
             before[i] = tree_resolve(tree, seen.paths.items[i]);
 
-        assert_true(
-            propose_removals(&arena, tree, &seen, &(struct trim_options){0}, &proposal, &err));
+        assert_true(propose_removals(&arena, tree, &(struct spec_files){0}, &seen,
+                                     &(struct trim_options){0}, &proposal, &err));
         LIST_EACH (removal, &proposal.removals)
             TREE_EACH (node, tree->top)
                 if (glob_matches(removal->pattern, node->path))
