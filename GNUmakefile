@@ -29,7 +29,7 @@ ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) -fPIE -pthread -ffile-prefix-map=$(CURDIR)=
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(LDFLAGS)
 
 LAUNCH_LIBS := -lsodium -lcjson -lzstd -lseccomp -lcrypto
-HUTCH_LIBS := -lyaml -larchive -lcurl -lgit2 -lssl $(LAUNCH_LIBS)
+HUTCH_LIBS := -lyaml -lpsl -larchive -lcurl -lgit2 -lssl $(LAUNCH_LIBS)
 
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c' ! -name main.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

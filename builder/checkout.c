@@ -43,7 +43,7 @@ bool checkout_open(struct arena *arena, const struct spec *spec,
     *list_push(arena, &never) = spec_lock_path(arena, spec->path);
     if (options->output)
         *list_push(arena, &never) = options->output;
-    if (!local_scan(arena, spec, &never, &checkout->local, err) ||
+    if (!spec_refuse_leaks(spec, err) || !local_take(arena, spec, &never, &checkout->local, err) ||
         !home_folder(arena, HOME_CACHE, CACHE_OF_BUILDS, &checkout->build.cache, err) ||
         !store_open(arena, &checkout->store, err))
         return false;

@@ -29,9 +29,10 @@ static struct document *read_within(struct arena *arena, const char *path, struc
         check_file_entries(document);
         check_grants(document);
         check_network(document);
-        if (scrutiny >= SCRUTINY_SWEEP)
-            check_local_files(document);
+        if (scrutiny >= SCRUTINY_TEXT)
+            check_leaks(document);
         if (scrutiny == SCRUTINY_FILES) {
+            check_local_files(document);
             check_inputs(document);
             check_program(document);
             check_lock(document);
@@ -52,7 +53,7 @@ struct document *document_read(struct arena *arena, const char *path, struct byt
 bool spec_from_canonical(struct arena *arena, struct bytes text, struct spec *spec_out,
                          struct error *err)
 {
-    struct document *document = read_within(arena, NULL, text, SCRUTINY_TEXT, CANONICAL_SLACK);
+    struct document *document = read_within(arena, NULL, text, SCRUTINY_FORM, CANONICAL_SLACK);
 
     LIST_EACH (finding, &document->findings.list)
         if (finding->rule->severity == SEVERITY_ERROR)

@@ -7,9 +7,9 @@
 
 /* How far to look. Each includes the one before. */
 enum scrutiny {
-    SCRUTINY_TEXT,  /* the text alone */
-    SCRUTINY_SWEEP, /* also what `files` takes in */
-    SCRUTINY_FILES, /* also the program, the pinned inputs and the lock beside it */
+    SCRUTINY_FORM,  /* whether it is a spec at all; that of any released image is */
+    SCRUTINY_TEXT,  /* also whether its text gives a credential away */
+    SCRUTINY_FILES, /* also the local files, the program, the pinned inputs and the lock */
 };
 
 struct document {

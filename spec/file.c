@@ -66,13 +66,13 @@ bool document_load(struct arena *arena, const char *path_or_folder, enum scrutin
     return true;
 }
 
-bool spec_load(struct arena *arena, const char *path_or_folder, struct spec *spec_out,
-               struct error *err)
+static bool load_without_errors(struct arena *arena, const char *path_or_folder,
+                                enum scrutiny scrutiny, struct spec *spec_out, struct error *err)
 {
     AUTO_BUFFER struct buffer report = {0};
     struct document *document = NULL;
 
-    if (!document_load(arena, path_or_folder, SCRUTINY_TEXT, &document, err))
+    if (!document_load(arena, path_or_folder, scrutiny, &document, err))
         return false;
     *spec_out = document->spec;
     if (document->findings.errors == 0)
@@ -83,23 +83,18 @@ bool spec_load(struct arena *arena, const char *path_or_folder, struct spec *spe
                      findings_tally(arena, document->findings.errors, 0));
 }
 
-bool spec_warn_of_secrets(const struct spec *spec, struct error *err)
+bool spec_load(struct arena *arena, const char *path_or_folder, struct spec *spec_out,
+               struct error *err)
+{
+    return load_without_errors(arena, path_or_folder, SCRUTINY_FORM, spec_out, err);
+}
+
+bool spec_refuse_leaks(const struct spec *spec, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    AUTO_BUFFER struct buffer report = {0};
-    struct findings secrets = {.arena = &arena};
-    struct document *document = NULL;
+    struct spec again;
 
-    if (!document_load(&arena, spec->path, SCRUTINY_SWEEP, &document, err))
-        return false;
-    LIST_EACH (finding, &document->findings.list)
-        if (finding->rule == &rules[RULE_SWEPT_SECRET])
-            *list_push(&arena, &secrets.list) = *finding;
-    secrets.warnings = secrets.list.count;
-    document->findings = secrets;
-    report_text(document, report_style_for(STDERR_FILENO), &report);
-    fputs(buffer_text(&report), stderr);
-    return true;
+    return load_without_errors(&arena, spec->path, SCRUTINY_TEXT, &again, err);
 }
 
 DEFINE_CLEANUP(char *, free)

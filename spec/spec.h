@@ -97,7 +97,7 @@ struct spec {
     const char *pip, *npm;   /* relative to the spec's folder */
     struct LIST_OF(struct spec_step) build;
     struct strings remove;  /* for glob_matches(); absolute, sorted */
-    struct strings allow;   /* "package-manager", "shell"; sorted */
+    struct strings allow;   /* "override", "package-manager", "shell"; sorted */
     struct strings command; /* empty only if `base` is to supply it */
     bool arguments;
     struct LIST_OF(struct spec_variable) env; /* sorted by name */
@@ -116,8 +116,11 @@ struct spec {
 MUST_USE bool spec_load(struct arena *arena, const char *path_or_folder, struct spec *spec_out,
                         struct error *err);
 
-/* Prints the linter's warnings of secrets among the local files, less those that are silenced. */
-MUST_USE bool spec_warn_of_secrets(const struct spec *spec, struct error *err);
+/*
+ * Fails in the same way if SPEC's file would give a credential away. That stops a new image, while
+ * one that exists can still be read and compared.
+ */
+MUST_USE bool spec_refuse_leaks(const struct spec *spec, struct error *err);
 
 /* The file that spec_load() would read. */
 MUST_USE bool spec_locate(struct arena *arena, const char *path_or_folder, const char **path_out,

@@ -10,7 +10,7 @@
 #include "builder/inputs/manifest.h"
 #include "builder/tree/pack.h"
 #include "builder/tree/unpack.h"
-#include "spec/glob.h"
+#include "spec/exclusions.h"
 
 struct unpacking {
     const struct build *build;
@@ -84,10 +84,13 @@ static bool take_whole_file(const struct build *build, const struct lock_input *
 static bool check_no_pointers(const struct node *top, const struct spec_file *file,
                               struct error *err)
 {
+    AUTO_ARENA struct arena arena = {0};
+    struct exclusions *exclusions = exclusions_new(&arena, file);
+
     if (!git_check_not_pointer(top, err))
         return false;
     TREE_EACH (node, top)
-        if (!glob_excludes(&file->exclude, node_path_from(node, top)) &&
+        if (!exclusions_match(exclusions, node_path_from(node, top)) &&
             !git_check_not_pointer(node, err))
             return false;
     return true;

@@ -27,6 +27,12 @@ struct assembly {
     struct tree *tree;
 };
 
+/*
+ * ERR says that the root is probably not as its spec means it. This is false if that stops the
+ * build; under a lock that must keep its digest, it prints ERR as a warning.
+ */
+MUST_USE bool assembly_tolerates(const struct assembly *assembly, const struct error *err);
+
 /* sources.c: the base, packages, pip, npm and `files`. Also settles command, env and workdir. */
 MUST_USE bool sources_lay(struct assembly *assembly, struct error *err);
 
@@ -43,10 +49,13 @@ MUST_USE bool indexers_run(struct assembly *assembly, struct error *err);
 /* steps.c: runs the spec's build steps and lays what each leaves in /out over the root. */
 MUST_USE bool steps_lay(struct assembly *assembly, struct error *err);
 
+/* overrides.c: fails if `files` or a step takes a locked package's place, unseen in the spec. */
+MUST_USE bool overrides_check(struct assembly *assembly, struct error *err);
+
 /* system_files.c: accounts, host names, locale, time zones and trusted certificates. */
 MUST_USE bool system_files_add(struct assembly *assembly, struct error *err);
 
-/* mounts.c: the guest programs, and an empty folder wherever init mounts something. */
+/* mounts.c: the guest programs, and a folder wherever init mounts something. */
 MUST_USE bool mounts_add(struct assembly *assembly, struct error *err);
 
 /* mounts.c: whether what is at PATH is only known when the guest runs. */
@@ -56,7 +65,11 @@ bool mounts_cover(const struct spec *spec, const char *path);
 void remove_documentation(struct assembly *assembly);
 
 /* remove.c: what `remove` names. USED gets the patterns that matched something. */
-void remove_named(struct assembly *assembly, struct map *used);
+MUST_USE bool remove_named(struct assembly *assembly, struct map *used, struct error *err);
+
+/* remove.c: reports the patterns that are not in USED. */
+MUST_USE bool remove_check_unused(struct assembly *assembly, const struct map *used,
+                                  struct error *err);
 
 /*
  * bytecode.c: compiles the tree's Python sources, and later adds the results of those that remain.

@@ -6,15 +6,13 @@
 #include "base/text.h"
 #include "builder/root/assembly.h"
 #include "builder/root/elf.h"
+#include "builder/root/naming.h"
 #include "builder/tree/content.h"
 
 /* The longest copyright files in Debian are a few MiB. */
 #define COPYRIGHT_SIZE_MAX (32 * MIB)
 
 #define COMMON_LICENCES "/usr/share/common-licenses/"
-
-/* How many files or libraries one warning names. */
-#define NAMED_MAX 5
 
 /* Adds what follows each MARK in TEXT, up to one of the characters in ENDS. */
 static void collect(struct arena *arena, const char *text, const char *mark, const char *ends,
@@ -66,21 +64,14 @@ bool census_read_licences(struct assembly *assembly, struct error *err)
     return true;
 }
 
-static const char *name_some(struct arena *arena, const struct strings *names)
-{
-    struct strings first = {0};
-
-    for (size_t i = 0; i < SMALLER(names->count, NAMED_MAX); i++)
-        *list_push(arena, &first) = arena_text(arena, text_printable(names->items[i]).s);
-    if (names->count > NAMED_MAX)
-        *list_push(arena, &first) = arena_printf(arena, "and %zu more", names->count - NAMED_MAX);
-    return strings_join(arena, &first, ", ");
-}
+struct need {
+    const char *name, *by;
+};
 
 struct census {
     struct assembly *assembly;
-    struct map library_names; /* of the files and links that could be libraries */
-    struct strings needed;    /* by libraries that came without a list of dependencies */
+    struct map library_names;          /* of the files and links that could be libraries */
+    struct LIST_OF(struct need) needs; /* of libraries that came without a list of dependencies */
 };
 
 static bool classify(struct census *census, const struct node *file, struct error *err)
@@ -103,23 +94,31 @@ static bool classify(struct census *census, const struct node *file, struct erro
     if (elf.is_shared && origin_rank(file->origin) > origin_rank(root->tree->top->origin))
         LIST_EACH (name, &elf.needed)
             if (!strstr(*name, "musl")) /* npm packages bring a variant for each C library */
-                *list_push(arena, &census->needed) = *name;
+                *list_push(arena, &census->needs) = (struct need){*name, file->path};
     return true;
 }
 
 /* Wheels and the like load libraries while they run, which the check of the command can't see. */
-static void warn_of_absent_libraries(struct census *census)
+static bool check_libraries(struct census *census, struct error *err)
 {
     struct arena *arena = census->assembly->arena;
-    struct strings absent = {0};
+    struct strings absent = {0}, users = {0};
 
-    strings_sort_unique(&census->needed);
-    LIST_EACH (name, &census->needed)
-        if (!map_get(&census->library_names, *name))
-            *list_push(arena, &absent) = *name;
-    if (absent.count > 0)
-        message_warning("libraries in the root need others that it lacks: %s",
-                        name_some(arena, &absent));
+    LIST_EACH (need, &census->needs) {
+        if (map_get(&census->library_names, tree_last_name(need->name)))
+            continue;
+        *list_push(arena, &absent) = need->name;
+        *list_push(arena, &users) = need->by;
+    }
+    if (absent.count == 0)
+        return true;
+    strings_sort_unique(&absent);
+    strings_sort_unique(&users);
+    error_record(err, ERROR_INVALID, "libraries in the root need others that it lacks: %s\nfor %s",
+                 naming_some(arena, &absent), naming_some(arena, &users));
+    error_record_help(err, "add the packages that have them; or if the program never loads these, "
+                           "name them in `remove`, or local ones in `exclude`");
+    return assembly_tolerates(census->assembly, err);
 }
 
 bool census_take(struct assembly *assembly, struct error *err)
@@ -144,7 +143,6 @@ bool census_take(struct assembly *assembly, struct error *err)
     strings_sort_unique(&root->setuid_removed);
     if (root->setuid_removed.count > 0)
         message_note("removed the setuid and setgid bits of %s",
-                     name_some(assembly->arena, &root->setuid_removed));
-    warn_of_absent_libraries(&census);
-    return true;
+                     naming_some(assembly->arena, &root->setuid_removed));
+    return check_libraries(&census, err);
 }

@@ -3,114 +3,205 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/folder.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "builder/root/leftovers.h"
+#include "builder/root/naming.h"
+#include "builder/root/screening.h"
+#include "builder/root/tracked.h"
 #include "builder/tree/host.h"
-#include "spec/glob.h"
-#include "spec/spec.h"
-
-/* A tree has no "..", so this name stands for it in keys. */
-#define PARENT_KEY "/%2E%2E"
-
-/* Beneath this name lies what a path leads to, where the tree holds a link on the way as a link. */
-#define FOLLOWED_KEY "/%followed"
+#include "spec/exclusions.h"
+#include "spec/lock.h"
+#include "spec/project.h"
 
 /* One path that the spec names. */
 struct wanted {
-    const char *from, *key;
-    const struct strings *exclude;
+    struct spec_file file;
+    const char *key;
 };
 
 struct scanner {
+    struct arena *scratch;
     const struct spec *spec;
-    struct tree *tree;
+    const struct lock_rules *rules;
+    bool is_for_build;
+    struct project project;
+    struct tracked *tracked;
     struct leftovers leftovers;
     struct LIST_OF(struct wanted) wanted;
-    const struct strings *exclude; /* of the entry that is being scanned */
+
+    struct tree *tree;
+    struct screening screening;
+    struct strings left_out; /* for messages */
+
+    /* Sets of keys. */
+    struct map named;    /* by the spec */
+    struct map ignored;  /* left out of a folder */
+    struct map doubtful; /* ignored folders, of which only what git tracks is taken */
+    struct map emptied;  /* folders in which `exclude` left something out */
 };
 
-const char *local_key(struct arena *arena, const char *from)
-{
-    struct strings parts = strings_split(arena, from, "/");
-    const char *key = "";
+/* The scan of one wanted path. */
+struct entry_scan {
+    struct scanner *scanner;
+    const char *from, *key;
+    struct project_path path;
+    struct exclusions *exclusions;
+    struct error *err;
+    bool has_failed;
+};
 
-    LIST_EACH (part, &parts)
-        if (!text_equal(*part, "."))
-            key = text_equal(*part, "..") ? arena_printf(arena, "%s%s", key, PARENT_KEY)
-                                          : arena_printf(arena, "%s/%s", key, *part);
-    return *key ? key : "/";
+struct candidate {
+    const char *relative, *key, *real;
+    bool is_folder;
+};
+
+static void add_key(struct scanner *scanner, struct map *set, const char *key)
+{
+    map_put(scanner->scratch, set, key, key);
 }
 
-static bool meets_link(const struct tree *local, const char *key)
+static bool judge(const struct entry_scan *scan, const struct candidate *candidate,
+                  enum project_verdict *verdict, struct error *err)
 {
-    for (; !text_equal(key, "/"); key = path_parent(local->arena, key)) {
-        const struct node *node = tree_find(local, key);
-        if (node)
-            return node->type == NODE_LINK;
+    const struct scanner *scanner = scan->scanner;
+
+    *verdict = PROJECT_TAKES;
+    if (!scanner->rules->leaves_out_what_is_ignored && !scanner->is_for_build)
+        return true;
+    if (!project_judge(&scan->path, candidate->relative, candidate->is_folder, verdict, err))
+        return false;
+    if (*verdict == PROJECT_TAKES && scanner->doubtful.count > 0 &&
+        map_get(&scanner->doubtful, path_parent(scanner->scratch, candidate->key)))
+        *verdict = PROJECT_IGNORES_UNTRACKED;
+    if (scanner->rules->leaves_out_what_is_ignored)
+        return true;
+
+    /* The lock's rules take everything, so the question is only what git itself would ignore. */
+    if (*verdict == PROJECT_INSTALLS || map_get(&scanner->named, candidate->key))
+        *verdict = PROJECT_TAKES;
+    else if (*verdict == PROJECT_IGNORES)
+        *verdict = PROJECT_IGNORES_UNTRACKED;
+    return true;
+}
+
+static bool consider(struct entry_scan *scan, const struct candidate *candidate, bool *is_taken,
+                     struct error *err)
+{
+    struct scanner *scanner = scan->scanner;
+    struct arena *scratch = scanner->scratch;
+    enum project_verdict verdict = PROJECT_TAKES;
+
+    if (!judge(scan, candidate, &verdict, err))
+        return false;
+    if (exclusions_match(scan->exclusions, candidate->relative)) {
+        if (verdict == PROJECT_TAKES)
+            add_key(scanner, &scanner->emptied, path_parent(scratch, candidate->key));
+        return true;
     }
-    return false;
-}
-
-static const char *followed_key(const struct tree *local, const char *key)
-{
-    while (meets_link(local, key))
-        key = arena_printf(local->arena, "%s%s", FOLLOWED_KEY, key);
-    return key;
-}
-
-const struct node *local_node(const struct tree *local, const char *from)
-{
-    return tree_find(local, followed_key(local, local_key(local->arena, from)));
-}
-
-bool local_leaves_out(const char *relative)
-{
-    /* The first two differ between two checkouts of the same sources. */
-    static const char *names[] = {".git", "__pycache__", PARENT_KEY, FOLLOWED_KEY};
-    static const struct strings patterns = {names, COUNT_OF(names), COUNT_OF(names)};
-
-    return glob_excludes(&patterns, relative) || leftovers_match_name(relative);
+    *is_taken = verdict == PROJECT_TAKES;
+    if (verdict == PROJECT_IGNORES_UNTRACKED &&
+        !tracked_find(scanner->tracked, candidate->real, is_taken, err))
+        return error_help(err, "it says whether %s is tracked; `exclude` leaves that out for sure",
+                          text_printable(candidate->relative).s);
+    if (!*is_taken) {
+        add_key(scanner, &scanner->ignored, candidate->key);
+        *list_push(scratch, &scanner->left_out) =
+            path_join(scratch, scan->from, candidate->relative);
+        return true;
+    }
+    if (verdict != PROJECT_TAKES && candidate->is_folder)
+        add_key(scanner, &scanner->doubtful, candidate->key);
+    exclusions_note_taken(scan->exclusions, candidate->relative);
+    if (!candidate->is_folder)
+        *list_push(scratch, &scanner->screening.files) = (struct screened_file){
+            candidate->key, candidate->real, scan->from, .relative = candidate->relative};
+    return true;
 }
 
 static bool skips(void *context, const char *host_path, const char *relative)
 {
-    const struct scanner *scanner = context;
+    struct entry_scan *scan = context;
+    struct arena *scratch = scan->scanner->scratch;
+    struct stat status;
+    bool is_taken = false;
 
-    return local_leaves_out(relative) || glob_excludes(scanner->exclude, relative) ||
-           leftovers_include(&scanner->leftovers, host_path);
+    if (scan->has_failed || local_leaves_out(relative) ||
+        leftovers_include(&scan->scanner->leftovers, host_path))
+        return true;
+
+    const struct candidate candidate = {
+        .relative = arena_text(scratch, relative),
+        .key = tree_join(scratch, scan->key, relative),
+        .real = path_join(scratch, scan->path.real, relative),
+        .is_folder = lstat(host_path, &status) == 0 && S_ISDIR(status.st_mode),
+    };
+    scan->has_failed = !consider(scan, &candidate, &is_taken, scan->err);
+    return !is_taken;
+}
+
+/* What the spec names is taken, but not into the folder of another entry that goes without it. */
+static const char *place_for(const struct scanner *scanner, const char *key)
+{
+    key = local_followed_key(scanner->tree, key);
+    for (const char *above = key; !text_equal(above, "/");
+         above = path_parent(scanner->scratch, above))
+        if (map_get(&scanner->ignored, above))
+            return local_ignored_key(scanner->scratch, key);
+    return key;
 }
 
 static bool scan_path(struct scanner *scanner, const struct wanted *wanted, struct error *err)
 {
-    const char *host_path = path_join(scanner->tree->arena, scanner->spec->folder, wanted->from);
-    const struct tree_scan how = {.skips = skips, .context = scanner};
+    struct arena *scratch = scanner->scratch;
+    struct entry_scan scan = {scanner, wanted->file.from, place_for(scanner, wanted->key),
+                              .exclusions = exclusions_new(scratch, &wanted->file), .err = err};
+    const struct tree_scan how = {.skips = skips, .context = &scan};
+    const char *host_path = path_join(scratch, scanner->spec->folder, scan.from);
 
-    scanner->exclude = wanted->exclude;
-    if (tree_scan(scanner->tree, followed_key(scanner->tree, wanted->key), host_path, &how, err))
-        return true;
-    if (err->system_errno == ENOENT)
-        error_help(err, "local paths are relative to the spec's folder");
-    return error_wrap(err, "%s names %s", text_printable(scanner->spec->path).s,
-                      text_printable(wanted->from).s);
+    if (!project_locate(&scanner->project, scan.from, &scan.path, err))
+        return err->system_errno == ENOENT &&
+               error_help(err, "local paths are relative to the spec's folder");
+    if (scanner->is_for_build && !project_check_inside(&scan.path, err))
+        return false;
+    add_key(scanner, &scanner->named, scan.key);
+    if (project_vouches_for(&scan.path))
+        add_key(scanner, &scanner->screening.vouched, scan.path.real);
+    else if (!scan.path.is_folder)
+        *list_push(scratch, &scanner->screening.files) =
+            (struct screened_file){scan.key, scan.path.real, .from = scan.from};
+    return tree_scan(scanner->tree, scan.key, host_path, &how, err) && !scan.has_failed &&
+           (!scanner->is_for_build || exclusions_check(scan.exclusions, err));
 }
 
-static void want(struct scanner *scanner, const char *from, const struct strings *exclude)
+/* No clone has a folder that holds nothing, or nothing but what is ignored. */
+static void drop_empty_folders(struct scanner *scanner, struct node *folder)
 {
-    struct arena *arena = scanner->tree->arena;
+    size_t mentioned = scanner->left_out.count;
 
-    if (from)
-        *list_push(arena, &scanner->wanted) =
-            (struct wanted){from, local_key(arena, from), exclude};
+    for (struct node *child = node_children(folder); child; child = child->next)
+        if (child->type == NODE_FOLDER)
+            drop_empty_folders(scanner, child);
+    if (folder->first_child || !folder->parent || map_get(&scanner->named, folder->path) ||
+        map_get(&scanner->emptied, folder->path))
+        return;
+    scanner->left_out.count = mentioned;
+    *list_push(scanner->scratch, &scanner->left_out) =
+        arena_printf(scanner->scratch, "%s/", folder->path + 1);
+    tree_remove(scanner->tree, folder);
 }
 
-static void want_entries(struct scanner *scanner, const struct spec_files *files)
+static void want(struct scanner *scanner, struct spec_file file)
 {
-    LIST_EACH (file, files)
-        if (file->source == SOURCE_LOCAL)
-            want(scanner, file->from, &file->exclude);
+    if (!file.from || file.source != SOURCE_LOCAL)
+        return;
+
+    const char *key = local_key(scanner->scratch, file.from);
+    *list_push(scanner->scratch, &scanner->wanted) = (struct wanted){file, key};
+    add_key(scanner, &scanner->named, key);
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -120,37 +211,119 @@ static int compare_keys(const void *a, const void *b)
 
 static bool scan_all(struct scanner *scanner, struct error *err)
 {
-    static const struct strings nothing;
+    const struct spec *spec = scanner->spec;
 
-    LIST_EACH (step, &scanner->spec->build)
-        want_entries(scanner, &step->files);
-    want_entries(scanner, &scanner->spec->files);
-    want(scanner, scanner->spec->pip, &nothing);
-    want(scanner, scanner->spec->npm, &nothing);
+    LIST_EACH (step, &spec->build)
+        LIST_EACH (file, &step->files)
+            want(scanner, *file);
+    LIST_EACH (file, &spec->files)
+        want(scanner, *file);
+    want(scanner, (struct spec_file){.from = spec->pip});
+    want(scanner, (struct spec_file){.from = spec->npm});
 
     /* A folder comes before the paths in it, so that its links are known by then. */
     list_sort(&scanner->wanted, compare_keys);
     LIST_EACH (wanted, &scanner->wanted)
         if (!scan_path(scanner, wanted, err))
-            return false;
+            return error_wrap(err, "%s names %s", text_printable(spec->path).s,
+                              text_printable(wanted->file.from).s);
+    if (scanner->rules->leaves_out_what_is_ignored)
+        drop_empty_folders(scanner, scanner->tree->top);
     return true;
+}
+
+/* A folder whose own name is not ignored, but whose every file is, was hardly meant to be empty. */
+static bool check_something_left(const struct scanner *scanner, struct error *err)
+{
+    LIST_EACH (wanted, &scanner->wanted) {
+        const struct node *folder = local_node(scanner->tree, wanted->file.from);
+        const char *prefix = path_join(scanner->scratch, wanted->file.from, "");
+        bool is_bare = folder && folder->type == NODE_FOLDER;
+
+        for (const struct node *node = is_bare ? folder->first_child : NULL; node;
+             node = node->next)
+            is_bare &= text_starts_with(node->name, ".git");
+        for (size_t i = 0; is_bare && i < scanner->left_out.count; i++) {
+            const char *path = scanner->left_out.items[i];
+            if (!text_starts_with(path, prefix) || text_ends_with(path, "/"))
+                continue;
+            error_set(err, ERROR_INVALID, "%s names %s, but all in it is ignored, such as %s",
+                      text_printable(scanner->spec->path).s, text_printable(wanted->file.from).s,
+                      text_printable(path).s);
+            return error_help(err, "have " IGNORE_FILE " name the folder itself, and `from` takes "
+                                   "all of it; or name the files in `from`, or in `exclude`");
+        }
+    }
+    return true;
+}
+
+static bool account_for_left_out(struct scanner *scanner, struct error *err)
+{
+    if (scanner->left_out.count == 0)
+        return true;
+    strings_sort_unique(&scanner->left_out);
+
+    const char *names = naming_some(scanner->scratch, &scanner->left_out);
+    if (!scanner->rules->leaves_out_what_is_ignored) {
+        error_set(err, ERROR_INVALID,
+                  "with a lock of format 1, the image would hold what git ignores: %s", names);
+        return error_help(err, "`hutch lock --update` moves to a format that leaves it out; to "
+                               "keep the lock, add it to `exclude`, or name it in a `from`");
+    }
+    if (!check_something_left(scanner, err))
+        return false;
+    message_note("left out what a fresh clone would lack: %s", names);
+    return true;
+}
+
+/* A lock that is absent or broken is about to be written anew, or to be refused. */
+static const struct lock_rules *rules_beside(const struct spec *spec)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct error ignored;
+    struct lock lock;
+
+    if (!lock_load(&arena, spec_lock_path(&arena, spec->path), &lock, &ignored))
+        lock.format = LOCK_FORMAT;
+    return lock_rules(&lock);
+}
+
+static bool scan(struct scanner scanner, const struct strings *never, struct error *err)
+{
+    static const enum home homes[] = {HOME_CONFIG, HOME_CACHE, HOME_STATE};
+    AUTO_ARENA struct arena scratch = {0};
+    AUTO_TRACKED struct tracked tracked = {0};
+
+    scanner.scratch = &scratch;
+    scanner.tracked = &tracked;
+    scanner.rules = rules_beside(scanner.spec);
+    LIST_EACH (path, never)
+        leftovers_add(&scratch, &scanner.leftovers, *path);
+    leftovers_add(&scratch, &scanner.leftovers, scanner.spec->path);
+    for (size_t i = 0; i < COUNT_OF(homes); i++) {
+        const char *home = NULL;
+        if (home_path(&scratch, homes[i], ".", &home, err))
+            leftovers_add(&scratch, &scanner.leftovers, home);
+    }
+    if (!project_open(&scratch, scanner.spec, &scanner.project, err))
+        return false;
+    tracked.checkout = scanner.project.checkout;
+    return scan_all(&scanner, err) &&
+           (!scanner.is_for_build || (screening_run(&scanner.screening, scanner.tree, err) &&
+                                      account_for_left_out(&scanner, err)));
 }
 
 bool local_scan(struct arena *arena, const struct spec *spec, const struct strings *never,
                 struct tree **local_out, struct error *err)
 {
-    static const enum home homes[] = {HOME_CONFIG, HOME_CACHE, HOME_STATE};
-    struct scanner scanner = {.spec = spec, .tree = tree_new(arena)};
+    *local_out = tree_new(arena);
+    return scan((struct scanner){.spec = spec, .tree = *local_out}, never, err);
+}
 
-    LIST_EACH (path, never)
-        leftovers_add(arena, &scanner.leftovers, *path);
-    leftovers_add(arena, &scanner.leftovers, spec->path);
-    for (size_t i = 0; i < COUNT_OF(homes); i++) {
-        const char *home = NULL;
-        if (home_path(arena, homes[i], ".", &home, err))
-            leftovers_add(arena, &scanner.leftovers, home);
-    }
-
-    *local_out = scanner.tree;
-    return scan_all(&scanner, err);
+bool local_take(struct arena *arena, const struct spec *spec, const struct strings *never,
+                struct tree **local_out, struct error *err)
+{
+    *local_out = tree_new(arena);
+    return scan((struct scanner){.spec = spec, .tree = *local_out, .is_for_build = true}, never,
+                err);
 }

@@ -2,14 +2,23 @@
 #include "builder/root/root.h"
 
 #include "base/message.h"
-#include "base/text.h"
 #include "builder/root/assembly.h"
 #include "builder/root/loader_cache.h"
+
+bool assembly_tolerates(const struct assembly *assembly, const struct error *err)
+{
+    if (assembly->build->is_rebuild)
+        return true;
+    if (lock_rules(assembly->build->lock)->refuses_doubtful_roots)
+        return false;
+    message_warning("%s\n%s", err->message, err->help);
+    return true;
+}
 
 static bool gather(struct assembly *assembly, struct error *err)
 {
     if (!sources_lay(assembly, err) || !steps_lay(assembly, err) ||
-        !census_read_licences(assembly, err))
+        !overrides_check(assembly, err) || !census_read_licences(assembly, err))
         return false;
     remove_documentation(assembly);
     return system_files_add(assembly, err);
@@ -24,18 +33,9 @@ static bool cut_and_derive(struct assembly *assembly, struct error *err)
     struct bytecode compiled = {0};
     struct map used = {0};
 
-    if (!bytecode_compile(assembly, &compiled, err))
-        return false;
-    remove_named(assembly, &used);
-    if (!bytecode_lay(assembly, &compiled, err) || !loader_cache_add(assembly->tree, err))
-        return false;
-    remove_named(assembly, &used);
-
-    LIST_EACH (pattern, &assembly->spec->remove)
-        if (!map_get(&used, *pattern))
-            message_warning("`remove` names %s, which matches nothing in the root",
-                            text_printable(*pattern).s);
-    return true;
+    return bytecode_compile(assembly, &compiled, err) && remove_named(assembly, &used, err) &&
+           bytecode_lay(assembly, &compiled, err) && loader_cache_add(assembly->tree, err) &&
+           remove_named(assembly, &used, err) && remove_check_unused(assembly, &used, err);
 }
 
 bool root_assemble(struct build *build, const struct root_sources *sources, struct root *root_out,

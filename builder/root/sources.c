@@ -6,7 +6,7 @@
 #include "builder/lock/fetch.h"
 #include "builder/root/assembly.h"
 #include "builder/root/local.h"
-#include "spec/glob.h"
+#include "spec/exclusions.h"
 
 static const struct origin *origin_of(struct arena *arena, const struct spec_file *file)
 {
@@ -44,7 +44,9 @@ static bool lay_node(struct tree *tree, const char *path, struct node node,
 static bool lay_entry(const struct assembly *assembly, const struct spec_file *file,
                       struct tree *tree, struct error *err)
 {
+    AUTO_ARENA struct arena scratch = {0};
     AUTO_BUFFER struct buffer path = {0};
+    struct exclusions *exclusions = exclusions_new(&scratch, file);
     const struct origin *origin = origin_of(assembly->arena, file);
     const struct node *from = NULL;
 
@@ -55,15 +57,19 @@ static bool lay_entry(const struct assembly *assembly, const struct spec_file *f
     TREE_EACH (node, from) {
         const char *relative = node_path_from(node, from);
 
-        if (glob_excludes(&file->exclude, relative) ||
+        if (exclusions_match(exclusions, relative) ||
             (file->source == SOURCE_LOCAL && local_leaves_out(relative)))
             continue;
+        exclusions_note_taken(exclusions, relative);
         buffer_clear(&path);
         buffer_printf(&path, "%s/%s", file->to, relative);
         if (!lay_node(tree, path.data, *node, origin, err))
             return false;
     }
-    return true;
+    /* The local files lack what is excluded, so only their scan can tell what a pattern did. */
+    return file->source == SOURCE_LOCAL || assembly->build->is_rebuild ||
+           exclusions_check(exclusions, err) ||
+           error_wrap(err, "%s", origin_describe(assembly->arena, origin));
 }
 
 bool sources_lay_files(const struct assembly *assembly, const struct spec_files *files,

@@ -46,9 +46,12 @@ static bool lay_step(struct assembly *assembly, size_t index, struct error *err)
     if (assembly->sources->checks_steps && !check_again(assembly->build, step, out, err))
         return error_wrap(err, "build step %s", number);
 
-    if (out->count == 0)
-        message_warning("build step %s left nothing in /out, which is all that is kept", number);
-    else if (assembly->sources->checks_steps)
+    if (out->count == 0) {
+        error_record(err, ERROR_INVALID, "build step %s left nothing in /out", number);
+        error_record_help(err, "only /out is kept: /out/usr/bin/tool becomes /usr/bin/tool");
+        return assembly_tolerates(assembly, err);
+    }
+    if (assembly->sources->checks_steps)
         message_note("build step %s gave the same files twice", number);
     return tree_graft(assembly->tree, "/", out->top, origin_new(arena, ORIGIN_STEP, number),
                       LAY_RULES, err);

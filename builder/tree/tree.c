@@ -218,7 +218,8 @@ static bool place(struct tree *tree, struct node *folder, const char *name, cons
             return true;
         }
     }
-    if (old && (flags & TREE_RANKED))
+    bool is_ranked = old && (flags & TREE_RANKED);
+    if (is_ranked)
         flags = ranked_rule(old, new);
     if (old && (flags & TREE_KEEP))
         return true;
@@ -227,6 +228,8 @@ static bool place(struct tree *tree, struct node *folder, const char *name, cons
     if (old)
         tree_remove(tree, old);
     *placed_out = attach(tree, folder, name, new);
+    if (is_ranked && old->type != NODE_FOLDER && !is_same(old, new))
+        *list_push(tree->arena, &tree->displaced) = (struct displacement){old, *placed_out};
     return true;
 }
 

@@ -77,11 +77,17 @@ struct node node_folder(const struct origin *origin);
 struct node node_file(struct bytes content, uint32_t mode, const struct origin *origin);
 struct node node_link(const char *target, const struct origin *origin);
 
+/* A file or link that lost its path to other content of a higher rank. */
+struct displacement {
+    const struct node *old, *new;
+};
+
 struct tree {
     struct arena *arena;
     struct node *top; /* the folder "/" */
     struct map by_path;
     size_t count; /* of nodes, without the top */
+    struct LIST_OF(struct displacement) displaced;
 };
 
 ALLOCATES struct tree *tree_new(struct arena *arena);

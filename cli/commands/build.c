@@ -42,8 +42,7 @@ static bool run(struct invocation *call, struct error *err)
     if (!is_signed && option_given(call, "sign-with"))
         return error_set(err, ERROR_USAGE, "--unsigned and --sign-with contradict each other");
     if (!answer_check_output(call, err) ||
-        !spec_load(call->arena, operand_or(call, 0, "."), &spec, err) ||
-        !spec_warn_of_secrets(&spec, err))
+        !spec_load(call->arena, operand_or(call, 0, "."), &spec, err))
         return false;
     if (!options.output)
         options.output = build_default_output(call->arena, &spec);

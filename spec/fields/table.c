@@ -40,7 +40,8 @@ static const struct field file_fields[] = {
      .example = "registry.example.org/tool:2"},
     {"from", SHAPE_ONE, &type_host_path, IN_FILE(from), .kinds = KIND(SOURCE_LOCAL),
      .help = "A local file or folder. Of each file, only its content and whether it is executable "
-             "count. Whoever gets the image can read it.",
+             "count. Whoever gets the image can read it, so a folder goes without what git "
+             "ignores, and a credential in it is an error.",
      .example = "app/"},
     {"from", SHAPE_ONE, &type_inner_path, IN_FILE(from), .kinds = FETCHED,
      .help = "The file or folder to take from the repository, archive or image. Without it, all.",
@@ -51,7 +52,7 @@ static const struct field file_fields[] = {
     {"exclude", SHAPE_SET, &type_exclude, IN_FILE(exclude), .most = PATTERNS_MAX,
      .help = "What to leave out of a folder. A pattern with no slash matches a name at any depth, "
              "and any other is matched from the top of the folder.",
-     .example = "[\"*.log\", .git]"},
+     .example = "[\"*.log\", /tests]"},
     {0},
 };
 
@@ -243,7 +244,7 @@ static const struct field spec_fields[] = {
              "leaves in `/out` is laid over the image's root.",
      .example = "[{packages: [gcc, libc6-dev], run: \"gcc -static -o /out/scan /src/scan.c\"}]"},
     {"remove", SHAPE_SET, &type_remove, IN_SPEC(remove), .most = PATTERNS_MAX,
-     .help = "Files and folders to take out of the finished root.",
+     .help = "Files and folders to take out of the finished root. For local ones, use `exclude`.",
      .example = "[/usr/lib/python3*/test]"},
     {"allow", SHAPE_SET, &type_allowance, IN_SPEC(allow),
      .help = "What the image may hold that is otherwise an error.", .example = "[shell]"},

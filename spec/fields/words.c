@@ -174,6 +174,7 @@ const struct value_type type_allowance = {
         (const struct choice[]){
             {"shell", "sh, bash or another shell may be in the image"},
             {"package-manager", "apt, dpkg, pip, npm or the like may be in the image"},
+            {"override", "a folder or a build step may replace the files of locked packages"},
             {0},
         },
 };

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "spec/fields/read.h"
 #include "spec/lint/checks.h"
-#include "spec/lint/credentials.h"
 
 /* Linux takes 2 MiB of arguments and environment. This leaves room for a launch to add to it. */
 #define START_SIZE_MAX (512 * KIB)
@@ -106,22 +105,6 @@ static void check_command(struct document *document, const struct element *comma
     }
 }
 
-/* The finding points at the name, and never quotes the value. */
-static void check_variable(struct document *document, const struct element *variable)
-{
-    const char *name = variable->key->value, *value = variable->value;
-
-    if (!name || !value || !credential_suspected(name, value))
-        return;
-    document_censor(document, variable->range);
-    struct finding *finding =
-        finding_add(&document->findings, RULE_CREDENTIAL_IN_ENV, variable->key->range,
-                    "%s looks like a credential, and would be stored in the image", name);
-    finding_help(&document->findings, finding,
-                 "keep it out of the guest with a grant: token: {secret: %s, for: EGRESS_GRANT}",
-                 name);
-}
-
 static void check_start_size(struct document *document)
 {
     const struct element *root = document->yaml.root, *place = element_get(root, "env");
@@ -153,7 +136,7 @@ static bool has_stray_key(const struct element *root)
 void check_application(struct document *document)
 {
     const struct element *root = document->yaml.root, *command = element_get(root, "command");
-    const struct element *program = element_first(command), *env = element_get(root, "env");
+    const struct element *program = element_first(command);
 
     if (root->kind == ELEMENT_MAP && !command && !element_get(root, "base") && !has_stray_key(root))
         report_missing_key(document, field_spec.record, root, &(struct field_path){0},
@@ -163,8 +146,5 @@ void check_application(struct document *document)
     if (program)
         check_command(document, command);
     check_tools(document, program);
-    if (env && env->kind == ELEMENT_MAP)
-        ELEMENT_EACH (variable, env)
-            check_variable(document, variable);
     check_start_size(document);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/credential.h"
 #include "base/text.h"
 #include "spec/fields/values.h"
 #include "spec/pins/address.h"
@@ -38,6 +39,8 @@ static bool has_credential_form(const char *value)
                                            "ASIA",        "AIza",     "hf_",   "eyJ",   "Bearer "};
     const char *authority = strstr(value, "://");
 
+    if (credential_is_token(value))
+        return true;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_starts_with(value, prefixes[i]) && strlen(value) >= PREFIXED_LENGTH_MIN)
             return true;
@@ -57,8 +60,15 @@ static bool may_be_one(const char *value, size_t size)
 
 bool credential_suspected(const char *name, const char *value)
 {
+    size_t size = strlen(value);
+
+    /* Any other key, such as STRIPE_KEY, is told from SORT_KEY by its value. */
+    bool is_random_key = text_ends_with(name, "_KEY") && !strstr(name, "PUBLIC") &&
+                         !strstr(name, "GPG") && size >= PREFIXED_LENGTH_MIN &&
+                         strpbrk(value, DIGITS);
+
     return has_credential_form(value) ||
-           (may_be_one(value, strlen(value)) && names_a_credential(name, strlen(name)));
+           (may_be_one(value, size) && (is_random_key || names_a_credential(name, strlen(name))));
 }
 
 static void star_forms(struct arena *arena, char *text)

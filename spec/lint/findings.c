@@ -25,7 +25,8 @@ struct finding *finding_add(struct findings *findings, enum rule_id id, struct r
     bool is_error = rule->severity == SEVERITY_ERROR;
     va_list arguments;
 
-    if (!is_error && findings->is_silenced && findings->is_silenced(findings->context, rule, range))
+    if (rule_can_be_silenced(rule) && findings->is_silenced &&
+        findings->is_silenced(findings->context, rule, range))
         return NULL;
     if ((is_error ? ++findings->errors : ++findings->warnings) > FINDINGS_MAX)
         return NULL;

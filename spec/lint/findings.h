@@ -30,7 +30,7 @@ struct findings {
     struct LIST_OF(struct finding) list;
     size_t errors, warnings;
 
-    /* Asked before a warning is added, if set. */
+    /* Asked before a finding that can be silenced is added, if set. */
     bool (*is_silenced)(void *context, const struct rule *rule, struct range range);
     void *context;
 };

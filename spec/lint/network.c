@@ -1,66 +1,70 @@
 /* Warnings about what network grants let out. */
+#include <libpsl.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "spec/lint/checks.h"
 
-/* Domains beneath which anyone can get a name. It is a sample of the commonest, not a guard. */
+/*
+ * Beneath each lies a public suffix, which the list can't be asked for; or it is one that the
+ * list of an older system lacks.
+ */
 static const char *const open_domains[] = {
-    "amazonaws.com",
-    "s3.amazonaws.com",
-    "appspot.com",
-    "azurewebsites.net",
     "blob.core.windows.net",
-    "cloudfront.net",
+    "cloudapp.azure.com",
+    "a.run.app",
     "cloudfunctions.net",
-    "fly.dev",
-    "github.io",
-    "githubusercontent.com",
-    "gitlab.io",
-    "googleapis.com",
-    "herokuapp.com",
-    "netlify.app",
+    "up.railway.app",
+    "hf.space",
     "ngrok.app",
-    "ngrok.io",
-    "pages.dev",
-    "run.app",
+    "ngrok-free.app",
+    "r2.dev",
     "trycloudflare.com",
-    "vercel.app",
-    "web.app",
-    "workers.dev",
 };
+
+/* Buckets and gateways have names at every depth beneath this. */
+#define OPEN_THROUGHOUT ".amazonaws.com"
 
 /* Ports that are known for plain text, or for protocols other than HTTP. */
 static const char *const plain_ports[] = {":21",   ":22",   ":23",   ":25",   ":80",
                                           ":3306", ":5432", ":6379", ":8000", ":8080"};
 
-/* "co.uk", "com.au" and the like. */
-static bool is_country_category(const char *domain)
+static bool is_public_suffix(const char *domain)
 {
-    static const char *const categories[] = {"ac.", "co.",  "com.", "edu.", "gov.",
-                                             "ne.", "net.", "or.",  "org."};
+    return psl_is_public_suffix2(psl_builtin(), domain, PSL_TYPE_ANY | PSL_TYPE_NO_STAR_RULE);
+}
 
-    for (size_t i = 0; i < COUNT_OF(categories); i++)
-        if (text_starts_with(domain, categories[i]) && strlen(domain) == strlen(categories[i]) + 2)
+const char *destination_open_domain(struct arena *arena, const struct element *destination)
+{
+    if (!destination->value || destination->value[0] != '*')
+        return NULL;
+
+    const char *dotted = destination->value + strlen("*");
+    dotted = arena_copy(arena, dotted, strcspn(dotted, ":"));
+
+    /* The second finds the list's own wildcards, such as *.ck. */
+    bool is_open = is_public_suffix(dotted + 1) ||
+                   is_public_suffix(arena_printf(arena, "any%s", dotted)) ||
+                   text_ends_with(dotted, OPEN_THROUGHOUT);
+    for (size_t i = 0; i < COUNT_OF(open_domains); i++)
+        is_open |=
+            text_equal(open_domains[i], dotted + 1) || text_ends_with(open_domains[i], dotted);
+    return is_open ? dotted + 1 : NULL;
+}
+
+static bool has_secret(const struct element *grants, const struct element *egress_grant)
+{
+    ELEMENT_EACH (grant, grants)
+        if (egress_grant->key && text_equal(element_value(grant, "for"), egress_grant->key->text))
             return true;
     return false;
 }
 
-static bool is_open_to_anyone(const char *domain)
-{
-    for (size_t i = 0; i < COUNT_OF(open_domains); i++)
-        if (text_equal(domain, open_domains[i]))
-            return true;
-    return !strchr(domain, '.') || is_country_category(domain);
-}
-
 static void check_wildcard(struct document *document, const struct element *destination)
 {
-    if (!destination->value || destination->value[0] != '*')
-        return;
-    const char *suffix = destination->value + strlen("*.");
-    const char *domain = arena_copy(document->arena, suffix, strcspn(suffix, ":"));
-    if (!is_open_to_anyone(domain))
+    const char *domain = destination_open_domain(document->arena, destination);
+
+    if (!domain)
         return;
     struct finding *finding =
         finding_add(&document->findings, RULE_BROAD_WILDCARD, destination->range,
@@ -107,7 +111,8 @@ void check_network(struct document *document)
         const struct element *reference = element_get(grant, "for");
 
         ELEMENT_EACH (destination, element_get(grant, "egress")) {
-            check_wildcard(document, destination);
+            if (!has_secret(grants, grant)) /* with one, it is an error */
+                check_wildcard(document, destination);
             check_link_local(document, destination);
         }
         if (reference && reference->value)

@@ -21,3 +21,8 @@ const char *rule_severity_name(const struct rule *rule)
 {
     return rule->severity == SEVERITY_ERROR ? "error" : "warning";
 }
+
+bool rule_can_be_silenced(const struct rule *rule)
+{
+    return rule->severity == SEVERITY_WARNING || rule == &rules[RULE_CREDENTIAL_IN_ENV];
+}

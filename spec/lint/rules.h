@@ -24,5 +24,8 @@ extern const struct rule rules[RULE_COUNT];
 /* NULL if no rule has that name. */
 const struct rule *rule_find(const char *name);
 
+/* Warnings can be, and the one error that rests on a guess and has no other way out. */
+bool rule_can_be_silenced(const struct rule *rule);
+
 /* "error" or "warning". */
 const char *rule_severity_name(const struct rule *rule);

@@ -58,7 +58,7 @@ static const struct rule *read_comment(struct document *document, struct range c
 
     if (!rule)
         refuse_name(document, comment, name);
-    else if (rule->severity == SEVERITY_ERROR)
+    else if (!rule_can_be_silenced(rule))
         refuse(document, comment,
                arena_printf(document->arena, "%s is an error, and can't be silenced", name),
                "mend its cause, and remove this comment");
@@ -131,9 +131,8 @@ void silences_finish(struct silences *silences)
     if (document->scrutiny != SCRUTINY_FILES || document->findings.errors > 0)
         return;
 
-    /* What a folder holds differs between checkouts, so that one comment may lie idle. */
     LIST_EACH (silence, &silences->list)
-        if (!silence->is_used && silence->rule != &rules[RULE_SWEPT_SECRET])
+        if (!silence->is_used)
             refuse(document, silence->comment,
                    arena_printf(document->arena, "there is no %s warning to silence here",
                                 silence->rule->name),
@@ -145,7 +144,7 @@ struct edit silence_edit(const struct document *document, const struct finding *
     const struct source *source = &document->yaml.source;
     uint32_t start = source_line(source, source_line_at(source, finding->range.start)).start;
 
-    if (finding->rule->severity == SEVERITY_ERROR || finding->rule == &rules[RULE_BAD_SILENCE] ||
+    if (!rule_can_be_silenced(finding->rule) || finding->rule == &rules[RULE_BAD_SILENCE] ||
         document->yaml.root->is_flow)
         return (struct edit){0};
     return (struct edit){{start, start},

@@ -125,7 +125,7 @@ class Session(unittest.TestCase):
         names.write_text("jq\npython3\npython3-numpy\npython3-yaml\n")
         for text, labels in [
             ("kernel: {profile: ‸}", ["standard", "minimal"]),
-            ("allow:\n  - shell\n  - ‸", ["package-manager"]),
+            ("allow:\n  - shell\n  - ‸", ["package-manager", "override"]),
             ("arguments: ‸\nname: a", ["true", "false"]),
             ("limits:\n  time: ‸", ["10m", "90s", "none"]),
             ("packages: [python3-yaml, py‸", ["python3", "python3-numpy"]),

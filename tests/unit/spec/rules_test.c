@@ -29,6 +29,7 @@ static int make_folder(void **state __attribute__((unused)))
     put_file(&arena, "app/main.py", "print()\n");
     put_file(&arena, "site/.env", "A=b\n");
     put_file(&arena, "requirements.txt", arena_printf(&arena, "a==1 --hash=sha256:%064d\n", 0));
+    assert_int_equal(symlink("..", path_join(&arena, folder, "outside")), 0);
     put_file(&arena, "bad-lock.lock", "<<<<<<< ours\n");
     lock_write(&(struct lock){.format = LOCK_FORMAT, .architecture = LOCK_ARCHITECTURE}, &lock);
     put_file(&arena, "stale-lock.lock", buffer_text(&lock));
