@@ -39,7 +39,8 @@ LAUNCH_SOURCES := $(filter-out launch/gate/%,$(call sources,base verify launch))
 HUTCH_SOURCES := $(call sources,spec builder cli)
 PROGRAMS := $(BUILD)/bin/hutch-build $(BUILD)/bin/hutch-launch
 LIBRARIES := $(BUILD)/libhutch.a $(BUILD)/liblaunch.a
-GENERATED := $(BUILD)/generated/cli-commands.inc $(BUILD)/generated/launch-commands.inc
+GENERATED := $(BUILD)/versions.ok $(BUILD)/generated/cli-commands.inc \
+	$(BUILD)/generated/launch-commands.inc
 
 -include $(filter-out tests/%,$(wildcard */rules.mk */*/rules.mk))
 include tests/rules.mk
@@ -72,6 +73,10 @@ $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "  compile  $<"
 	$(QUIET)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/versions.ok: scripts/check-versions
+	@HAS_LLHTTP_SOURCES=$(LLHTTP_SOURCES) scripts/check-versions $(CC) $(CPPFLAGS)
+	@mkdir -p $(@D) && touch $@
 
 command_list = for name in $(sort $(basename $(notdir $(wildcard $(1)/commands/*.c)))); \
 	do echo "$(2)($$name)"; done
