@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "builder/build.h"
+#include "cli/check/platform.h"
 #include "verify/plan.h"
 
 /* From best to worst. A property gets the worst of its trials'. */
@@ -26,6 +27,7 @@ struct server {
 struct check {
     struct arena *arena;
     bool emulate;
+    struct platform platform;
     struct strings fallbacks; /* those that the host's own policy accepts */
     bool has_proxy;           /* by the system's policy, which a check can't set aside */
     const char *obstacle;     /* why no probe can boot here; or NULL */

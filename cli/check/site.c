@@ -31,6 +31,7 @@ bool site_consult_host(struct check *check, struct error *err)
     if (!policy_load(check->arena, &policy, err))
         return false;
     check->fallbacks = policy.fallbacks;
+    check->platform = platform_detect(check->arena);
     if (check->emulate && !policy.allows_emulation)
         check->obstacle = "this host's policy forbids --emulate";
     else if (!jail_survey(check->emulate, &facts, &cause))

@@ -111,9 +111,19 @@ void verdicts_put_property(const struct assessment *assessment, bool in_colour, 
     buffer_append_text(out, "\n\n");
 }
 
-void verdicts_put_summary(const struct assessments *assessments, bool in_colour, struct buffer *out)
+/* Without KVM, `isolation` is not shown anyway, and its trial says why. */
+static const char *not_shown_here(const struct check *check)
+{
+    if (check->emulate || check->obstacle)
+        return NULL;
+    return platform_not_shown(check->arena, &check->platform);
+}
+
+void verdicts_put_summary(const struct check *check, const struct assessments *assessments,
+                          bool in_colour, struct buffer *out)
 {
     const struct page page = {out, in_colour};
+    const char *not_shown = not_shown_here(check);
 
     buffer_append_text(out, "In all:\n");
     LIST_EACH (assessment, assessments) {
@@ -128,6 +138,10 @@ void verdicts_put_summary(const struct assessments *assessments, bool in_colour,
         buffer_printf(out, "%*s%zu of %zu trials hold\n",
                       VERDICT_WIDTH - (int)strlen(grade_verdict(assessment->grade)), "", held,
                       trials);
+    }
+    if (not_shown) {
+        put_paragraph(&page, 0, "", not_shown);
+        buffer_append_text(out, "\n");
     }
 }
 
@@ -161,6 +175,11 @@ void verdicts_put_json(const struct check *check, const struct assessments *asse
     json_put_number(&json, "format", REPORT_FORMAT);
     json_put_text(&json, "accelerator", check->emulate ? "emulation" : "kvm");
     json_put_text(&json, "obstacle", check->obstacle);
+    json_begin_object(&json, "platform");
+    json_put_text(&json, "kind", platform_name(&check->platform));
+    json_put_text(&json, "hypervisor", check->platform.hypervisor);
+    json_put_text(&json, "not_shown", not_shown_here(check));
+    json_end_object(&json);
     json_begin_array(&json, "properties");
     LIST_EACH (assessment, assessments)
         put_assessment(&json, assessment);

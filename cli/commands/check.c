@@ -85,7 +85,7 @@ static bool assess(struct check *check, void *context, int *status_out, struct e
     if (request->as_json)
         verdicts_put_json(check, &assessments, &text);
     else
-        verdicts_put_summary(&assessments, in_colour, &text);
+        verdicts_put_summary(check, &assessments, in_colour, &text);
     *status_out = assessments_status(&assessments);
     return print(&text, err) &&
            (!check->obstacle ||
