@@ -8,10 +8,10 @@ FUZZ_SECONDS ?= 60
 $(BUILD)/libsupport.a: $(TEST_SUPPORT)
 
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(TEST_LIBRARIES) $(LIBRARIES)
-	$(call link,-lcmocka $(HUTCH_LIBS))
+	$(call link,-lcmocka $(HUTCH_LIBS) $(LLHTTP_LIBS))
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TEST_LIBRARIES) $(LIBRARIES)
-	$(call link,-fsanitize=fuzzer $(HUTCH_LIBS))
+	$(call link,-fsanitize=fuzzer $(HUTCH_LIBS) $(LLHTTP_LIBS))
 
 ifeq ($(MODE),sanitize)
 $(BUILD)/bin/hutch-launch $(BUILD)/bin/hutch-host: $(call objects,tests/support/leaks.c)
@@ -22,14 +22,23 @@ fuzzers: $(FUZZ_PROGRAMS)
 
 # The runner asks make for the programs that the chosen tests need.
 check: ## the quick tests: units, and cases that need no network and no kernel (T=NAME picks some)
-	@tests/run --quick $(T)
+	@scripts/install-packages build check
+	@tests/run -m quick $(T)
 
-test: ## install what is missing, then run the linters and every test (T=NAME picks some)
-	@scripts/install-packages build test
+test: ## install what is missing, then run the linters and every test but the slow ones (T=NAME picks some)
+	@scripts/install-packages build check test
 	@tests/run $(T)
 
+test-all: ## the same with the slow tests, which take hours
+	@scripts/install-packages build check test
+	@tests/run --slow $(T)
+
+lab: all ## a shell in an emulated Debian machine that has KVM (DEBIAN=12 or 13)
+	@scripts/install-packages build check test
+	@tests/lab/shell $(DEBIAN)
+
 fuzz: ## run each fuzzer for FUZZ_SECONDS (T=NAME picks some)
-	@tests/run --fuzz-seconds $(FUZZ_SECONDS) $(if $(T),$(addprefix fuzz/,$(T)),fuzz/)
+	@tests/run -rP --fuzz-seconds $(FUZZ_SECONDS) $(if $(T),$(addprefix tests/fuzz/,$(T)),tests/fuzz)
 
 C_FILES = $(shell find $(filter-out build/,$(wildcard */)) -name '*.[ch]')
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(or $(F),$(C_FILES))))
@@ -39,7 +48,7 @@ format: ## format the C and Python sources (F=FILE picks some)
 	$(if $(F),,if command -v ruff >/dev/null; then ruff format --quiet; fi)
 
 lint: ## clang-format, clang-tidy, shellcheck, ruff and mypy
-	@tests/run lint/
+	@tests/run tests/lint
 
 check-format:
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -54,4 +63,4 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	@mv $@.log $@
 
-.PHONY: units fuzzers check test fuzz format lint check-format tidy
+.PHONY: units fuzzers check test test-all lab fuzz format lint check-format tidy

@@ -1,4 +1,4 @@
-"""The test runner, and what scenarios import from it."""
+"""What hutch adds to pytest, and what scenarios import. docs/testing.md describes it."""
 
 from pathlib import Path
 

@@ -1,12 +1,16 @@
 """End-to-end cases: reads a .case file, runs its commands in one shell, compares the results."""
 
+import os
 import shlex
 from dataclasses import dataclass, field
 
-from . import REPO
-from .test import Result, Test, Traits
+import pytest
+
+from . import REPO, lab, traits
+from .process import succeeded
 
 SKIP_STATUS = 77
+TRAITS = {"quick", "sanitize", "slow", "alone", "root", "needs", "timeout", "image"}
 
 
 @dataclass
@@ -38,20 +42,30 @@ MENTIONS = {
 }
 
 
-class Case(Test):
-    def __init__(self, path):
-        super().__init__(str(path.relative_to(REPO / "tests").with_suffix("")), Traits())
-        self.path = path
-        self.steps = []
-        self.file_name = None
-        for number, line in enumerate(path.read_text().split("\n"), 1):
+class CaseFile(pytest.File):
+    def collect(self):
+        self.steps, self.roles, self.outside, self.file_name = [], [], [], None
+        for number, line in enumerate(self.path.read_text().split("\n"), 1):
             if line and not line.startswith("#"):
                 try:
                     self.read_line(number, line)
                 except (ValueError, IndexError) as problem:
-                    raise SystemExit(f"{path}:{number}: {problem}") from None
+                    raise self.CollectError(f"{self.path}:{number}: {problem}") from None
         if not self.steps:
-            raise SystemExit(f"{path}: a case needs a command")
+            raise self.CollectError(f"{self.path}: a case needs a command")
+        return list(self.under_kvm()) if self.roles else [Case.from_parent(self, name="case")]
+
+    def under_kvm(self):
+        """One test for each role in each setting. All but the first of each are slow."""
+        for setting in [None] if self.config.option.kvm_here else lab.SETTINGS:
+            for role in self.roles:
+                name = f"{role}-{setting.name if setting else 'here'}"
+                case = KvmCase.from_parent(self, name=name, role=role, setting=setting)
+                if setting:
+                    case.add_marker(pytest.mark.xdist_group(setting.name))
+                    if role != self.roles[0] or not setting.is_default:
+                        case.add_marker("slow")
+                yield case
 
     def read_line(self, number, line):
         mark, _, text = line.partition(" ")
@@ -61,8 +75,12 @@ class Case(Test):
             self.steps.append(Step(number, command))
         elif mark == "|" and self.file_name:
             self.steps[-1].command += f"\nprintf '%s\\n' {shlex.quote(text)} >>{self.file_name}"
-        elif mark.startswith("@"):
-            self.traits.add(line)
+        elif mark == "@kvm" and set(text.split()) <= set(lab.ACCOUNTS):
+            self.roles = text.split()
+        elif mark == "@outside":
+            self.outside.append(text)
+        elif mark.startswith("@") and mark[1:] in TRAITS:
+            self.add_marker(getattr(pytest.mark, mark[1:]).with_args(*text.split()))
         elif mark == "$":
             self.file_name = None
             self.steps.append(Step(number, text))
@@ -78,30 +96,36 @@ class Case(Test):
         else:
             raise ValueError(f"a line can't start with {mark!r}")
 
-    def script(self, records):
-        lines = ["set -o pipefail", f'skip() {{ echo "$*" >{records}/skip; exit {SKIP_STATUS}; }}']
-        for index, step in enumerate(self.steps):
-            record = records / str(index)
+
+class Case(traits.ProgramTest):
+    def write_script(self):
+        lines = ["set -o pipefail", "step_records=$(cd ../records && pwd)"]
+        lines += [f'skip() {{ echo "$*" >"$step_records/skip"; exit {SKIP_STATUS}; }}']
+        lines += [path.read_text() for path in self.path.parent.glob("prelude.sh")]
+        for index, step in enumerate(self.parent.steps):
+            record = f'"$step_records"/{index}'
             lines += [
                 f"{{ {step.command}\n}} >{record}.out 2>{record}.err",
                 f"step_status=$?; echo $step_status >{record}.status",
                 f"[ $step_status = {step.status} ] || exit",
             ]
-        return "\n".join(lines) + "\n"
+        (self.place.records / "script").write_text("\n".join(lines) + "\n")
 
-    def run(self, place):
-        script = place.records / "script"
-        script.write_text(self.script(place.records))
-        status, shell_output = place.run(["bash", script], self.traits.timeout)
-        if status == SKIP_STATUS and (place.records / "skip").exists():
-            return [Result(self.name, "skipped", (place.records / "skip").read_text().strip())]
+    def execute(self):
+        """Leaves the steps' records in the place. Returns the shell's status and output."""
+        return self.place.run(["bash", self.place.records / "script"], traits.timeout(self))
 
-        def recorded(index, kind):
-            path = place.records / f"{index}.{kind}"
-            return path.read_text(errors="replace") if path.exists() else ""
+    def recorded(self, name):
+        path = self.place.records / name
+        return path.read_text(errors="replace") if path.exists() else ""
 
-        for index, step in enumerate(self.steps):
-            out, err, code = (recorded(index, kind) for kind in ("out", "err", "status"))
+    def runtest(self):
+        self.write_script()
+        status, shell_output = self.execute()
+        if status == SKIP_STATUS and self.recorded("skip"):
+            pytest.skip(self.recorded("skip").strip())
+        for index, step in enumerate(self.parent.steps):
+            out, err, code = (self.recorded(f"{index}.{kind}") for kind in ("out", "err", "status"))
             if code:
                 faults = list(step.faults(int(code), out, err))
             else:
@@ -109,9 +133,27 @@ class Case(Test):
             if faults:
                 report = [f"{self.path.relative_to(REPO)}:{step.line}: $ {step.command}", *faults]
                 report += [f"--- stdout\n{out[-3000:]}", f"--- stderr\n{err[-3000:]}"]
-                return [Result(self.name, "failed", "\n".join(report))]
-        return [Result(self.name, "passed")]
+                pytest.fail("\n".join(report), pytrace=False)
 
 
-def find():
-    return [Case(path) for path in sorted((REPO / "tests/cases").rglob("*.case"))]
+class KvmCase(Case):
+    """Runs in the lab of its setting, or with none on this host's own KVM."""
+
+    def __init__(self, role, setting, **arguments):
+        super().__init__(**arguments)
+        self.role, self.setting = role, setting
+
+    def setup(self):
+        if self.setting:
+            if reason := lab.reason_to_skip():
+                pytest.skip(reason)
+        elif (self.role == "root") != (os.geteuid() == 0):
+            pytest.skip("needs root" if self.role == "root" else "needs an ordinary user")
+
+    def execute(self):
+        for command in self.parent.outside:
+            succeeded(*self.place.run(["bash", "-ec", command], lab.PREPARATION_SECONDS))
+        if not self.setting:
+            return super().execute()
+        machine = self.labs.get(self.setting, self.place)
+        return machine.run(self.place, self.role, traits.timeout(self))

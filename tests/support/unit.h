@@ -22,6 +22,12 @@
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
+/* $UNIT_TEST names the one test to run. */
+__attribute__((constructor)) static void unit_pick_test(void)
+{
+    cmocka_set_test_filter(getenv("UNIT_TEST"));
+}
+
 /* CALL returns true; otherwise the test fails with ERR's message. */
 #define assert_succeeds(call, err) \
     do { \

@@ -1,16 +1,15 @@
 """With any one guard removed, `hutch check` reports the matching property as failed."""
 
-# @alone
-# @needs cc flock
-# @timeout 1800
-
 import shutil
 import subprocess
 import unittest
 from pathlib import Path
 
+import pytest
 from checks import NETWORK_TRIALS, Check, has_cgroups
 from unguarded import REPO, Edit, StandIn, build, skipped
+
+pytestmark = [pytest.mark.needs("cc", "flock"), pytest.mark.timeout(1800)]
 
 NO_CIPHER = """
 #include <sodium.h>
@@ -111,4 +110,10 @@ class Guards(unittest.TestCase):
 
 
 for guard, row in GUARDS.items():
-    setattr(Guards, f"test_without_{guard}", lambda self, row=row: self.assert_caught(*row))
+
+    def caught(self, row=row):
+        self.assert_caught(*row)
+
+    # A guest reaches a ceiling only on a host with time to spare.
+    is_measured = row[1].startswith("ceilings/")
+    setattr(Guards, f"test_without_{guard}", pytest.mark.alone(caught) if is_measured else caught)

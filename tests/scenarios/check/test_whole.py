@@ -1,9 +1,5 @@
 """`hutch check` with the shipped programs: what it reports, for whom, and what it leaves."""
 
-# @alone
-# @needs bwrap
-# @timeout 1800
-
 import json
 import os
 import select
@@ -15,6 +11,7 @@ import time
 import unittest
 from pathlib import Path
 
+import pytest
 from checks import (
     NETWORK_TRIALS,
     TMP,
@@ -24,6 +21,8 @@ from checks import (
     processes_in,
     runs_so_far,
 )
+
+pytestmark = [pytest.mark.alone, pytest.mark.needs("bwrap"), pytest.mark.timeout(1800)]
 
 CONFIG, STATE = Path(os.environ["XDG_CONFIG_HOME"]), Path(os.environ["XDG_STATE_HOME"])
 NAMES = ["isolation", "grants", "minimal", "reproducible", "ceilings", "ephemeral", "options"]

@@ -1,8 +1,5 @@
 """Guests that lean on a ceiling stay under it, as the host's kernel sees them."""
 
-# @alone
-# @image loads
-
 import json
 import os
 import sys
@@ -10,7 +7,10 @@ import time
 import unittest
 from pathlib import Path
 
+import pytest
 from sandbox import MIB, Sandbox, report, wait_until
+
+pytestmark = [pytest.mark.alone, pytest.mark.image("loads")]
 
 WINDOW_SECONDS = 3
 GUEST_RAM = (48 + 16) * MIB

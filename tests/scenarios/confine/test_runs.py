@@ -1,15 +1,16 @@
 """Live runs: their jail, ps and stop, admission, and what is left when a launcher is killed."""
 
-# @image loads
-
 import json
 import os
 import socket
 import unittest
 from pathlib import Path
 
+import pytest
 from sandbox import POLICY, STATE, Sandbox, cgroups_of, has_ended, hutch, report, wait_until
 from storm import weather
+
+pytestmark = pytest.mark.image("loads")
 
 
 class Runs(unittest.TestCase):

@@ -1,11 +1,11 @@
 """Two hundred runs, twenty at a time, with launchers killed at random, leave nothing behind."""
 
-# @slow
-# @image loads
-
 import unittest
 
+import pytest
 from storm import weather
+
+pytestmark = [pytest.mark.slow, pytest.mark.image("loads")]
 
 
 class Storm(unittest.TestCase):

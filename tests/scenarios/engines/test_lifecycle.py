@@ -1,8 +1,5 @@
 """hutch-oci, driven with the calls that the OCI runtime specification defines."""
 
-# @image busybox
-# @needs unshare
-
 import ctypes
 import json
 import os
@@ -14,12 +11,18 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import pytest
+
+pytestmark = [pytest.mark.image("busybox"), pytest.mark.needs("unshare")]
+
 ENTRY_POINT = "/needs-the-hutch-oci-runtime"
 SETTINGS = Path(os.environ["XDG_CONFIG_HOME"], "hutch/oci.json")
 PR_SET_CHILD_SUBREAPER = 36
 
-# As an engine's shim does, to learn the exit status of a process that it did not start itself.
-ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+
+def setUpModule():
+    # As an engine's shim does, to learn the exit status of a process that it did not start itself.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
 
 
 class Lifecycle(unittest.TestCase):

@@ -1,6 +1,5 @@
 """Tries one row of commands.py: killed at a write, refused a write, and on a disk that is full."""
 
-import functools
 import os
 import random
 import re
@@ -19,7 +18,6 @@ TAKES_NO_ROOM = ("unlink", "rmdir")
 NOT_COMPARED = ("cache/*", f"*/{wholeness.SCRATCH}*", "*/.lock", "*/.policy.lock")
 
 
-@functools.cache
 def prepare():
     source = Path(__file__).with_name("interrupt.c")
     compile_it = ["cc", "-D_GNU_SOURCE", "-pthread", "-o", "interrupt", source, "-lseccomp"]
@@ -38,13 +36,13 @@ def sample_of(points, count):
 
 
 class Trial(unittest.TestCase):
-    def __init__(self, command, is_sampled):
-        super().__init__()
-        self.command = command
-        self.count = command.sample if is_sampled else None
+    """A TestCase for the sake of its assertions. It tries COUNT of the writes, or all for None."""
 
-    def id(self):
-        return f"faults.{self.command.name}"
+    __test__ = False
+
+    def __init__(self, command, count):
+        super().__init__()
+        self.command, self.count = command, count
 
     def succeed(self, script, *wrapper):
         result = self.disk.run(commands.FUNCTIONS + script, *wrapper)
@@ -152,16 +150,10 @@ class Trial(unittest.TestCase):
             for room in self.rooms(needed[unit]):
                 yield f"with room for {room} {unit}", self.run_with_room, (unit, room)
 
-    def runTest(self):
+    def carry_out(self, subtests):
         self.disk = prepare()
         with self.command.peers(self.disk):
             for title, trial, arguments in self.trials(*self.rehearse()):
-                with self.subTest(title):
+                with subtests.test(title):
                     self.disk.restore()
                     trial(*arguments)
-
-
-def loader(table, is_sampled=True):
-    """A module's load_tests. FAULTS_ONLY picks the rows whose name holds its text."""
-    rows = [row for row in table if os.environ.get("FAULTS_ONLY", "") in row.name]
-    return lambda *_: unittest.TestSuite(Trial(row, is_sampled) for row in rows)

@@ -1,6 +1,5 @@
 """hutch lock against a small signed archive on loopback, whose key stands in for Debian's."""
 
-# @needs gpg gpgconf bwrap
 import lzma
 import os
 import subprocess
@@ -10,7 +9,10 @@ import time
 from email.utils import formatdate
 from pathlib import Path
 
+import pytest
 from web import Project, Server, cut_after, sha256, status
+
+pytestmark = pytest.mark.needs("gpg", "gpgconf", "bwrap")
 
 DAY = 24 * 3600
 NOW = time.time()

@@ -1,7 +1,5 @@
 """`git` and `url` entries: pinned, fetched again by their pins, and laid into a root."""
 
-# @needs git fsck.erofs
-# @sanitize
 import io
 import os
 import subprocess
@@ -9,7 +7,10 @@ import tarfile
 import zipfile
 from urllib.parse import urlsplit
 
+import pytest
 from web import Project, Server, link, status, tar
+
+pytestmark = [pytest.mark.needs("git", "fsck.erofs"), pytest.mark.sanitize]
 
 
 class Url(Project):

@@ -1,7 +1,5 @@
 """`base` and `image`: registries, layouts and saved archives, with umoci as the judge of layers."""
 
-# @needs umoci skopeo docker-registry openssl fsck.erofs
-# @sanitize
 import base64
 import json
 import os
@@ -12,7 +10,13 @@ import tarfile
 import threading
 from pathlib import Path
 
+import pytest
 from web import Project, Server, link, sha256, status, tar
+
+pytestmark = [
+    pytest.mark.needs("umoci", "skopeo", "docker-registry", "openssl", "fsck.erofs"),
+    pytest.mark.sanitize,
+]
 
 OCI = "application/vnd.oci.image"
 LOGIN = base64.b64encode(b"me:hunter2").decode()

@@ -1,6 +1,5 @@
 """`pip` and `npm` against an index and a registry on loopback."""
 
-# @needs fsck.erofs
 import base64
 import hashlib
 import io
@@ -8,7 +7,10 @@ import json
 import os
 import zipfile
 
+import pytest
 from web import Project, Server, sha256, tar
+
+pytestmark = pytest.mark.needs("fsck.erofs")
 
 
 class Pip(Project):

@@ -1,8 +1,5 @@
 """All commands have the same manners: help, bad usage, exit statuses and JSON."""
 
-# @image hello jq
-# @needs docker-registry
-
 import json
 import os
 import re
@@ -12,7 +9,10 @@ import subprocess
 import unittest
 from pathlib import Path
 
+import pytest
 from harness.registry import Registry
+
+pytestmark = [pytest.mark.image("hello", "jq"), pytest.mark.needs("docker-registry")]
 
 STAND_INS = {"run", "resume"}  # for an application, whose statuses they leave free
 
@@ -78,8 +78,12 @@ def members(value):
         yield from members(item)
 
 
-COMMANDS = re.findall(r"^  ([a-z]+) ", hutch("--help").stdout, re.M)
-HELP = {name: hutch(name, "--help").stdout for name in COMMANDS}
+HELP = {}
+
+
+def setUpModule():
+    for name in re.findall(r"^  ([a-z]+) ", hutch("--help").stdout, re.M):
+        HELP[name] = hutch(name, "--help").stdout
 
 
 class Manners(unittest.TestCase):
@@ -93,7 +97,7 @@ class Manners(unittest.TestCase):
                 self.assertIn(text, done.stderr)
 
     def test_help(self):
-        self.assertGreater(len(COMMANDS), 20)
+        self.assertGreater(len(HELP), 20)
         for name, text in HELP.items():
             with self.subTest(name):
                 self.assertRegex(text, rf"^usage: hutch {name}\b")
@@ -128,7 +132,7 @@ class Manners(unittest.TestCase):
 
     def test_each_command_reports_in_json_or_has_no_report(self):
         takes_json = {name for name in HELP if re.search(r"--format \S*json", HELP[name])}
-        self.assertEqual(set(COMMANDS) - takes_json, WITHOUT_REPORT)
+        self.assertEqual(set(HELP) - takes_json, WITHOUT_REPORT)
         self.assertEqual(takes_json, {row[0].split()[0] for row in REPORTS})
 
     def start_live_run(self):

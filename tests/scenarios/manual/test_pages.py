@@ -1,8 +1,5 @@
 """Runs the shell blocks of each page of the manual, as they are written."""
 
-# @needs docker-registry openssl curl jq
-# @timeout 2400
-
 import os
 import re
 import shlex
@@ -13,9 +10,15 @@ from pathlib import Path
 
 import model
 import pages
+import pytest
 from harness import REPO
+from harness.process import describe_end, run_process
 from harness.registry import Registry
-from harness.test import describe_end, run_process
+
+pytestmark = [
+    pytest.mark.needs("docker-registry", "openssl", "curl", "jq"),
+    pytest.mark.timeout(2400),
+]
 
 HERE = Path(__file__).parent
 PAGES = [*REPO.glob("*.md"), *REPO.glob("docs/*.md"), *REPO.glob("recipes/**/*.md")]

@@ -14,7 +14,7 @@ import tempfile
 import threading
 import unittest
 
-import lab
+import island
 
 OPEN, DATA, CREDIT, END, CLOSE, LOOKUP, REFUSED, FLUSH, ANSWER, ROUTE, FILE, READY = range(1, 13)
 GREETING = b"hutch-link-1" + b"twelve bytes"
@@ -43,18 +43,18 @@ class Stream:
     def __init__(self, gate, number):
         self.gate, self.number = gate, number
         self.socket, self.inner = socket.socketpair()
-        self.socket.settimeout(lab.PATIENCE)
+        self.socket.settimeout(island.PATIENCE)
         self.frames, self.credit = queue.Queue(), WINDOW
         self.closed = threading.Event()
 
     def start(self):
-        lab.in_background(self.carry_out)
-        lab.in_background(self.carry_in)
+        island.in_background(self.carry_out)
+        island.in_background(self.carry_in)
 
     def carry_out(self):
         with contextlib.suppress(OSError):
             while data := self.inner.recv(PAYLOAD_MAX):
-                lab.wait_until(lambda: self.credit >= len(data) or self.closed.is_set())
+                island.wait_until(lambda: self.credit >= len(data) or self.closed.is_set())
                 if self.closed.is_set():
                     return
                 with self.gate.lock:
@@ -90,15 +90,15 @@ class Gate:
         self.link, link = socket.socketpair()
         self.control, control = socket.socketpair(type=socket.SOCK_SEQPACKET)
         document = {"protocol": 1, "plan": plan_with(grants), "active": self.names}
-        document |= {"private": [lab.OPEN_RANGE], "values": values or {}} | setup
+        document |= {"private": [island.OPEN_RANGE], "values": values or {}} | setup
         with link, control, tempfile.TemporaryFile("w+") as given, open("shares", "a+") as shares:
             json.dump(document, given)
             given.seek(0)
             self.pid = self.spawn({0: given, 3: link, 4: control, 5: shares})
-        lab.in_background(self.serve)
-        self.error = self.outcomes.get(timeout=lab.PATIENCE).get("error")
+        island.in_background(self.serve)
+        self.error = self.outcomes.get(timeout=island.PATIENCE).get("error")
         if not self.error:
-            lab.in_background(self.listen)
+            island.in_background(self.listen)
             self.greet()
 
     @staticmethod
@@ -142,7 +142,7 @@ class Gate:
 
     def greet(self, stale=b""):
         self.link.sendall(stale + GREETING)
-        self.answers.get(timeout=lab.PATIENCE)
+        self.answers.get(timeout=island.PATIENCE)
 
     def send(self, kind, number=0, payload=b""):
         with self.sending:
@@ -150,7 +150,7 @@ class Gate:
 
     def order(self, name, **members):
         self.control.send(json.dumps({"order": name} | members).encode())
-        return self.outcomes.get(timeout=lab.PATIENCE)
+        return self.outcomes.get(timeout=island.PATIENCE)
 
     def revoke(self, grant):
         self.names.remove(grant)
@@ -165,7 +165,7 @@ class Gate:
 
     def lookup(self, name):
         self.send(LOOKUP, 0, name.encode())
-        return list(memoryview(self.answers.get(timeout=lab.PATIENCE)).cast("H"))
+        return list(memoryview(self.answers.get(timeout=island.PATIENCE)).cast("H"))
 
     def open(self, host, port):
         stream = Stream(self, next(self.numbers))
@@ -179,7 +179,7 @@ class Gate:
         if not tls:
             return connection
         context = ssl.create_default_context(cadata=self.files.get("ca.pem"))
-        context.load_verify_locations("lab-ca.pem")
+        context.load_verify_locations("island-ca.pem")
         context.verify_flags |= ssl.VERIFY_X509_STRICT
         context.set_alpn_protocols(["h2", "http/1.1"])
         return context.wrap_socket(connection, server_hostname=server_name or host)
@@ -213,5 +213,5 @@ class GateTest(unittest.TestCase):
         return gate
 
     def assert_reset(self, gate, stream, rule, event="denied"):
-        self.assertTrue(stream.closed.wait(lab.PATIENCE))
+        self.assertTrue(stream.closed.wait(island.PATIENCE))
         self.assertEqual(gate.rules(event)[-1:], [rule])

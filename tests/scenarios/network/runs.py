@@ -1,4 +1,4 @@
-"""Real runs of hutch inside the lab."""
+"""Real runs of hutch on the island."""
 
 import json
 import re
@@ -7,18 +7,18 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import lab
+import island
 
 
 def hutch(*arguments):
     return subprocess.run(
-        ["hutch", *arguments], capture_output=True, text=True, timeout=lab.PATIENCE
+        ["hutch", *arguments], capture_output=True, text=True, timeout=island.PATIENCE
     )
 
 
-def enter_lab():
-    context = lab.enter()
-    hutch("trust", "private", lab.OPEN_RANGE).check_returncode()
+def enter_island():
+    context = island.enter()
+    hutch("trust", "private", island.OPEN_RANGE).check_returncode()
     return context
 
 
@@ -41,7 +41,7 @@ class Run:
 
     def address(self):
         pattern = r"listening on ([\d.]+):(\d+)"
-        lab.wait_until(lambda: re.search(pattern, self.messages()) or self.process.poll())
+        island.wait_until(lambda: re.search(pattern, self.messages()) or self.process.poll())
         found = re.search(pattern, self.messages())
         assert found, self.messages()
         return found[1], int(found[2])
@@ -53,7 +53,7 @@ class Run:
 
     def end(self):
         """Returns the exit status and stdout."""
-        output, _ = self.process.communicate(timeout=4 * lab.PATIENCE)
+        output, _ = self.process.communicate(timeout=4 * island.PATIENCE)
         return self.process.returncode, output
 
     def kill(self):
@@ -67,7 +67,7 @@ class Run:
     def python(self, code):
         """For tests/images/clients: runs CODE in the guest, and returns its `result`."""
         print(json.dumps(code), file=self.process.stdin, flush=True)
-        if not select.select([self.process.stdout], [], [], 4 * lab.PATIENCE)[0]:
+        if not select.select([self.process.stdout], [], [], 4 * island.PATIENCE)[0]:
             self.kill()
         line = self.process.stdout.readline()
         assert line, self.messages()

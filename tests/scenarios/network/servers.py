@@ -1,4 +1,4 @@
-"""The servers of the lab. Each keeps what it has seen, for tests to ask."""
+"""The servers of the island. Each keeps what it has seen, for tests to ask."""
 
 import base64
 import contextlib
@@ -13,7 +13,7 @@ import urllib.parse
 from pathlib import Path
 from types import SimpleNamespace
 
-import lab
+import island
 
 requests = []  # every HTTP request that arrived
 carry_on = threading.Semaphore(0)  # lets /events send its next event
@@ -37,9 +37,9 @@ def serve(port, handle, context=None, host=""):
         while True:
             connection, _ = listener.accept()
             reached.append(connection.getsockname()[0])
-            lab.in_background(converse, connection)
+            island.in_background(converse, connection)
 
-    lab.in_background(accept)
+    island.in_background(accept)
     return reached
 
 
@@ -84,7 +84,7 @@ class Web(http.server.BaseHTTPRequestHandler):
             if page := getattr(self, "page_" + url.path.split("/")[-1], None):
                 page()
             elif ".git/" in url.path and "Authorization" not in self.headers:
-                self.reply(b"", 401, {"WWW-Authenticate": 'Basic realm="lab"'})
+                self.reply(b"", 401, {"WWW-Authenticate": 'Basic realm="island"'})
             elif file.is_file():
                 self.reply(file.read_bytes(), fields={"Content-Type": "text/html"})
             else:
@@ -141,7 +141,7 @@ class Web(http.server.BaseHTTPRequestHandler):
         def events():
             for number in range(3):
                 yield b"data: %d\n\n" % number
-                carry_on.acquire(timeout=lab.PATIENCE)
+                carry_on.acquire(timeout=island.PATIENCE)
 
         self.reply_in_chunks(events())
 

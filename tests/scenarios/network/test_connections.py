@@ -1,5 +1,4 @@
 """What the gate does with names, addresses, caps and a hostile link, with no guest."""
-# @quick
 
 import concurrent.futures
 import contextlib
@@ -12,10 +11,13 @@ import struct
 import time
 from pathlib import Path
 
-import lab
+import island
+import pytest
 import rig
 import servers
 from rig import GateTest, egress, read_all
+
+pytestmark = pytest.mark.quick
 
 ECHO, PROXY = 7, 3128
 reached, proxied = {}, []
@@ -30,14 +32,14 @@ def proxy(connection):
     if int(port) != ECHO:
         connection.sendall(b"HTTP/1.1 403 Forbidden\r\n\r\n")
         return
-    with socket.create_connection((lab.SERVER, ECHO)) as onward:
+    with socket.create_connection((island.SERVER, ECHO)) as onward:
         connection.sendall(b"HTTP/1.1 200 OK\r\n\r\nearly ")
-        lab.in_background(servers.copy, connection, onward)
+        island.in_background(servers.copy, connection, onward)
         servers.copy(onward, connection)
 
 
 def setUpModule():
-    context = lab.enter()
+    context = island.enter()
     for port, handle in {ECHO: servers.echo, 80: servers.web, PROXY: proxy}.items():
         reached[port] = servers.serve(port, handle)
     for port in (443, 9443):
@@ -52,39 +54,39 @@ def echoed(gate, host, data=b"ping"):
             connection.sendall(data)
             connection.shutdown(socket.SHUT_WR)
 
-    lab.in_background(send)
+    island.in_background(send)
     return read_all(connection)
 
 
 class Names(GateTest):
     def test_denied_names_reach_no_resolver(self):
         gate = self.gate(egress("a", "web.test:7", "*.wild.test:7"))
-        lab.queries.clear()
+        island.queries.clear()
         for name in ("leak.test", "wild.test", "xwild.test", "a.wild.test.evil.test", "a.web.test"):
             self.assertEqual(gate.lookup(name), [])
             self.assert_reset(gate, gate.open(name, ECHO), "host-not-granted")
         self.assert_reset(gate, gate.open("web.test", 80), "port-not-granted")
-        self.assert_reset(gate, gate.open(lab.SERVER, ECHO), "host-not-granted")
+        self.assert_reset(gate, gate.open(island.SERVER, ECHO), "host-not-granted")
         self.assert_reset(gate, gate.open("web.test\0.wild.test", ECHO), "malformed-name")
         self.assert_reset(gate, gate.open("web.test", 0), "malformed-name")
         self.assertEqual(gate.lookup("unused.wild.test"), [ECHO])
-        self.assertEqual(lab.queries, [])
+        self.assertEqual(island.queries, [])
         self.assertIn('{egress: ["leak.test:443"]}', gate.notices[0])
         self.assertIn('add "web.test:80" to grants.a.egress', "".join(gate.notices))
 
     def test_case_and_a_final_dot_change_nothing(self):
         gate = self.gate(egress("a", "web.test:7", "*.wild.test:7"))
-        lab.queries.clear()
+        island.queries.clear()
         for name in ("WEB.Test", "web.test.", "a.b.Wild.test."):
             self.assertEqual(echoed(gate, name), b"ping")
-        self.assertEqual(set(lab.queries), {"web.test", "a.b.wild.test"})
+        self.assertEqual(set(island.queries), {"web.test", "a.b.wild.test"})
 
     def test_only_checked_addresses_are_connected_to(self):
         gate = self.gate(egress("a", "*.test:7"))
         self.assert_reset(gate, gate.open("inside.test", ECHO), "private-address")
-        self.assertIn(f"hutch trust private {lab.CLOSED_ADDRESS}", gate.notices[-1])
+        self.assertIn(f"hutch trust private {island.CLOSED_ADDRESS}", gate.notices[-1])
         self.assertEqual(echoed(gate, "mixed.test"), b"ping")
-        self.assertNotIn(lab.CLOSED_ADDRESS, reached[ECHO])
+        self.assertNotIn(island.CLOSED_ADDRESS, reached[ECHO])
 
     def test_a_server_on_ipv6(self):
         try:
@@ -108,7 +110,7 @@ class Names(GateTest):
             before = len(reached[ECHO])
             self.assertEqual(echoed(gate, f"{event}.test"), b"")
             self.assertEqual(len(reached[ECHO]), before)
-        self.assertNotIn("resolve.test", lab.queries)
+        self.assertNotIn("resolve.test", island.queries)
 
     def test_notices_are_few(self):
         gate = self.gate(egress("a", "web.test:7"))
@@ -122,7 +124,7 @@ class ServerNames(GateTest):
         gate = self.gate(egress("a", "web.test:443"))
         self.assertEqual(gate.get("web.test"), (200, b"hello"))
         issuer = gate.connect("web.test", 443, tls=True).getpeercert()["issuer"]
-        self.assertEqual((issuer, gate.files), (((("commonName", "lab"),),), {}))
+        self.assertEqual((issuer, gate.files), (((("commonName", "island"),),), {}))
 
     def test_another_server_name_is_refused_on_any_port(self):
         gate = self.gate(egress("a", "web.test:443", "web.test:9443"))
@@ -149,7 +151,7 @@ class Streams(GateTest):
         gate = self.gate(egress("a", "web.test:7", "web.test:80"))
         stalled = gate.open("web.test", 80)
         stalled.socket.sendall(b"GET /blocks?100000 HTTP/1.1\r\n\r\n")
-        lab.wait_until(lambda: stalled.frames.qsize() > 1)
+        island.wait_until(lambda: stalled.frames.qsize() > 1)
         connections = [gate.connect("web.test", ECHO) for _ in range(256)]
         for number, connection in enumerate(connections):
             connection.sendall(b"%d" % number)
@@ -166,7 +168,7 @@ class Streams(GateTest):
         gate.revoke("a")
         self.assertEqual(gate.rules(), ["grant-not-in-force"])
         self.assert_reset(gate, lost, "grant-not-in-force")
-        lab.wait_until(lambda: download.ended)
+        island.wait_until(lambda: download.ended)
         self.assert_reset(gate, gate.open("web.test", 80), "grant-not-in-force")
         kept.sendall(b"still")
         self.assertEqual(kept.recv(10), b"still")
@@ -202,7 +204,7 @@ class Streams(GateTest):
                 gate = self.gate(egress("a", "web.test:443"), status=1)
                 for frame in frames:
                     gate.send(*frame)
-                self.assertIn("broke", gate.outcomes.get(timeout=lab.PATIENCE)["error"])
+                self.assertIn("broke", gate.outcomes.get(timeout=island.PATIENCE)["error"])
                 self.assertEqual(gate.rules()[-1], "broken-link")
 
 
@@ -224,7 +226,7 @@ class Caps(GateTest):
         first, _ = gate.open("web.test", ECHO), gate.open("web.test", ECHO)
         self.assert_reset(gate, gate.open("web.test", ECHO), "run-connections")
         first.socket.shutdown(socket.SHUT_WR)
-        first.closed.wait(lab.PATIENCE)
+        first.closed.wait(island.PATIENCE)
         self.assertEqual(echoed(gate, "web.test"), b"ping")
 
     def test_bytes_of_a_run(self):
@@ -242,7 +244,7 @@ class Caps(GateTest):
         self.assert_reset(gate, gate.open("busy.test", ECHO), "destination-connections")
         self.assertEqual(echoed(gate, "idle.test"), b"ping")
         os.kill(doomed.pid, 9)
-        lab.wait_until(lambda: echoed(gate, "busy.test"))
+        island.wait_until(lambda: echoed(gate, "busy.test"))
 
     def test_rate_and_bandwidth_are_shared_across_runs(self):
         for name, caps, count, size in (
@@ -268,17 +270,17 @@ class Proxy(GateTest):
         proxied.clear()
         self.assertEqual(echoed(gate, "web.test"), b"early ping")
         self.assert_reset(gate, gate.open("inside.test", ECHO), "private-address")
-        self.assertEqual(proxied, [f"{lab.SERVER}:7"])
+        self.assertEqual(proxied, [f"{island.SERVER}:7"])
         self.assert_reset(gate, gate.open("web.test", 80), "unreachable", "failed")
         self.assertIn("the proxy answered 403", gate.notices[-1])
 
     def test_a_proxy_that_resolves_gets_the_name(self):
-        grant = egress("a", "far.test:7", f"{lab.CLOSED_ADDRESS}:7")
+        grant = egress("a", "far.test:7", f"{island.CLOSED_ADDRESS}:7")
         gate = self.gate(grant, proxy=self.URL, proxy_resolves=True)
         self.assertEqual(echoed(gate, "far.test"), b"early ping")
         self.assertEqual(proxied[-1], "far.test:7")
-        self.assertNotIn("far.test", lab.queries)
-        self.assert_reset(gate, gate.open(lab.CLOSED_ADDRESS, ECHO), "private-address")
+        self.assertNotIn("far.test", island.queries)
+        self.assert_reset(gate, gate.open(island.CLOSED_ADDRESS, ECHO), "private-address")
 
 
 class Confinement(GateTest):

@@ -1,7 +1,4 @@
-"""Unmodified clients in a real guest, against the lab's servers."""
-# @image clients
-# @needs git
-# @timeout 1200
+"""Unmodified clients in a real guest, against the island's servers."""
 
 import base64
 import json
@@ -13,12 +10,15 @@ import unittest
 import zipfile
 from pathlib import Path
 
+import island
 import jwt
-import lab
+import pytest
 import servers
-from runs import Run, enter_lab, hutch
+from runs import Run, enter_island, hutch
 
-VALUE = "sk-Real0Value0Of0The0Secret"
+pytestmark = [pytest.mark.image("clients"), pytest.mark.needs("git"), pytest.mark.timeout(1200)]
+
+VALUE = f"sk-Real0Value0Of0Worker{os.getpid():07}"  # no test beside this one has it
 IDENTITY = "/run/hutch/identity/me"
 PRELUDE = """
 import os, socket, threading, time
@@ -32,7 +32,7 @@ def attempt(host, port):
 """
 
 # Another name, another port, and the granted server's own address.
-DENIED = ["https://leak.test", "http://web.test:81", f"http://{lab.SERVER}"]
+DENIED = ["https://leak.test", "http://web.test:81", f"http://{island.SERVER}"]
 reached, sunk = {}, []
 
 
@@ -57,9 +57,9 @@ def sink(connection):
 
 
 def setUpModule():
-    reached[443] = servers.serve(443, servers.web, enter_lab())
+    reached[443] = servers.serve(443, servers.web, enter_island())
     reached[81] = servers.serve(81, servers.web)
-    servers.serve(80, servers.web, host=lab.SERVER)
+    servers.serve(80, servers.web, host=island.SERVER)
     servers.serve(80, sink, host="192.0.2.11")
     servers.serve(5432, servers.postgresql)
     publish_files()
@@ -93,7 +93,7 @@ class Clients(unittest.TestCase):
         servers.requests.clear()
 
     def tearDown(self):
-        self.assertEqual([name for name in lab.queries if "leak" in name], [])
+        self.assertEqual([name for name in island.queries if "leak" in name], [])
         self.assertEqual(reached[81], [])
 
     def assert_prints(self, expected, *command):
@@ -133,7 +133,7 @@ for url in sys.argv[1:]:
 
     def test_pip(self):
         others = [f"--extra-index-url={url}/simple" for url in DENIED]
-        others += ["--trusted-host=web.test", f"--trusted-host={lab.SERVER}", "--retries=0"]
+        others += ["--trusted-host=web.test", f"--trusted-host={island.SERVER}", "--retries=0"]
         download = ["pip", "download", "--disable-pip-version-check", "--no-cache-dir", "tool"]
         status, _, errors = self.guest.command(*download, "-i", "https://api.test/simple", *others)
         self.assertEqual(status, 0, errors)
@@ -143,16 +143,16 @@ for url in sys.argv[1:]:
     def test_postgresql(self):
         script = """for at; do /usr/lib/postgresql/17/bin/psql -Atc 'select 42' postgresql://$at ||
             echo failed; done"""
-        places = ["db.test", "leak.test", "db.test:81", lab.SERVER]
+        places = ["db.test", "leak.test", "db.test:81", island.SERVER]
         self.assert_prints(["42"] + ["failed"] * 3, "sh", "-c", script, "-", *places)
 
     def test_denials_fail_at_once_and_say_what_would_allow_them(self):
-        pairs = [("leak.test", 80), ("web.test", 81), (lab.SERVER, 80), ("wild.test", 80)]
+        pairs = [("leak.test", 80), ("web.test", 81), (island.SERVER, 80), ("wild.test", 80)]
         outcomes = self.guest.python(f"result = [attempt(*pair) for pair in {pairs}]")
         refused = "ConnectionRefusedError"
         self.assertEqual(outcomes, ["gaierror", refused, refused, "gaierror"])
-        for line in ('"web.test:81" to grants.web.egress', f'{{egress: ["{lab.SERVER}:80"]}}'):
-            lab.wait_until(lambda line=line: line in self.guest.messages())
+        for line in ('"web.test:81" to grants.web.egress', f'{{egress: ["{island.SERVER}:80"]}}'):
+            island.wait_until(lambda line=line: line in self.guest.messages())
 
     def test_case_dots_and_wildcards(self):
         names = ["WEB.test", "web.test.", "a.b.wild.test", "inside.wild.test", "leakwild.test"]
@@ -165,10 +165,10 @@ for url in sys.argv[1:]:
             self.assertEqual(status, expected)
 
     def test_untouched_tls_shows_the_servers_own_certificate(self):
-        self.guest.python(f"open('lab.pem', 'w').write({Path('lab-ca.pem').read_text()!r})")
-        self.assert_prints(["hello"], "curl", "--cacert", "lab.pem", "https://web.test/")
+        self.guest.python(f"open('island.pem', 'w').write({Path('island-ca.pem').read_text()!r})")
+        self.assert_prints(["hello"], "curl", "--cacert", "island.pem", "https://web.test/")
         fronted = ["--connect-to", "other.test:443:web.test:443", "https://other.test/"]
-        self.assertEqual(self.guest.command("curl", "--cacert", "lab.pem", *fronted)[0], 35)
+        self.assertEqual(self.guest.command("curl", "--cacert", "island.pem", *fronted)[0], 35)
 
     def test_256_connections_beside_a_stalled_one(self):
         replies = self.guest.python(
@@ -198,7 +198,7 @@ result = slow.makefile("rb").read().split(b"\\r\\n\\r\\n", 1)[1] == bytes(range(
 
     def test_listening_on_a_port_that_is_also_called(self):
         self.assertEqual(self.guest.address()[0], "127.0.0.1")
-        with socket.create_connection(self.guest.address(), lab.PATIENCE) as early:
+        with socket.create_connection(self.guest.address(), island.PATIENCE) as early:
             early.sendall(b"knock")
             heard = self.guest.python(
                 """
@@ -267,7 +267,7 @@ reader.start()"""
 
     def assert_download_was_reset(self, guest, download):
         self.assertEqual(guest.python("reader.join(); result = outcome"), ["ConnectionResetError"])
-        lab.wait_until(lambda: download.ended)
+        island.wait_until(lambda: download.ended)
 
     def check_identity(self, guest):
         def token():
@@ -280,13 +280,13 @@ reader.start()"""
         def check(text, audience="https://api.test", **more):
             return jwt.decode(text, key, ["EdDSA"], audience=audience, **more)
 
-        claims = check(first, leeway=lab.PATIENCE)
+        claims = check(first, leeway=island.PATIENCE)
         self.assertEqual(claims["exp"] - claims["iat"], 4)
         with self.assertRaises(jwt.InvalidAudienceError):
-            check(first, "https://other.test", leeway=lab.PATIENCE)
-        lab.wait_until(lambda: time.time() > claims["exp"] + 1)
+            check(first, "https://other.test", leeway=island.PATIENCE)
+        island.wait_until(lambda: time.time() > claims["exp"] + 1)
         self.assertRaises(jwt.ExpiredSignatureError, check, first)
-        lab.wait_until(lambda: check(token(), leeway=lab.PATIENCE)["exp"] > time.time())
+        island.wait_until(lambda: check(token(), leeway=island.PATIENCE)["exp"] > time.time())
         return claims
 
     def test_rollback_and_resume(self):
@@ -380,7 +380,7 @@ reader.start()"""
                 pass
         self.assertEqual(guest.python("result = attempt('leak.test', 80)"), "gaierror")
         os.kill(guest.children()["hutch-gate"], 9)
-        lab.wait_until(lambda: "hutch-gate" not in guest.children())
+        island.wait_until(lambda: "hutch-gate" not in guest.children())
         self.assertEqual(guest.end(), (0, ""))
         self.assertEqual(guest.records("denied")[0]["host"], "leak.test")
 
@@ -389,7 +389,7 @@ reader.start()"""
         code = "socket.create_connection(('192.0.2.11', 80)).sendall(bytes(300_000)); os._exit(0)"
         print(json.dumps(code), file=guest.process.stdin)
         self.assertEqual(guest.end(), (0, ""))
-        self.assertEqual(lab.wait_until(lambda: sunk), [300_000])
+        self.assertEqual(island.wait_until(lambda: sunk), [300_000])
         self.assertEqual(guest.records("traffic")[0]["bytes_sent"], 300_000)
 
     def test_secrets_that_are_bound_wrongly(self):

@@ -1,5 +1,4 @@
 """The recipes that have network grants, and one that has none. The manual runs the agent."""
-# @image nginx redis code-runner
 
 import contextlib
 import http.client
@@ -9,12 +8,15 @@ import unittest
 import urllib.request
 from pathlib import Path
 
-import lab
-from runs import Run, enter_lab, hutch
+import island
+import pytest
+from runs import Run, enter_island, hutch
+
+pytestmark = pytest.mark.image("nginx", "redis", "code-runner")
 
 
 def setUpModule():
-    enter_lab()
+    enter_island()
 
 
 class Recipes(unittest.TestCase):
@@ -28,9 +30,11 @@ class Recipes(unittest.TestCase):
         self.assertEqual(run.end()[0], 0, run.messages())
 
     def test_nginx(self):
-        run = self.start("nginx", "site", f"--bind=web={lab.SERVER}:8000")
-        self.assertEqual(run.address(), (lab.SERVER, 8000))
-        with urllib.request.urlopen(f"http://{lab.SERVER}:8000/", timeout=lab.PATIENCE) as reply:
+        run = self.start("nginx", "site", f"--bind=web={island.SERVER}:8000")
+        self.assertEqual(run.address(), (island.SERVER, 8000))
+        with urllib.request.urlopen(
+            f"http://{island.SERVER}:8000/", timeout=island.PATIENCE
+        ) as reply:
             self.assertEqual(reply.read(), Path("nginx.spec/site/index.html").read_bytes())
         self.assertRaises(ConnectionRefusedError, socket.create_connection, ("127.0.0.1", 8000))
         self.stop(run)
@@ -38,8 +42,8 @@ class Recipes(unittest.TestCase):
 
     def test_nginx_answers_a_revalidation_with_an_edited_page(self):
         def fetch(image, etag):
-            run = self.start(image, image, f"--bind=web={lab.SERVER}:8000")
-            client = http.client.HTTPConnection(*run.address(), timeout=lab.PATIENCE)
+            run = self.start(image, image, f"--bind=web={island.SERVER}:8000")
+            client = http.client.HTTPConnection(*run.address(), timeout=island.PATIENCE)
             with contextlib.closing(client):
                 client.request("GET", "/", headers={"If-None-Match": etag})
                 reply = client.getresponse()
@@ -56,19 +60,19 @@ class Recipes(unittest.TestCase):
     def test_redis_keeps_its_data(self):
         for expected in (b":1\r\n", b":2\r\n"):
             run = self.start("redis", "redis", "--bind=port=6379", "--bind=data=counts")
-            with socket.create_connection(run.address(), lab.PATIENCE) as client:
+            with socket.create_connection(run.address(), island.PATIENCE) as client:
 
                 def count(client=client):
                     client.sendall(b"INCR visits\r\n")
                     reply = client.recv(200)
                     return not reply.startswith(b"-LOADING") and [reply]
 
-                self.assertEqual(lab.wait_until(count), [expected])
+                self.assertEqual(island.wait_until(count), [expected])
             self.stop(run)
 
     def test_no_grant_means_no_relay_and_no_gate(self):
         run = self.start("code-runner", "plain")
-        lab.wait_until(lambda: any("qemu" in name for name in run.children()))
+        island.wait_until(lambda: any("qemu" in name for name in run.children()))
         self.assertNotIn("hutch-gate", run.children())
         print(
             "import os; print({'init', 'relay'} & {*os.listdir('/.hutch')})", file=run.process.stdin

@@ -1,14 +1,16 @@
 """Request rules, secrets and masking, against the real gate with no guest."""
-# @quick
 
 import base64
 import hashlib
 import random
 import time
 
-import lab
+import island
+import pytest
 import servers
 from rig import GateTest, egress, read_all, secret
+
+pytestmark = pytest.mark.quick
 
 VALUE = "sk-Real/Value+0123456789"
 PLACEHOLDER = "hutch-secret-01-token"
@@ -17,9 +19,9 @@ MASKED = "Bearer " + "*" * len(VALUE)
 
 
 def setUpModule():
-    servers.serve(443, servers.web, lab.enter())
+    servers.serve(443, servers.web, island.enter())
     servers.serve(80, servers.web)
-    servers.serve(8443, servers.web, lab.make_authority("stranger"))
+    servers.serve(8443, servers.web, island.make_authority("stranger"))
 
 
 class Inspected(GateTest):
@@ -255,7 +257,7 @@ class Secrets(Inspected):
         used.request("GET", "/v1/a", headers=BEARER)
         used.getresponse().read()
         self.api.revoke("token")
-        self.assertTrue(self.api.streams[0].closed.wait(lab.PATIENCE))
+        self.assertTrue(self.api.streams[0].closed.wait(island.PATIENCE))
         self.assertEqual(self.api.get("api.test", "/v1/a", headers=BEARER)[0], 403)
         self.assertEqual(self.api.get("api.test", "/v1/a")[0], 200)
 

@@ -1,10 +1,12 @@
 """docs/formats.md, tests/samples/ and the versions in the code agree; so do the fuzzers' lists."""
 
-# @quick
 import re
 import unittest
 
+import pytest
 from harness import REPO
+
+pytestmark = pytest.mark.quick
 
 # A sample of the format whose version each constant holds.
 CONSTANTS = {

@@ -1,14 +1,15 @@
 """The HTML page of `hutch inspect`, used in a real browser."""
 
-# @image inspected
-# @needs chromium bwrap
 import json
 import shutil
 import subprocess
 import unittest
 from pathlib import Path
 
+import pytest
 from browser import Browser
+
+pytestmark = [pytest.mark.image("inspected"), pytest.mark.needs("chromium", "bwrap")]
 
 MARKUP = "</script><img src=x onerror=window.attacked=1>"
 FILE_ROWS = "#files tbody tr"

@@ -1,8 +1,5 @@
 """The shipped launcher against a guest that says anything: each gets a clean end."""
 
-# @image data
-# @needs cc
-
 import json
 import os
 import struct
@@ -10,6 +7,10 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+
+import pytest
+
+pytestmark = [pytest.mark.image("data"), pytest.mark.needs("cc")]
 
 REPO = Path(os.environ["REPO"])
 DATA, END, CREDIT, START, ENTRY, CONTENT, EXIT = 6, 7, 8, 5, 12, 13, 14
@@ -44,13 +45,14 @@ def file(path):
     return entry(path, 4) + frame(CONTENT, OUT, b"evil")
 
 
-PLAN = json.loads(Path(subprocess.getoutput("blob data.hutch plan")).read_text())
-OUT = [grant["name"] for grant in PLAN["grants"]].index("out")
+OUT = 3  # the place of the grant "out" in the plan
 READY = frame(1, 1)
 BOOT = say(READY) + step("r")
 
 
 def setUpModule():
+    plan = json.loads(Path(subprocess.getoutput("blob data.hutch plan")).read_text())
+    assert plan["grants"][OUT]["name"] == "out"
     for folder in ("peer/bin", "peer/share/qemu"):
         Path(folder).mkdir(parents=True)
     Path("peer/share/qemu/pvh.bin").touch()

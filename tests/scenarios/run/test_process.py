@@ -1,7 +1,5 @@
 """A run among other processes: signals, pipes that close or stall, and terminals."""
 
-# @image busybox
-
 import fcntl
 import json
 import os
@@ -15,6 +13,10 @@ import time
 import unittest
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
+
+import pytest
+
+pytestmark = pytest.mark.image("busybox")
 
 PATIENCE = 120
 

@@ -1,9 +1,6 @@
 """push and pull against a real registry, behind a proxy that misbehaves or adds what it lacks."""
 
-# @image hello
-# @needs docker-registry
-# @sanitize
-
+import functools
 import hashlib
 import json
 import shutil
@@ -13,14 +10,24 @@ import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from harness.registry import Registry, write_docker_config
 from users import IMAGE, Proxy, User
 
-ROOT = subprocess.check_output(["blob", IMAGE, "root"], text=True).strip()[-64:]
+pytestmark = [
+    pytest.mark.image("hello"),
+    pytest.mark.needs("docker-registry"),
+    pytest.mark.sanitize,
+]
+
+
+@functools.cache
+def root():
+    return subprocess.check_output(["blob", IMAGE, "root"], text=True).strip()[-64:]
 
 
 def asks_for_root(exchange):
-    return exchange.command == "GET" and exchange.path.endswith(f"/blobs/sha256:{ROOT}")
+    return exchange.command == "GET" and exchange.path.endswith(f"/blobs/sha256:{root()}")
 
 
 class Faults(unittest.TestCase):
@@ -76,7 +83,7 @@ class Faults(unittest.TestCase):
             if exchange.command == "POST":
                 times.append(time.monotonic())
                 return (429, {"Retry-After": "1"}, b"") if len(times) == 1 else None
-            if exchange.command == "PUT" and ROOT in exchange.path and "spoiled" not in faults:
+            if exchange.command == "PUT" and root() in exchange.path and "spoiled" not in faults:
                 faults.append("spoiled")
                 return 400, {}, b""
 

@@ -1,17 +1,20 @@
 """The CI jobs, each with its own key, and a host that is set up as the manual says."""
 
-# @image hello
-# @needs docker-registry openssl
-# @timeout 2400
-
 import json
 import os
 import shutil
 import unittest
 
+import pytest
 from harness import REPO
 from harness.registry import LOGIN, Registry
 from users import CHECKOUT, User
+
+pytestmark = [
+    pytest.mark.image("hello"),
+    pytest.mark.needs("docker-registry", "openssl"),
+    pytest.mark.timeout(2400),
+]
 
 
 class Pipeline(unittest.TestCase):

@@ -1,14 +1,13 @@
 """A registry that stops sending. hutch waits 30 seconds, four times."""
 
-# @image hello
-# @needs docker-registry
-# @slow
-
 import time
 import unittest
 
+import pytest
 from harness.registry import Registry
 from users import IMAGE, Proxy, User
+
+pytestmark = [pytest.mark.image("hello"), pytest.mark.needs("docker-registry"), pytest.mark.slow]
 
 
 class Stall(unittest.TestCase):

@@ -1,15 +1,18 @@
 """A team ships an image through a real registry, with TLS and a password."""
 
-# @image hello
-# @needs docker-registry openssl skopeo
-# @timeout 2400
-
 import hashlib
 import os
 import unittest
 
+import pytest
 from harness.registry import LOGIN, Registry
 from users import CHECKOUT, IMAGE, User
+
+pytestmark = [
+    pytest.mark.image("hello"),
+    pytest.mark.needs("docker-registry", "openssl", "skopeo"),
+    pytest.mark.timeout(2400),
+]
 
 
 class Team(unittest.TestCase):

@@ -9,8 +9,8 @@ import tempfile
 import threading
 from pathlib import Path
 
-IMAGE = Path("hello.hutch").resolve()
-CHECKOUT = Path("hello.spec").resolve()
+IMAGE = Path(os.environ["PWD"], "hello.hutch")
+CHECKOUT = Path(os.environ["PWD"], "hello.spec")
 
 
 class User:

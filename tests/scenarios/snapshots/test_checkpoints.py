@@ -1,7 +1,5 @@
 """Checkpoints of a Python code runner: rolling back, resuming, and all that must be refused."""
 
-# @image runner busybox
-
 import json
 import os
 import select
@@ -11,6 +9,10 @@ import subprocess
 import time
 import unittest
 from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.image("runner", "busybox")
 
 STATE = Path(os.environ["XDG_STATE_HOME"]) / "hutch"
 POLICY = Path(os.environ["XDG_CONFIG_HOME"]) / "hutch/policy.json"
@@ -131,14 +133,17 @@ class Siblings(Case):
 
 
 class Rollback(Case):
-    STEPS = 3
+    @pytest.mark.slow
+    @pytest.mark.timeout(1800)
+    def test_fifty_steps(self):
+        self.test_each_step_comes_back_and_a_revoked_grant_does_not(steps=50)
 
-    def test_each_step_comes_back_and_a_revoked_grant_does_not(self):
+    def test_each_step_comes_back_and_a_revoked_grant_does_not(self, steps=3):
         guest = self.runner("steps")
         guest.python("open('/extra/file', 'w').close()")
         first, drawn = need("checkpoint", "steps"), set()
         need("revoke", "steps", "extra")
-        for step in range(1, self.STEPS + 1):
+        for step in range(1, steps + 1):
             guest.python(CHANGE.format(step))
             checkpoint = need("checkpoint", "steps")
             guest.python(CHANGE.format(-step))
@@ -153,7 +158,7 @@ class Rollback(Case):
         self.assertEqual(len(drawn), 2)
         self.assertEqual(guest.end()["status"], 0)
         self.assertEqual((Path("out/step").read_text(), os.listdir("extra")), ("0", []))
-        self.assertEqual(guest.events().count("rollback"), self.STEPS + 2)
+        self.assertEqual(guest.events().count("rollback"), steps + 2)
         self.assertEqual((listed(), list(STATE.glob("**/*.checkpoint"))), ([], []))
 
         # From the disk this time, and not from the guest's cache of it.

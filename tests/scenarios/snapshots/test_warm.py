@@ -1,8 +1,5 @@
 """Warm starts: fresh for each run, bound to their machine, and never needed."""
 
-# @image busybox data
-# @needs strace
-
 import fcntl
 import json
 import os
@@ -14,6 +11,10 @@ import subprocess
 import time
 import unittest
 from pathlib import Path
+
+import pytest
+
+pytestmark = [pytest.mark.image("busybox", "data"), pytest.mark.needs("strace")]
 
 WARM = Path(os.environ["XDG_STATE_HOME"]) / "hutch/warm"
 POLICY = Path(os.environ["XDG_CONFIG_HOME"]) / "hutch/policy.json"
@@ -36,26 +37,26 @@ def run(image="busybox", *flags, script="echo hello"):
 
 
 class WarmStart(unittest.TestCase):
-    STARTS = 8
+    @pytest.mark.slow
+    @pytest.mark.timeout(1800)
+    def test_a_hundred_starts(self):
+        self.test_each_start_has_its_own_randomness_time_and_data(starts=100)
 
-    def setUp(self):
-        shutil.rmtree(WARM, ignore_errors=True)
-
-    def test_each_start_has_its_own_randomness_time_and_data(self):
+    def test_each_start_has_its_own_randomness_time_and_data(self, starts=8):
         script = """
             head -c16 /dev/urandom | md5sum; date +%s
             cat /tmp/* /home/app/* 2>/dev/null; echo mine | tee /tmp/left >/home/app/left"""
         self.assertFalse(run(script=script)[0])
         time.sleep(2)  # so that the snapshot's own clock is wrong
         drawn = set()
-        for _ in range(self.STARTS):
+        for _ in range(starts):
             before = int(time.time())
             is_warm, output = run(script=script)
             value, now = output.splitlines()
             self.assertTrue(is_warm)
             self.assertTrue(before <= int(now) <= time.time(), now)
             drawn.add(value)
-        self.assertEqual(len(drawn), self.STARTS)
+        self.assertEqual(len(drawn), starts)
 
     def test_cold_neither_saves_nor_loads(self):
         run("busybox", "--cold")

@@ -1,5 +1,4 @@
 """The language server, as a client sees it. In each text, ‸ marks the cursor."""
-# @quick
 
 import json
 import os
@@ -8,6 +7,10 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.quick
 
 HEAD = "hutch: 1\nname: test\ncommand: [program]\n"
 GRANTS = "grants:\n  logs: {input: /in}\n  api: {egress: ['example.org:443']}\n"

@@ -1,5 +1,4 @@
 """The linter's verdicts on many specs, and an independent validator's with `hutch schema`."""
-# @quick
 
 import copy
 import json
@@ -11,7 +10,10 @@ import unittest
 from pathlib import Path
 
 import jsonschema
+import pytest
 import yaml
+
+pytestmark = pytest.mark.quick
 
 REPO = Path(os.environ["REPO"])
 HEAD = {"hutch": "1", "name": "test", "base": "registry.example.org/base:1"}

@@ -1,13 +1,15 @@
 """Passwords typed on a real terminal."""
 
-# @needs minisign
-# @timeout 300
 import os
 import pty
 import select
 import subprocess
 import termios
 import unittest
+
+import pytest
+
+pytestmark = [pytest.mark.needs("minisign"), pytest.mark.timeout(300)]
 
 
 class Terminal:

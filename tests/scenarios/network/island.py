@@ -139,13 +139,13 @@ def wait_until(condition):
 
 @functools.cache
 def enter():
-    """Call before any thread is started. Returns the TLS context of the lab's servers."""
+    """Call before any thread is started. Returns the TLS context of the island's servers."""
     enter_namespaces()
     resolver = socket.socket(type=socket.SOCK_DGRAM)
     resolver.bind(("127.0.0.53", 53))
     in_background(answer_queries, resolver)
-    context = make_authority("lab")
+    context = make_authority("island")
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         del os.environ[name]
-    os.environ["SSL_CERT_FILE"] = str(Path("lab-ca.pem").resolve())
+    os.environ["SSL_CERT_FILE"] = str(Path("island-ca.pem").resolve())
     return context

@@ -1,0 +1,34 @@
+"""Every command that writes survives a kill and a full disk."""
+
+import commands
+import pytest
+from trial import Trial
+
+GROUPS = [
+    (commands.WITHOUT_BUILDS, [pytest.mark.needs("docker-registry", "e2fsck", "zstd")]),
+    (commands.BUILDS, [pytest.mark.timeout(2400)]),
+    (
+        commands.RUNS,
+        [pytest.mark.image("data", "busybox"), pytest.mark.needs("debugfs", "e2fsck", "jq")],
+    ),
+]
+
+
+def rows(*first_marks, only_sampled=False):
+    return [
+        pytest.param(row, id=row.name.replace(" ", "-"), marks=[*first_marks, *marks])
+        for table, marks in GROUPS
+        for row in table
+        if row.sample or not only_sampled
+    ]
+
+
+@pytest.mark.parametrize("command", rows())
+def test_at_its_writes(command, subtests):
+    Trial(command, command.sample).carry_out(subtests)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", rows(pytest.mark.timeout(4 * 3600), only_sampled=True))
+def test_at_every_write_of_a_costly_command(command, subtests):
+    Trial(command, None).carry_out(subtests)
