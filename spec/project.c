@@ -143,3 +143,51 @@ bool project_vouches_for(const struct project_path *path)
     return !path->is_folder && path->is_direct &&
            (!path->project->checkout || is_in_checkout(path));
 }
+
+const char *project_repository_path(const char *address)
+{
+    return address[strcspn(address, ":/")] == ':' ? NULL : address;
+}
+
+const char *project_image_path(struct arena *arena, const char *name)
+{
+    if (!text_starts_with(name, "oci:") && !text_starts_with(name, "docker-archive:"))
+        return NULL;
+    name = strchr(name, ':') + 1;
+    return arena_copy(arena, name, strcspn(name, ":"));
+}
+
+/* One that is absent may be in the store. */
+static bool check_source(const struct project *project, const char *from, struct error *err)
+{
+    struct project_path path;
+
+    if (!from || *from == '/' || !file_exists(path_join(project->arena, project->folder, from)))
+        return true;
+    while (text_starts_with(from, "./"))
+        from += 1 + strspn(from + 1, "/");
+    return (project_locate(project, from, &path, err) && project_check_inside(&path, err)) ||
+           error_wrap(err, "the spec names %s", text_printable(from).s);
+}
+
+static bool check_entries(const struct project *project, const struct spec_files *files,
+                          struct error *err)
+{
+    LIST_EACH (file, files)
+        if ((file->git && !check_source(project, project_repository_path(file->git), err)) ||
+            (file->image &&
+             !check_source(project, project_image_path(project->arena, file->image), err)))
+            return false;
+    return true;
+}
+
+bool project_check_sources(const struct project *project, const struct spec *spec,
+                           struct error *err)
+{
+    LIST_EACH (step, &spec->build)
+        if (!check_entries(project, &step->files, err))
+            return false;
+    return check_entries(project, &spec->files, err) &&
+           (!spec->base ||
+            check_source(project, project_image_path(project->arena, spec->base), err));
+}

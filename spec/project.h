@@ -54,3 +54,12 @@ MUST_USE bool project_judge(const struct project_path *path, const char *relativ
 
 /* Whether naming PATH in `from` vouches for it as a credential: no link or ".." leads astray. */
 bool project_vouches_for(const struct project_path *path);
+
+/* The path in a git address with no host, or in oci:PATH[:TAG] or docker-archive:PATH[:NAME]; else
+ * NULL. */
+const char *project_repository_path(const char *address);
+const char *project_image_path(struct arena *arena, const char *name);
+
+/* As project_check_inside(), for each repository and image that SPEC has a relative path for. */
+MUST_USE bool project_check_sources(const struct project *project, const struct spec *spec,
+                                    struct error *err);

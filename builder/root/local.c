@@ -305,7 +305,8 @@ static bool scan(struct scanner scanner, const struct strings *never, struct err
         if (home_path(&scratch, homes[i], ".", &home, err))
             leftovers_add(&scratch, &scanner.leftovers, home);
     }
-    if (!project_open(&scratch, scanner.spec, &scanner.project, err))
+    if (!project_open(&scratch, scanner.spec, &scanner.project, err) ||
+        (scanner.is_for_build && !project_check_sources(&scanner.project, scanner.spec, err)))
         return false;
     tracked.checkout = scanner.project.checkout;
     return scan_all(&scanner, err) &&

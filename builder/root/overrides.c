@@ -59,6 +59,63 @@ static const struct node *shadowed_by(const struct tree *tree, const struct node
     return NULL;
 }
 
+/* Where Python looks before it looks among the installed packages. */
+static struct strings python_path(const struct assembly *assembly)
+{
+    const struct root *root = assembly->root;
+    const char *variable = sources_variable(root, "PYTHONPATH");
+    struct strings folders = strings_split(assembly->arena, variable ? variable : "", ":");
+
+    LIST_EACH (argument, &root->command) {
+        if (text_equal(*argument, "-m") || text_equal(*argument, "-c"))
+            *list_push(assembly->arena, &folders) = ".";
+        else if (text_ends_with(*argument, ".py"))
+            *list_push(assembly->arena, &folders) = path_parent(assembly->arena, *argument);
+    }
+    LIST_EACH (folder, &folders)
+        *folder = path_join(assembly->arena, root->workdir, *folder);
+    strings_sort_unique(&folders);
+    return folders;
+}
+
+/* The name by which Python imports NODE, or NULL. Careless wheels install their tests too. */
+static const char *module_name(const struct tree *tree, const struct node *node)
+{
+    if (text_ends_with(node->name, ".py"))
+        return arena_copy(tree->arena, node->name, strlen(node->name) - strlen(".py"));
+    if (node->type != NODE_FOLDER ||
+        strstr(" test tests docs examples ", arena_printf(tree->arena, " %s ", node->name)))
+        return NULL;
+    return tree_find(tree, tree_join(tree->arena, node->path, "__init__.py")) ? node->name : NULL;
+}
+
+/* As after `pip install --target .` on the host. */
+static void find_python_shadows(struct overrides *overrides)
+{
+    const struct tree *tree = overrides->assembly->tree;
+    struct strings folders = python_path(overrides->assembly);
+    struct map locked = {0};
+
+    if (folders.count == 0)
+        return;
+    TREE_EACH (node, tree->top) {
+        const char *name =
+            is_locked(node->origin) && text_equal(node->parent->name, "dist-packages")
+                ? module_name(tree, node)
+                : NULL;
+        if (name && !text_equal(name, "__init__"))
+            map_put(tree->arena, &locked, name, node);
+    }
+    LIST_EACH (path, &folders) {
+        const struct node *folder = tree_resolve(tree, *path);
+        for (struct node *node = folder ? node_children(folder) : NULL; node; node = node->next) {
+            const char *name = is_own(node->origin) ? module_name(tree, node) : NULL;
+            if (name && map_get(&locked, name))
+                add(overrides, map_get(&locked, name), node);
+        }
+    }
+}
+
 static void find_all(struct overrides *overrides)
 {
     const struct assembly *assembly = overrides->assembly;
@@ -69,6 +126,7 @@ static void find_all(struct overrides *overrides)
             !path_is_within(change->old->path, "/etc") &&
             !path_is_within(change->old->path, "/var"))
             add(overrides, change->old, change->new);
+    find_python_shadows(overrides);
     if (!assembly->spec->npm)
         return;
     TREE_EACH (node, assembly->tree->top) {

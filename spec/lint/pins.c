@@ -7,6 +7,7 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "spec/lint/checks.h"
+#include "spec/project.h"
 
 static void check_pins(struct document *document, enum lock_input_kind kind)
 {
@@ -26,18 +27,11 @@ static void check_pins(struct document *document, enum lock_input_kind kind)
     finding_help(&document->findings, finding, "%s", *err.help ? err.help : element->field->help);
 }
 
-/* The path in oci:PATH[:TAG], docker-archive:PATH[:NAME] or a git address with no host; or NULL. */
 static const char *local_path_of(struct arena *arena, const struct element *source)
 {
-    const char *text = source->value;
-
     if (source->field->type == &type_repository)
-        return text[strcspn(text, ":/")] == ':' ? NULL : text;
-    if (source->field->type != &type_image ||
-        (!text_starts_with(text, "oci:") && !text_starts_with(text, "docker-archive:")))
-        return NULL;
-    text = strchr(text, ':') + 1;
-    return arena_copy(arena, text, strcspn(text, ":"));
+        return project_repository_path(source->value);
+    return source->field->type == &type_image ? project_image_path(arena, source->value) : NULL;
 }
 
 static void check_sources(struct document *document, const struct element *map)
