@@ -102,7 +102,7 @@ static void check_entries(struct document *document, const struct element *files
 
         if (is_packed_download(entry))
             check_download(document, entry);
-        if (to && to->value)
+        if (to && to->value && document->path) /* a stored spec has lost the slash after `from` */
             check_target(document, entry, to);
         if (to && to->value && is_root)
             check_visible(document, to);
