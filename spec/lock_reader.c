@@ -3,12 +3,15 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/json_bound.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "spec/lock.h"
 
 #define SUITES_MAX 16 /* a release of Debian has three */
 #define SETS_MAX 1024 /* a few toolchains, and one for each build step */
+/* A package takes nine and an input's file four, so all of Debian would fit. */
+#define VALUES_MAX 1000000
 #define SHA1_DIGITS 40
 
 struct reader {
@@ -196,7 +199,7 @@ bool lock_parse(struct arena *arena, struct bytes text, struct lock *lock_out, s
     *lock_out = (struct lock){0};
     if (text.size > 0 && memmem(text.data, text.size, conflict, strlen(conflict)))
         return error_set(err, ERROR_INVALID, "it holds the marks of an unresolved merge conflict");
-    if (!json_parse(arena, text, &root, err) ||
+    if (!json_check_bound(text, VALUES_MAX, err) || !json_parse(arena, text, &root, err) ||
         !json_need_version(root, "format", LOCK_FORMAT, err) ||
         !json_need_known_keys(root, "format architecture kit timestamp suites inputs sets packages",
                               err) ||

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_bound.h"
 #include "base/text.h"
 #include "builder/image/inventory.h"
 
@@ -124,7 +125,9 @@ bool inventory_parse(struct arena *arena, struct bytes text, struct inventory *i
     uint64_t format = 0;
 
     *inventory_out = (struct inventory){0};
-    if (!json_parse(arena, text, &document, err))
+    /* The densest part of a real one, a file's property, takes 11 bytes a value. */
+    if (!json_check_bound(text, KIB + text.size / 8, err) ||
+        !json_parse(arena, text, &document, err))
         return false;
     const cJSON *metadata = json_get(document, "metadata");
     if (!need_count(metadata, "hutch:format", &format, err) ||
