@@ -34,6 +34,7 @@ REPORTS = [
     ("sign built.hutch", 0, "signed_by"),
     ("verify built.hutch", 0, "verified"),
     ("inspect built.hutch", 0, "files"),
+    ("extract built.hutch extracted", 0, "file_count"),
     ("diff built.hutch jq.hutch", 1, "changes"),
     ("export built.hutch --as archive -o built.tar.zst", 0, "path"),
     ("push built.hutch $REGISTRY/hello:1", 0, "reference"),
@@ -58,7 +59,7 @@ QUANTITY = re.compile(r"(^|_)(ms|bytes|size|count)$")
 ABSENT = [
     *(f"{name} absent" for name in ("lint", "lock", "build", "trim", "verify", "inspect", "sign")),
     *(f"{name} absent" for name in ("run", "resume", "stop", "checkpoint", "audit show")),
-    *(f"{name} absent absent" for name in ("diff", "revoke", "band", "rollback")),
+    *(f"{name} absent absent" for name in ("diff", "extract", "revoke", "band", "rollback")),
     *(f"{name} absent" for name in ("volume remove", "trust add", "key show", "init --from")),
     "export absent --as archive -o out",
 ]
