@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "builder/hermetic/sweeper.h"
+#include "builder/image/purl.h"
 #include "builder/kit/kit.h"
 #include "builder/store/store.h"
 #include "spec/lock.h"
@@ -24,4 +25,6 @@ struct build {
     const char *cache;      /* a folder that exists; each stage keeps its results in a subfolder */
     size_t steps_reused;    /* how many steps were answered from that folder */
     struct sweeper sweeper; /* build_image() waits for it */
+
+    struct libraries libraries; /* what pip and npm have installed, for the inventory */
 };

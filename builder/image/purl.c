@@ -35,12 +35,18 @@ const char *purl_of_debian(struct arena *arena, const struct lock_package *packa
                         *upstream ? "&upstream=" : "", encoded(arena, upstream));
 }
 
-static struct library library(struct arena *arena, const char *type, const char *name,
+static struct library library(struct arena *arena, enum lock_input_kind kind, const char *name,
                               const char *version)
 {
+    const char *type = kind == LOCK_INPUT_PIP ? "pypi" : "npm";
     const char *purl =
         arena_printf(arena, "pkg:%s/%s@%s", type, encoded(arena, name), encoded(arena, version));
-    return (struct library){name, version, purl};
+    return (struct library){name, version, purl, .kind = kind};
+}
+
+struct library library_of_package(struct arena *arena, const char *name, const char *version)
+{
+    return library(arena, LOCK_INPUT_NPM, name, version);
 }
 
 struct library library_of_wheel(struct arena *arena, const char *file_name)
@@ -51,7 +57,7 @@ struct library library_of_wheel(struct arena *arena, const char *file_name)
 
     for (char *letter = name; *letter; letter++)
         *letter = (char)(strchr("._", *letter) ? '-' : tolower((unsigned char)*letter));
-    return library(arena, "pypi", name, arena_copy(arena, version, strcspn(version, "-")));
+    return library(arena, LOCK_INPUT_PIP, name, arena_copy(arena, version, strcspn(version, "-")));
 }
 
 struct library library_of_tarball(struct arena *arena, const char *file_name)
@@ -61,6 +67,6 @@ struct library library_of_tarball(struct arena *arena, const char *file_name)
     const char *at = strrchr(name, '@');
 
     if (!at || at == name)
-        return library(arena, "npm", name, "");
-    return library(arena, "npm", arena_copy(arena, name, (size_t)(at - name)), at + 1);
+        return library_of_package(arena, name, "");
+    return library_of_package(arena, arena_copy(arena, name, (size_t)(at - name)), at + 1);
 }

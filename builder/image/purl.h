@@ -7,7 +7,12 @@ const char *purl_of_debian(struct arena *arena, const struct lock_package *packa
 
 struct library {
     const char *name, *version, *purl;
+    enum lock_input_kind kind;
+    const struct digest *digest; /* of its wheel or tarball; NULL if it came inside another's */
 };
+struct libraries LIST_OF(struct library);
+
+struct library library_of_package(struct arena *arena, const char *name, const char *version);
 
 /* From a file's name in the lock: "numpy-2.1.0-cp313-….whl", or "node_modules/a a@1.0.0". */
 struct library library_of_wheel(struct arena *arena, const char *file_name);

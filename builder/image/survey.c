@@ -63,22 +63,19 @@ static void list_packages(const struct build *build, const struct root *root, st
 /*
  * Wheels and npm packages are installed together, so their files are listed together, after them.
  */
-static void list_libraries(const struct build *build, const struct lock_input *input,
-                           struct parts *parts)
+static void list_libraries(const struct build *build, struct parts *parts)
 {
-    bool is_pip = input->kind == LOCK_INPUT_PIP;
+    LIST_EACH (library, &build->libraries) {
+        struct inventory_part *part = part_for(
+            parts, library->kind == LOCK_INPUT_PIP ? ORIGIN_PIP : ORIGIN_NPM, library->purl);
 
-    LIST_EACH (file, &input->files) {
-        struct library library = is_pip ? library_of_wheel(build->arena, file->name)
-                                        : library_of_tarball(build->arena, file->name);
-        struct inventory_part *part =
-            part_for(parts, is_pip ? ORIGIN_PIP : ORIGIN_NPM, library.purl);
-
-        part->name = library.name;
-        part->version = library.version;
-        part->purl = library.purl;
-        part->has_digest = true;
-        part->digest = file->digest;
+        part->name = library->name;
+        part->version = library->version;
+        part->purl = library->purl;
+        if (library->digest) {
+            part->has_digest = true;
+            part->digest = *library->digest;
+        }
     }
 }
 
@@ -147,9 +144,7 @@ static struct inventory_parts list_parts(const struct build *build, const struct
     struct map roles = find_roles(build->arena, root);
 
     list_packages(build, root, &parts);
-    LIST_EACH (input, &build->lock->inputs)
-        if (input->kind == LOCK_INPUT_PIP || input->kind == LOCK_INPUT_NPM)
-            list_libraries(build, input, &parts);
+    list_libraries(build, &parts);
     TREE_EACH (node, root->tree->top) {
         if (node->type == NODE_FOLDER)
             continue;

@@ -4,9 +4,13 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/json_bound.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "spec/pins/address.h"
 
+/* npm spends over 30 bytes on a value, so any file of its own within PINS_SIZE_MAX fits. */
+#define VALUES_MAX 1500000
 #define MODULES "node_modules/"
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.~+"
 
@@ -52,8 +56,21 @@ static bool is_needed(const cJSON *entry)
                      allows(json_get(entry, "libc"), "glibc");
     bool is_optional = is_set(entry, "optional") || is_set(entry, "devOptional");
 
-    return entry->string[0] && !is_set(entry, "dev") && !is_set(entry, "inBundle") &&
-           !is_set(entry, "extraneous") && (runs_here || !is_optional);
+    return entry->string[0] && !is_set(entry, "dev") && !is_set(entry, "extraneous") &&
+           (runs_here || !is_optional);
+}
+
+/*
+ * npm marks alike what a dependency's tarball brings and what the project would bundle if it were
+ * packed. The latter lies in one of the top folders in BUNDLED, and has a tarball of its own.
+ */
+static bool comes_inside_another(struct arena *arena, const struct map *bundled, const cJSON *entry)
+{
+    const char *nested = strstr(entry->string, "/" MODULES);
+
+    return nested && is_set(entry, "inBundle") &&
+           (!json_get(entry, "integrity") ||
+            !map_get(bundled, arena_copy(arena, entry->string, (size_t)(nested - entry->string))));
 }
 
 static const char *sha512_of(struct arena *arena, const char *integrity)
@@ -82,6 +99,7 @@ static bool read_package(struct arena *arena, const cJSON *entry, struct npm_pac
         .integrity = sha512_of(arena, json_text(entry, "integrity")),
         .resolved = json_text(entry, "resolved"),
         .has_install_script = is_set(entry, "hasInstallScript"),
+        .is_bundled = is_set(entry, "inBundle"),
     };
     if (!text_starts_with(entry->string, MODULES) || is_set(entry, "link") ||
         (package->resolved && !text_starts_with(package->resolved, "http") &&
@@ -104,21 +122,28 @@ static int compare_folders(const void *a, const void *b)
     return strcmp(((const struct npm_package *)a)->folder, ((const struct npm_package *)b)->folder);
 }
 
-bool package_lock_parse(struct arena *arena, struct bytes text, struct npm_packages *packages_out,
-                        struct error *err)
+static bool parse(struct arena *arena, struct bytes text, bool takes_bundled,
+                  struct npm_packages *packages_out, struct error *err)
 {
     const cJSON *document = NULL;
+    struct map bundled = {0};
 
     *packages_out = (struct npm_packages){0};
-    if (!json_parse(arena, text, &document, err))
+    if (!json_check_bound(text, VALUES_MAX, err) || !json_parse(arena, text, &document, err))
         return false;
     if (!json_get(document, "lockfileVersion") || !cJSON_IsObject(json_get(document, "packages"))) {
         error_set(err, ERROR_INVALID, "it is not a package-lock.json of version 2 or 3");
         return error_help(err, "write one with `npm install --package-lock-only`");
     }
+    JSON_EACH (entry, json_get(document, "packages"))
+        if (is_set(entry, "inBundle"))
+            map_put(arena, &bundled, entry->string, entry);
     JSON_EACH (entry, json_get(document, "packages")) {
         const char *resolved = json_text(entry, "resolved");
-        if ((is_needed(entry) &&
+        bool is_passed_over = takes_bundled ? comes_inside_another(arena, &bundled, entry)
+                                            : is_set(entry, "inBundle");
+
+        if ((is_needed(entry) && !is_passed_over &&
              !read_package(arena, entry, list_push(arena, packages_out), err)) ||
             (resolved && text_starts_with(resolved, "http") &&
              !url_check_no_password(resolved, err)))
@@ -126,6 +151,18 @@ bool package_lock_parse(struct arena *arena, struct bytes text, struct npm_packa
     }
     list_sort(packages_out, compare_folders);
     return true;
+}
+
+bool package_lock_parse(struct arena *arena, struct bytes text, struct npm_packages *packages_out,
+                        struct error *err)
+{
+    return parse(arena, text, true, packages_out, err);
+}
+
+bool package_lock_parse_unbundled(struct arena *arena, struct bytes text,
+                                  struct npm_packages *packages_out, struct error *err)
+{
+    return parse(arena, text, false, packages_out, err);
 }
 
 const char *npm_package_label(struct arena *arena, const struct npm_package *package)

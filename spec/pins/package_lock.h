@@ -11,6 +11,7 @@ struct npm_package {
     const char *integrity; /* "sha512-BASE64" */
     const char *resolved;  /* NULL if the file omits it */
     bool has_install_script;
+    bool is_bundled; /* by the project's own bundleDependencies */
 };
 
 struct npm_packages LIST_OF(struct npm_package);
@@ -18,6 +19,10 @@ struct npm_packages LIST_OF(struct npm_package);
 /* Sorted by folder. Links, workspaces and git dependencies are errors. */
 MUST_USE bool package_lock_parse(struct arena *arena, struct bytes text,
                                  struct npm_packages *packages_out, struct error *err);
+
+/* The same without what the project itself bundles, which a lock of format 1 does not pin. */
+MUST_USE bool package_lock_parse_unbundled(struct arena *arena, struct bytes text,
+                                           struct npm_packages *packages_out, struct error *err);
 
 /* A digest of the packages' folders, names, versions and hashes. */
 const char *package_lock_revision(struct arena *arena, const struct npm_packages *packages);

@@ -25,11 +25,25 @@ bool pins_revision(struct arena *arena, enum lock_input_kind kind, struct bytes 
     return true;
 }
 
+/* That is no change in the file. The build refuses to go on without those packages. */
+static bool was_pinned_without_bundled(struct arena *arena, const struct lock_input *input,
+                                       struct bytes text)
+{
+    struct npm_packages packages;
+    struct error ignored;
+
+    return input->kind == LOCK_INPUT_NPM &&
+           package_lock_parse_unbundled(arena, text, &packages, &ignored) &&
+           text_equal(package_lock_revision(arena, &packages), input->revision);
+}
+
 bool pins_check_text(const struct lock_input *input, struct bytes text, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *revision = NULL;
 
+    if (was_pinned_without_bundled(&arena, input, text))
+        return true;
     if (!pins_revision(&arena, input->kind, text, &revision, err))
         return error_wrap(err, "%s", text_printable(input->source).s);
     if (text_equal(revision, input->revision))
