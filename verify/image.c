@@ -4,6 +4,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "verify/sealed.h"
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#define TRIES_MAX 32 /* each one past the first takes a whole build of the same path */
 
 static bool open_signed_part(struct arena *arena, const char *path, struct image *image,
                              struct error *err)
@@ -43,8 +47,8 @@ void verified_image_close(struct verified_image *verified)
     fd_close(&verified->root_fd);
 }
 
-bool image_verify(struct arena *arena, const char *path, const struct policy *policy,
-                  const char *shelf, struct verified_image *verified_out, struct error *err)
+static bool verify_once(struct arena *arena, const char *path, const struct policy *policy,
+                        const char *shelf, struct verified_image *verified_out, struct error *err)
 {
     struct image *image = &verified_out->image;
     const struct layout *layout = &image->layout;
@@ -63,4 +67,25 @@ bool image_verify(struct arena *arena, const char *path, const struct policy *po
         return true;
     verified_image_close(verified_out);
     return error_wrap(err, "%s", text_printable(path).s);
+}
+
+bool image_should_reopen(const char *path, int folder, unsigned *tries)
+{
+    struct stat then, now;
+
+    return ++*tries < TRIES_MAX && fstat(folder, &then) == 0 && stat(path, &now) == 0 &&
+           then.st_ino != now.st_ino;
+}
+
+bool image_verify(struct arena *arena, const char *path, const struct policy *policy,
+                  const char *shelf, struct verified_image *verified_out, struct error *err)
+{
+    for (unsigned tries = 0;;) {
+        AUTO_CLOSE int folder = open(path, O_PATH | O_CLOEXEC);
+
+        if (verify_once(arena, path, policy, shelf, verified_out, err))
+            return true;
+        if (!image_should_reopen(path, folder, &tries))
+            return false;
+    }
 }

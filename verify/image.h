@@ -16,6 +16,12 @@ struct image {
 MUST_USE bool image_open(struct arena *arena, const char *path, struct image *image_out,
                          struct error *err);
 
+/*
+ * A build replaces an image's folder in one step, and removes the old one under its readers. They
+ * start again if PATH no longer leads to FOLDER, which they opened first, unless *TRIES is used up.
+ */
+bool image_should_reopen(const char *path, int folder, unsigned *tries);
+
 /* Hashes each of the five blobs where it lies, in constant memory. */
 MUST_USE bool image_check_blobs(const struct image *image, struct error *err);
 

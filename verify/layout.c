@@ -30,6 +30,15 @@ const char *layout_blob_path(struct arena *arena, const char *folder, const stru
     return path_join(arena, folder, arena_printf(arena, "blobs/sha256/%s", digest_hex(digest).s));
 }
 
+const char *layout_blob_file(struct arena *arena, const struct layout *layout,
+                             const struct digest *digest)
+{
+    LIST_EACH (held, &layout->held)
+        if (digest_equal(&held->digest, digest))
+            return arena_printf(arena, "/proc/self/fd/%d", held->fd);
+    return layout_blob_path(arena, layout->path, digest);
+}
+
 bool layout_open_blob(const struct layout *layout, const struct descriptor *want, int *fd_out,
                       struct error *err)
 {
@@ -37,7 +46,7 @@ bool layout_open_blob(const struct layout *layout, const struct descriptor *want
     AUTO_CLOSE int fd = -1;
     uint64_t size = 0;
 
-    if (!file_open(layout_blob_path(&arena, layout->path, &want->digest), &fd, &size, err)) {
+    if (!file_open(layout_blob_file(&arena, layout, &want->digest), &fd, &size, err)) {
         if (err->kind != ERROR_FAILED)
             err->kind = ERROR_UNTRUSTED;
         return error_wrap(err, "the %s is missing", want->role);

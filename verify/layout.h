@@ -50,19 +50,28 @@ struct manifest {
 
 struct manifests LIST_OF(struct manifest);
 
+struct held_blob {
+    struct digest digest;
+    int fd;
+};
+
 struct layout {
     const char *path;
     const cJSON *index;
     struct manifest manifest; /* its digest is the image's */
     struct descriptor blobs[BLOB_COUNT];
     struct manifests signatures;
+    struct LIST_OF(struct held_blob) held; /* see verify/hold.h */
 };
 
 /* Reads the index and every manifest, and no layer. Other tools' artifacts are passed over. */
 MUST_USE bool layout_open(struct arena *arena, const char *path, struct layout *layout_out,
                           struct error *err);
 
+/* The name of a blob in FOLDER; and the path by which to open one of LAYOUT's, held or not. */
 const char *layout_blob_path(struct arena *arena, const char *folder, const struct digest *digest);
+const char *layout_blob_file(struct arena *arena, const struct layout *layout,
+                             const struct digest *digest);
 
 /* Opens a blob and checks its size. Its content is NOT checked: see layout_check_content(). */
 MUST_USE bool layout_open_blob(const struct layout *layout, const struct descriptor *want,

@@ -28,7 +28,7 @@ struct waiting_folder {
 struct reader {
     struct arena *arena;
     struct erofs_volume volume;
-    struct content content; /* the disk's file and stamp */
+    struct content content; /* the disk's file */
     struct erofs_disk disk;
     struct map objects; /* by inode number */
     struct LIST_OF(struct waiting_folder) folders;
@@ -201,7 +201,7 @@ bool erofs_read(struct arena *arena, const char *path, int fd, struct erofs_disk
 
     if (fstat(fd, &status) < 0)
         return error_system(err, "can't examine %s", text_printable(path).s);
-    reader.content = (struct content){.file = path, .stamp = content_stamp(&status)};
+    reader.content = (struct content){.file = path};
     reader.unclaimed = (uint64_t)status.st_size;
     if (!erofs_read_volume(fd, (uint64_t)status.st_size, &reader.volume, err))
         return false;
@@ -214,14 +214,25 @@ bool erofs_read(struct arena *arena, const char *path, int fd, struct erofs_disk
     return true;
 }
 
+/* Losing its name, as it does when a build replaces the image, changes a file's stamp too. */
+static bool is_unchanged(int fd, const struct stat *before)
+{
+    struct stat after;
+
+    if (fstat(fd, &after) < 0)
+        return false;
+    if (after.st_nlink < before->st_nlink)
+        after.st_ctim = before->st_ctim;
+    return content_stamp(before) == content_stamp(&after);
+}
+
 bool erofs_read_image(struct arena *arena, const struct layout *layout, struct erofs_disk *disk_out,
                       struct error *err)
 {
     const struct descriptor *root = &layout->blobs[BLOB_ROOT];
-    const char *path = layout_blob_path(arena, layout->path, &root->digest);
+    const char *path = layout_blob_file(arena, layout, &root->digest);
     AUTO_CLOSE int fd = -1;
     struct stat before;
-    struct stat after;
 
     if (!layout_open_blob(layout, root, &fd, err))
         return false;
@@ -230,8 +241,7 @@ bool erofs_read_image(struct arena *arena, const struct layout *layout, struct e
         return false;
     if (!erofs_read(arena, path, fd, disk_out, err))
         return error_wrap(err, "the root");
-    return (has_stamp && fstat(fd, &after) == 0 &&
-            content_stamp(&before) == content_stamp(&after)) ||
+    return (has_stamp && is_unchanged(fd, &before)) ||
            error_set(err, ERROR_FAILED, "the root changed while it was read");
 }
 

@@ -15,7 +15,7 @@ struct erofs_extras {
     bool has_attributes; /* extended attributes or access lists */
 };
 
-/* Files' content refers to the disk's file, and reading it fails if that has changed. */
+/* Files' content refers to the disk's file: whoever hands it on checks a digest afterwards. */
 struct erofs_disk {
     struct tree *tree;
     struct map extras; /* by path, for every node */

@@ -26,7 +26,7 @@ static bool collect_facts(const struct contents *own, const struct contents *oth
 static struct node blob_node(struct arena *arena, const struct image *image,
                              const struct descriptor *blob)
 {
-    const char *path = layout_blob_path(arena, image->layout.path, &blob->digest);
+    const char *path = layout_blob_file(arena, &image->layout, &blob->digest);
 
     return (struct node){.type = NODE_FILE,
                          .size = blob->size,

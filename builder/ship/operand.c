@@ -41,10 +41,12 @@ static bool blame_archive(const struct image_operand *operand, struct error *err
     return error_set(err, err->kind, "%s%s", buffer_text(&message), rest);
 }
 
-static bool open_folder(struct arena *arena, const char *folder, struct image *image,
+static bool open_folder(struct arena *arena, const char *folder, struct image_operand *operand,
                         struct error *err)
 {
-    return image_open(arena, folder, image, err) &&
+    struct image *image = &operand->image;
+
+    return hold_image(arena, folder, &operand->hold, image, err) &&
            minisig_void_false(arena, &image->layout, &image->signatures, err);
 }
 
@@ -58,18 +60,19 @@ bool operand_open(struct arena *arena, const char *path, struct image_operand *o
 
     operand->path = path;
     if (!is_archive(path))
-        return open_folder(arena, path, &operand->image, err);
+        return open_folder(arena, path, operand, err);
     if (!file_open(path, &fd, &size, err) || !cache_path(arena, name, &place, err) ||
         !staging_begin(place, &operand->unpacked, err))
         return false;
     if (!archive_unpack(fd, operand->unpacked.folder, err))
         return error_wrap(err, "%s", text_printable(path).s);
-    return open_folder(arena, operand->unpacked.folder, &operand->image, err) ||
+    return open_folder(arena, operand->unpacked.folder, operand, err) ||
            blame_archive(operand, err);
 }
 
 void operand_close(struct image_operand *operand)
 {
+    hold_release(&operand->hold);
     staging_end(&operand->unpacked);
 }
 
@@ -88,8 +91,7 @@ bool operand_sign(const struct image_operand *operand, const struct secret_key *
         !operand_open(&arena, operand->path, &current, err))
         return false;
     const char *folder = current.image.layout.path;
-    if (!image_sign(folder, digest, key, claim, err) ||
-        !open_folder(&arena, folder, &current.image, err))
+    if (!image_sign(folder, digest, key, claim, err) || !open_folder(&arena, folder, &current, err))
         return current.unpacked.folder && blame_archive(&current, err);
     return archive_export(&current.image, turn.target, err);
 }

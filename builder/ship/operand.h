@@ -1,20 +1,21 @@
 /* A command's IMAGE operand, which is a folder or an archive. */
 #pragma once
 
-#include "verify/image.h"
+#include "verify/hold.h"
 #include "verify/staging.h"
 
 /* Starts as {0}. An archive is unpacked into the cache for as long as this is open. */
 struct image_operand {
     const char *path; /* as typed */
     struct image image;
+    struct hold hold;
     struct staging unpacked;
 };
 
 void operand_close(struct image_operand *operand);
 #define AUTO_OPERAND CLEANUP(operand_close)
 
-/* Does what image_open() does, and checks the signatures for minisign too. */
+/* Does what hold_image() does, and checks the signatures for minisign too. */
 MUST_USE bool operand_open(struct arena *arena, const char *path, struct image_operand *operand,
                            struct error *err);
 

@@ -84,27 +84,24 @@ static bool cpio_add(int fd, const char *name, const struct node *file, struct e
            content_copy(file, fd, err) && cpio_align(fd, err);
 }
 
-static bool take_blob(struct arena *arena, const struct image *image, enum blob_role role,
-                      struct node *file_out, struct error *err)
+/* Its content is not checked: image_check_blobs() follows the copying. */
+static struct node blob_node(struct arena *arena, const struct image *image, enum blob_role role)
 {
-    const struct digest *digest = &image->layout.blobs[role].digest;
+    const struct descriptor *blob = &image->layout.blobs[role];
 
-    if (!content_from_host(arena, layout_blob_path(arena, image->layout.path, digest), file_out,
-                           err))
-        return false;
-    file_out->mode = 0644;
-    return digest_equal(&file_out->digest, digest) ||
-           error_set(err, ERROR_UNTRUSTED, "the blob %s was changed", digest_text(digest).s);
+    return (struct node){.type = NODE_FILE,
+                         .mode = 0644,
+                         .size = blob->size,
+                         .content.file = layout_blob_file(arena, &image->layout, &blob->digest)};
 }
 
 static bool write_initrd(struct arena *arena, const struct image *image, int fd, struct error *err)
 {
     AUTO_BUFFER struct buffer text = {0};
     struct tree *root;
-    struct node disk;
+    struct node disk = blob_node(arena, image, BLOB_ROOT);
 
-    if (!take_blob(arena, image, BLOB_ROOT, &disk, err) ||
-        !erofs_read_root(arena, &image->layout, &root, err))
+    if (!erofs_read_root(arena, &image->layout, &root, err))
         return false;
     const struct node *init = tree_find(root, "/.hutch/" URUNC_FEATURE);
     if (!init || init->type != NODE_FILE)
@@ -144,16 +141,17 @@ static bool fill(const struct image *image, struct tar_writer *layer, struct err
     AUTO_DRAFT struct draft initrd = {0};
     struct node boot = node_folder(NULL);
     const char *folder;
-    struct node kernel;
+    struct node kernel = blob_node(&arena, image, BLOB_KERNEL);
 
     write_description(&(struct json_writer){.out = &description}, &arena);
-    return take_blob(&arena, image, BLOB_KERNEL, &kernel, err) &&
+    return layout_check_blob(&image->layout, &image->layout.blobs[BLOB_KERNEL], err) &&
            home_folder(&arena, HOME_CACHE, ".", &folder, err) &&
            draft_open(&initrd, folder, 0600, err) && write_initrd(&arena, image, initrd.fd, err) &&
            tar_add(layer, ".boot", &boot, err) && tar_add(layer, &KERNEL_PATH[1], &kernel, err) &&
            tar_add_fd(layer, &INITRD_PATH[1], initrd.fd, (uint64_t)lseek(initrd.fd, 0, SEEK_END),
                       err) &&
-           tar_add_bytes(layer, "urunc.json", buffer_bytes(&description), err);
+           tar_add_bytes(layer, "urunc.json", buffer_bytes(&description), err) &&
+           image_check_blobs(image, err);
 }
 
 bool urunc_export(const struct image *image, const char *path, struct error *err)

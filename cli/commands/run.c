@@ -11,6 +11,7 @@
 static bool rebuild_first(const struct invocation *call, const char *folder,
                           struct digest *digest_out, struct error *err)
 {
+    AUTO_HOLD struct hold hold = {0};
     struct rebuild_result result;
     struct changes changes;
     struct policy policy;
@@ -18,7 +19,8 @@ static bool rebuild_first(const struct invocation *call, const char *folder,
     const char *rule = NULL;
 
     /* A rebuild runs the image's build steps, which an image that can't boot has not earned. */
-    if (!policy_load(call->arena, &policy, err) || !image_open(call->arena, folder, &image, err) ||
+    if (!policy_load(call->arena, &policy, err) ||
+        !hold_image(call->arena, folder, &hold, &image, err) ||
         !trust_decide(call->arena, &policy, &image.digest, &image.signatures, &rule, err))
         return false;
     *digest_out = image.digest;

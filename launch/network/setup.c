@@ -12,9 +12,10 @@
 #include "launch/network/protocol.h"
 #include "launch/run/narrow.h"
 #include "launch/snapshot/vault.h"
-#include "verify/image.h"
+#include "verify/plan.h"
+#include "verify/policy.h"
 
-enum { IMAGE_DIGEST, POLICY_DIGEST, LINEAGE, IMAGE_PATH, BINDINGS };
+enum { POLICY_DIGEST, LINEAGE, BINDINGS };
 
 /* SOURCE may be a secret typed by mistake, so no message repeats it. Editors' additions are cut. */
 static bool put_secret(struct json_writer *json, const char *name, const char *source,
@@ -117,21 +118,21 @@ bool gate_setup_write(char **arguments, struct error *err)
     AUTO_BUFFER struct buffer setup = {0};
     struct json_writer json = {.out = &setup};
     struct policy policy;
-    struct image image;
+    struct bytes plan_text;
+    struct plan plan;
 
-    if (!image_open(&arena, arguments[IMAGE_PATH], &image, err) ||
-        !policy_load(&arena, &policy, err))
+    if (!file_read(&arena, "/proc/self/fd/1", PLAN_SIZE_MAX, &plan_text, err) ||
+        !plan_parse(&arena, plan_text, &plan, err) || !policy_load(&arena, &policy, err))
         return false;
-    if (!text_equal(digest_text(&image.digest).s, arguments[IMAGE_DIGEST]) ||
-        !text_equal(digest_text(&policy.digest).s, arguments[POLICY_DIGEST]))
-        return error_set(err, ERROR_UNTRUSTED, "the image or the policy changed during the launch");
+    if (!text_equal(digest_text(&policy.digest).s, arguments[POLICY_DIGEST]))
+        return error_set(err, ERROR_UNTRUSTED, "the policy changed during the launch");
 
     json_begin_object(&json, NULL);
     json_put_number(&json, "protocol", GATE_PROTOCOL);
-    json_put_bytes(&json, "plan", image.plan_text);
+    json_put_bytes(&json, "plan", plan_text);
     put_policy(&json, &policy);
-    if (!put_grants(&arena, &json, &image.plan, arguments + BINDINGS, err) ||
-        (gate_inspects(&image.plan) && !put_authority(&arena, &json, arguments[LINEAGE], err)))
+    if (!put_grants(&arena, &json, &plan, arguments + BINDINGS, err) ||
+        (gate_inspects(&plan) && !put_authority(&arena, &json, arguments[LINEAGE], err)))
         return false;
     json_end_object(&json);
     return pwrite(STDOUT_FILENO, setup.data, setup.size, 0) == (ssize_t)setup.size ||

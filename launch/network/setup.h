@@ -4,7 +4,8 @@
 #include "base/error.h"
 
 /*
- * ARGUMENTS are the digests of the image and the policy, the run's lineage, and the image's path.
- * One for each grant follows: 0 or 1 for whether it is active, the same for gone, and its value.
+ * Stdout is a file that holds the verified plan, and gets the setup in its place. ARGUMENTS are the
+ * policy's digest and the run's lineage. One for each grant follows: 0 or 1 for whether it is
+ * active, the same for gone, and its value.
  */
 MUST_USE bool gate_setup_write(char **arguments, struct error *err);

@@ -31,18 +31,16 @@ static bool write_setup(struct arena *arena, const struct network *network, int 
                         struct error *err)
 {
     const struct image *image = &network->image->image;
-    struct strings words =
-        strings_split(arena,
-                      arena_printf(arena, "%s %s %s", digest_text(&image->digest).s,
-                                   digest_text(&network->policy->digest).s, network->lineage),
-                      " ");
+    struct strings words = {0};
 
-    *list_push(arena, &words) = image->layout.path;
+    *list_push(arena, &words) = arena_text(arena, digest_text(&network->policy->digest).s);
+    *list_push(arena, &words) = network->lineage;
     LIST_EACH (binding, &network->permit->bindings)
         *list_push(arena, &words) = arena_printf(
             arena, "%d%d%s", binding->is_active, binding->is_gone,
             binding->value && binding->grant->kind >= GRANT_EGRESS ? binding->value : "");
-    return chore_run("gate-setup", &words, out, err);
+    return fd_write(out, image->plan_text.data, image->plan_text.size, err) &&
+           lseek(out, 0, SEEK_SET) == 0 && chore_run("gate-setup", &words, out, err);
 }
 
 static bool start_gate(struct arena *arena, struct network *network, struct error *err)
