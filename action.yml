@@ -14,6 +14,8 @@ inputs:
     description: The text of a secret key. Give build and cosign different ones.
   key-password:
     description: The key's password, if it has one.
+  expand:
+    description: The variables that the project's pip and npm files may use, between spaces.
   registry-user:
     description: The registry's login, unless Docker's config.json has one.
   registry-password:
@@ -52,6 +54,7 @@ runs:
         XDG_CACHE_HOME: ${{ runner.temp }}/hutch-cache # the runner's home may outlive a job
         HUTCH_SPEC: ${{ inputs.spec }}
         HUTCH_REFERENCE: ${{ inputs.reference }}
+        HUTCH_EXPAND: ${{ inputs.expand }}
         HUTCH_SIGNING_KEY: ${{ inputs.signing-key }}
         HUTCH_KEY_PASSWORD: ${{ inputs.key-password }}
         HUTCH_REGISTRY_USER: ${{ inputs.registry-user }}

@@ -19,6 +19,7 @@ struct checkout_options {
     const char *output; /* the image's path, which is never swept into `files` */
     bool is_locked;     /* the lock must exist and fit, and is not written */
     bool is_offline;
+    struct strings variables; /* see struct store */
 };
 
 /* The path of a spec's image when none is given: NAME.hutch beside the spec. */

@@ -48,6 +48,7 @@ bool checkout_open(struct arena *arena, const struct spec *spec,
         !store_open(arena, &checkout->store, err))
         return false;
     checkout->store.is_offline = options->is_offline;
+    checkout->store.variables = options->variables;
     return lock_obtain(arena, &checkout->store, spec, mode, &checkout->lock, NULL, err) &&
            read_back(arena, &checkout->lock, err) &&
            kit_shipped(arena, &checkout->lock.kit, &checkout->kit, err);

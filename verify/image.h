@@ -25,9 +25,6 @@ bool image_should_reopen(const char *path, int folder, unsigned *tries);
 /* Hashes each of the five blobs where it lies, in constant memory. */
 MUST_USE bool image_check_blobs(const struct image *image, struct error *err);
 
-/* Refuses, with ERROR_UNTRUSTED, an image that the host's policy has revoked. For signers. */
-MUST_USE bool image_check_not_revoked(const struct image *image, struct error *err);
-
 /* Only image_verify() makes one. Starts as VERIFIED_IMAGE_INIT. */
 struct verified_image {
     struct image image;

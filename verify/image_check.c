@@ -1,4 +1,4 @@
-/* What is checked of an image that is to be copied or signed, and not booted. */
+/* What is checked of an image that is to be copied or signed. */
 #include "verify/image.h"
 
 bool image_check_blobs(const struct image *image, struct error *err)
@@ -7,14 +7,4 @@ bool image_check_blobs(const struct image *image, struct error *err)
         if (!layout_check_blob(&image->layout, &image->layout.blobs[role], err))
             return false;
     return true;
-}
-
-bool image_check_not_revoked(const struct image *image, struct error *err)
-{
-    AUTO_ARENA struct arena arena = {0};
-    struct policy policy;
-
-    return policy_load(&arena, &policy, err) &&
-           (trust_check_revoked(&policy, &image->digest, err) ||
-            error_help(err, "hutch does not sign it while `hutch trust list` shows it as revoked"));
 }

@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/folder.h"
-#include "base/message.h"
 #include "base/text.h"
 #include "verify/documents.h"
 #include "verify/plan.h"
@@ -177,23 +176,51 @@ static bool write_new(struct arena *arena, const struct new_image *image, const 
            layout_open(arena, folder, layout_out, err);
 }
 
+/* Fails if the index at PATH lists IMAGE with a signature that KEY, which may be NULL, can't renew.
+ */
+static bool check_no_loss(struct arena *arena, const char *path, const struct new_image *image,
+                          const struct secret_key *key, const struct error *fault,
+                          struct error *err)
+{
+    struct digest own = image->digest;
+    bool has_image = false, has_others = false;
+    const cJSON *index = NULL;
+
+    if (key)
+        own = digest_of(document_signature(arena, image->manifest,
+                                           &image->blobs[BLOB_SOURCE].digest, key, CLAIM_BUILT)
+                            .manifest);
+    if (!json_load(arena, path_join(arena, path, "index.json"), LAYOUT_DOCUMENT_MAX, &index, err))
+        return false;
+    JSON_EACH (entry, json_get(index, "manifests")) {
+        bool is_image = text_equal(json_text(entry, "digest"), digest_text(&image->digest).s);
+
+        has_image |= is_image;
+        has_others |= !is_image && !text_equal(json_text(entry, "digest"), digest_text(&own).s);
+    }
+    if (!has_image || !has_others)
+        return true;
+    error_set(err, ERROR_FAILED, "%s is damaged, and replacing it would lose its signatures: %s",
+              text_printable(path).s, fault->message);
+    return error_help(err, "restore it from a copy, or remove it and have it signed again");
+}
+
 /* Whether PATH holds IMAGE with its manifests and signatures whole. Its layers may be damaged. */
-static bool holds_image(struct arena *arena, const char *path, const struct new_image *image,
-                        struct layout *layout_out)
+static bool find_image(struct arena *arena, const char *path, const struct new_image *image,
+                       const struct secret_key *key, struct layout *layout_out, bool *is_there_out,
+                       struct error *err)
 {
     struct signatures signatures;
     struct error fault;
 
+    *is_there_out = false;
     if (!file_exists(path_join(arena, path, "index.json")))
-        return false;
-    if (layout_open(arena, path, layout_out, &fault)) {
-        if (!digest_equal(&layout_out->manifest.descriptor.digest, &image->digest))
-            return false;
-        if (signatures_read(arena, layout_out, &signatures, &fault))
-            return true;
-    }
-    message_warning("replacing a damaged image, and its signatures: %s", fault.message);
-    return false;
+        return true;
+    if (!layout_open(arena, path, layout_out, &fault) ||
+        !signatures_read(arena, layout_out, &signatures, &fault))
+        return check_no_loss(arena, path, image, key, &fault, err);
+    *is_there_out = digest_equal(&layout_out->manifest.descriptor.digest, &image->digest);
+    return true;
 }
 
 bool image_write(const struct new_image *image, const char *path, const struct secret_key *key,
@@ -202,10 +229,11 @@ bool image_write(const struct new_image *image, const char *path, const struct s
     AUTO_ARENA struct arena arena = {0};
     AUTO_STAGING struct staging staging = {0};
     struct layout layout;
+    bool is_there = false;
 
-    if (!staging_begin(path, &staging, err) || !image_check_replaceable(path, err))
+    if (!staging_begin(path, &staging, err) || !image_check_replaceable(path, err) ||
+        !find_image(&arena, path, image, key, &layout, &is_there, err))
         return false;
-    bool is_there = holds_image(&arena, path, image, &layout);
     bool is_written = is_there ? put_layers(image, path, err) && put_marker(path, err)
                                : write_new(&arena, image, staging.folder, &layout, err);
 

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "verify/key_cipher.h"
 #include "verify/key_writer.h"
+#include "verify/trust.h"
 
 static bool open_text(struct bytes text, struct secret_key *key_out, struct error *err)
 {
@@ -32,17 +33,6 @@ static bool load_file(const char *path, struct secret_key *key_out, struct error
 
     return key_file_read(path, &storage, &text, err) &&
            (open_text(text, key_out, err) || error_wrap(err, "%s", text_printable(path).s));
-}
-
-static bool load_variable(const char *name, struct secret_key *key_out, struct error *err)
-{
-    const char *value = getenv(name);
-
-    if (!value || !*value)
-        return error_set(err, ERROR_MISSING, "the variable %s, which should hold the key, is %s",
-                         text_printable(name).s, value ? "empty" : "not set");
-    return open_text(bytes_of_text(value), key_out, err) ||
-           error_wrap(err, "the variable %s", text_printable(name).s);
 }
 
 bool signer_is_disclosed(const struct secret_key *key, struct bytes text)
@@ -166,16 +156,67 @@ static bool looks_like_a_key(const char *secret)
            (start && strlen(start) > sizeof(struct secret_key_file) && !file_exists(secret));
 }
 
-bool signer_load(const char *secret, struct secret_key *key_out, struct error *err)
+/* The variable that SECRET names, or NULL if it names a file; and that file. */
+static const char *variable_of(const char *secret)
+{
+    return text_starts_with(secret, "env:") ? secret + strlen("env:") : NULL;
+}
+
+static const char *file_of(const char *secret)
+{
+    return secret + (text_starts_with(secret, "file:") ? strlen("file:") : 0);
+}
+
+bool signer_check_source(const char *secret, struct error *err)
 {
     if (!secret)
-        return load_own(key_out, err);
+        return true;
     if (looks_like_a_key(secret)) {
         error_set(err, ERROR_USAGE, "--sign-with was given a key itself, which others can see");
         return error_help(err, "keep the key in a variable, and write --sign-with env:NAME");
     }
-    if (text_starts_with(secret, "env:"))
-        return load_variable(secret + strlen("env:"), key_out, err);
-    return load_file(secret + (text_starts_with(secret, "file:") ? strlen("file:") : 0), key_out,
-                     err);
+    const char *name = variable_of(secret);
+    if (!name)
+        return access(file_of(secret), R_OK) == 0 ||
+               error_system(err, "can't open %s", text_printable(file_of(secret)).s);
+    const char *value = getenv(name);
+    return (value && *value) ||
+           error_set(err, ERROR_MISSING, "the variable %s, which should hold the key, is %s",
+                     text_printable(name).s, value ? "empty" : "not set");
+}
+
+bool signer_load(const char *secret, struct secret_key *key_out, struct error *err)
+{
+    if (!secret)
+        return load_own(key_out, err);
+    if (!signer_check_source(secret, err))
+        return false;
+    const char *name = variable_of(secret);
+    if (!name)
+        return load_file(file_of(secret), key_out, err);
+    return open_text(bytes_of_text(getenv(name)), key_out, err) ||
+           error_wrap(err, "the variable %s", text_printable(name).s);
+}
+
+bool signer_check_not_revoked(const struct digest *image, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct policy policy;
+
+    return policy_load(&arena, &policy, err) &&
+           (trust_check_revoked(&policy, image, err) ||
+            error_help(err, "hutch does not sign it while `hutch trust list` shows it as revoked"));
+}
+
+bool signer_owns_variable(const char *name)
+{
+    AUTO_WIPE_FILE struct secret_key_file file;
+    const char *value = getenv(name);
+    struct error ignored;
+
+    if (text_equal(name, SIGNER_KEY_VARIABLE) || text_equal(name, SIGNER_PASSWORD_VARIABLE))
+        return true;
+    return value && *value &&
+           (text_equal(value, getenv(SIGNER_PASSWORD_VARIABLE)) ||
+            secret_key_file_parse(bytes_of_text(value), &file, &ignored));
 }

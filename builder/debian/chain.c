@@ -39,12 +39,17 @@ static bool check_suite(struct arena *arena, const struct store *store,
     return true;
 }
 
+/* A point release moves a package to another suite and path, and leaves the rest as it is. */
+static bool is_same_anywhere(const struct lock_package *a, const struct lock_package *b)
+{
+    return text_equal(a->version, b->version) && text_equal(a->source, b->source) &&
+           text_equal(a->source_version, b->source_version) && a->size == b->size &&
+           digest_equal(&a->digest, &b->digest);
+}
+
 static bool is_same(const struct lock_package *a, const struct lock_package *b)
 {
-    return text_equal(a->version, b->version) && text_equal(a->suite, b->suite) &&
-           text_equal(a->source, b->source) && text_equal(a->source_version, b->source_version) &&
-           text_equal(a->path, b->path) && a->size == b->size &&
-           digest_equal(&a->digest, &b->digest);
+    return is_same_anywhere(a, b) && text_equal(a->suite, b->suite) && text_equal(a->path, b->path);
 }
 
 /* A lock holds only the newest versions, so one that Debian had already replaced is refused too. */
@@ -117,6 +122,15 @@ static bool check_set(struct arena *arena, const struct debian_index *index,
     return true;
 }
 
+static bool check_sets(struct arena *arena, const struct debian_index *index,
+                       const struct lock *lock, struct error *err)
+{
+    LIST_EACH (set, &lock->sets)
+        if (!check_set(arena, index, set, err))
+            return false;
+    return true;
+}
+
 bool debian_check_packages(const struct debian_index *index, const struct lock *lock,
                            struct error *err)
 {
@@ -125,10 +139,7 @@ bool debian_check_packages(const struct debian_index *index, const struct lock *
     LIST_EACH (package, &lock->packages)
         if (!check_package(&arena, index, *package, err))
             return false;
-    LIST_EACH (set, &lock->sets)
-        if (!check_set(&arena, index, set, err))
-            return false;
-    return true;
+    return check_sets(&arena, index, lock, err);
 }
 
 bool debian_check_chain(const struct store *store, const struct lock *lock, struct error *err)
@@ -143,4 +154,44 @@ bool debian_check_chain(const struct store *store, const struct lock *lock, stru
             return false;
     return index_load(&arena, store, lock, INDEX_FROM_STORE, &index, err) &&
            debian_check_packages(&index, lock, err);
+}
+
+/* The rows of ALL that are LOCK's packages, as an index of their own. */
+static bool narrow_index(struct arena *arena, const struct debian_index *all,
+                         const struct lock *lock, struct debian_index *narrow, struct error *err)
+{
+    struct map locked = {0};
+
+    LIST_EACH (package, &lock->packages)
+        map_put(arena, &locked, (*package)->name, *package);
+    LIST_EACH (row, &all->rows) {
+        const struct lock_package *package = map_get(&locked, (*row)->name);
+        struct lock_package listed;
+
+        if (package && !index_pin(arena, *row, &listed, err))
+            return false;
+        if (package && is_same_anywhere(package, &listed)) {
+            *list_push(arena, &narrow->rows) = *row;
+            map_put(arena, &narrow->newest, package->name, *row);
+        }
+    }
+    return index_finish(arena, narrow, err);
+}
+
+bool debian_check_current(const struct store *store, const struct lock *lock, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct debian_index all, narrow = {0};
+    struct lock current = {0};
+
+    if (!check_suite_names(lock, err) || !debian_pin_suites(&arena, store, &current, err) ||
+        !index_load(&arena, store, &current, INDEX_FROM_STORE, &all, err) ||
+        !narrow_index(&arena, &all, lock, &narrow, err))
+        return false;
+    LIST_EACH (package, &lock->packages)
+        if (!map_get(&narrow.newest, (*package)->name))
+            return error_set(err, ERROR_MISSING, "its current ones do not list %s %s as %s",
+                             (*package)->name, (*package)->version,
+                             digest_text(&(*package)->digest).s);
+    return check_sets(&arena, &narrow, lock, err);
 }

@@ -14,6 +14,14 @@
 MUST_USE bool debian_check_chain(const struct store *store, const struct lock *lock,
                                  struct error *err);
 
+/*
+ * The same for a lock whose own releases can't be had: the mirror's current ones must list each
+ * package. That does not show that it was the newest when it was locked. One that they don't list
+ * is ERROR_MISSING, since Debian may have dropped it.
+ */
+MUST_USE bool debian_check_current(const struct store *store, const struct lock *lock,
+                                   struct error *err);
+
 /* The last link alone: from the packages that INDEX offers to those of LOCK. */
 MUST_USE bool debian_check_packages(const struct debian_index *index, const struct lock *lock,
                                     struct error *err);

@@ -122,7 +122,7 @@ static bool start_attempt(struct pool *pool, struct slot *slot, struct error *er
 static bool check_attempt(struct slot *slot, CURLcode code, struct error *err)
 {
     struct download *download = slot->download;
-    const char *url = slot->transfer.url;
+    const char *url = http_address(slot->transfer.request);
     struct digest found;
 
     if (slot->is_too_large)

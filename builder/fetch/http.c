@@ -38,11 +38,16 @@ static struct http_response describe(struct arena *arena, const struct transfer 
     char *url = NULL;
 
     curl_easy_getinfo(transfer->curl, CURLINFO_EFFECTIVE_URL, &url);
-    response.url = arena_text(arena, url ? url : transfer->url);
+    response.url = arena_text(arena, url ? url : transfer->request->url);
     while ((header = curl_easy_nextheader(transfer->curl, CURLH_HEADER, -1, header)))
         *list_push(arena, &response.headers) =
             arena_printf(arena, "%s: %s", header->name, header->value);
     return response;
+}
+
+const char *http_address(const struct http_request *request)
+{
+    return request->written ? request->written : request->url;
 }
 
 bool http_send(struct arena *arena, const struct http_request *request,
@@ -66,7 +71,7 @@ bool http_send(struct arena *arena, const struct http_request *request,
     }
     if (answer.is_too_large)
         return error_set(err, ERROR_INVALID, "%s is larger than the limit of %s",
-                         url_shown(request->url).s, units_size(request->limit).s);
+                         url_shown(http_address(request)).s, units_size(request->limit).s);
     if (!transfer_check(&transfer, code, err))
         return false;
     *response_out = describe(arena, &transfer, &body);
@@ -90,7 +95,7 @@ bool http_get(struct arena *arena, const struct http_request *request,
               struct http_response *response_out, struct error *err)
 {
     return http_send(arena, request, response_out, err) &&
-           http_check_status(request->url, response_out->status, err);
+           http_check_status(http_address(request), response_out->status, err);
 }
 
 const char *http_header(const struct http_response *response, const char *name)

@@ -13,6 +13,7 @@
 
 struct http_request {
     const char *url;
+    const char *written;       /* if `url` holds variables' values, what messages show for it */
     const char *method;        /* NULL for GET */
     const char *authorization; /* the header's value, or NULL */
     const char *accept;        /* the same */
@@ -29,6 +30,9 @@ struct http_response {
     struct strings headers; /* the last answer's, as "Name: value" */
     struct bytes body;      /* a NUL byte follows it */
 };
+
+/* The request's address, for messages. */
+const char *http_address(const struct http_request *request);
 
 /* Tries again after a passing fault, as Retry-After asks. Succeeds whatever the final status is. */
 MUST_USE bool http_send(struct arena *arena, const struct http_request *request,

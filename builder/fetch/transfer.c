@@ -46,12 +46,12 @@ bool transfer_open(struct transfer *transfer, const struct http_request *request
     const char *certificates = getenv("SSL_CERT_FILE");
     CURL *curl = curl_easy_init();
 
-    *transfer = (struct transfer){.curl = curl, .url = request->url};
+    *transfer = (struct transfer){.curl = curl, .request = request};
     if (!curl || !limit_protocols(curl, request))
         return error_set(err, ERROR_FAILED, "can't set up libcurl");
     if (!is_one_line(request->authorization))
         return error_set(err, ERROR_INVALID, "the login for %s holds a control character",
-                         url_shown(request->url).s);
+                         url_shown(http_address(request)).s);
 
     /* libcurl keeps an Authorization header from any origin but the first. */
     add_header(transfer, "Authorization", request->authorization);
@@ -138,14 +138,17 @@ uint64_t transfer_delay_ms(const struct transfer *transfer, unsigned attempts)
 
 bool transfer_check(const struct transfer *transfer, CURLcode code, struct error *err)
 {
+    const char *address = http_address(transfer->request);
+    /* libcurl's own words may quote the host. */
+    bool may_quote = transfer->complaint[0] && !transfer->request->written;
+
     if (code == CURLE_OK)
         return true;
     if (code == CURLE_HTTP_RETURNED_ERROR &&
-        !http_check_status(transfer->url, transfer_status(transfer), err))
+        !http_check_status(address, transfer_status(transfer), err))
         return false;
     error_set(err, code == CURLE_FILE_COULDNT_READ_FILE ? ERROR_MISSING : ERROR_FAILED, "%s: %s",
-              url_shown(transfer->url).s,
-              transfer->complaint[0] ? transfer->complaint : curl_easy_strerror(code));
+              url_shown(address).s, may_quote ? transfer->complaint : curl_easy_strerror(code));
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return error_help(err, "if the server has a private CA, name its file in SSL_CERT_FILE");
     return false;

@@ -11,14 +11,14 @@
 struct transfer {
     CURL *curl;
     struct curl_slist *headers;
-    const char *url;
+    const struct http_request *request;
     char complaint[CURL_ERROR_SIZE];
 };
 
 void transfer_close(struct transfer *transfer);
 #define AUTO_TRANSFER CLEANUP(transfer_close)
 
-/* Sets everything but where the answer goes. */
+/* Sets everything but where the answer goes. REQUEST must outlive the transfer. */
 MUST_USE bool transfer_open(struct transfer *transfer, const struct http_request *request,
                             struct error *err);
 

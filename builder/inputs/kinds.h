@@ -21,8 +21,12 @@ MUST_USE bool input_local_path(const struct input_job *job, const char *relative
 MUST_USE bool input_read_list(const struct input_job *job, const struct lock_input *input,
                               struct bytes *list_out, struct error *err);
 
-/* TEXT with each ${NAME} that is set replaced by its value, as pip and npm do in their files. */
-const char *input_expand_variables(struct arena *arena, const char *text);
+/*
+ * Fails unless the public default of pip or npm may be asked: in a checkout, they would do the
+ * same. SETTING is the variable by which the user names another place.
+ */
+MUST_USE bool input_check_may_guess(const struct input_job *job, const char *setting,
+                                    struct error *err);
 
 /* The pin of one of the build's inputs. */
 MUST_USE bool input_find(const struct build *build, enum lock_input_kind kind, const char *source,

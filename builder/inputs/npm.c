@@ -44,6 +44,16 @@ static bool check_download(const struct download *download, int fd, struct error
     return check_integrity(download->expected, fd, err);
 }
 
+/* To fetch, the list only says where the pinned tarballs are, so either reading of it will do. */
+static bool parse_list(const struct input_job *job, struct bytes list,
+                       struct npm_packages *packages_out, struct error *err)
+{
+    if (job->lock && !lock_rules(job->lock)->installs_own_bundled_dependencies)
+        return package_lock_parse_unbundled(job->arena, list, packages_out, err);
+    return package_lock_parse(job->arena, list, packages_out, err) ||
+           (!job->lock && package_lock_parse_unbundled(job->arena, list, packages_out, err));
+}
+
 static bool hunt_open(struct tarball_hunt *hunt, const struct lock_input *input, struct error *err)
 {
     const struct input_job *job = hunt->job;
@@ -53,11 +63,11 @@ static bool hunt_open(struct tarball_hunt *hunt, const struct lock_input *input,
     if (job->folder || job->lock) {
         if (!input_local_path(job, input->source, &path, err) ||
             !input_read_list(job, input, &list, err) ||
-            !package_lock_parse(job->arena, list, &hunt->packages, err))
+            !parse_list(job, list, &hunt->packages, err))
             return false;
         hunt->project_folder = path_parent(job->arena, path);
     }
-    hunt->registry = npm_registry_open(job->arena, hunt->project_folder);
+    hunt->registry = npm_registry_open(job, hunt->project_folder);
     return true;
 }
 
@@ -66,19 +76,21 @@ static bool add_places(struct tarball_hunt *hunt, const struct npm_package *pack
                        struct download *download, struct error *err)
 {
     struct arena *arena = hunt->job->arena;
-    const char *url = NULL;
+    struct http_request usual = {0};
 
     download->name = arena_printf(arena, "%s@%s", package->name, package->version);
     if (!download_check_online(hunt->job->store, download->name, err))
         return false;
     if (!package->resolved || npm_registry_is_set(&hunt->registry, package)) {
-        if (!npm_registry_locate(&hunt->registry, package, &url, err))
+        if (!npm_registry_locate(&hunt->registry, package, &usual, err))
             return false;
-        *list_push(arena, &download->places) = npm_registry_request(&hunt->registry, url);
+        *list_push(arena, &download->places) = usual;
     }
-    if (package->resolved && !text_equal(package->resolved, url))
-        *list_push(arena, &download->places) =
-            npm_registry_request(&hunt->registry, package->resolved);
+    if (package->resolved && !text_equal(package->resolved, usual.url))
+        list_push(arena, &download->places)->url = package->resolved;
+    LIST_EACH (request, &download->places)
+        if (!npm_registry_log_in(&hunt->registry, request, err))
+            return false;
     return true;
 }
 

@@ -3,22 +3,24 @@
 
 #include "base/map.h"
 #include "builder/fetch/http.h"
+#include "builder/inputs/pin.h"
 #include "spec/pins/package_lock.h"
 
 struct npm_registry {
-    struct arena *arena;
-    struct map settings;
+    const struct input_job *job;
+    struct map own, projects; /* settings: the user's, and those that the project lays over them */
 };
 
 /* Reads ~/.npmrc, the .npmrc in PROJECT_FOLDER unless that is NULL, and npm's variables. */
-struct npm_registry npm_registry_open(struct arena *arena, const char *project_folder);
-
-/* The registry's usual address for the package. No registry is built in. */
-MUST_USE bool npm_registry_locate(struct npm_registry *registry, const struct npm_package *package,
-                                  const char **url_out, struct error *err);
+struct npm_registry npm_registry_open(const struct input_job *job, const char *project_folder);
 
 /* Whether the settings name a registry for the package. */
 bool npm_registry_is_set(const struct npm_registry *registry, const struct npm_package *package);
 
-/* A request for URL, with the login that the settings have for it. */
-struct http_request npm_registry_request(const struct npm_registry *registry, const char *url);
+/* The registry's usual address for the package. No registry is built in. */
+MUST_USE bool npm_registry_locate(struct npm_registry *registry, const struct npm_package *package,
+                                  struct http_request *request_out, struct error *err);
+
+/* Gives REQUEST the login that the settings have for its address. */
+MUST_USE bool npm_registry_log_in(const struct npm_registry *registry, struct http_request *request,
+                                  struct error *err);

@@ -1,5 +1,4 @@
 /* Pinning and fetching, for every kind of input. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/folder.h"
@@ -41,17 +40,13 @@ bool input_read_list(const struct input_job *job, const struct lock_input *input
            file_read(job->arena, path, PINS_SIZE_MAX, list_out, err);
 }
 
-const char *input_expand_variables(struct arena *arena, const char *text)
+bool input_check_may_guess(const struct input_job *job, const char *setting, struct error *err)
 {
-    AUTO_BUFFER struct buffer expanded = {0};
-
-    for (const char *start, *end; (start = strstr(text, "${")) && (end = strchr(start, '}'));
-         text = end + 1) {
-        const char *value = getenv(arena_copy(arena, start + 2, (size_t)(end - start) - 2));
-        buffer_append(&expanded, text, (size_t)((value ? start : end + 1) - text));
-        buffer_append_text(&expanded, value ? value : "");
-    }
-    return arena_printf(arena, "%s%s", buffer_text(&expanded), text);
+    if (job->folder)
+        return true;
+    error_set(err, ERROR_FAILED,
+              "an image does not say where its packages came from, and their names may be private");
+    return error_help(err, "set %s to the place that may be asked for them", setting);
 }
 
 bool input_pin(const struct input_job *job, struct lock_input *input, struct error *err)

@@ -78,14 +78,15 @@ static bool take_wheel(struct wheel_hunt *hunt, const struct wheel_link *link, c
 
     if (link->path) {
         if (!store_put_file(hunt->job->store, link->path, &file.digest, &file.size, err) ||
-            !check_listed(link->path, &file.digest, hashes, err))
+            !check_listed(link->file_name, &file.digest, hashes, err))
             return false;
         *list_push(arena, &hunt->found) = file;
         return true;
     }
 
     bool is_pinned = link->sha256 && digest_parse_hex(link->sha256, &file.digest);
-    if (is_pinned && store_size(hunt->job->store, &file.digest, &file.size)) {
+    if (is_pinned && store_check(hunt->job->store, &file.digest, err) &&
+        store_size(hunt->job->store, &file.digest, &file.size)) {
         *list_push(arena, &hunt->found) = file;
         return true;
     }
@@ -101,6 +102,7 @@ static bool take_wheel(struct wheel_hunt *hunt, const struct wheel_link *link, c
     };
     *list_push(arena, &download->places) = (struct http_request){
         .url = arena_text(arena, link->request.url),
+        .written = link->request.written ? arena_text(arena, link->request.written) : NULL,
         .authorization = authorization ? arena_text(arena, authorization) : NULL,
     };
     return true;

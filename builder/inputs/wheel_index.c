@@ -8,6 +8,8 @@
 #include "builder/fetch/url.h"
 #include "builder/inputs/kinds.h"
 #include "builder/inputs/settings.h"
+#include "builder/inputs/variables.h"
+#include <fcntl.h>
 
 #define PAGE_SIZE_MAX (128 * MIB) /* projects with nightly builds have pages of tens of MiB */
 #define FILE_SCHEME "file://"
@@ -40,15 +42,30 @@ static const char *pip_setting(struct arena *arena, const struct map *settings,
     return value ? value : "";
 }
 
-static void add_all(struct arena *arena, struct strings *all, const struct strings *listed,
+static void add_all(struct arena *arena, struct wheel_places *all, const struct strings *listed,
                     const char *setting)
 {
     struct strings set = strings_split(arena, setting, " \t\n");
 
     LIST_EACH (each, listed)
-        *list_push(arena, all) = input_expand_variables(arena, *each);
+        *list_push(arena, all) = (struct wheel_place){*each, .is_projects = true};
     LIST_EACH (each, &set)
-        *list_push(arena, all) = *each;
+        list_push(arena, all)->written = *each;
+}
+
+/* PATH beneath PLACE, or PLACE itself if that is NULL. Only `url` and `written` are set. */
+static bool locate(struct arena *arena, const struct wheel_index *index,
+                   const struct wheel_place *place, const char *path, struct http_request *out,
+                   struct error *err)
+{
+    const char *written = path ? url_append(arena, place->written, path) : place->written;
+
+    *out = (struct http_request){.url = written};
+    if (place->is_projects &&
+        !variables_expand(arena, written, &index->job->store->variables, &out->url, err))
+        return error_wrap(err, "%s", url_shown(place->written).s);
+    out->written = text_equal(out->url, written) ? NULL : written;
+    return true;
 }
 
 static bool add_default_index(struct wheel_index *index, struct error *err)
@@ -56,6 +73,9 @@ static bool add_default_index(struct wheel_index *index, struct error *err)
     static const char *const help[] = {"env", "COLUMNS=999", "python3", "-I", "-m",
                                        "pip", "download",    "--help",  NULL};
     struct arena *arena = index->job->arena;
+
+    if (!input_check_may_guess(index->job, "PIP_INDEX_URL", err))
+        return false;
     const char *option = strstr(settings_ask(arena, help), "--index-url");
     const char *url = option ? strstr(option, "https://") : NULL;
 
@@ -63,7 +83,7 @@ static bool add_default_index(struct wheel_index *index, struct error *err)
         error_set(err, ERROR_FAILED, "no index is set, and pip is not installed to name its own");
         return error_help(err, "set PIP_INDEX_URL, or add --index-url or --find-links to the file");
     }
-    *list_push(arena, &index->indexes) = arena_copy(arena, url, strcspn(url, ") \n"));
+    list_push(arena, &index->indexes)->written = arena_copy(arena, url, strcspn(url, ") \n"));
     index->wants_default = false;
     return true;
 }
@@ -79,13 +99,16 @@ static struct wheel_link *add_link(struct arena *arena, struct wheel_links *link
     return &links->items[links->count - 1];
 }
 
-/* A login in the address of PAGE goes to that origin alone. */
-static struct http_request request_for(struct arena *arena, const char *url, const char *page)
+/* A login in the address of PAGE goes to that origin alone, and a link may repeat its variables. */
+static struct http_request request_for(struct arena *arena, const char *url,
+                                       const struct http_request *page)
 {
-    const char *login = url_login(arena, page);
-    struct http_request request = {.url = url_without_login(arena, url)};
+    const char *login = url_login(arena, page->url);
+    struct http_request request = {.url = url_without_login(arena, url), .written = page->written};
 
-    if (login && url_same_origin(url, page))
+    if (page->written && url != page->url)
+        request.written = arena_printf(arena, "the link on %s", url_shown(page->written).s);
+    if (login && url_same_origin(url, page->url))
         request.authorization =
             http_basic_authorization(arena, arena_printf(arena, "%s%s", url_unescape(arena, login),
                                                          strchr(login, ':') ? "" : ":"));
@@ -93,7 +116,7 @@ static struct http_request request_for(struct arena *arena, const char *url, con
 }
 
 static void add_remote(struct arena *arena, struct wheel_links *links, const char *url,
-                       const char *page)
+                       const struct http_request *page)
 {
     struct wheel_link *link = add_link(arena, links, url_file_name(arena, url));
     const char *hash = strstr(url, "#sha256=");
@@ -104,10 +127,10 @@ static void add_remote(struct arena *arena, struct wheel_links *links, const cha
     }
 }
 
-static bool read_page(struct arena *arena, const struct store *store, const char *page,
-                      struct wheel_links *links, struct error *err)
+static bool read_page(struct arena *arena, const struct store *store,
+                      const struct http_request *page, struct wheel_links *links, struct error *err)
 {
-    struct http_request request = request_for(arena, page, page);
+    struct http_request request = request_for(arena, page->url, page);
     struct http_response response;
 
     request.accept = "application/vnd.pypi.simple.v1+html, text/html";
@@ -126,13 +149,16 @@ static bool read_page(struct arena *arena, const struct store *store, const char
     return true;
 }
 
-static bool read_folder(struct arena *arena, const char *folder, struct wheel_links *links,
-                        struct error *err)
+static bool read_folder(struct arena *arena, const char *folder, const struct http_request *place,
+                        struct wheel_links *links, struct error *err)
 {
     struct strings names;
 
-    if (!folder_list(arena, folder, &names, err))
-        return false;
+    if (!folder_list_at(arena, AT_FDCWD, folder, &names))
+        return error_system(err, "can't list %s",
+                            place->written ? url_shown(place->written).s
+                                           : text_printable(folder).s);
+    strings_sort_unique(&names);
     LIST_EACH (name, &names) {
         struct wheel_link *link = add_link(arena, links, *name);
         if (link)
@@ -150,17 +176,21 @@ static const char *as_folder(struct arena *arena, const char *place)
 }
 
 static bool read_find_links(struct wheel_index *index, const char *path,
-                            const struct strings *places, struct error *err)
+                            const struct wheel_places *places, struct error *err)
 {
     struct arena *arena = index->job->arena;
+    struct http_request page;
 
     LIST_EACH (place, places) {
-        const char *folder = as_folder(arena, *place);
+        if (!locate(arena, index, place, NULL, &page, err))
+            return false;
+        const char *folder = as_folder(arena, page.url);
         /* Like pip, look beside the requirements file first. */
         const char *beside = folder ? path_join(arena, path_parent(arena, path), folder) : NULL;
-        if (folder ? !read_folder(arena, folder_exists(beside) ? beside : folder,
+
+        if (folder ? !read_folder(arena, folder_exists(beside) ? beside : folder, &page,
                                   &index->found_links, err)
-                   : !read_page(arena, index->job->store, *place, &index->found_links, err))
+                   : !read_page(arena, index->job->store, &page, &index->found_links, err))
             return false;
     }
     return true;
@@ -173,19 +203,20 @@ bool wheel_index_open(const struct input_job *job, const char *path,
     struct arena *arena = job->arena;
     struct map settings = load_pip_settings(arena);
     const char *const firsts[] = {
-        sources->index ? input_expand_variables(arena, sources->index) : NULL,
+        sources->index,
         pip_setting(arena, &settings, "PIP_INDEX_URL", "index-url"),
         settings_variable("UV_DEFAULT_INDEX"),
         settings_variable("UV_INDEX_URL"),
     };
     const char *no_index = pip_setting(arena, &settings, "PIP_NO_INDEX", "no-index");
-    struct strings places = {0};
+    struct wheel_places places = {0};
 
     *index_out = (struct wheel_index){.job = job};
     if (!sources->has_no_index && (!no_index[0] || !strchr("1tTyY", no_index[0]))) {
         for (size_t i = 0; i < COUNT_OF(firsts) && index_out->indexes.count == 0; i++)
             if (firsts[i] && firsts[i][0])
-                *list_push(arena, &index_out->indexes) = firsts[i];
+                *list_push(arena, &index_out->indexes) =
+                    (struct wheel_place){firsts[i], .is_projects = i == 0};
         index_out->wants_default = index_out->indexes.count == 0;
         add_all(arena, &index_out->indexes, &sources->extra_indexes,
                 pip_setting(arena, &settings, "PIP_EXTRA_INDEX_URL", "extra-index-url"));
@@ -199,11 +230,14 @@ bool wheel_index_list(struct arena *arena, struct wheel_index *index, const char
                       const char *url, struct wheel_links *links_out, struct error *err)
 {
     struct wheel_links all = index->found_links;
+    struct http_request page;
 
     *links_out = (struct wheel_links){0};
     if (url) {
-        url = input_expand_variables(arena, url);
-        add_remote(arena, links_out, url, url);
+        if (!locate(arena, index, &(struct wheel_place){url, .is_projects = true}, NULL, &page,
+                    err))
+            return false;
+        add_remote(arena, links_out, page.url, &page);
         return true;
     }
     LIST_EACH (link, &all)
@@ -215,10 +249,11 @@ bool wheel_index_list(struct arena *arena, struct wheel_index *index, const char
     if (index->wants_default && !add_default_index(index, err))
         return false;
     LIST_EACH (base, &index->indexes) {
-        const char *page = url_append(arena, *base, arena_printf(arena, "%s/", project));
-        const char *folder = as_folder(arena, page);
-        if (folder ? folder_exists(folder) && !read_folder(arena, folder, links_out, err)
-                   : !read_page(arena, index->job->store, page, links_out, err))
+        if (!locate(arena, index, base, arena_printf(arena, "%s/", project), &page, err))
+            return false;
+        const char *folder = as_folder(arena, page.url);
+        if (folder ? folder_exists(folder) && !read_folder(arena, folder, &page, links_out, err)
+                   : !read_page(arena, index->job->store, &page, links_out, err))
             return false;
     }
     return true;

@@ -16,9 +16,16 @@ struct wheel_link {
 
 struct wheel_links LIST_OF(struct wheel_link);
 
+/* An index, a page or a folder, as it is written. */
+struct wheel_place {
+    const char *written;
+    bool is_projects; /* it comes from the requirements file, and so may hold variables */
+};
+struct wheel_places LIST_OF(struct wheel_place);
+
 struct wheel_index {
     const struct input_job *job;
-    struct strings indexes;
+    struct wheel_places indexes;
     struct wheel_links found_links; /* all that --find-links offers */
     bool wants_default;             /* nothing names an index, and pip has not been asked yet */
 };

@@ -51,19 +51,23 @@ static bool open_bundle(struct arena *arena, const char *path, const struct lock
 
 /*
  * Mirrors replace a release (ERROR_INVALID) and drop its index (ERROR_MISSING) long before its
- * packages. The reviewed lock then has to vouch alone.
+ * packages, which a later release then vouches for.
  */
-static bool check_chain_if_served(const struct store *store, const struct lock *lock,
-                                  struct error *err)
+static bool check_chain(const struct store *store, const struct lock *lock, struct error *err)
 {
     if (debian_fetch_releases(store, lock, err) && debian_fetch_indexes(store, lock, err))
         return debian_check_chain(store, lock, err);
     if (err->kind != ERROR_MISSING && err->kind != ERROR_INVALID)
         return false;
-    message_warning("only the checkout's lock vouches for the packages, since the mirror no longer "
-                    "serves the indexes that it pins\n%s",
-                    err->message);
-    return true;
+    if (debian_check_current(store, lock, err)) {
+        message_note("Debian's current releases cover each of the %zu packages",
+                     lock->packages.count);
+        return true;
+    }
+    if (err->kind == ERROR_UNTRUSTED)
+        return false;
+    error_record_context(err, "the mirror no longer serves the releases that the lock pins");
+    return error_help(err, "give a bundle with --sources, or set HUTCH_SNAPSHOT_MIRROR");
 }
 
 /*
@@ -172,9 +176,11 @@ bool rebuild_image(struct arena *arena, const struct image *image,
     /* Even with a bundle: an open store is what keeps `hutch gc` away from the cache. */
     if (!store_open(arena, &store, err))
         return false;
+    store.variables = request->variables;
+    /* The lock names the compilers that are about to run, and anyone may have written it. */
     if (request->sources
             ? !open_bundle(arena, request->sources, &source.lock, build.cache, &store, err)
-            : request->is_for_signing && !check_chain_if_served(&store, &source.lock, err))
+            : !check_chain(&store, &source.lock, err))
         return false;
     return build_and_compare(&build, image, local, result, err);
 }

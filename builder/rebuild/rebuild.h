@@ -3,12 +3,13 @@
 
 #include "verify/image.h"
 
-/* Each member may be NULL. */
+/* Each member may be left out. */
 struct rebuild_request {
     const char *checkout; /* --spec: the image's source must be this spec, its lock and its files */
     const char *sources;  /* --sources: the one place that inputs come from */
     const char *kit;      /* --kit: the digest of a kit to accept, though this hutch lacks it */
-    bool is_for_signing;  /* refuse unless a match would justify a `rebuilt` statement */
+    struct strings variables; /* --expand */
+    bool is_for_signing;      /* refuse unless a match would justify a `rebuilt` statement */
 };
 
 struct rebuild_result {

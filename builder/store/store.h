@@ -18,7 +18,10 @@
 struct store {
     const char *folder;  /* holds HEX for each file */
     const char *partial; /* holds unfinished downloads, which may be removed at any time */
-    bool is_offline;     /* what is not here may not be downloaded */
+
+    /* What may be done to fill it. */
+    bool is_offline;          /* what is not here may not be downloaded */
+    struct strings variables; /* those that a project's files may put into addresses and logins */
 };
 
 /*

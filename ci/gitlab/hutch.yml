@@ -1,6 +1,6 @@
 # A template to `include`. Set HUTCH_REPOSITORY and HUTCH_COMMIT to the hutch that you use, and give
-# the environments builder and rebuilder a HUTCH_SIGNING_KEY each. docs/ci.md says what the runner
-# needs.
+# the environments builder and rebuilder a HUTCH_SIGNING_KEY each. HUTCH_EXPAND names the variables
+# that your pip and npm files may use. docs/ci.md says what the runner needs.
 
 .hutch:
   image: debian:12

@@ -4,8 +4,10 @@
 #include "base/command.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "builder/inputs/variables.h"
 #include "cli/answer.h"
 #include "verify/signer.h"
+#include "verify/trust.h"
 
 static void report(const struct invocation *call, const char *path, const struct new_image *image,
                    const char *signed_by)
@@ -26,12 +28,23 @@ static void report(const struct invocation *call, const char *path, const struct
                  });
 }
 
+/* The same images are refused as by `hutch sign`. */
+static bool prepare_to_sign(const char *secret, const struct checkout *checkout,
+                            const struct digest *image, struct secret_key *key_out,
+                            struct error *err)
+{
+    return signer_check_not_revoked(image, err) && trust_check_mismatch(image, err) &&
+           signer_load(secret, key_out, err) && checkout_check_key(checkout, key_out, err);
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_WIPE struct secret_key key = {0};
+    const char *secret = option_value(call, "sign-with");
     bool is_signed = !option_given(call, "unsigned");
     struct checkout_options options = {
         .output = option_value(call, "output"),
+        .variables = option_values(call, "expand"),
         .is_locked = option_given(call, "locked"),
         .is_offline = option_given(call, "offline"),
     };
@@ -39,19 +52,18 @@ static bool run(struct invocation *call, struct error *err)
     struct new_image image;
     struct spec spec;
 
-    if (!is_signed && option_given(call, "sign-with"))
+    if (!is_signed && secret)
         return error_set(err, ERROR_USAGE, "--unsigned and --sign-with contradict each other");
-    if (!answer_check_output(call, err) ||
+    if (!answer_check_output(call, err) || !variables_check_option(call, err) ||
         !spec_load(call->arena, operand_or(call, 0, "."), &spec, err))
         return false;
     if (!options.output)
         options.output = build_default_output(call->arena, &spec);
 
-    if (!image_check_replaceable(options.output, err) ||
-        (is_signed && !signer_load(option_value(call, "sign-with"), &key, err)) ||
+    if (!image_check_replaceable(options.output, err) || !signer_check_source(secret, err) ||
         !checkout_open(call->arena, &spec, &options, &checkout, err) ||
-        (is_signed && !checkout_check_key(&checkout, &key, err)) ||
         !build_image(&checkout.build, checkout.local, option_given(call, "check"), &image, err) ||
+        (is_signed && !prepare_to_sign(secret, &checkout, &image.digest, &key, err)) ||
         !image_write(&image, options.output, is_signed ? &key : NULL, err))
         return false;
 
@@ -67,6 +79,7 @@ static const struct command_option options[] = {
     {.name = "locked", .help = "fail if the lock is absent or does not fit the spec"},
     {.name = "offline", .help = "download nothing"},
     {.name = "check", .help = "run each build step twice, and fail if the results differ"},
+    OPTION_EXPAND,
     OPTION_SIGN_WITH,
     {.name = "unsigned", .help = "leave signing to `hutch sign`, on another machine"},
     OPTION_FORMAT_JSON,

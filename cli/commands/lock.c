@@ -4,6 +4,7 @@
 #include "base/command.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "builder/inputs/variables.h"
 #include "builder/lock/resolve.h"
 #include "spec/spec.h"
 
@@ -52,9 +53,12 @@ static bool run(struct invocation *call, struct error *err)
     struct spec spec;
     struct lock lock;
 
-    if (!spec_load(call->arena, operand_or(call, 0, "."), &spec, err) ||
-        !store_open(call->arena, &store, err) ||
-        !lock_obtain(call->arena, &store, &spec, mode, &lock, &changes, err))
+    if (!variables_check_option(call, err) ||
+        !spec_load(call->arena, operand_or(call, 0, "."), &spec, err) ||
+        !store_open(call->arena, &store, err))
+        return false;
+    store.variables = option_values(call, "expand");
+    if (!lock_obtain(call->arena, &store, &spec, mode, &lock, &changes, err))
         return false;
     if (option_wants_json(call))
         print_json(spec_lock_path(call->arena, spec.path), &lock, &changes);
@@ -75,6 +79,7 @@ const struct command command_lock = {
     .options =
         (const struct command_option[]){
             {.name = "update", .help = "move every pin to the latest version"},
+            OPTION_EXPAND,
             OPTION_FORMAT_JSON,
             {0},
         },

@@ -13,7 +13,7 @@ static bool run(struct invocation *call, struct error *err)
 
     if (!operand_open(call->arena, call->operands.items[0], &operand, err) ||
         !image_check_blobs(image, err) || !trust_check_mismatch(&image->digest, err) ||
-        !image_check_not_revoked(image, err) ||
+        !signer_check_not_revoked(&image->digest, err) ||
         !signer_load(option_value(call, "sign-with"), &key, err) ||
         !operand_sign(&operand, &key, CLAIM_BUILT, err))
         return false;

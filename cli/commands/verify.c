@@ -3,6 +3,7 @@
 
 #include "base/command.h"
 #include "base/text.h"
+#include "builder/inputs/variables.h"
 #include "builder/report/mismatch.h"
 #include "builder/report/signers.h"
 #include "builder/ship/operand.h"
@@ -21,13 +22,16 @@ struct findings {
 
 static bool check_usage(const struct invocation *call, struct error *err)
 {
-    static const char *const needs[][2] = {
-        {"sources", "rebuild"}, {"kit", "rebuild"}, {"sign", "rebuild"}, {"sign-with", "sign"}};
+    static const char *const needs[][2] = {{"sources", "rebuild"},
+                                           {"kit", "rebuild"},
+                                           {"sign", "rebuild"},
+                                           {"sign-with", "sign"},
+                                           {"expand", "rebuild"}};
 
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         if (option_given(call, needs[i][0]) && !option_given(call, needs[i][1]))
             return error_set(err, ERROR_USAGE, "--%s needs --%s", needs[i][0], needs[i][1]);
-    return true;
+    return variables_check_option(call, err);
 }
 
 /* --key and --require replace the policy's keys and rule. What it revokes stays revoked. */
@@ -75,15 +79,17 @@ static bool rebuild_and_sign(const struct invocation *call, struct findings *fou
 {
     AUTO_WIPE struct secret_key key;
     const struct image *image = &found->operand.image;
+    const char *secret = option_value(call, "sign-with");
     struct rebuild_request request = {
         .checkout = option_value(call, "spec"),
         .sources = option_value(call, "sources"),
         .kit = option_value(call, "kit"),
+        .variables = option_values(call, "expand"),
         .is_for_signing = option_given(call, "sign"),
     };
 
-    if (request.is_for_signing && (!image_check_not_revoked(image, err) ||
-                                   !signer_load(option_value(call, "sign-with"), &key, err)))
+    if (request.is_for_signing &&
+        (!signer_check_not_revoked(&image->digest, err) || !signer_check_source(secret, err)))
         return false;
     if (!rebuild_image(call->arena, image, &request, &found->rebuild, err))
         return false;
@@ -92,7 +98,7 @@ static bool rebuild_and_sign(const struct invocation *call, struct findings *fou
         return mismatch_explain(call->arena, image, &found->rebuild, &found->changes, err);
     if (!request.is_for_signing)
         return true;
-    if (!operand_sign(&found->operand, &key, CLAIM_REBUILT, err))
+    if (!signer_load(secret, &key, err) || !operand_sign(&found->operand, &key, CLAIM_REBUILT, err))
         return false;
     found->signed_by = arena_text(call->arena, key_id_text(&key.public).s);
     return true;
@@ -201,6 +207,7 @@ const struct command command_verify = {
             {"kit", "DIGEST", .help = "accept this kit, though this hutch does not ship it"},
             {"sign", .help = "on a match, sign as rebuilt; needs --spec or --sources"},
             OPTION_SIGN_WITH,
+            OPTION_EXPAND,
             OPTION_FORMAT_JSON,
             {0},
         },

@@ -8,12 +8,24 @@ import os
 import zipfile
 
 import pytest
-from web import Project, Server, sha256, tar
+from web import Project, Server, sha256, status, tar
 
 pytestmark = pytest.mark.needs("fsck.erofs")
 
 
-class Pip(Project):
+class Languages(Project):
+    def libraries(self):
+        """Builds the image, and returns the wheels and npm packages in its inventory."""
+        self.hutch("build")
+        inventory = json.loads(self.hutch("inspect", "t.hutch", "--format", "cyclonedx"))
+        purls = (part.get("purl", "pkg:deb") for part in inventory["components"])
+        return sorted(purl for purl in purls if not purl.startswith("pkg:deb"))
+
+    def set_lock_format(self, number):
+        self.write("hutch.lock", json.dumps(self.lock() | {"format": number}))
+
+
+class Pip(Languages):
     def setUp(self):
         super().setUp()
         self.index, self.storage = Server(self), Server(self)
@@ -99,8 +111,69 @@ class Pip(Project):
         self.write("requirements.txt", f"greet==1.0{pin}\n")
         self.refuses("forgotten", "build")
 
+    def test_the_file_gets_only_the_variables_that_the_user_names(self):
+        index = f"--index-url http://me:${{TOKEN}}@{self.index.host}/${{FEED}}/simple\n"
+        self.write("requirements.txt", f"{index}greet==1.0{self.wheel('greet')}\n")
+        self.index.files["/s3cret/simple/greet/"] = b'<a href="greet-1.0-py3-none-any.whl">'
+        self.env |= {"TOKEN": "hunter2", "FEED": "s3cret"}
+        self.refuses("add --expand TOKEN")
+        self.refuses("add --expand FEED", "build", "--expand", "TOKEN")
+        self.assertEqual(self.index.requests, [])
 
-class Npm(Project):
+        lock = ["lock", "--expand", "TOKEN", "--expand", "FEED"]
+        self.refuses("/${FEED}/simple/greet/ does not exist", *lock)
+        self.assertNotRegex(self.errors, "hunter2|s3cret")
+        self.index.faults["/s3cret/simple/greet/"] = [status(403)]
+        self.refuses("/${FEED}/simple/greet/ refused access", *lock)
+        self.index.files["/s3cret/simple/greet/"] = self.index.files["/simple/greet/"]
+        self.hutch(*lock)
+        self.assertEqual(set(self.index.headers_sent("Authorization")), {"Basic bWU6aHVudGVyMg=="})
+
+    def test_no_line_of_the_file_gets_the_signing_key(self):
+        self.hutch("key", "new", "-o", "ci.key")
+        key, pin = (self.folder / "ci.key").read_text().splitlines()[1], self.wheel("greet")
+        secrets = {"HUTCH_SIGNING_KEY": key, "COPY": key, "HUTCH_KEY_PASSWORD": "sesame"}
+        self.env |= secrets | {"PASSWORD": "sesame"}
+        for name in [*secrets, "PASSWORD"]:
+            place = f"{self.index.url}/${{{name}}}"
+            for line in (
+                f"--index-url {place}\ngreet==1.0",
+                f"--extra-index-url {place}\nother==1.0",
+                f"--find-links {place}\ngreet==1.0",
+                f"--find-links ${{{name}}}\ngreet==1.0",
+                f"greet @ {place}/greet-1.0-py3-none-any.whl",
+            ):
+                self.write("requirements.txt", f"{line}{pin}\n")
+                self.refuses(f"{name} is for a signing key")
+                self.assertNotIn(self.env[name], self.errors)
+            self.refuses(f"{name} is for a signing key", "lock", "--expand", name)
+        self.assertEqual({path for path, _ in self.index.requests} - {"/simple/other/"}, set())
+
+    def test_an_images_names_go_only_to_an_index_that_the_user_chose(self):
+        self.write("requirements.txt", f"greet==1.0{self.wheel('greet')}\n")
+        self.hutch("build")
+        self.forget_inputs()
+        export = ["export", "t.hutch", "--as", "sources", "-o", "sources.tar"]
+        self.write("pip.conf", "")
+        self.env["https_proxy"] = self.index.url  # so that a guess would go nowhere else
+        self.refuses("set PIP_INDEX_URL to the place that may be asked", *export)
+
+    def test_a_wheel_is_required_or_left_out_as_its_marker_says(self):
+        here, elsewhere = 'python_version >= "3.9"', 'sys_platform == "win32"'
+        absent = f"absent==1.0 ; {{}} --hash=sha256:{'0' * 64}\n"
+        present = f"greet==1.0{self.wheel('greet')}\n"
+        for others in ("", present):
+            self.write("requirements.txt", absent.format(here) + others)
+            self.refuses("requirements.txt requires absent 1.0 on this platform", "build")
+
+        unused = f"colours==1.0 ; {elsewhere}{self.wheel('colours')}\n"
+        self.write("requirements.txt", absent.format(elsewhere) + present + unused)
+        self.assertEqual(self.libraries(), ["pkg:pypi/greet@1.0"])
+        self.set_lock_format(1)
+        self.assertEqual(self.libraries(), ["pkg:pypi/colours@1.0", "pkg:pypi/greet@1.0"])
+
+
+class Npm(Languages):
     def setUp(self):
         super().setUp()
         self.registry = Server(self)
@@ -111,14 +184,15 @@ class Npm(Project):
         )
         self.spec(npm="app/package-lock.json", files=[{"from": "app", "to": "/app"}])
 
-    def package(self, name, version, **fields):
+    def package(self, name, version, files=None, **fields):
         """Publishes it, and returns its entry for package-lock.json."""
         manifest = {"name": name, "version": version, "scripts": {"install": "touch ran"}} | fields
         content = tar(
             {
                 "package/package.json": json.dumps(manifest),
                 "package/index.js": f"// {name} {version} {self.unique}",
-            },
+            }
+            | (files or {}),
             "gz",
         )
         self.registry.files[f"/{name}/-/{name.split('/')[-1]}-{version}.tgz"] = content
@@ -171,3 +245,55 @@ class Npm(Project):
         self.registry.files["/lib/-/lib-1.0.0.tgz"] = self.unique.encode()
         self.refuses("does not match its `integrity`")
         self.assertFalse(self.stored(sha256(self.unique.encode())).exists())
+
+    def test_the_projects_npmrc_gets_only_the_variables_that_the_user_names(self):
+        self.write_lock({}, {"lib": self.package("lib", "1.0.0")})
+        self.env |= {"OTHER": "s3cret", "HUTCH_SIGNING_KEY": "the key"}
+        self.write("app/.npmrc", f"registry={self.registry.url}/${{HUTCH_SIGNING_KEY}}")
+        self.refuses("HUTCH_SIGNING_KEY is for a signing key")
+        self.write("app/.npmrc", f"registry={self.registry.url}/${{OTHER}}")
+        self.refuses("add --expand OTHER")
+        self.write("app/.npmrc", f"//{self.registry.host}/:_authToken=${{OTHER}}")
+        self.refuses("add --expand OTHER")
+        self.assertEqual(self.registry.requests, [])
+        self.hutch("lock", "--expand", "OTHER")
+        self.assertEqual(self.registry.headers_sent("Authorization"), ["Bearer s3cret"])
+
+        self.write("app/.npmrc", f"registry={self.registry.url}/${{OTHER}}")
+        self.refuses("/${OTHER}/lib/-/lib-1.0.0.tgz does not", "lock", "--update", "--expand=OTHER")
+
+    def test_an_images_names_go_only_to_a_registry_that_the_user_chose(self):
+        self.write_lock({"dependencies": {"lib": "1"}}, {"lib": self.package("lib", "1.0.0")})
+        self.hutch("build")
+        self.forget_inputs()
+        self.write("npmrc", "")
+        self.env["https_proxy"] = self.registry.url  # so that a guess would go nowhere else
+        export = ["export", "t.hutch", "--as", "sources", "-o", "sources.tar"]
+        self.refuses("set NPM_CONFIG_REGISTRY to the place that may be asked", *export)
+
+    def test_bundled_packages_are_installed_and_listed(self):
+        self.write_lock({}, {})
+        self.hutch("lock")
+        self.set_lock_format(1)
+
+        inner = {"package/node_modules/@in/ner/package.json": '{"version": "3.0.0"}'}
+        bundles = {"dependencies": {"@in/ner": "3"}, "bundleDependencies": ["@in/ner"]}
+        bundled = {"inBundle": True}
+        self.write_lock(
+            {"dependencies": {"own": "1", "outer": "2"}, "bundleDependencies": ["own"]},
+            {
+                "own": self.package("own", "1.0.0", dependencies={"nested": "1"}) | bundled,
+                "own/node_modules/nested": self.package("nested", "1.1.0") | bundled,
+                "outer": self.package("outer", "2.0.0", inner, **bundles),
+                "outer/node_modules/@in/ner": {"version": "3.0.0"} | bundled,
+            },
+        )
+        self.refuses("would leave out own@1.0.0", "build")
+        self.assertIn("hutch lock --update", self.errors)
+
+        self.hutch("lock", "--update")
+        names = ["%40in/ner@3.0.0", "nested@1.1.0", "outer@2.0.0", "own@1.0.0"]
+        self.assertEqual(self.libraries(), [f"pkg:npm/{name}" for name in names])
+        modules = self.root() / "app/node_modules"
+        self.assertIn("nested 1.1.0", (modules / "own/node_modules/nested/index.js").read_text())
+        self.assertTrue((modules / "outer/node_modules/@in/ner/package.json").exists())
