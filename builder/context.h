@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/map.h"
 #include "builder/hermetic/sweeper.h"
 #include "builder/image/purl.h"
 #include "builder/kit/kit.h"
@@ -27,4 +28,5 @@ struct build {
     struct sweeper sweeper; /* build_image() waits for it */
 
     struct libraries libraries; /* what pip and npm have installed, for the inventory */
+    struct map toolchains;      /* from a set's name to its folder, once that has been checked */
 };

@@ -79,5 +79,10 @@ bool blob_put(const char *folder, const struct descriptor *blob, const struct bl
     if (!draft_open(&draft, path_parent(&arena, path), 0666, err) ||
         !fill(draft.fd, input, blob->size, err))
         return error_wrap(err, "the %s", blob->role);
+    if (input->is_recalled && !layout_check_content(draft.fd, blob, err)) {
+        err->kind = ERROR_FAILED;
+        return error_wrap(err, "the cache is damaged") ||
+               error_help(err, "`hutch gc --unused 0s` empties it");
+    }
     return draft_commit(&draft, path, DRAFT_REPLACE, err);
 }

@@ -7,7 +7,8 @@
 struct blob_input {
     struct bytes content;
     const char *path;
-    bool has_digest; /* whether the file's digest is known already, which saves hashing it */
+    bool has_digest;  /* whether the file's digest is known already, which saves hashing it */
+    bool is_recalled; /* it is known from an earlier build, so a copy is held against it */
     struct digest digest;
 };
 

@@ -1,14 +1,13 @@
 /* Loads indexes from the store, by way of their tables in the cache. */
-#include <string.h>
 
 #include "base/folder.h"
 #include "base/text.h"
 #include "builder/debian/control.h"
 #include "builder/debian/index.h"
+#include "builder/store/checksum.h"
 
-#define TABLE_FORMAT "1"
+#define TABLE_FORMAT "2"
 #define TABLE_SIZE_MAX (256 * MIB) /* twelve times that of all of Debian */
-#define CHECKSUM_LENGTH 64
 
 static bool tabulate(void *table, struct bytes records, struct error *err)
 {
@@ -29,34 +28,24 @@ static bool make_table(const struct store *store, const struct lock_suite *suite
     return true;
 }
 
-/* A cached table ends with its SHA-256. This gives NULL for one that is absent or damaged. */
+/* NULL for one that is absent or damaged. */
 static char *read_table(struct arena *arena, const char *path)
 {
     AUTO_CLOSE int fd = -1;
     struct error ignored;
     uint64_t size = 0;
 
-    if (!file_open(path, &fd, &size, &ignored) || size < CHECKSUM_LENGTH || size > TABLE_SIZE_MAX)
+    if (!file_open(path, &fd, &size, &ignored) || size > TABLE_SIZE_MAX ||
+        !checksum_holds(path, NULL))
         return NULL;
-
     char *table = arena_array(arena, size + 1, 1);
-    size_t length = size - CHECKSUM_LENGTH;
-    if (!fd_read_at(fd, table, size, 0, &ignored))
-        return NULL;
-
-    struct digest found = digest_of((struct bytes){table, length});
-    if (!text_equal(table + length, digest_hex(&found).s))
-        return NULL;
-    table[length] = '\0';
-    return table;
+    return fd_read_at(fd, table, size, 0, &ignored) ? table : NULL;
 }
 
-static bool write_table(const char *path, struct buffer *table, struct error *err)
+static bool write_table(const char *path, const struct buffer *table, struct error *err)
 {
-    struct digest checksum = digest_of(buffer_bytes(table));
-
-    buffer_append_text(table, digest_hex(&checksum).s);
-    return file_write(path, buffer_bytes(table), 0644, DRAFT_REPLACE, err);
+    return file_write(path, buffer_bytes(table), 0644, DRAFT_REPLACE, err) &&
+           checksum_record(path, path, NULL, err);
 }
 
 /* The linter and the language server read this list, to complete and check names offline. */

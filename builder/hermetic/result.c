@@ -13,7 +13,9 @@
 enum { TASK_CHECK, TASK_HASH, TASK_WRITE_BACK, TASK_COUNT };
 
 struct examination {
-    struct step_file *file;
+    struct arena *arena; /* for the task that hashes */
+    const struct step_file *file;
+    struct node *node;
     const char *path;
     int fd;
 };
@@ -21,27 +23,31 @@ struct examination {
 static bool examine(void *context, size_t task, struct error *err)
 {
     const struct examination *examination = context;
-    struct step_file *file = examination->file;
+    const struct step_file *file = examination->file;
 
     if (task == TASK_CHECK)
         return file->check(file->context, examination->path, examination->fd, err);
     if (task == TASK_HASH)
-        return digest_fd(examination->fd, &file->digest, err);
+        return content_from_host(examination->arena, examination->path, examination->node, err);
 
     /* So that the cache's sync finds little to do. It is only for speed, and may fail. */
     sync_file_range(examination->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     return true;
 }
 
-bool result_examine(const char *folder, struct step_file *file, struct error *err)
+bool result_examine(const char *folder, const struct step_file *file, struct tree *hashed,
+                    struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_CLOSE int fd = -1;
     const char *path = path_join(&arena, folder, file->name);
     uint64_t size = 0;
+    struct node node;
 
     return file_open(path, &fd, &size, err) &&
-           parallel_each(TASK_COUNT, examine, &(struct examination){file, path, fd}, err);
+           parallel_each(TASK_COUNT, examine,
+                         &(struct examination){hashed->arena, file, &node, path, fd}, err) &&
+           tree_add(hashed, file->name, &node, 0, err);
 }
 
 static bool scan_output(void *folder, struct tree *tree, struct spool *spool, struct error *err)

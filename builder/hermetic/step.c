@@ -108,23 +108,28 @@ static bool run(void *context, const struct cache_draft *draft, struct error *er
         sleep(1); /* so that even a clock in whole seconds has moved since the usual run */
     if (!sandbox_execute(&sandbox, job->step, draft->log, err))
         return false;
-    if ((job->file && !result_examine(sandbox.out, job->file, err)) ||
+    if ((job->file && !result_examine(sandbox.out, job->file, draft->files, err)) ||
         (job->tree_out && !result_pack(sandbox.out, path_join(arena, draft->out, TREE_FILE), err)))
         return error_wrap(err, "%s", job->step->title);
     return true;
 }
 
-/* Gives the caller what it wants of the entry at FOLDER. False means that the entry is damaged. */
-static bool take(const struct job *job, const char *folder, struct error *err)
+/* Gives the caller what it wants of ENTRY. */
+static bool take(const struct job *job, const struct cache_entry *entry, struct error *err)
 {
     struct arena *arena = job->build->arena;
 
     if (job->tree_out)
-        return pack_load(arena, path_join(arena, folder, TREE_FILE), job->tree_out, err);
+        return pack_load(arena, path_join(arena, entry->path, TREE_FILE), job->tree_out, err);
     if (!job->file)
         return true;
-    job->file->path = path_join(arena, folder, job->file->name);
-    return job->has_run || result_examine(folder, job->file, err);
+    const struct node *file = tree_find(entry->files, tree_join(arena, "/", job->file->name));
+    if (!file)
+        return error_set(err, ERROR_FAILED, "%s lacks %s", text_printable(entry->path).s,
+                         job->file->name);
+    job->file->path = path_join(arena, entry->path, job->file->name);
+    job->file->digest = file->digest;
+    return true;
 }
 
 static bool obtain(struct job job, const char **folder_out, struct error *err)
@@ -138,19 +143,16 @@ static bool obtain(struct job job, const char **folder_out, struct error *err)
         .make = run,
         .context = &job,
         .sweeper = &build->sweeper,
+        .is_used_once = job.step->is_varied,
     };
+    struct cache_entry entry;
 
     job.stage = tree_new(&arena);
     if (!stage_fill(job.stage, build, job.step, err) || !make_key(&job, &request.key, err))
         return error_wrap(err, "%s", job.step->title);
-    if (!cache_obtain(build->arena, &request, folder_out, err))
+    if (!cache_obtain(build->arena, &request, &entry, err) || !take(&job, &entry, err))
         return false;
-    if (!take(&job, *folder_out, err)) {
-        sweeper_wait(&build->sweeper);
-        if (!folder_remove(*folder_out, err) ||
-            !cache_obtain(build->arena, &request, folder_out, err) || !take(&job, *folder_out, err))
-            return false;
-    }
+    *folder_out = entry.path;
     build->steps_reused += !job.has_run;
     return true;
 }

@@ -59,8 +59,8 @@ struct step {
 };
 
 /*
- * *FOLDER_OUT is what the script left in /out; never write to it. An error holds the end of the
- * step's log, and says where the rest is.
+ * *FOLDER_OUT is what the script left in /out, and a checksum; never write to it. An error holds
+ * the end of the step's log, and says where the rest is.
  */
 MUST_USE bool step_run(struct build *build, const struct step *step, const char **folder_out,
                        struct error *err);
@@ -78,15 +78,15 @@ struct step_file {
 };
 
 /*
- * The same for a step that leaves one large file. A new one that fails its check is an error, and
- * is not cached; a cached one that does is made anew.
+ * The same for a step that leaves one large file. One that fails its check is an error, and is not
+ * cached.
  */
 MUST_USE bool step_run_for_file(struct build *build, const struct step *step,
                                 struct step_file *file, struct error *err);
 
 /*
  * The same, with /out as a tree. The cache keeps that as one file, so the many that the script
- * wrote are hashed once and need never reach the disk. A damaged one is made anew.
+ * wrote need never reach the disk.
  */
 MUST_USE bool step_run_for_tree(struct build *build, const struct step *step,
                                 struct tree **tree_out, struct error *err);

@@ -69,7 +69,9 @@ static bool unpack(void *context, const struct cache_draft *draft, struct error 
 bool toolchain_folder(struct build *build, const char *name, const char **path_out,
                       struct error *err)
 {
+    AUTO_ARENA struct arena scratch = {0};
     struct unpacking job = {build, name};
+    struct cache_entry entry;
     struct cache_request request = {
         .folder = path_join(build->arena, build->cache, "toolchains"),
         .name = "toolchain",
@@ -79,7 +81,13 @@ bool toolchain_folder(struct build *build, const char *name, const char **path_o
         .sweeper = &build->sweeper,
     };
 
-    return toolchain_digest(build->lock, name, &request.key, err) &&
-           (cache_obtain(build->arena, &request, path_out, err) ||
-            error_wrap(err, "%s", request.title));
+    if ((*path_out = map_get(&build->toolchains, name)))
+        return true;
+    if (!toolchain_digest(build->lock, name, &request.key, err))
+        return false;
+    if (!cache_obtain(&scratch, &request, &entry, err))
+        return error_wrap(err, "%s", request.title);
+    *path_out = arena_text(build->arena, entry.path);
+    map_put(build->arena, &build->toolchains, arena_text(build->arena, name), *path_out);
+    return true;
 }

@@ -6,6 +6,7 @@
 #include "base/folder.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "builder/store/checksum.h"
 #include "builder/tree/content.h"
 
 #define MEMO_SIZE_MAX (64 * KIB)
@@ -41,14 +42,14 @@ bool memo_recall(struct arena *arena, const char *path, struct blob_input blobs_
     const cJSON *memo = NULL;
     struct error ignored;
 
-    if (!json_load(arena, path, MEMO_SIZE_MAX, &memo, &ignored))
+    if (!checksum_holds(path, NULL) || !json_load(arena, path, MEMO_SIZE_MAX, &memo, &ignored))
         return false;
     for (size_t role = 0; role < BLOB_COUNT; role++) {
         const cJSON *entry = json_get(memo, blob_kinds[role].role);
         struct blob_input *blob = &blobs_out[role];
         const char *stamp = NULL;
 
-        *blob = (struct blob_input){.has_digest = true};
+        *blob = (struct blob_input){.has_digest = true, .is_recalled = true};
         if (!json_need_text(entry, "path", &blob->path, &ignored) ||
             !json_need_digest(entry, "digest", &blob->digest, &ignored) ||
             !json_need_text(entry, "stamp", &stamp, &ignored) ||
@@ -73,5 +74,6 @@ bool memo_keep(const char *path, const struct new_image *image, struct error *er
         json_end_object(&json);
     }
     json_end_object(&json);
-    return file_write(path, buffer_bytes(&memo), 0600, DRAFT_REPLACE, err);
+    return file_write(path, buffer_bytes(&memo), 0600, DRAFT_REPLACE, err) &&
+           checksum_record(path, path, NULL, err);
 }

@@ -83,7 +83,8 @@ bool packages_unpack(struct arena *arena, const char *cache, struct package_file
     LIST_EACH (package, packages) {
         struct tree *tree = NULL;
 
-        if (!pack_obtain(arena, queue.folder, &package->digest, fill_pack, package, &tree, err))
+        if (!pack_load(arena, path_join(arena, queue.folder, digest_hex(&package->digest).s), &tree,
+                       err))
             return false;
         package->origin = origin_new(arena, ORIGIN_PACKAGE, package->name);
         package->files = tree_find(tree, "/files");

@@ -8,6 +8,7 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "builder/ship/archive.h"
+#include "builder/store/checksum.h"
 #include "verify/image_writer.h"
 #include "verify/minisig.h"
 
@@ -111,7 +112,9 @@ bool operand_lasting_folder(struct arena *arena, const char *path, const char **
         !cache_path(arena, digest_hex(&digest).s, folder_out, err) ||
         !staging_begin(*folder_out, &staging, err))
         return false;
-    return folder_exists(*folder_out) ||
-           (archive_unpack(fd, staging.folder, err) && staging_commit(&staging, err)) ||
+    return checksum_holds(*folder_out, tree_new(arena)) ||
+           (archive_unpack(fd, staging.folder, err) &&
+            checksum_record(staging.folder, *folder_out, tree_new(arena), err) &&
+            staging_commit(&staging, err)) ||
            error_wrap(err, "%s", text_printable(path).s);
 }

@@ -14,8 +14,9 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
+#include "builder/store/checksum.h"
 
-/* A pack of any other version is made anew, as is a damaged one. */
+/* A new version needs new keys too, since a pack of another is not read. */
 #define PACK_MAGIC "hutch pack 1\n"
 #define TRAILER_SIZE (8 + sizeof(struct digest) + sizeof PACK_MAGIC - 1)
 
@@ -147,8 +148,7 @@ bool pack_obtain(struct arena *arena, const char *folder, const struct digest *k
 {
     const char *path = path_join(arena, folder, digest_hex(key).s);
 
-    return pack_load(arena, path, tree_out, err) ||
-           (pack_make(path, fill, context, err) && pack_load(arena, path, tree_out, err));
+    return pack_prepare(folder, key, fill, context, err) && pack_load(arena, path, tree_out, err);
 }
 
 bool pack_prepare(const char *folder, const struct digest *key, pack_filler *fill, void *context,
@@ -157,5 +157,6 @@ bool pack_prepare(const char *folder, const struct digest *key, pack_filler *fil
     AUTO_ARENA struct arena arena = {0};
     const char *path = path_join(&arena, folder, digest_hex(key).s);
 
-    return file_exists(path) || pack_make(path, fill, context, err);
+    return checksum_holds(path, NULL) ||
+           (pack_make(path, fill, context, err) && checksum_record(path, path, NULL, err));
 }

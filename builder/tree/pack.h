@@ -17,7 +17,7 @@ MUST_USE bool pack_obtain(struct arena *arena, const char *folder, const struct 
                           pack_filler *fill, void *context, struct tree **tree_out,
                           struct error *err);
 
-/* Only makes sure that the pack exists: the slow part, which is worth a thread. */
+/* Only makes sure that the pack exists and is sound: the slow part, which is worth a thread. */
 MUST_USE bool pack_prepare(const char *folder, const struct digest *key, pack_filler *fill,
                            void *context, struct error *err);
 

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "builder/context.h"
+#include "builder/store/checksum.h"
 #include "launch/control/client.h"
 #include "launch/snapshot/warm.h"
 
@@ -117,7 +118,7 @@ static bool collect(const struct collection *collection, const struct area *area
             if (!collect(collection, area, path, false, freed, err))
                 return false;
         } else if (is_garbage(collection, area, *name, &status)) {
-            freed->entries++;
+            freed->entries += !text_ends_with(*name, CHECKSUM_ENDING);
             freed->bytes += disk_usage(path);
             if (!collection->is_dry && !remove_entry(collection->arena, path, err))
                 return false;

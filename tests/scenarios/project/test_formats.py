@@ -11,6 +11,7 @@ pytestmark = pytest.mark.quick
 # A sample of the format whose version each constant holds.
 CONSTANTS = {
     "AUDIT_FORMAT": "audit",
+    "CHECKSUM_FORMAT": "checksum",
     "CONTAINER_STATE_FORMAT": "container",
     "CONTROL_FORMAT": "control",
     "GATE_PROTOCOL": "gate",

@@ -9,6 +9,7 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "builder/debian/index.h"
+#include "builder/store/checksum.h"
 #include "builder/store/store.h"
 #include "launch/audit/audit.h"
 #include "launch/gate/orders.h"
@@ -120,19 +121,22 @@ TEST(the_store_gives_what_an_earlier_hutch_fetched)
 
 TEST(a_table_of_debians_packages_opens)
 {
-    struct bytes file = sample_read(&arena, "table-1");
-    struct bytes rows = {file.data, file.size - 2 * sizeof(struct digest)};
-    struct digest checksum = digest_of(rows);
+    struct bytes rows = sample_read(&arena, "table-2");
     struct debian_index index = {0};
     struct lock_package package;
 
-    assert_string_equal(file.data + rows.size, digest_hex(&checksum).s);
     assert_succeeds(
         index_add_table(&arena, &index, "trixie", arena_copy(&arena, rows.data, rows.size), &err) &&
             index_finish(&arena, &index, &err) &&
             index_pin(&arena, map_get(&index.newest, "sample"), &package, &err),
         &err);
     assert_string_equal(package.version, "1.0-1");
+}
+
+TEST(the_checksums_of_a_cached_file_and_folder_hold)
+{
+    assert_true(checksum_holds(sample_path(&arena, "checksum-1/file"), NULL));
+    assert_true(checksum_holds(sample_path(&arena, "checksum-1/folder"), tree_new(&arena)));
 }
 
 int main(void)
@@ -144,6 +148,7 @@ int main(void)
         cmocka_unit_test(a_containers_state_opens),
         cmocka_unit_test(the_store_gives_what_an_earlier_hutch_fetched),
         cmocka_unit_test(a_table_of_debians_packages_opens),
+        cmocka_unit_test(the_checksums_of_a_cached_file_and_folder_hold),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -41,11 +41,11 @@ static pid_t start_build(const char *folder, enum ending ending)
     if (pid == 0) {
         struct arena arena = {0};
         struct error err;
-        const char *path;
+        struct cache_entry entry;
 
-        bool is_obtained = cache_obtain(&arena, &request, &path, &err);
+        bool is_obtained = cache_obtain(&arena, &request, &entry, &err);
         sweeper_wait(&sweeper);
-        _exit(!is_obtained || !file_exists(path_join(&arena, path, "result")));
+        _exit(!is_obtained || !file_exists(path_join(&arena, entry.path, "result")));
     }
     return pid;
 }

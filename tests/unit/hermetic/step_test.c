@@ -9,6 +9,7 @@
 #include "builder/hermetic/sandbox.h"
 #include "builder/hermetic/step.h"
 #include "builder/hermetic/toolchain.h"
+#include "builder/store/checksum.h"
 #include "builder/tree/host.h"
 #include "tests/support/trees.h"
 #include "tests/support/unit.h"
@@ -50,6 +51,7 @@ static int set_up(void **state __attribute__((unused)))
                         process_capture(&arena, command, bytes_of_text(""), MIB, &output, &err),
                     &err);
     assert_int_equal(output.status, 0);
+    assert_succeeds(checksum_record(folder, folder, tree_new(&arena), &err), &err);
     use_kit("one", "one");
     return 0;
 }

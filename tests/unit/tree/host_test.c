@@ -132,24 +132,22 @@ TEST(a_pack_is_filled_once_and_again_if_damaged)
     assert_int_equal(truncate(path, 10), 0);
     obtain(&arena, folder, &calls);
     assert_int_equal(calls, 3);
+
+    assert_succeeds(file_read(&arena, path, MIB, &pack, &err), &err);
+    *(char *)memmem(pack.data, pack.size, "spooled", 7) = 'x';
+    assert_succeeds(file_write(path, pack, 0600, DRAFT_REPLACE, &err), &err);
+    obtain(&arena, folder, &calls);
+    assert_int_equal(calls, 4);
 }
 
 TEST(opens_the_sample_pack)
 {
     AUTO_ARENA struct arena arena = {0};
     struct error err;
-    const char *folder = trees_scratch_folder(&arena);
-    struct bytes pack;
-    int calls = 0;
+    struct tree *tree = NULL;
 
-    assert_succeeds(file_read(&arena, path_join(&arena, getenv("REPO"), "tests/samples/pack-1"),
-                              MIB, &pack, &err),
-                    &err);
-    assert_succeeds(file_write(path_join(&arena, folder, digest_hex(&(struct digest){0}).s), pack,
-                               0600, DRAFT_KEEP, &err),
-                    &err);
-    obtain(&arena, folder, &calls);
-    assert_int_equal(calls, 0);
+    assert_succeeds(pack_load(&arena, unit_sample(&arena, "pack-1"), &tree, &err), &err);
+    assert_string_equal(trees_list(tree), SAMPLE "/z = spooled\n");
 }
 
 int main(void)
