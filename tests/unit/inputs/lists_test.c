@@ -135,19 +135,25 @@ TEST(npm_entries_that_cannot_be_pinned_are_refused)
         assert_fails_with(parse_entry(&arena, cases[i][0], &packages, &err), &err, cases[i][1]);
 }
 
+static const char *login_for(const struct npm_registry *registry, const char *url)
+{
+    struct http_request request = {.url = url};
+    struct error err;
+
+    assert_succeeds(npm_registry_log_in(registry, &request, &err), &err);
+    return request.authorization;
+}
+
 TEST(an_npm_login_is_only_for_its_own_registry)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct npm_registry registry = {.arena = &arena};
+    struct npm_registry registry = {.job = &(struct input_job){.arena = &arena}};
 
     settings_parse(&arena, "; a comment\r\n//example.org/a/:_authToken = \"secret\"\r\n",
-                   &registry.settings);
-    assert_string_equal(
-        npm_registry_request(&registry, "https://example.org/a/b.tgz").authorization,
-        "Bearer secret");
-    assert_null(npm_registry_request(&registry, "https://example.org/ab/b.tgz").authorization);
-    assert_null(
-        npm_registry_request(&registry, "https://example.org.example.net/a/").authorization);
+                   &registry.own);
+    assert_string_equal(login_for(&registry, "https://example.org/a/b.tgz"), "Bearer secret");
+    assert_null(login_for(&registry, "https://example.org/ab/b.tgz"));
+    assert_null(login_for(&registry, "https://example.org.example.net/a/"));
 }
 
 TEST(image_names)
