@@ -3,8 +3,11 @@
 #include "base/text.h"
 #include "builder/debian/release.h"
 #include "builder/lock/resolve.h"
+#include "builder/tree/tree.h"
 #include "spec/pins/pins.h"
+#include "spec/project.h"
 #include "spec/spec.h"
+#include <sys/stat.h>
 
 #define LOCK_FILE_MODE 0666 /* less the umask, like any file in a checkout */
 
@@ -49,18 +52,50 @@ static bool check_no_rollback(const struct lock *old, const struct lock *lock, s
     return true;
 }
 
-static bool write_if_changed(const char *path, const struct lock *old, const struct lock *lock,
-                             struct error *err)
+/*
+ * Where the lock at PATH is written. Specs may share one by a link, but a project's author must not
+ * get to overwrite other files that way: it must lead to a lock, within the project.
+ */
+static bool find_destination(struct arena *arena, const struct spec *spec, const char *path,
+                             bool was_read, const char **destination_out, struct error *err)
+{
+    struct project_path target;
+    struct project project;
+    struct stat status;
+
+    *destination_out = path;
+    if (lstat(path, &status) < 0 || !S_ISLNK(status.st_mode))
+        return true;
+    if (!was_read)
+        return error_set(err, ERROR_INVALID, "%s is a link that leads to no readable lock",
+                         text_printable(path).s) ||
+               error_help(err, "restore the lock that it should lead to, or remove the link");
+    if (!project_open(arena, spec, &project, err) ||
+        !project_locate(&project, tree_last_name(path), &target, err))
+        return false;
+    *destination_out = target.real;
+    return !target.is_escaped ||
+           error_set(err, ERROR_INVALID,
+                     "%s needs a change, and is a link to %s, outside the project",
+                     text_printable(path).s, text_printable(target.real).s) ||
+           error_help(err, "put a copy of the lock in the link's place");
+}
+
+static bool write_if_changed(const struct spec *spec, const char *path, const struct lock *old,
+                             const struct lock *lock, struct error *err)
 {
     AUTO_BUFFER struct buffer before = {0};
     AUTO_BUFFER struct buffer after = {0};
+    AUTO_ARENA struct arena arena = {0};
+    const char *destination = NULL;
 
     if (old)
         lock_write(old, &before);
     lock_write(lock, &after);
     if (text_equal(buffer_text(&before), buffer_text(&after)))
         return true;
-    if (!file_write(path, buffer_bytes(&after), LOCK_FILE_MODE, DRAFT_REPLACE, err))
+    if (!find_destination(&arena, spec, path, old, &destination, err) ||
+        !file_write(destination, buffer_bytes(&after), LOCK_FILE_MODE, DRAFT_REPLACE, err))
         return false;
 
     size_t in_root = lock_find_set(lock, LOCK_SET_ROOT)->members.count;
@@ -91,5 +126,5 @@ bool lock_obtain(struct arena *arena, const struct store *store, const struct sp
         return false;
     if (old && changes)
         *changes = lock_compare(arena, old, lock_out);
-    return write_if_changed(path, old, lock_out, err);
+    return write_if_changed(spec, path, old, lock_out, err);
 }
