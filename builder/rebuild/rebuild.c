@@ -191,7 +191,9 @@ bool rebuild_check_checkout(struct arena *arena, const struct image *image, cons
     AUTO_SOURCE struct source source = SOURCE_INIT;
     struct tree *local = NULL;
     struct spec spec;
+    struct build build = {arena, &spec, &source.lock, &source.kit, .is_rebuild = true};
 
     return source_read(arena, &image->layout, &source, err) &&
-           checkout_compare(arena, checkout, &source, &spec, &local, err);
+           checkout_compare(arena, checkout, &source, &spec, &local, err) &&
+           checkout_compare_image(&build, local, image, err);
 }

@@ -29,6 +29,6 @@ MUST_USE bool rebuild_image(struct arena *arena, const struct image *image,
                             const struct rebuild_request *request, struct rebuild_result *result,
                             struct error *err);
 
-/* --spec without --rebuild. A difference is ERROR_UNTRUSTED, and is named. */
+/* --spec without --rebuild: the source, the plan and the root's local files must be CHECKOUT's. */
 MUST_USE bool rebuild_check_checkout(struct arena *arena, const struct image *image,
                                      const char *checkout, struct error *err);

@@ -36,6 +36,10 @@ MUST_USE bool assembly_tolerates(const struct assembly *assembly, const struct e
 /* sources.c: the base, packages, pip, npm and `files`. Also settles command, env and workdir. */
 MUST_USE bool sources_lay(struct assembly *assembly, struct error *err);
 
+/* sources.c: that settling alone. */
+struct image_defaults;
+void sources_settle_launch(struct assembly *assembly, const struct image_defaults *defaults);
+
 /* sources.c: lays entries of `files`, the spec's or a step's, into TREE. */
 MUST_USE bool sources_lay_files(const struct assembly *assembly, const struct spec_files *files,
                                 struct tree *tree, struct error *err);

@@ -105,7 +105,7 @@ const char *sources_variable(const struct root *root, const char *name)
     return NULL;
 }
 
-static void settle_launch(struct assembly *assembly, const struct image_defaults *defaults)
+void sources_settle_launch(struct assembly *assembly, const struct image_defaults *defaults)
 {
     const struct spec *spec = assembly->spec;
     struct arena *arena = assembly->arena;
@@ -143,7 +143,7 @@ bool sources_lay(struct assembly *assembly, struct error *err)
     if (spec->base && !(inputs_base(assembly->build, &tree, &defaults, err) &&
                         lay_tree(assembly, tree, ORIGIN_BASE, spec->base, err)))
         return false;
-    settle_launch(assembly, &defaults);
+    sources_settle_launch(assembly, &defaults);
     if (!lay_packages(assembly, err) || !indexers_run(assembly, err))
         return false;
     if (spec->pip && !(inputs_pip(assembly->build, local, &tree, err) &&

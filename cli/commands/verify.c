@@ -122,6 +122,15 @@ static bool examine(const struct invocation *call, struct findings *found, struc
     return true;
 }
 
+/* What a match with a checkout leaves open, or NULL. */
+static const char *what_is_unchecked(const struct findings *found)
+{
+    if (!found->matches_checkout || found->has_rebuilt)
+        return NULL;
+    return "the kernel, the root's other files, and any command, env or workdir from a base: only "
+           "--rebuild shows that they follow from the checkout";
+}
+
 static void print_text(struct arena *arena, const struct findings *found)
 {
     const struct image *image = &found->operand.image;
@@ -134,8 +143,9 @@ static void print_text(struct arena *arena, const struct findings *found)
     printf("trust      %s%s\n", found->rule ? "it has the signature of " : "not judged",
            found->rule ? found->rule : "");
     if (found->matches_checkout)
-        printf("source     the same as the checkout%s\n",
-               found->has_rebuilt ? "" : "; only --rebuild shows that the image follows from it");
+        puts("checkout   the same spec, lock, plan and local files, in the source and in the root");
+    if (what_is_unchecked(found))
+        printf("unchecked  %s\n", what_is_unchecked(found));
     if (found->has_rebuilt)
         puts("rebuild    matches, bit for bit");
     if (found->signed_by)
@@ -155,6 +165,7 @@ static void print_json(const struct findings *found, const char *refusal)
     json_put_text(&json, "rule", found->rule);
     signers_write_json(&found->policy, &image->signatures, &json);
     json_put_bool(&json, "matches_checkout", found->matches_checkout);
+    json_put_text(&json, "unchecked", what_is_unchecked(found));
     if (found->has_rebuilt) {
         json_begin_object(&json, "rebuild");
         json_put_bool(&json, "matches", found->rebuild.matches);
@@ -201,7 +212,7 @@ const struct command command_verify = {
         (const struct command_option[]){
             {"key", "PUB", "trust these keys, in place of the policy's", .repeats = true},
             {"require", "N", .help = "demand N keys, all but one saying rebuilt"},
-            {"spec", "SPEC", .help = "demand that the image's source is this checkout"},
+            {"spec", "SPEC", .help = "demand this checkout's source, plan and local files"},
             {"rebuild", .help = "rebuild the image from its source, and compare"},
             {"sources", "BUNDLE", .help = "take every input from this file, with no network"},
             {"kit", "DIGEST", .help = "accept this kit, though this hutch does not ship it"},
