@@ -139,7 +139,8 @@ static bool take_sample(struct checkout *checkout, const struct secret_key *key,
 bool trim_propose(struct arena *arena, const struct spec *spec, const struct trim_options *options,
                   struct proposal *proposal_out, struct error *err)
 {
-    struct checkout_options how = {.output = build_default_output(arena, spec)};
+    struct checkout_options how = {.output = build_default_output(arena, spec),
+                                   .variables = options->variables};
     AUTO_WIPE struct secret_key key;
     struct checkout checkout;
     struct observation seen;

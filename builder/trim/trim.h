@@ -8,6 +8,7 @@
 struct trim_options {
     struct strings run_arguments; /* for `hutch run`, after the image */
     struct strings keep;          /* patterns of paths that stay, used or not */
+    struct strings variables;     /* see struct store */
     uint64_t smallest;            /* a removal that saves fewer bytes is not worth its line */
 };
 

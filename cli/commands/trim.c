@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "builder/inputs/variables.h"
 #include "builder/trim/trim.h"
 #include "spec/yaml/edit.h"
 
@@ -32,6 +33,7 @@ static bool read_options(const struct invocation *call, struct trim_options *opt
         *list_push(call->arena, arguments) = *argument;
 
     options->keep = option_values(call, "keep");
+    options->variables = option_values(call, "expand");
     return units_parse_size(smallest ? smallest : SMALLEST_DEFAULT, &options->smallest, err) ||
            error_set(err, ERROR_USAGE, "--smallest is \"%s\", and must be a size such as 1MiB",
                      text_printable(smallest).s);
@@ -141,7 +143,7 @@ static bool run(struct invocation *call, struct error *err)
     struct proposal proposal;
     struct spec spec;
 
-    if (!read_options(call, &options, err) ||
+    if (!read_options(call, &options, err) || !variables_check_option(call, err) ||
         !spec_load(call->arena, operand_or(call, 0, "."), &spec, err) ||
         !trim_propose(call->arena, &spec, &options, &proposal, err))
         return false;
@@ -171,6 +173,7 @@ static const struct command_option options[] = {
     {.name = "smallest",
      .value = "SIZE",
      .help = "leave out lines that save less (default: " SMALLEST_DEFAULT ")"},
+    OPTION_EXPAND,
     OPTION_FORMAT_JSON,
     {.name = "emulate", .help = "as for `hutch run`"},
     {.name = "bind", .value = "GRANT=VALUE", .help = "as for `hutch run`", .repeats = true},
