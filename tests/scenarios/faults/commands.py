@@ -171,6 +171,7 @@ BUILDS = [
         since="/work/",
         sample=2,
     ),
+    Command("extract", "hutch extract image out", BUILT, done_already="is not empty", sample=3),
     Command(
         "export sources",
         "XDG_CACHE_HOME=$SHARED_CACHE hutch export image --as sources -o sources.tar",
