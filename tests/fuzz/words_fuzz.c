@@ -2,10 +2,12 @@
 #include <string.h>
 
 #include "base/command.h"
+#include "base/credential.h"
 #include "base/text.h"
 #include "builder/fetch/url.h"
 #include "launch/gate/address.h"
 #include "launch/gate/secret.h"
+#include "spec/exclusions.h"
 #include "spec/glob.h"
 #include "spec/shell_words.h"
 #include "tests/support/fuzz.h"
@@ -85,6 +87,18 @@ static void read_as_command_line(struct arena *arena, const char *text)
         fuzz_require(call.operands.count - 1 < 2 && option_values(&call, "output").count <= 1);
 }
 
+/* The index must give the plain answer. A spec's patterns have no doubled slash, nor do paths. */
+static void read_as_pattern(struct arena *arena, const char *text, const char *path)
+{
+    const struct spec_file file = {.from = "app", .to = "/srv", .exclude = {&text, 1, 1}};
+    struct exclusions *exclusions = exclusions_new(arena, &file);
+    bool is_excluded = glob_excludes(&file.exclude, path);
+
+    exclusions_note_taken(exclusions, path);
+    fuzz_require(exclusions_match(exclusions, path) == is_excluded || strstr(text, "//") ||
+                 strstr(path, "//"));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -98,7 +112,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_as_address(text);
     read_as_url(&arena, text);
     read_as_command_line(&arena, text);
-    glob_excludes(&(struct strings){&text, 1, 1}, second);
+    read_as_pattern(&arena, text, second);
+    credential_by_content(text, (struct bytes){second, size - (size_t)(second - text)});
     fuzz_require(glob_matches(glob_escape(&arena, text), text));
     fuzz_require(!secrets_bind(&arena, &secrets, 0, text, &err) || !strpbrk(text, "\r\n"));
     fuzz_require(!strpbrk(shown.s, "\033\n\r\a") &&
