@@ -64,13 +64,19 @@ static void add_key(struct scanner *scanner, struct map *set, const char *key)
     map_put(scanner->scratch, set, key, key);
 }
 
+/* To compare with an image of a format that takes everything, no file of git's need be sound. */
+static bool asks_project(const struct scanner *scanner)
+{
+    return scanner->is_for_build || scanner->rules->leaves_out_what_is_ignored;
+}
+
 static bool judge(const struct entry_scan *scan, const struct candidate *candidate,
                   enum project_verdict *verdict, struct error *err)
 {
     const struct scanner *scanner = scan->scanner;
 
     *verdict = PROJECT_TAKES;
-    if (!scanner->rules->leaves_out_what_is_ignored && !scanner->is_for_build)
+    if (!asks_project(scanner))
         return true;
     if (!project_judge(&scan->path, candidate->relative, candidate->is_folder, verdict, err))
         return false;
@@ -154,26 +160,37 @@ static const char *place_for(const struct scanner *scanner, const char *key)
     return key;
 }
 
-static bool scan_path(struct scanner *scanner, const struct wanted *wanted, struct error *err)
+static bool locate(struct entry_scan *scan, struct error *err)
 {
-    struct arena *scratch = scanner->scratch;
-    struct entry_scan scan = {scanner, wanted->file.from, place_for(scanner, wanted->key),
-                              .exclusions = exclusions_new(scratch, &wanted->file), .err = err};
-    const struct tree_scan how = {.skips = skips, .context = &scan};
-    const char *host_path = path_join(scratch, scanner->spec->folder, scan.from);
+    struct scanner *scanner = scan->scanner;
 
-    if (!project_locate(&scanner->project, scan.from, &scan.path, err))
+    if (!project_locate(&scanner->project, scan->from, &scan->path, err))
         return err->system_errno == ENOENT &&
                error_help(err, "local paths are relative to the spec's folder");
-    if (scanner->is_for_build && !project_check_inside(&scan.path, err))
-        return false;
+    if (project_vouches_for(&scan->path))
+        add_key(scanner, &scanner->screening.vouched, scan->path.real);
+    else if (!scan->path.is_folder)
+        *list_push(scanner->scratch, &scanner->screening.files) =
+            (struct screened_file){scan->key, scan->path.real, .from = scan->from};
+    return !scanner->is_for_build || project_check_inside(&scan->path, err);
+}
+
+static bool scan_path(struct scanner *scanner, const struct wanted *wanted, struct error *err)
+{
+    const char *host_path = path_join(scanner->scratch, scanner->spec->folder, wanted->file.from);
+    struct entry_scan scan = {
+        .scanner = scanner,
+        .from = wanted->file.from,
+        .key = place_for(scanner, wanted->key),
+        .path.real = host_path,
+        .exclusions = exclusions_new(scanner->scratch, &wanted->file),
+        .err = err,
+    };
+    const struct tree_scan how = {.skips = skips, .context = &scan};
+
     add_key(scanner, &scanner->named, scan.key);
-    if (project_vouches_for(&scan.path))
-        add_key(scanner, &scanner->screening.vouched, scan.path.real);
-    else if (!scan.path.is_folder)
-        *list_push(scratch, &scanner->screening.files) =
-            (struct screened_file){scan.key, scan.path.real, .from = scan.from};
-    return tree_scan(scanner->tree, scan.key, host_path, &how, err) && !scan.has_failed &&
+    return (!asks_project(scanner) || locate(&scan, err)) &&
+           tree_scan(scanner->tree, scan.key, host_path, &how, err) && !scan.has_failed &&
            (!scanner->is_for_build || exclusions_check(scan.exclusions, err));
 }
 
@@ -305,7 +322,7 @@ static bool scan(struct scanner scanner, const struct strings *never, struct err
         if (home_path(&scratch, homes[i], ".", &home, err))
             leftovers_add(&scratch, &scanner.leftovers, home);
     }
-    if (!project_open(&scratch, scanner.spec, &scanner.project, err) ||
+    if ((asks_project(&scanner) && !project_open(&scratch, scanner.spec, &scanner.project, err)) ||
         (scanner.is_for_build && !project_check_sources(&scanner.project, scanner.spec, err)))
         return false;
     tracked.checkout = scanner.project.checkout;
