@@ -174,10 +174,10 @@ bool extraction_write(struct arena *arena, const struct image *image, const stru
     const struct layout *layout = &image->layout;
     struct tree *out = tree_new(arena), *root = NULL;
 
-    return check_vacant(arena, folder, err) && source_read(arena, layout, &source, err) &&
-           erofs_read_root(arena, layout, &root, err) && add_source(out, &source, err) &&
-           extraction_add(out, "/root", root, paths, err) &&
-           measure(out, layout, file_count_out, err) && staging_begin(folder, &staging, err) &&
+    return staging_begin(folder, &staging, err) && check_vacant(arena, folder, err) &&
+           source_read(arena, layout, &source, err) && erofs_read_root(arena, layout, &root, err) &&
+           add_source(out, &source, err) && extraction_add(out, "/root", root, paths, err) &&
+           measure(out, layout, file_count_out, err) &&
            tree_write_folder(out->top, staging.folder, (uint64_t)time(NULL), err) &&
            image_check_blobs(image, err) && sync_all(staging.folder, err) &&
            check_vacant(arena, folder, err) && staging_commit(&staging, err);
