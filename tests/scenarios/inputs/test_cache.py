@@ -47,24 +47,27 @@ class Cache(Project):
         self.spec(files=files, kernel={"profile": "minimal"})
         self.digest = self.hutch("build", "--unsigned")
 
-    def use_own_cache(self):
-        """It starts with copies of the downloads and the kernel, and makes all else."""
+    def use_own_cache(self, *sets):
+        """It starts with the kernel, init and the packages of SETS, and makes all else."""
         (self.cache / "store/sha256").mkdir(parents=True)
         lock = self.lock()
-        names = {name for pins in lock["sets"].values() for name in pins["needed_by"]}
-        files = [lock["packages"][name] for name in names] + lock["inputs"][0]["files"]
-        for file in files:
-            if self.stored(file["sha256"]).exists() and file["size"] < 64 << 20:
+        names = {name for each in sets for name in lock["sets"][each]["needed_by"]}
+        for file in [lock["packages"][name] for name in names] + lock["inputs"][0]["files"]:
+            if self.stored(file["sha256"]).exists():
                 shutil.copy(self.stored(file["sha256"]), self.cache / "store/sha256")
-        kernel = Path(self.folder, self.run_tool("blob", "t.hutch", "kernel")).read_bytes()
-        for entry in self.shared.glob("build/steps/kernel-*/vmlinux"):
-            if entry.read_bytes() == kernel:
-                shutil.copytree(entry.parent, self.cache / "build/steps" / entry.parent.name)
+        self.hutch("extract", "t.hutch", "files", "/.hutch/init")
+        for pattern, used in {
+            "kernel-*/vmlinux": self.run_tool("blob", "t.hutch", "kernel"),
+            "init-*/program": "files/root/.hutch/init",
+        }.items():
+            for path in self.shared.glob(f"build/steps/{pattern}"):
+                if path.read_bytes() == (self.folder / used).read_bytes():
+                    shutil.copytree(path.parent, self.cache / "build/steps" / path.parent.name)
         self.env["XDG_CACHE_HOME"] = str(self.cache.parent)
         self.assertTrue(self.builds())
 
     def builds(self):
-        """Offline, so that a damaged kernel ends in an error: its source is not in this store."""
+        """Offline, so that what has no compiler in this store ends in an error."""
         shutil.rmtree(self.folder / "t.hutch", ignore_errors=True)
         with self.start("build", "--locked", "--offline") as process:
             output, self.errors = process.communicate()
@@ -80,10 +83,7 @@ class Cache(Project):
             for path in self.cache.glob(f"build/{pattern}"):
                 shutil.rmtree(path)
 
-    def files_in_use(self):
-        """Those that the root's step needs, by kind. Init's toolchain is too large to try often."""
-        self.forget("toolchains", "packs", "images", "steps/root-*")
-        self.assertTrue(self.builds())
+    def files_by_kind(self):
         kinds = {}
         for path in sorted(self.cache.glob("build/**/*")):
             if path.is_file() and not path.is_symlink():
@@ -104,13 +104,14 @@ class Cache(Project):
             self.forget("packs")
 
     def test_each_kind_of_file(self):
-        self.use_own_cache()
-        rng, kinds = random.Random(SEED), self.files_in_use()
+        self.use_own_cache("root", "tools")
+        rng, kinds = random.Random(SEED), self.files_by_kind()
         self.assertGreaterEqual(len(kinds), 18, list(kinds))
         for kind, paths in kinds.items():
-            is_final = kind == "store" or "kernel" in kind  # what can't be had again offline
+            is_compiled = "kernel-" in kind or "init-" in kind
+            is_final = is_compiled or kind == "store"  # what can't be had again offline
             change, path = rng.choice([flip, cut, remove, swap]), rng.choice(paths)
-            keep = path.parent if "kernel" in kind else path
+            keep = path.parent if is_compiled else path
             with self.subTest(change=change.__name__, path=path.relative_to(self.cache)):
                 if is_final:
                     self.run_tool("cp", "-a", keep, "kept")
@@ -121,12 +122,14 @@ class Cache(Project):
                 self.run_tool("sh", "-c", 'rm -rf "$0" && mv kept "$0"', keep)
 
     def test_what_a_sweep_might_miss(self):
-        self.use_own_cache()
-        [init] = self.cache.glob("build/steps/init-*/program")
-        cut(init)
+        self.use_own_cache("root", "tools")
+        shutil.copytree(self.cache / "build/steps", self.folder / "steps")
+        for init in self.cache.glob("build/steps/init-*/program"):
+            cut(init)
         self.forget("images")
-        self.assertTrue(self.builds(), self.errors)
+        self.assertFalse(self.builds())
         self.assertIn("does not match its checksum, and is made again", self.errors)
+        shutil.copytree(self.folder / "steps", self.cache / "build/steps", dirs_exist_ok=True)
 
         # A byte that no file of the root holds, and a digest in the note of a finished image.
         [disk] = self.cache.glob("build/steps/root-*/root.erofs")
