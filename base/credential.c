@@ -7,7 +7,9 @@
 
 #include "base/text.h"
 
-#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
+#define ALPHANUMERIC CAPITALS SMALL_LETTERS "0123456789"
 #define BASE64 ALPHANUMERIC "+/="
 #define BLANKS " \t"
 #define QUOTES "\"'"
@@ -30,6 +32,9 @@
 
 /* Made-up tokens repeat a character or two, and real ones have many. */
 #define TOKEN_VARIETY_MIN 8
+
+/* The words in a name, such as ASIA_PACIFIC_SOUTHEAST_1, are shorter. */
+#define RANDOM_RUN_MIN 16
 
 /*
  * Patterns are for the last parts of a path, with spaces between them. With `keys`, the file is a
@@ -55,23 +60,29 @@ static const struct known_file {
     {LOGINS, "auth.json gh/hosts.yml .terraformrc .my.cnf", "token password API_KEY"},
     {LOGINS, ".m2/settings.xml .gradle/gradle.properties", "password Password"},
     {LOGINS, ".git/config", "extraheader"},
-    {VARIABLES, "*.env .envrc", "TOKEN SECRET PASSWORD _KEY"},
+    {VARIABLES, "*.env .envrc .env[-_~]*", "TOKEN SECRET PASSWORD _KEY"},
 };
 
 /* Files in which a token that is given as a value is meant to be used. */
 #define SETTINGS_FILES \
     ".*rc .*profile config credentials kubeconfig Dockerfile Makefile *.env *.json *.yaml *.yml " \
-    "*.toml *.ini *.cfg *.conf *.properties *.tfvars *.sh *.py *.js *.mjs *.ts *.rb *.go *.php"
+    "*.toml *.ini *.cfg *.conf *.properties *.tfvars *.sh *.py *.js *.mjs *.ts *.rb *.go *.php " \
+    "*.cjs *.jsx *.tsx *.ipynb *.tf *.java *.kt *.cs *.rs *.xml .env* credentials.*"
 
 /* AWS's and Kubernetes' secrets have no prefix, and are told by their keys and their length. */
 #define LONG_SECRET_KEYS "aws_secret_access_key client-key-data"
 #define LONG_SECRET_MIN 40
 
 /* Files in which an address with a password is a login, and no example. */
-#define ADDRESS_FILES ".npmrc .yarnrc pip.conf pip.ini uv.toml .git/config *.env .envrc"
+#define ADDRESS_FILES ".npmrc .yarnrc pip.conf pip.ini uv.toml .git/config *.env .env*"
 
 #define EXAMPLE_FILES \
-    "*.example *.sample *.template *.dist *.defaults *.example.* *.sample.* example.* sample.*"
+    "*.example *.sample *.template *.dist *.defaults *.example.* *.sample.* example.* sample.* " \
+    ".env[-_]example .env[-_]sample .env[-_]template .env[-_]dist"
+
+/* The texts of a login form, as in locales/en/auth.json, give "password" a value too. */
+#define TRANSLATIONS \
+    "locale*/*/*.json i18n/*/*.json lang*/*/*.json messages/*/*.json translations/*/*.json"
 
 static const struct token_form {
     const char *prefix;
@@ -130,6 +141,21 @@ static size_t variety(const char *text, size_t size)
     return count;
 }
 
+/* A name is short words in one case, or has only small letters. TEXT goes on for SIZE bytes. */
+static bool is_random(const char *text, size_t size)
+{
+    bool has_capital = false, has_small = false, has_long_run = false;
+
+    for (size_t i = 0, run = 0; i < size; i++) {
+        has_capital |= strchr(CAPITALS, text[i]) != NULL;
+        has_small |= strchr(SMALL_LETTERS, text[i]) != NULL;
+        run = strchr("_-", text[i]) ? 0 : run + 1;
+        has_long_run |= run == RANDOM_RUN_MIN;
+    }
+    return (has_long_run || (has_capital && has_small)) &&
+           strspn(text, SMALL_LETTERS "_-") < size && variety(text, size) >= TOKEN_VARIETY_MIN;
+}
+
 bool credential_is_token(const char *text)
 {
     for (const struct token_form *form = token_forms; form < token_forms + COUNT_OF(token_forms);
@@ -139,9 +165,7 @@ bool credential_is_token(const char *text)
         const char *rest = text + strlen(form->prefix);
         size_t size = strspn(rest, ALPHANUMERIC "_-");
 
-        /* Words, as in npm_config_update_notifier_is_not_wanted, have no digit and no capital. */
-        return size >= form->least && variety(rest, size) >= TOKEN_VARIETY_MIN &&
-               strspn(rest, "abcdefghijklmnopqrstuvwxyz_-") < size &&
+        return size >= form->least && is_random(rest, size) &&
                !memmem(rest, size, "EXAMPLE", strlen("EXAMPLE"));
     }
     return false;
@@ -204,7 +228,7 @@ static bool is_der_key(struct bytes head)
 /* A reference, such as ${NPM_TOKEN}, or a placeholder, such as <token>, is no value. */
 static bool is_value(const char *text)
 {
-    return !strchr("\r\n$<{%" QUOTES, *text) && !text_starts_with(text, "null");
+    return !strchr("\r\n$<{%`" QUOTES, *text) && !text_starts_with(text, "null");
 }
 
 static bool sets_one_of(const char *text, const char *keys)
@@ -239,10 +263,11 @@ static bool sets_long_secret(const char *text)
     return false;
 }
 
+/* As a value, as a string, or as the login of an address. */
 static bool sets_token(const char *text)
 {
-    while (*(text += strcspn(text, ":="))) {
-        text += 1 + strspn(text + 1, BLANKS QUOTES);
+    while (*(text += strcspn(text, ":=" QUOTES))) {
+        text += 1 + strspn(text + 1, BLANKS QUOTES "/");
         text += text_starts_with(text, "Bearer ") ? strlen("Bearer ") : 0;
         if (credential_is_token(text))
             return true;
@@ -282,7 +307,7 @@ const char *credential_by_content(const char *path, struct bytes head)
     if (is_named(path, SETTINGS_FILES " " EXAMPLE_FILES) &&
         (sets_token(text) || sets_long_secret(text)))
         return "a file that sets a token";
-    if (is_named(path, EXAMPLE_FILES))
+    if (is_named(path, EXAMPLE_FILES " " TRANSLATIONS))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(known_files); i++) {
         const struct known_file *known = &known_files[i];

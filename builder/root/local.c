@@ -289,7 +289,7 @@ static bool account_for_left_out(struct scanner *scanner, struct error *err)
     }
     if (!check_something_left(scanner, err))
         return false;
-    message_note("left out what a fresh clone would lack: %s", names);
+    message_note("left out as ignored, empty or installed from the lock: %s", names);
     return true;
 }
 

@@ -13,6 +13,10 @@
 #define NAMED_LENGTH_MIN 6
 #define PREFIXED_LENGTH_MIN 20
 
+/* In a name or a path: the longest word, and the longest piece with digits, such as a year. */
+#define WORD_LENGTH_MAX 15
+#define NUMBER_LENGTH_MAX 4
+
 #define QUOTES "\"'"
 #define BLANKS " \t"
 #define WORD_ENDS BLANKS QUOTES "\r\n[]{},"
@@ -20,9 +24,10 @@
 /* Whether the SIZE bytes at NAME end as a credential's name does. */
 static bool names_a_credential(const char *name, size_t size)
 {
-    static const char *const endings[] = {"TOKEN",      "SECRET",      "PASSWORD",    "PASSWD",
-                                          "_PASS",      "APIKEY",      "API_KEY",     "ACCESS_KEY",
-                                          "SECRET_KEY", "PRIVATE_KEY", "CREDENTIALS", "PASSPHRASE"};
+    static const char *const endings[] = {
+        "TOKEN",       "SECRET",     "PASSWORD",   "PASSWD",         "_PASS",
+        "APIKEY",      "API_KEY",    "ACCESS_KEY", "SECRET_KEY",     "PRIVATE_KEY",
+        "CREDENTIALS", "PASSPHRASE", "_PWD",       "SECRET_KEY_BASE"};
 
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t length = strlen(endings[i]);
@@ -58,8 +63,40 @@ static bool may_be_one(const char *value, size_t size)
     return size >= NAMED_LENGTH_MIN && !strchr("/$<", value[0]);
 }
 
+/* Such as sk-learn-random-forest, or certs/server-2024.key. */
+static bool is_words(const char *value)
+{
+    for (size_t size = 0; *(value += strspn(value, "-_./")); value += size) {
+        size_t letters = LARGER(strspn(value, LOWER_CASE), strspn(value, UPPER_CASE));
+
+        size = strcspn(value, "-_./");
+        if (letters == size ? size > WORD_LENGTH_MAX
+                            : size > NUMBER_LENGTH_MAX || strspn(value, LOWER_CASE DIGITS) < size)
+            return false;
+    }
+    return true;
+}
+
+/* In a list of options, a connection string or a header. */
+static bool holds_login(const char *value)
+{
+    const char *password = strcasestr(value, "password=");
+
+    if (password) {
+        password += strlen("password=");
+        password += strspn(password, QUOTES);
+        if (may_be_one(password, strcspn(password, ";&" WORD_ENDS)))
+            return true;
+    }
+    if (!text_starts_with(value, "Basic "))
+        return false;
+    value += strlen("Basic ");
+    return strlen(value) > WORD_LENGTH_MAX && !strchr(value, ' ');
+}
+
 bool credential_suspected(const char *name, const char *value)
 {
+    AUTO_ARENA struct arena arena = {0};
     size_t size = strlen(value);
 
     /* Any other key, such as STRIPE_KEY, is told from SORT_KEY by its value. */
@@ -67,8 +104,14 @@ bool credential_suspected(const char *name, const char *value)
                          !strstr(name, "GPG") && size >= PREFIXED_LENGTH_MIN &&
                          strpbrk(value, DIGITS);
 
-    return has_credential_form(value) ||
-           (may_be_one(value, size) && (is_random_key || names_a_credential(name, strlen(name))));
+    if (holds_login(value) || url_secret_parameter(&arena, value) ||
+        credential_by_content("config", bytes_of_text(arena_printf(&arena, "%s=%s", name, value))))
+        return true;
+    if (names_a_credential(name, strlen(name)) && may_be_one(value, size) &&
+        !text_ends_with(value, ".json"))
+        return true;
+    return !is_words(value) &&
+           (has_credential_form(value) || (is_random_key && may_be_one(value, size)));
 }
 
 static void star_forms(struct arena *arena, char *text)

@@ -6,11 +6,21 @@
 #include "spec/lint/checks.h"
 #include "spec/lint/credentials.h"
 
+static bool mentions_token(const char *text)
+{
+    for (; *text; text += *text != '\0') {
+        if (credential_is_token(text))
+            return true;
+        text += strcspn(text, " \t\n\"'=:/");
+    }
+    return false;
+}
+
 static void check_variable(struct document *document, const struct element *variable)
 {
     const char *name = variable->key->value, *value = variable->value;
 
-    if (!name || !value || !credential_suspected(name, value))
+    if (!name || !value || !(credential_suspected(name, value) || mentions_token(value)))
         return;
     document_censor(document, variable->range);
     struct finding *finding =
@@ -20,16 +30,6 @@ static void check_variable(struct document *document, const struct element *vari
                  "pass it at launch, with the grant {secret: %s, for: EGRESS_GRANT} or {env: %s}; "
                  "if it is none, write # hutch-ignore credential-in-env: REASON",
                  name, name);
-}
-
-static bool mentions_token(const char *text)
-{
-    for (; *text; text += *text != '\0') {
-        if (credential_is_token(text))
-            return true;
-        text += strcspn(text, " \t\n\"'=:/");
-    }
-    return false;
 }
 
 /* TEXT is an argument of the command, or a step's script. */

@@ -35,6 +35,12 @@ TEST(credentials_are_known_by_name_or_content)
         {"/a/k.yaml", "key: |\n  " PEM("EC PRIVATE KEY", "\n  " BODY "\n  ")},
         {"/a/model.key", "\xef\xbb\xbf" TOKEN "\r\n"},
         {"/a/settings.py", "CLIENT = Client(key='" TOKEN "')\n"},
+        {"/a/main.tsx", "const client = new Client('" TOKEN "')\n"},
+        {"/a/study.ipynb", "{\"source\": [\"token = \\\"" TOKEN "\\\"\"]}"},
+        {"/a/pyproject.toml", "url = 'git+https://" TOKEN "@example.org/a'\n"},
+        {"/a/.env~", "SECRET=abc\n"},
+        {"/a/.env-prod", "DATABASE=postgres://me:word@example.org/a\n"},
+        {"/a/auth.json", "{\"http-basic\": {\"example.org\": {\"password\": \"abc\"}}}"},
         {"/a/cluster.yaml", "client-key-data: " BODY "\n"},
     };
 
@@ -58,6 +64,11 @@ TEST(examples_public_keys_and_data_are_not)
         {"/a/events.jsonl", "{\"message\": \"" TOKEN "\"}\n"},
         {"/a/test.py", "token = 'ghp_"
                        "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx'\n"},
+        {"/a/regions.py", "REGION = 'ASIA_PACIFIC_SOUTHEAST_1'\n"},
+        {"/a/model.py", "path = hf_hub_download_with_retry_and_backoff_v2(name)\n"},
+        {"/a/locales/en/auth.json", "{\"password\": \"Password\"}"},
+        {"/a/.env-example", "SECRET=changeme\n"},
+        {"/a/.envrc", "export API_TOKEN=`pass show api`\n"},
         {"/a/run.sh", "name=npm_config_update_notifier_is_not_wanted_here\n"},
     };
 
