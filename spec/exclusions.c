@@ -35,7 +35,7 @@ static const char *after_folder(const char *pattern, const char *folder)
 
 static void add_guess(struct exclusions *exclusions, size_t position, const char *meant)
 {
-    if (!meant)
+    if (!meant || !meant[strspn(meant, "/")])
         return;
     *list_push(exclusions->arena, &exclusions->meant) = meant;
     *list_push(exclusions->arena, &exclusions->guesses) = (struct guess){position, NULL};
@@ -51,6 +51,28 @@ static const char *with_slashes(struct arena *arena, const char *pattern)
     return names.count ? arena_printf(arena, "/%s", strings_join(arena, &names, "/")) : NULL;
 }
 
+/* The "{" of the first list such as {a,b} in PATTERN, which a shell would expand; or NULL. */
+static const char *find_braces(const char *pattern)
+{
+    const char *open = strchr(pattern, '{'), *close = open ? strchr(open, '}') : NULL;
+
+    return close && memchr(open, ',', (size_t)(close - open)) ? open : NULL;
+}
+
+static void add_alternatives(struct exclusions *exclusions, size_t position, const char *pattern)
+{
+    const char *open = find_braces(pattern), *close = open ? strchr(open, '}') : NULL;
+
+    for (const char *at = open; at != close;) {
+        size_t size = strcspn(++at, ",}");
+
+        add_guess(exclusions, position,
+                  arena_printf(exclusions->arena, "%.*s%.*s%s", (int)(open - pattern), pattern,
+                               (int)size, at, close + 1));
+        at += size;
+    }
+}
+
 /* People write a path in the guest, or one from the spec's folder, or one as on Windows. */
 static void add_guesses(struct exclusions *exclusions, const struct spec_file *file,
                         size_t position)
@@ -59,6 +81,7 @@ static void add_guesses(struct exclusions *exclusions, const struct spec_file *f
     const char *turned = with_slashes(exclusions->arena, pattern);
     const char *from = file->from, *name = from ? strrchr(from, '/') : NULL;
 
+    add_alternatives(exclusions, position, pattern);
     add_guess(exclusions, position, turned);
     pattern = turned ? turned : pattern;
     if (text_starts_with(pattern, "/**/"))
@@ -121,10 +144,17 @@ struct misaimed_list exclusions_misaimed(const struct exclusions *exclusions)
 
         if (guess->example && !exclusions->is_used[guess->position] &&
             !(list.count > 0 && list.items[list.count - 1].written == written))
-            *list_push(exclusions->arena, &list) =
-                (struct misaimed){written, exclusions->meant.items[i], guess->example};
+            *list_push(exclusions->arena, &list) = (struct misaimed){
+                written, exclusions->meant.items[i], guess->example, find_braces(written) != NULL};
     }
     return list;
+}
+
+const char *misaimed_advice(const struct misaimed *misaimed)
+{
+    return misaimed->has_braces
+               ? "braces are plain text: write one pattern for each choice, such as"
+               : "patterns start inside `from`, and have only / between names: write";
 }
 
 bool exclusions_check(const struct exclusions *exclusions, struct error *err)
@@ -135,7 +165,7 @@ bool exclusions_check(const struct exclusions *exclusions, struct error *err)
         return true;
     error_set(err, ERROR_INVALID, "`exclude` has %s, which does not leave out %s",
               text_printable(list.items[0].written).s, text_printable(list.items[0].example).s);
-    return error_help(err, "patterns start inside `from`, and have only / between names: write %s",
+    return error_help(err, "%s %s", misaimed_advice(&list.items[0]),
                       text_printable(list.items[0].meant).s);
 }
 

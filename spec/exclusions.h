@@ -9,6 +9,7 @@ struct exclusions;
 struct misaimed {
     const char *written, *meant;
     const char *example; /* a path that is taken, and that `meant` matches */
+    bool has_braces;     /* then `meant` is only one of the patterns that it stands for */
 };
 
 struct misaimed_list LIST_OF(struct misaimed);
@@ -22,6 +23,9 @@ bool exclusions_match(struct exclusions *exclusions, const char *path);
 /* Says that PATH goes into the image. Call it for each, and then exclusions_misaimed(). */
 void exclusions_note_taken(struct exclusions *exclusions, const char *path);
 struct misaimed_list exclusions_misaimed(const struct exclusions *exclusions);
+
+/* The words that come before `meant` in a message. */
+const char *misaimed_advice(const struct misaimed *misaimed);
 
 /* Fails, naming the right pattern, if one missed its aim. */
 MUST_USE bool exclusions_check(const struct exclusions *exclusions, struct error *err);

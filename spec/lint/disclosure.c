@@ -189,11 +189,11 @@ static void report_misaimed(const struct sweep *sweep)
         struct finding *finding =
             finding_add(&document->findings, RULE_MISAIMED_EXCLUDE, pattern->range,
                         "this does not leave out %s", text_printable(misaimed->example).s);
-        finding_help(&document->findings, finding,
-                     "patterns start inside from, and have only / between names: write %s",
+        finding_help(&document->findings, finding, "%s %s", misaimed_advice(misaimed),
                      edit_scalar(document->arena, &document->yaml, misaimed->meant));
-        finding_fix(finding, FIX_SAFE,
-                    edit_set_text(document->arena, &document->yaml, pattern, misaimed->meant));
+        if (!misaimed->has_braces)
+            finding_fix(finding, FIX_SAFE,
+                        edit_set_text(document->arena, &document->yaml, pattern, misaimed->meant));
     }
 }
 
