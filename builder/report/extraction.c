@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -158,6 +159,26 @@ static bool check_vacant(struct arena *arena, const char *folder, struct error *
            error_help(err, "name a new folder");
 }
 
+/* The new folder takes an empty one's place, so a shell that is in that one would see nothing. */
+static bool check_not_current(const char *folder, struct error *err)
+{
+    struct stat named, current;
+
+    return stat(folder, &named) < 0 || stat(".", &current) < 0 || named.st_dev != current.st_dev ||
+           named.st_ino != current.st_ino ||
+           error_set(err, ERROR_FAILED, "%s is the current folder", text_printable(folder).s) ||
+           error_help(err, "name a new folder");
+}
+
+/* A private folder, as from `mktemp -d`, stays private. */
+static bool keep_mode(const struct staging *staging, struct error *err)
+{
+    struct stat old;
+
+    return stat(staging->target, &old) < 0 || chmod(staging->folder, old.st_mode & ALLPERMS) == 0 ||
+           error_system(err, "can't write %s", text_printable(staging->target).s);
+}
+
 static bool sync_all(const char *folder, struct error *err)
 {
     AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -174,11 +195,13 @@ bool extraction_write(struct arena *arena, const struct image *image, const stru
     const struct layout *layout = &image->layout;
     struct tree *out = tree_new(arena), *root = NULL;
 
-    return staging_begin(folder, &staging, err) && check_vacant(arena, folder, err) &&
-           source_read(arena, layout, &source, err) && erofs_read_root(arena, layout, &root, err) &&
-           add_source(out, &source, err) && extraction_add(out, "/root", root, paths, err) &&
+    return check_not_current(folder, err) && staging_begin(folder, &staging, err) &&
+           check_vacant(arena, folder, err) && source_read(arena, layout, &source, err) &&
+           erofs_read_root(arena, layout, &root, err) && add_source(out, &source, err) &&
+           extraction_add(out, "/root", root, paths, err) &&
            measure(out, layout, file_count_out, err) &&
            tree_write_folder(out->top, staging.folder, (uint64_t)time(NULL), err) &&
            image_check_blobs(image, err) && sync_all(staging.folder, err) &&
-           check_vacant(arena, folder, err) && staging_commit(&staging, err);
+           check_vacant(arena, folder, err) && keep_mode(&staging, err) &&
+           staging_commit(&staging, err);
 }
