@@ -5,6 +5,9 @@ FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
 TEST_SUPPORT := $(call objects,$(call sources,tests/support))
 FUZZ_SECONDS ?= 60
 
+# Versions disagree on layout. Debian 12 and 13 both have this one.
+CLANG_FORMAT := clang-format-19
+
 $(BUILD)/libsupport.a: $(TEST_SUPPORT)
 
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(TEST_LIBRARIES) $(LIBRARIES)
@@ -44,14 +47,14 @@ C_FILES = $(shell find $(filter-out build/,$(wildcard */)) -name '*.[ch]')
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(or $(F),$(C_FILES))))
 
 format: ## format the C and Python sources (F=FILE picks some)
-	clang-format -i $(filter %.c %.h,$(or $(F),$(C_FILES)))
+	$(CLANG_FORMAT) -i $(filter %.c %.h,$(or $(F),$(C_FILES)))
 	$(if $(F),,if command -v ruff >/dev/null; then ruff format --quiet; fi)
 
 lint: ## clang-format, clang-tidy, shellcheck, ruff and mypy
 	@tests/run tests/lint
 
 check-format:
-	@clang-format --dry-run --Werror $(C_FILES)
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 
 tidy: $(TIDY_STAMPS)
 

@@ -31,7 +31,7 @@ def lint(*command):
     succeeded(done.returncode, done.stdout + done.stderr)
 
 
-@pytest.mark.needs("clang-format")
+@pytest.mark.needs("clang-format-19")
 def test_format():
     lint("make", "check-format")
 
