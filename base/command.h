@@ -21,9 +21,7 @@ struct command_option {
 };
 
 #define OPTION_FORMAT_JSON \
-    { \
-        .name = "format", .value = "text|json", .help = "how to print the result" \
-    }
+    {.name = "format", .value = "text|json", .help = "how to print the result"}
 
 /* The sections of `hutch --help`, in order. */
 enum command_group {

@@ -38,7 +38,7 @@ static struct pending {
     unsigned grant;
     const char *path;
     int fd;
-} * first_pending;
+} *first_pending;
 
 static bool copy_folder(int from_parent, const char *from_name, int to_parent, const char *to_name);
 

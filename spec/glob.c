@@ -27,7 +27,7 @@ static uint32_t take_character(const char **text)
     size_t size = text_decode(*text, strnlen(*text, 4), &character);
 
     if (size == 0)
-        return 0x110000U + (uint8_t) * (*text)++;
+        return 0x110000U + (uint8_t)*(*text)++;
     *text += size;
     return character;
 }

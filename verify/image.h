@@ -32,10 +32,7 @@ struct verified_image {
     int kernel_fd, root_fd; /* sealed memory files, hashed after they were sealed */
 };
 
-#define VERIFIED_IMAGE_INIT \
-    { \
-        .kernel_fd = -1, .root_fd = -1 \
-    }
+#define VERIFIED_IMAGE_INIT {.kernel_fd = -1, .root_fd = -1}
 
 void verified_image_close(struct verified_image *verified);
 #define AUTO_VERIFIED CLEANUP(verified_image_close)

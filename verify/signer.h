@@ -10,10 +10,9 @@
 #define SIGNER_KEY_VARIABLE "HUTCH_SIGNING_KEY"
 
 #define OPTION_SIGN_WITH \
-    { \
-        .name = "sign-with", .value = "SECRET", \
-        .help = "a secret key's file, or env:NAME (default: your own key)" \
-    }
+    {.name = "sign-with", \
+     .value = "SECRET", \
+     .help = "a secret key's file, or env:NAME (default: your own key)"}
 
 /*
  * SECRET is the value of --sign-with: a path, "file:PATH" or "env:NAME". NULL means the user's own

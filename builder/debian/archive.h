@@ -8,10 +8,7 @@
 #define DEBIAN_VERSION "13"
 
 /* Among equal versions the earlier suite wins, because mirrors keep its files for longer. */
-#define DEBIAN_SUITES \
-    { \
-        "trixie", "trixie-updates", "trixie-security" \
-    }
+#define DEBIAN_SUITES {"trixie", "trixie-updates", "trixie-security"}
 
 /* Fills in LOCK's suites and time stamp, and stores their releases and indexes. */
 MUST_USE bool debian_pin_suites(struct arena *arena, const struct store *store, struct lock *lock,

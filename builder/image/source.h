@@ -31,10 +31,7 @@ struct source {
     struct spool spool;
 };
 
-#define SOURCE_INIT \
-    { \
-        .spool.fd = -1 \
-    }
+#define SOURCE_INIT {.spool.fd = -1}
 
 void source_close(struct source *source);
 #define AUTO_SOURCE CLEANUP(source_close)

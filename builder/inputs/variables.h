@@ -7,10 +7,10 @@
 #include "base/command.h"
 
 #define OPTION_EXPAND \
-    { \
-        .name = "expand", .value = "NAME", .repeats = true, \
-        .help = "let the project's pip and npm files use this variable" \
-    }
+    {.name = "expand", \
+     .value = "NAME", \
+     .repeats = true, \
+     .help = "let the project's pip and npm files use this variable"}
 
 /* Refuses an --expand that is no variable's name, or that would give away a signing key. */
 MUST_USE bool variables_check_option(const struct invocation *call, struct error *err);

@@ -17,10 +17,7 @@ struct contents {
     const char *faults[BLOB_COUNT];
 };
 
-#define CONTENTS_INIT \
-    { \
-        .source = SOURCE_INIT \
-    }
+#define CONTENTS_INIT {.source = SOURCE_INIT}
 
 void contents_close(struct contents *contents);
 #define AUTO_CONTENTS CLEANUP(contents_close)

@@ -6,13 +6,8 @@
 #include <string.h>
 
 #define V4(a, b, c, d, length) \
-    { \
-        .address = {[10] = 0xff, 0xff, (a), (b), (c), (d)}, .prefix_length = 96 + (length) \
-    }
-#define V6(length, ...) \
-    { \
-        .address = {__VA_ARGS__}, .prefix_length = (length) \
-    }
+    {.address = {[10] = 0xff, 0xff, (a), (b), (c), (d)}, .prefix_length = 96 + (length)}
+#define V6(length, ...) {.address = {__VA_ARGS__}, .prefix_length = (length)}
 
 static const struct address_range all_of_ipv4 = V4(0, 0, 0, 0, 0);
 

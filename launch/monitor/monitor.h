@@ -22,10 +22,7 @@ struct monitor {
     struct disk_usage disk_usage;
 };
 
-#define MONITOR_INIT \
-    { \
-        .wire_fd = -1, .console_fd = -1, .memory_fd = -1, .qmp.fd = -1 \
-    }
+#define MONITOR_INIT {.wire_fd = -1, .console_fd = -1, .memory_fd = -1, .qmp.fd = -1}
 
 struct monitor_plan {
     struct machine machine;

@@ -22,8 +22,16 @@ MUST_USE bool run_check_digest(const char *wanted, const struct digest *found, s
 /* The two commands differ only in FUNCTION. */
 #define RUN_COMMAND(function) \
     { \
-        .name = "run", .group = GROUP_RUN, .summary = "verify an image and run it in a microVM", \
-        .operands = "IMAGE [-- ARGUMENT...]", .description = RUN_DESCRIPTION, \
-        .examples = RUN_EXAMPLES, .options = run_options, .min_operands = 1, .max_operands = 1, \
-        .takes_trailing = true, .failure_status = RUN_STATUS_FAILED, .run = (function), \
+        .name = "run", \
+        .group = GROUP_RUN, \
+        .summary = "verify an image and run it in a microVM", \
+        .operands = "IMAGE [-- ARGUMENT...]", \
+        .description = RUN_DESCRIPTION, \
+        .examples = RUN_EXAMPLES, \
+        .options = run_options, \
+        .min_operands = 1, \
+        .max_operands = 1, \
+        .takes_trailing = true, \
+        .failure_status = RUN_STATUS_FAILED, \
+        .run = (function), \
     }

@@ -29,10 +29,7 @@ struct checkpoint {
     const cJSON *order; /* from the note: what the launcher said of its run */
 };
 
-#define CHECKPOINT_INIT \
-    { \
-        .fd = -1 \
-    }
+#define CHECKPOINT_INIT {.fd = -1}
 
 void checkpoint_close(struct checkpoint *checkpoint);
 #define AUTO_CHECKPOINT CLEANUP(checkpoint_close)

@@ -74,7 +74,7 @@ TEST(no_prefix_passes_for_a_smaller_archive)
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         struct bytes whole = trees_archive(&arena, SAMPLE, kinds[i].format, kinds[i].filter);
 
-        for (size_t size = 0; size<whole.size; size += whole.size> 2048 ? 128 : 13) {
+        for (size_t size = 0; size < whole.size; size += whole.size > 2048 ? 128 : 13) {
             const char *listing = SAMPLE;
             if (unpack(&arena, (struct bytes){whole.data, size}, UNPACK_TAR_OR_ZIP, &listing, &err))
                 assert_string_equal(listing, SAMPLE);
