@@ -24,7 +24,7 @@ CFLAGS_release := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong
 	-fstack-clash-protection -fcf-protection -ffunction-sections -fdata-sections
 CFLAGS_sanitize := $(SANITIZERS) -fno-omit-frame-pointer
 CFLAGS_fuzz := $(CFLAGS_sanitize) -fsanitize=fuzzer-no-link
-ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) -fPIE -pthread -ffile-prefix-map=$(CURDIR)=. \
+ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) -fPIE -pthread '-ffile-prefix-map=$(CURDIR)=.' \
 	$(CFLAGS_$(MODE)) $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(LDFLAGS)
 
@@ -55,7 +55,7 @@ endef
 
 # Runs a command, and replaces the target with its output only if that differs.
 define update_if_changed
-	@mkdir -p $(@D) && { $(1); } >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
+	@mkdir -p $(@D) && new=$@.$$$$ && { $(1); } >$$new && { cmp -s $$new $@ && rm $$new || mv $$new $@; }
 endef
 
 $(BUILD)/bin/hutch-build: $(call objects,cli/main.c) $(LIBRARIES)
@@ -75,7 +75,7 @@ $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	$(QUIET)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/versions.ok: scripts/check-versions
-	@HAS_LLHTTP_SOURCES=$(LLHTTP_SOURCES) scripts/check-versions $(CC) $(CPPFLAGS)
+	@LLHTTP_SOURCES=$(LLHTTP_SOURCES) scripts/check-versions $(CC) $(CPPFLAGS)
 	@mkdir -p $(@D) && touch $@
 
 command_list = for name in $(sort $(basename $(notdir $(wildcard $(1)/commands/*.c)))); \

@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import cases, programs, traits
+from harness import REPO, cases, picks, programs, traits
 from harness.place import Workspace, remove
 from harness.tally import Tally
 from harness.worker import Worker
@@ -17,7 +17,7 @@ COLLECTORS = {
     "_fuzz.c": programs.FuzzerFile,
 }
 CPU_INFO = Path("/proc/cpuinfo")
-NAMES = pytest.StashKey()
+OPERANDS = pytest.StashKey()
 WORKSPACE = pytest.StashKey()
 
 
@@ -37,11 +37,12 @@ def pytest_xdist_auto_num_workers():
 
 def pytest_configure(config):
     # So that tests are ended and their folders removed, as after Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # An operand that is no path is a part of the names of the tests to run.
-    config.stash[NAMES] = []
-    if not all(os.path.exists(word.split("::")[0]) for word in config.args):
-        config.stash[NAMES], config.args = config.args, ["tests"]
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+
+    config.stash[OPERANDS] = [picks.read_operand(word) for word in config.args]
+    config.args = [str(REPO / "tests")]
 
     if config.option.kvm_here and not re.search(r"\b(vmx|svm)\b", CPU_INFO.read_text()):
         raise pytest.UsageError("--kvm-here needs a CPU with vmx or svm, and this one has neither")
@@ -70,13 +71,17 @@ def pytest_collect_file(file_path, parent):
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_collection_modifyitems(config, items):
-    if names := config.stash[NAMES]:
-        items[:] = [item for item in items if any(name in item.nodeid for name in names)]
+    try:
+        picked = picks.pick(items, config.stash[OPERANDS], config.option.slow)
+    except LookupError as problem:
+        # An exception would end a worker; this reaches the user.
+        picked = []
+        report = pytest.CollectReport("tests", "failed", str(problem), [])
+        config.hook.pytest_collectreport(report=report)
+    config.hook.pytest_deselected(items=list(set(items) - set(picked)))
+    items[:] = picked
     for item in items:
         if traits.has(item, "alone"):
             item.add_marker(pytest.mark.xdist_group("alone"))
-    yield
-    # Whoever picks only slow tests means to run them.
-    if not config.option.slow:
-        items[:] = [item for item in items if not traits.has(item, "slow")] or items
     items.sort(key=traits.place_in_line)
+    yield

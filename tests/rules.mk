@@ -29,15 +29,16 @@ check: ## the quick tests: units, and cases that need no network and no kernel (
 	@tests/run -m quick $(T)
 
 test: ## install what is missing, then run the linters and every test but the slow ones (T=NAME picks some)
-	@scripts/install-packages build check test
+	@scripts/install-packages build check test make-lab
 	@tests/run $(T)
 
 test-all: ## the same with the slow tests, which take hours
-	@scripts/install-packages build check test
+	@scripts/install-packages build check test make-lab
 	@tests/run --slow $(T)
 
-lab: all ## a shell in an emulated Debian machine that has KVM (DEBIAN=12 or 13)
-	@scripts/install-packages build check test
+lab: ## a shell in an emulated Debian machine that has KVM (DEBIAN=12 or 13)
+	@scripts/install-packages build make-lab
+	@$(MAKE) -j$(JOBS) all
 	@tests/lab/shell $(DEBIAN)
 
 fuzz: ## run each fuzzer for FUZZ_SECONDS (T=NAME picks some)

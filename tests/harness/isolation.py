@@ -5,6 +5,7 @@ import os
 import pickle
 import select
 import signal
+import time
 import traceback
 
 import pytest
@@ -18,7 +19,8 @@ GRACE_SECONDS = 5
 
 def in_child(item, results):
     os.setsid()
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
     os.chdir(item.place.folder)
     item.place.export()
     # At the timeout this shows where each thread was, and ends the process.
@@ -36,6 +38,7 @@ def in_child(item, results):
 def run_apart(item):
     """Returns pytest's reports on the test's set-up, call and teardown."""
     results = item.place.records / "reports"
+    started = time.monotonic()
     child = os.fork()
     if child == 0:
         try:
@@ -54,8 +57,10 @@ def run_apart(item):
         _, status = os.waitpid(child, 0)
     if not results.exists():
         stacks = (item.place.records / "stacks").read_text()
-        code = os.waitstatus_to_exitcode(status)
-        pytest.fail(f"the test's process ended early, with {code}\n{stacks}", pytrace=False)
+        cause = f"the test's process ended early, with {os.waitstatus_to_exitcode(status)}"
+        if time.monotonic() - started >= traits.timeout(item):
+            cause = f"timed out after {traits.timeout(item)} s"
+        pytest.fail(f"{cause}\n{stacks}", pytrace=False)
     hook = item.config.hook
     return [
         hook.pytest_report_from_serializable(config=item.config, data=plain)

@@ -127,12 +127,16 @@ class Labs:
     """A worker's one lab, which stays up for as long as its tests want the same setting."""
 
     def __init__(self):
-        self.current = None
+        self.current, self.broken = None, set()
 
     def get(self, setting, place):
+        if setting in self.broken:
+            pytest.fail("the lab did not start; the first such failure says why", pytrace=False)
         if not (self.current and self.current.setting == setting and self.current.is_running):
             self.stop()
+            self.broken.add(setting)
             self.current = Lab(setting, place)
+            self.broken.remove(setting)
         return self.current
 
     def stop(self):

@@ -32,6 +32,7 @@ class Workspace:
             name: value
             for name, value in os.environ.items()
             if not name.startswith(("MAKE", "MFLAGS", "XDG_", "NO_COLOR", "PYTEST_"))
+            or name == "XDG_RUNTIME_DIR"  # where a user's systemd listens, which gives out cgroups
         }
         self.cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 

@@ -4,7 +4,7 @@
 [ -e "$REPO/.git" ] || skip "this is no checkout of git, so it has no released commit"
 release=$(released programs) || exit
 
-# Its cache is its own, so today's hutch can take no result from it.
+# Its cache is its own but for downloads, so today's hutch can take no result from it.
 old_cache=$PWD/old-cache
 mkdir -p "$old_cache/hutch/build/steps" "$XDG_CACHE_HOME/hutch/store"
 ln -s "$XDG_CACHE_HOME/hutch/store" "$old_cache/hutch"
