@@ -17,7 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_require(tree_add(root, "/usr/bin/jq", &file, 0, &err) &&
                  tree_add(root, "/bin", &link, 0, &err) &&
                  tree_add(root, "/usr/lib/loop", &loop, 0, &err));
-    fuzz_require(propose_removals(&arena, root, &seen, &(struct trim_options){0}, &proposal, &err));
+    fuzz_require(propose_removals(&arena, root, &(struct spec_files){0}, &seen,
+                                  &(struct trim_options){0}, &proposal, &err));
     fuzz_require(proposal.removed_size <= proposal.root_size);
     return 0;
 }

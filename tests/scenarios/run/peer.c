@@ -44,7 +44,7 @@ static bool play(uint32_t action, size_t size)
 
 int main(int argc, char **argv)
 {
-    FILE *script = NULL;
+    static FILE *script; /* open until the end */
     uint32_t step[2];
 
     for (int i = 1; i + 1 < argc && !script; i++)
