@@ -94,6 +94,35 @@ static bool judge(const struct entry_scan *scan, const struct candidate *candida
     return true;
 }
 
+static bool ask_index(const struct scanner *scanner, const struct candidate *candidate,
+                      bool *is_tracked, struct error *err)
+{
+    return tracked_find(scanner->tracked, candidate->real, is_tracked, err) ||
+           error_help(err, "it says whether %s is tracked; `exclude` leaves that out for sure",
+                      text_printable(candidate->relative).s);
+}
+
+/* Git keeps such a file, but a copy without git's index can't know that, and would build another
+ * image. */
+static bool check_untracked(const struct entry_scan *scan, const struct candidate *candidate,
+                            struct error *err)
+{
+    const struct scanner *scanner = scan->scanner;
+    bool is_tracked = false;
+
+    if (!scanner->is_for_build || map_get(&scanner->named, candidate->key))
+        return true;
+    if (!ask_index(scanner, candidate, &is_tracked, err))
+        return false;
+    if (!is_tracked)
+        return true;
+    error_set(err, ERROR_INVALID, "git tracks %s%s, but " IGNORE_FILE " names it",
+              candidate->is_folder ? "files in " : "",
+              text_printable(path_join(scanner->scratch, scan->from, candidate->relative)).s);
+    return error_help(err, "to take it, add a line with `!` to " IGNORE_FILE ", or name it in a "
+                           "`from`; to leave it out, add it to `exclude`");
+}
+
 static bool consider(struct entry_scan *scan, const struct candidate *candidate, bool *is_taken,
                      struct error *err)
 {
@@ -109,10 +138,9 @@ static bool consider(struct entry_scan *scan, const struct candidate *candidate,
         return true;
     }
     *is_taken = verdict == PROJECT_TAKES;
-    if (verdict == PROJECT_IGNORES_UNTRACKED &&
-        !tracked_find(scanner->tracked, candidate->real, is_taken, err))
-        return error_help(err, "it says whether %s is tracked; `exclude` leaves that out for sure",
-                          text_printable(candidate->relative).s);
+    if ((verdict == PROJECT_IGNORES_UNTRACKED && !ask_index(scanner, candidate, is_taken, err)) ||
+        (verdict == PROJECT_IGNORES && !check_untracked(scan, candidate, err)))
+        return false;
     if (!*is_taken) {
         add_key(scanner, &scanner->ignored, candidate->key);
         *list_push(scratch, &scanner->left_out) =
