@@ -55,6 +55,6 @@ def test_ruff():
 
 @pytest.mark.needs("mypy")
 def test_mypy():
-    for name in scripts(".py", rb"python3\b"):
-        if not name.startswith("tests/"):
-            lint("mypy", "--strict", "--ignore-missing-imports", "--cache-dir", "build/mypy", name)
+    typed = [name for name in scripts(".py", rb"python3\b") if not name.startswith("tests/")]
+    options = "--strict --ignore-missing-imports --scripts-are-modules --cache-dir build/mypy"
+    lint("mypy", *options.split(), *typed)

@@ -19,8 +19,9 @@ pytestmark = [
     pytest.mark.skipif(not (REPO / ".git").exists(), reason="this is no checkout of git"),
 ]
 
-QUICK_PAGES = "README audit image inspect network policy rules running snapshots trust".split()
-SLOW_PAGES = "auditing authoring check ci engines hosts trim recipes_README".split()
+QUICK_PAGES = "audit inspect rules running snapshots".split()
+SLOW_PAGES = """README auditing authoring check ci engines hosts image network trim trust
+    recipes_README""".split()
 
 
 @pytest.mark.parametrize(
