@@ -115,5 +115,6 @@ for guard, row in GUARDS.items():
         self.assert_caught(*row)
 
     # A guest reaches a ceiling only on a host with time to spare.
-    is_measured = row[1].startswith("ceilings/")
-    setattr(Guards, f"test_without_{guard}", pytest.mark.alone(caught) if is_measured else caught)
+    if row[1].startswith("ceilings/"):
+        caught = pytest.mark.slow(pytest.mark.alone(caught))
+    setattr(Guards, f"test_without_{guard}", caught)

@@ -81,6 +81,7 @@ class Whole(unittest.TestCase):
         self.assertEqual(check.text.count("to a proxy"), len(NETWORK_TRIALS), check.text)
         self.assertEqual(select.select([proxy], [], [], 0)[0], [])
 
+    @pytest.mark.slow
     def test_an_ordinary_user(self):
         if os.geteuid() != 0:
             self.skipTest("the other tests run as one already")
