@@ -114,7 +114,10 @@ class Lab:
             source = link.resolve()
             link.unlink()
             shutil.copytree(source, link)
-        subprocess.run(["tar", "-cf", self.folder / "job.tar", "-C", place.root, "."], check=True)
+        subprocess.run(
+            ["tar", "--record-size=1M", "-cf", self.folder / "job.tar", "-C", place.root, "."],
+            check=True,
+        )
         self.channel.sendall(f"{ACCOUNTS[role]} {seconds}\n".encode())
         status = int(self.await_answer(seconds + TRANSFER_SECONDS))
         unpack = ["tar", "--no-same-owner", "-xf", self.folder / "records.tar", "-C", place.root]

@@ -73,25 +73,27 @@ TEST(unchanged_files_are_not_read_again)
 
 TEST(a_changed_file_is)
 {
+    assert_firmware_is("first");
     put("qemu/share/qemu/qboot.rom", bytes_of_text("other"));
     assert_firmware_is("other");
 }
 
 TEST(a_damaged_or_foreign_memory_is_replaced)
 {
+    assert_firmware_is("first");
     put(memory_path(), bytes_of_text("{\"version\":1,"));
-    assert_firmware_is("other");
+    assert_firmware_is("first");
     put(memory_path(), get(path_join(&arena, getenv("REPO"), "tests/samples/host-1.json")));
-    assert_firmware_is("other");
+    assert_firmware_is("first");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(unchanged_files_are_not_read_again),
-        cmocka_unit_test(a_changed_file_is),
-        cmocka_unit_test(a_damaged_or_foreign_memory_is_replaced),
+        cmocka_unit_test_setup(unchanged_files_are_not_read_again, set_up),
+        cmocka_unit_test_setup(a_changed_file_is, set_up),
+        cmocka_unit_test_setup(a_damaged_or_foreign_memory_is_replaced, set_up),
     };
 
-    return cmocka_run_group_tests(tests, set_up, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
