@@ -31,7 +31,7 @@ bool variables_check_option(const struct invocation *call, struct error *err)
     return true;
 }
 
-static bool check_allowed(const char *name, const struct strings *allowed, struct error *err)
+static bool check_named(const char *name, const struct strings *allowed, struct error *err)
 {
     if (signer_owns_variable(name))
         return refuse_key(name, err);
@@ -53,7 +53,7 @@ bool variables_expand(struct arena *arena, const char *text, const struct string
         const char *name = arena_copy(arena, start + 2, (size_t)(end - start) - 2);
         const char *value = getenv(name);
 
-        if (value && allowed && !check_allowed(name, allowed, err))
+        if (value && allowed && !check_named(name, allowed, err))
             return false;
         buffer_append(&expanded, text, (size_t)((value ? start : end + 1) - text));
         buffer_append_text(&expanded, value ? value : "");
