@@ -41,7 +41,8 @@ def pytest_configure(config):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
 
-    config.stash[OPERANDS] = [picks.read_operand(word) for word in config.args]
+    operands = [word for word in config.args if word != "tests"] or ["tests"]
+    config.stash[OPERANDS] = [picks.read_operand(word) for word in operands]
     config.args = [str(REPO / "tests")]
 
     if config.option.kvm_here and not re.search(r"\b(vmx|svm)\b", CPU_INFO.read_text()):
