@@ -11,10 +11,10 @@ CLANG_FORMAT := clang-format-19
 $(BUILD)/libsupport.a: $(TEST_SUPPORT)
 
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(TEST_LIBRARIES) $(LIBRARIES)
-	$(call link,-lcmocka $(HUTCH_LIBS) $(LLHTTP_LIBS))
+	$(call link,-lcmocka $(HUTCH_LIBS) $(GATE_LIBS))
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TEST_LIBRARIES) $(LIBRARIES)
-	$(call link,-fsanitize=fuzzer $(HUTCH_LIBS) $(LLHTTP_LIBS))
+	$(call link,-fsanitize=fuzzer $(HUTCH_LIBS) $(GATE_LIBS))
 
 ifeq ($(MODE),sanitize)
 $(BUILD)/bin/hutch-launch $(BUILD)/bin/hutch-host: $(call objects,tests/support/leaks.c)

@@ -2,12 +2,11 @@
  * The link: what the relay in the guest and the gate on the host say to each other.
  *
  * It has a virtio-serial port of its own, so network bytes pass through neither init nor the
- * launcher, and the network is closed the moment that the gate is gone. The gate treats every frame
- * as hostile.
+ * supervisor, and the network is closed the moment that the gate is gone. The gate treats every
+ * frame as hostile.
  *
- * The relay opens with a greeting, and the gate sends it back. Each side discards whatever comes
- * before the greeting, which is how they find the start of a frame again after a rollback. Frames
- * follow. Numbers are little-endian.
+ * A handshake comes first, which is how both find the start of a frame again after a rollback.
+ * docs/link.md has the rules, and the frame types and features that are reserved.
  */
 #pragma once
 
@@ -16,11 +15,20 @@
 #include "guest/relay/paths.h"
 
 /* The last character is the version of the link. */
-#define LINK_MAGIC "hutch-link-1"
+#define LINK_MAGIC "hutch-link-2"
+
+#define LINK_NONCE_SIZE 12
 
 struct link_greeting {
     char magic[sizeof LINK_MAGIC - 1];
-    uint8_t nonce[12];
+    uint8_t nonce[LINK_NONCE_SIZE];
+    uint32_t features; /* the optional ones that the relay has */
+};
+
+/* The relay responds with the challenge alone. Frames follow. */
+struct link_answer {
+    struct link_greeting greeting; /* the relay's, with only the features that are in use */
+    uint8_t challenge[LINK_NONCE_SIZE];
 };
 
 struct link_header {
@@ -40,13 +48,17 @@ enum link_type {
     /* From the relay. */
     LINK_LOOKUP,  /* a name that a program looked up; `stream` is a tag for the answer */
     LINK_REFUSED, /* as LINK_OPEN, for a connection that found no route: only for the record */
-    LINK_FLUSH,   /* the gate sends it back, so the relay knows that all before it has arrived */
+    LINK_FLUSH,   /* the gate sends it back, once it has passed on all that came before */
 
     /* From the gate. */
     LINK_ANSWER, /* a name, a NUL byte, and its 16-bit ports; with none, the name is denied */
     LINK_ROUTE,  /* the same unasked, for a host that programs reach without a lookup */
     LINK_FILE,   /* a path beneath LINK_FOLDER, a NUL byte, and the content; none removes it */
     LINK_READY,  /* the routes and files are complete: the application may start */
+
+    /* From the relay, since version 2. */
+    LINK_ABANDON, /* after LINK_END: the program has closed its socket, and reads no reply */
+    LINK_DRAIN,   /* the application has ended, so the gate may give up on peers that do not read */
 
     LINK_TYPE_COUNT
 };

@@ -12,11 +12,18 @@
 
 #include "guest/relay/relay.h"
 
-enum { EVENTS_PER_TURN = 64, DESCRIPTORS_MAX = 2 * LINK_STREAM_COUNT };
+enum {
+    EVENTS_PER_TURN = 64,
+    DESCRIPTORS_MAX = 2 * LINK_STREAM_COUNT,
+
+    /* How long the relay outlives the application if no gate answers its greeting. */
+    UNANSWERED_MS = 5000,
+};
 
 /* After SIGTERM the relay sends what programs wrote, and then asks whether that has arrived. */
 static enum { RUNNING, DRAINING, FLUSHING } phase;
 
+static uint64_t ended_at;
 static int epoll;
 static int signals;
 
@@ -28,7 +35,7 @@ void relay_need(bool condition, const char *what)
     }
 }
 
-bool relay_watch(int fd, uint32_t events, enum source source, uint32_t index)
+bool relay_watch(int fd, uint32_t events, enum relay_source source, uint32_t index)
 {
     struct epoll_event event = {.events = events, .data.u64 = (uint64_t)source << 32 | index};
 
@@ -56,9 +63,9 @@ static void handle_named(const struct link_header *header, const char *payload)
     if (header->type == LINK_FILE)
         files_write(payload, rest, size);
     else if (header->type == LINK_ROUTE)
-        doors_open(payload, rest, size);
+        routes_open(payload, rest, size);
     else
-        resolver_answer(header->stream, size > 0 ? doors_open(payload, rest, size) : 0);
+        resolver_answer(header->stream, size > 0 ? routes_open(payload, rest, size) : 0);
 }
 
 static void handle_frame(const struct link_header *header, const char *payload)
@@ -92,7 +99,10 @@ static void handle_signal(void)
     if (signal.ssi_signo == SIGHUP) {
         streams_drop_all();
         port_greet();
+        phase = phase == RUNNING ? RUNNING : DRAINING;
     } else if (phase == RUNNING) {
+        port_send(LINK_DRAIN, 0, NULL, 0);
+        ended_at = relay_milliseconds();
         phase = DRAINING;
     }
 }
@@ -101,11 +111,11 @@ static void dispatch(const struct epoll_event *event)
 {
     uint32_t index = (uint32_t)event->data.u64;
 
-    switch ((enum source)(event->data.u64 >> 32)) {
+    switch ((enum relay_source)(event->data.u64 >> 32)) {
     case SOURCE_PORT:
         if (event->events != EPOLLOUT && !port_read(handle_frame)) {
             streams_drop_all();
-            doors_close_all();
+            routes_close_all();
         }
         break;
     case SOURCE_SIGNAL:
@@ -115,10 +125,10 @@ static void dispatch(const struct epoll_event *event)
         resolver_read();
         break;
     case SOURCE_REFUSALS:
-        doors_report_refusals();
+        routes_report_refusals();
         break;
-    case SOURCE_DOOR:
-        doors_accept(index);
+    case SOURCE_ROUTE:
+        routes_accept(index);
         break;
     case SOURCE_STREAM:
         streams_hear_socket((uint16_t)index, event->events);
@@ -143,8 +153,15 @@ static void start(const char *port)
     port_open(port);
     port_greet();
     port_flush();
-    doors_start();
+    routes_start();
     resolver_start();
+}
+
+static bool has_given_up(void)
+{
+    return phase != RUNNING &&
+           (!port_is_open() ||
+            (port_is_greeting() && relay_milliseconds() >= ended_at + UNANSWERED_MS));
 }
 
 int main(int argc, char **argv)
@@ -153,12 +170,14 @@ int main(int argc, char **argv)
 
     relay_need(argc == 2, "find its port");
     start(argv[1]);
-    for (int wait_ms = 0; phase == RUNNING || port_is_open();) {
+    for (int wait_ms = 0; !has_given_up();) {
         int count = epoll_wait(epoll, events, EVENTS_PER_TURN, wait_ms);
 
         for (int i = 0; i < count; i++)
             dispatch(&events[i]);
         wait_ms = streams_take_turns();
+        if (wait_ms < 0 && phase != RUNNING && port_is_greeting())
+            wait_ms = UNANSWERED_MS;
         if (phase == DRAINING && !streams_are_sending() && count > 0) {
             wait_ms = 0;
         } else if (phase == DRAINING && !streams_are_sending()) {

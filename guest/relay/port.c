@@ -33,6 +33,7 @@ static char in[FRAME_MAX + PAGES_PER_READ * PAGE];
 static size_t in_size;
 static char out[QUEUE_MAX];
 static size_t out_size;
+static size_t response_at; /* while greeting: its place in `out`, from which on all is held back */
 
 void port_open(const char *path)
 {
@@ -53,14 +54,24 @@ static void watch(void)
     watched = wanted;
 }
 
+/* Frames that are queued stay ahead of the greeting, so that it never lands inside one. */
 void port_greet(void)
 {
+    if (state == GREETING)
+        out_size = response_at;
+    relay_need(out_size + FRAME_MAX <= QUEUE_MAX, "queue its greeting");
     memcpy(greeting.magic, LINK_MAGIC, sizeof greeting.magic);
     relay_need(getrandom(greeting.nonce, sizeof greeting.nonce, 0) > 0, "draw random bytes");
-    memcpy(out, &greeting, sizeof greeting);
-    out_size = sizeof greeting;
+    memcpy(out + out_size, &greeting, sizeof greeting);
+    response_at = out_size + sizeof greeting;
+    out_size = response_at + LINK_NONCE_SIZE;
     in_size = 0;
     state = GREETING;
+}
+
+bool port_is_greeting(void)
+{
+    return state == GREETING;
 }
 
 bool port_is_open(void)
@@ -69,14 +80,16 @@ bool port_is_open(void)
 }
 
 /* Each of these two returns how many bytes it has used. */
-static size_t find_greeting(void)
+static size_t find_answer(void)
 {
-    const char *found = memmem(in, in_size, &greeting, sizeof greeting);
+    const size_t size = sizeof(struct link_answer);
+    const char *found = memmem(in, in_size, &greeting, offsetof(struct link_greeting, features));
 
-    if (!found)
-        return in_size > sizeof greeting ? in_size - sizeof greeting : 0;
+    if (!found || (size_t)(found - in) + size > in_size)
+        return in_size > size ? in_size - size : 0;
+    memcpy(out + response_at, found + offsetof(struct link_answer, challenge), LINK_NONCE_SIZE);
     state = OPEN;
-    return (size_t)(found - in) + sizeof greeting;
+    return (size_t)(found - in) + size;
 }
 
 static size_t pass_frames(size_t used, void (*handle)(const struct link_header *, const char *))
@@ -114,7 +127,7 @@ bool port_read(void (*handle)(const struct link_header *header, const char *payl
 
     do {
         size = read_pages();
-        size_t used = pass_frames(state == GREETING ? find_greeting() : 0, handle);
+        size_t used = pass_frames(state == GREETING ? find_answer() : 0, handle);
         in_size -= used;
         if (used > 0)
             memmove(in, in + used, in_size);
@@ -163,12 +176,14 @@ void port_send_destination(enum link_type type, uint16_t stream, const char *hos
 
 void port_flush(void)
 {
+    size_t end = state == GREETING ? response_at : out_size;
     size_t done = 0;
     ssize_t size;
 
-    while (done < out_size && (size = write(port, out + done, out_size - done)) > 0)
+    while (done < end && (size = write(port, out + done, end - done)) > 0)
         done += (size_t)size;
     out_size -= done;
+    response_at -= state == GREETING ? done : 0;
     if (done > 0)
         memmove(out, out + done, out_size);
     watch();

@@ -21,12 +21,25 @@
 /* Connections from the host come from here, so that no server takes them for local ones. */
 #define RELAY_HOST_ADDRESS (RELAY_NETWORK + 1)
 
+/* Of a connection, in the byte order of the network. */
+struct relay_ends {
+    uint32_t program_address, relay_address;
+    uint16_t program_port, relay_port;
+};
+
 /* main.c */
 
-enum source { SOURCE_PORT, SOURCE_SIGNAL, SOURCE_DNS, SOURCE_REFUSALS, SOURCE_DOOR, SOURCE_STREAM };
+enum relay_source {
+    SOURCE_PORT,
+    SOURCE_SIGNAL,
+    SOURCE_DNS,
+    SOURCE_REFUSALS,
+    SOURCE_ROUTE,
+    SOURCE_STREAM
+};
 
 /* Starts to watch FD, or changes its events. */
-bool relay_watch(int fd, uint32_t events, enum source source, uint32_t index);
+bool relay_watch(int fd, uint32_t events, enum relay_source source, uint32_t index);
 uint64_t relay_milliseconds(void);
 
 /* Unless CONDITION holds, says on the console what could not be done, and exits. */
@@ -42,8 +55,9 @@ static inline struct sockaddr_in relay_address(uint32_t address, uint16_t port)
 
 void port_open(const char *path);
 
-/* Forgets all that is queued either way, and greets the gate. */
+/* Forgets what was read, and greets the gate. Later frames wait for its answer. */
 void port_greet(void);
+bool port_is_greeting(void);
 
 /* Passes each whole frame to HANDLE. False if the gate has gone. */
 bool port_read(void (*handle)(const struct link_header *header, const char *payload));
@@ -60,15 +74,15 @@ void port_send_destination(enum link_type type, uint16_t stream, const char *hos
 void port_flush(void);
 bool port_is_open(void);
 
-/* doors.c: the addresses and listeners of granted names. */
+/* routes.c: the addresses and listeners of granted names. */
 
-void doors_start(void);
+void routes_start(void);
 
 /* Listens for HOST on the 16-bit ports in PORTS, and returns its address. */
-uint32_t doors_open(const char *host, const char *ports, size_t size);
-void doors_close_all(void);
-void doors_accept(uint32_t index);
-void doors_report_refusals(void);
+uint32_t routes_open(const char *host, const char *ports, size_t size);
+void routes_close_all(void);
+void routes_accept(uint32_t index);
+void routes_report_refusals(void);
 
 /* resolver.c: the stub resolver. */
 
@@ -91,6 +105,11 @@ void streams_drop_all(void);
 
 /* Whether a program has written something that is not on the link yet. */
 bool streams_are_sending(void);
+
+/* orphans.c: sockets that a program has closed. */
+
+/* Calls FOUND with the two ends of each TCP socket that no process holds. */
+void orphans_list(void (*found)(const struct relay_ends *ends));
 
 /* files.c */
 

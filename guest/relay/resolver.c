@@ -18,7 +18,7 @@ enum {
     RECEIVE_BUFFER = 4 * 1024 * 1024,
 };
 
-static struct pending {
+static struct pending_query {
     struct dns_query query;
     struct sockaddr_in client;
     uint16_t tag;
@@ -38,7 +38,7 @@ void resolver_start(void)
                "start its resolver");
 }
 
-static void reply(struct pending *asked, enum dns_result result, uint32_t address)
+static void reply(struct pending_query *asked, enum dns_result result, uint32_t address)
 {
     dns_reply(&asked->query, result, address);
     sendto(server, asked->query.packet, asked->query.size, 0, (struct sockaddr *)&asked->client,
@@ -49,7 +49,7 @@ static void reply(struct pending *asked, enum dns_result result, uint32_t addres
 void resolver_read(void)
 {
     static uint16_t next_tag;
-    struct pending *asked = &pending[next_tag % PENDING_MAX];
+    struct pending_query *asked = &pending[next_tag % PENDING_MAX];
     struct dns_query *query = &asked->query;
     socklen_t client_size = sizeof asked->client;
     ssize_t size = recvfrom(server, query->packet, sizeof query->packet, 0,
@@ -71,7 +71,7 @@ void resolver_read(void)
 
 void resolver_answer(uint16_t tag, uint32_t address)
 {
-    struct pending *asked = &pending[tag % PENDING_MAX];
+    struct pending_query *asked = &pending[tag % PENDING_MAX];
 
     if (asked->tag == tag && asked->query.size > 0)
         reply(asked, address ? DNS_FOUND : DNS_NO_SUCH_NAME, address);

@@ -13,12 +13,17 @@ enum {
     /* How long a connection from the host waits for the application first to open its port. */
     STARTUP_MS = 60 * 1000,
     RETRY_MS = 50,
+
+    /* Streams that programs have ended are checked this often, or once there are so many new ones.
+     */
+    ORPHANS_MS = 500,
+    ORPHANS_BURST = 64,
 };
 
-enum state { FREE, RETRYING, CONNECTING, OPEN, CLOSED };
+enum relay_stream_state { FREE, RETRYING, CONNECTING, OPEN, CLOSED };
 
-static struct stream {
-    enum state state;
+static struct relay_stream {
+    enum relay_stream_state state;
     int fd;
     uint16_t port;   /* of the application, for a connection from the host */
     uint16_t tries;  /* to connect to it */
@@ -28,6 +33,8 @@ static struct stream {
     size_t held_size;
     bool may_read, has_hung_up, is_shut;
     bool has_ended, gate_has_ended, gate_has_closed;
+    bool is_abandoned;
+    struct relay_ends ends; /* once it has ended */
 } streams[LINK_STREAM_COUNT];
 
 /* Streams that have something to read, in turn. */
@@ -38,12 +45,18 @@ static size_t queue_first, queue_count;
 static uint64_t retry_at;                    /* 0 if no stream is retrying */
 static uint8_t has_listened[UINT16_MAX + 1]; /* by port */
 
-static uint16_t number_of(const struct stream *stream)
+/* Streams that a program has ended, and may or may not still read. */
+static uint16_t half_closed[LINK_STREAM_COUNT];
+static size_t half_closed_count;
+static size_t newly_ended;
+static uint64_t orphans_at; /* 0 if there are none */
+
+static uint16_t number_of(const struct relay_stream *stream)
 {
     return (uint16_t)(stream - streams);
 }
 
-static void enqueue(const struct stream *stream)
+static void enqueue(const struct relay_stream *stream)
 {
     uint16_t number = number_of(stream);
 
@@ -62,17 +75,17 @@ static void close_socket(int fd, bool is_reset)
     close(fd);
 }
 
-static void close_stream(struct stream *stream, bool is_reset)
+static void close_stream(struct relay_stream *stream, bool is_reset)
 {
     if (stream->state != CLOSED) {
         close_socket(stream->fd, is_reset);
         free(stream->held);
         port_send(LINK_CLOSE, number_of(stream), NULL, 0);
     }
-    *stream = (struct stream){.state = stream->gate_has_closed ? FREE : CLOSED};
+    *stream = (struct relay_stream){.state = stream->gate_has_closed ? FREE : CLOSED};
 }
 
-static bool watch(const struct stream *stream)
+static bool watch(const struct relay_stream *stream)
 {
     return relay_watch(stream->fd, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, SOURCE_STREAM,
                        number_of(stream));
@@ -80,7 +93,7 @@ static bool watch(const struct stream *stream)
 
 void streams_open(int fd, const char *host, uint16_t port)
 {
-    struct stream *stream = streams;
+    struct relay_stream *stream = streams;
 
     while (stream < streams + LINK_STREAMS_PER_SIDE && stream->state != FREE)
         stream++;
@@ -88,7 +101,8 @@ void streams_open(int fd, const char *host, uint16_t port)
         close_socket(fd, true);
         return;
     }
-    *stream = (struct stream){.state = OPEN, .fd = fd, .credit = LINK_WINDOW, .may_read = true};
+    *stream =
+        (struct relay_stream){.state = OPEN, .fd = fd, .credit = LINK_WINDOW, .may_read = true};
     port_send_destination(LINK_OPEN, number_of(stream), host, port);
     if (watch(stream))
         enqueue(stream);
@@ -96,7 +110,7 @@ void streams_open(int fd, const char *host, uint16_t port)
         close_stream(stream, true);
 }
 
-static void connect_to_application(struct stream *stream)
+static void connect_to_application(struct relay_stream *stream)
 {
     struct sockaddr_in from = relay_address(RELAY_HOST_ADDRESS, 0);
     struct sockaddr_in to = relay_address(INADDR_LOOPBACK, stream->port);
@@ -113,7 +127,7 @@ static void connect_to_application(struct stream *stream)
 }
 
 /* Gives the program what its socket takes, and returns how much that was, or -1. */
-static ssize_t give(struct stream *stream, const char *data, size_t size)
+static ssize_t give(struct relay_stream *stream, const char *data, size_t size)
 {
     ssize_t given = send(stream->fd, data, size, MSG_NOSIGNAL);
 
@@ -128,14 +142,14 @@ static ssize_t give(struct stream *stream, const char *data, size_t size)
 }
 
 /* The program has stopped reading. What it wrote before that still goes out. */
-static void give_up_writing(struct stream *stream)
+static void give_up_writing(struct relay_stream *stream)
 {
     stream->is_shut = stream->may_read = stream->has_hung_up = true;
     stream->held_size = 0;
     enqueue(stream);
 }
 
-static void settle(struct stream *stream)
+static void settle(struct relay_stream *stream)
 {
     if (stream->state != OPEN)
         return;
@@ -158,7 +172,7 @@ static void settle(struct stream *stream)
     }
 }
 
-static void take_data(struct stream *stream, const char *data, size_t size)
+static void take_data(struct relay_stream *stream, const char *data, size_t size)
 {
     bool may_give = stream->state == OPEN && stream->held_size == 0;
     ssize_t given = stream->is_shut ? -1 : may_give ? give(stream, data, size) : 0;
@@ -180,11 +194,11 @@ static void take_data(struct stream *stream, const char *data, size_t size)
 
 void streams_hear_gate(const struct link_header *header, const char *payload)
 {
-    struct stream *stream = &streams[header->stream % LINK_STREAM_COUNT];
+    struct relay_stream *stream = &streams[header->stream % LINK_STREAM_COUNT];
     uint32_t credit;
 
     if (header->type == LINK_OPEN && stream->state == FREE && header->size == sizeof stream->port) {
-        *stream = (struct stream){.credit = LINK_WINDOW};
+        *stream = (struct relay_stream){.credit = LINK_WINDOW};
         memcpy(&stream->port, payload, sizeof stream->port);
         connect_to_application(stream);
     } else if (header->type == LINK_CLOSE && stream->state != FREE) {
@@ -205,7 +219,7 @@ void streams_hear_gate(const struct link_header *header, const char *payload)
     }
 }
 
-static void finish_connecting(struct stream *stream, uint32_t events)
+static void finish_connecting(struct relay_stream *stream, uint32_t events)
 {
     if (!(events & EPOLLERR)) {
         stream->state = OPEN;
@@ -222,7 +236,7 @@ static void finish_connecting(struct stream *stream, uint32_t events)
 
 void streams_hear_socket(uint16_t number, uint32_t events)
 {
-    struct stream *stream = &streams[number];
+    struct relay_stream *stream = &streams[number];
 
     if (stream->state == CONNECTING)
         finish_connecting(stream, events);
@@ -234,7 +248,53 @@ void streams_hear_socket(uint16_t number, uint32_t events)
     settle(stream);
 }
 
-static void take_turn(struct stream *stream, char *room)
+static void abandon(struct relay_stream *stream)
+{
+    if (!stream->is_abandoned)
+        port_send(LINK_ABANDON, number_of(stream), NULL, 0);
+    stream->is_abandoned = true;
+}
+
+static void await_abandonment(struct relay_stream *stream)
+{
+    struct sockaddr_in program = {0};
+    struct sockaddr_in own = {0};
+    socklen_t size = sizeof own;
+
+    /* This fails only if the connection is gone, and then nobody reads it. */
+    if (getpeername(stream->fd, (struct sockaddr *)&program, &size) < 0 ||
+        getsockname(stream->fd, (struct sockaddr *)&own, &size) < 0) {
+        abandon(stream);
+        return;
+    }
+    stream->ends = (struct relay_ends){program.sin_addr.s_addr, own.sin_addr.s_addr,
+                                       program.sin_port, own.sin_port};
+    if (!orphans_at)
+        orphans_at = relay_milliseconds() + ORPHANS_MS;
+    newly_ended++;
+}
+
+static void abandon_orphan(const struct relay_ends *ends)
+{
+    for (size_t i = 0; i < half_closed_count; i++)
+        if (memcmp(&streams[half_closed[i]].ends, ends, sizeof *ends) == 0)
+            abandon(&streams[half_closed[i]]);
+}
+
+static void find_abandoned(void)
+{
+    half_closed_count = newly_ended = 0;
+    for (const struct relay_stream *stream = streams; stream < streams + LINK_STREAM_COUNT;
+         stream++)
+        if (stream->state == OPEN && stream->has_ended && !stream->gate_has_ended &&
+            !stream->is_abandoned)
+            half_closed[half_closed_count++] = number_of(stream);
+    if (half_closed_count > 0)
+        orphans_list(abandon_orphan);
+    orphans_at = half_closed_count > 0 ? relay_milliseconds() + ORPHANS_MS : 0;
+}
+
+static void take_turn(struct relay_stream *stream, char *room)
 {
     size_t wanted = stream->credit < LINK_PAYLOAD_MAX ? stream->credit : LINK_PAYLOAD_MAX;
 
@@ -252,6 +312,8 @@ static void take_turn(struct stream *stream, char *room)
         port_send(LINK_END, number_of(stream), NULL, 0);
         stream->has_ended = true;
         settle(stream);
+        if (stream->state == OPEN && !stream->gate_has_ended)
+            await_abandonment(stream);
     } else if (errno == EAGAIN) {
         stream->may_read = false;
     } else {
@@ -281,15 +343,19 @@ int streams_take_turns(void)
         is_queued[number] = false;
         take_turn(&streams[number], room);
     }
+    if (newly_ended >= ORPHANS_BURST || (orphans_at && orphans_at <= relay_milliseconds()))
+        find_abandoned();
     port_flush();
     if (queue_count > 0 && port_reserve())
         return 0;
-    return retry_at ? RETRY_MS : -1;
+    if (retry_at)
+        return RETRY_MS;
+    return orphans_at ? ORPHANS_MS : -1;
 }
 
 void streams_drop_all(void)
 {
-    for (struct stream *stream = streams; stream < streams + LINK_STREAM_COUNT; stream++) {
+    for (struct relay_stream *stream = streams; stream < streams + LINK_STREAM_COUNT; stream++) {
         stream->gate_has_closed = true;
         if (stream->state != FREE)
             close_stream(stream, true);
@@ -298,7 +364,8 @@ void streams_drop_all(void)
 
 bool streams_are_sending(void)
 {
-    for (const struct stream *stream = streams; stream < streams + LINK_STREAM_COUNT; stream++)
+    for (const struct relay_stream *stream = streams; stream < streams + LINK_STREAM_COUNT;
+         stream++)
         if (stream->state == OPEN && stream->may_read && !stream->has_ended)
             return true;
     return false;

@@ -105,7 +105,7 @@ void authority_put_certificate(const struct authority *authority, struct buffer 
     }
 }
 
-X509 *authority_issue(struct authority *authority, const struct host *host)
+X509 *authority_issue(struct authority *authority, const struct host_name *host)
 {
     char name[sizeof "DNS:" + LINK_NAME_MAX];
     const struct extension extensions[] = {

@@ -13,7 +13,7 @@ struct authority {
     EVP_PKEY *key, *server_key; /* the second is in every certificate that it issues */
     X509 *certificate;
     struct {
-        struct host host;
+        struct host_name host;
         X509 *certificate;
     } issued[AUTHORITY_CACHE_SIZE];
     size_t issued_count;
@@ -26,4 +26,4 @@ MUST_USE bool authority_create(struct authority *authority, const char *seed, st
 void authority_put_certificate(const struct authority *authority, struct buffer *out);
 
 /* A certificate for HOST, which the authority owns, or NULL. */
-X509 *authority_issue(struct authority *authority, const struct host *host);
+X509 *authority_issue(struct authority *authority, const struct host_name *host);

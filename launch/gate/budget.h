@@ -4,17 +4,22 @@
  */
 #pragma once
 
-#include "launch/gate/stream.h"
+#include "launch/gate/streams.h"
 
-/* Takes a place among the open connections, or returns the rule that refuses it. */
-MUST_USE const char *budget_admit(struct gate *gate, struct stream *stream);
+/*
+ * Takes a place among the open connections, if need be from one that the guest has left. Otherwise
+ * returns the rule that refuses it.
+ */
+MUST_USE const char *budget_admit(struct gate *gate, struct gate_stream *stream);
 
 /*
  * Takes one connection or request from the rates, GRANT's too unless that is NULL. If one of them
  * is used up, this is false, and the stream gets a turn when it may try again.
  */
-MUST_USE bool budget_take_turn(struct gate *gate, struct stream *stream, const struct grant *grant);
+MUST_USE bool budget_take_turn(struct gate *gate, struct gate_stream *stream,
+                               const struct grant *grant);
 
 /* How many bytes may move now. With 0 the stream is woken later, or has been aborted. */
-size_t budget_allow_bytes(struct gate *gate, struct stream *stream);
-void budget_charge_bytes(struct gate *gate, struct stream *stream, size_t sent, size_t received);
+size_t budget_allow_bytes(struct gate *gate, struct gate_stream *stream);
+void budget_charge_bytes(struct gate *gate, struct gate_stream *stream, size_t sent,
+                         size_t received);

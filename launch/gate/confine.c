@@ -8,7 +8,6 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -25,14 +24,13 @@
 #define NOBODY 65534
 
 /* Blocklists make some hosts files this large. */
-#define SETTINGS_MAX (64 * MIB)
+#define HOSTS_MAX (64 * MIB)
 
 /* Twice what every buffer of every stream would hold at the default cap on connections. */
 #define MEMORY_MAX (2 * GIB)
 #define DESCRIPTORS_MAX (LINK_STREAM_COUNT + 256)
 
-static const char *const settings[] = {"/etc/resolv.conf", "/etc/hosts", "/etc/host.conf",
-                                       "/etc/gai.conf"};
+#define HOSTS "/etc/hosts"
 
 static bool write_file(const char *path, struct bytes content, struct error *err)
 {
@@ -65,24 +63,19 @@ static bool enter_namespaces(struct arena *arena, struct error *err)
 static bool replace_root(struct arena *arena, struct error *err)
 {
     const unsigned long flags = MS_NOSUID | MS_NODEV | MS_NOEXEC;
-    struct bytes contents[COUNT_OF(settings)] = {0};
+    struct bytes hosts = bytes_of_text("");
 
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (file_exists(settings[i]) &&
-            !file_read(arena, settings[i], SETTINGS_MAX, &contents[i], err))
-            return false;
+    if (file_exists(HOSTS) && !file_read(arena, HOSTS, HOSTS_MAX, &hosts, err))
+        return false;
     umask(022);
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
         mount("gate", "/etc", "tmpfs", flags, "mode=755") < 0 || chdir("/etc") < 0 ||
         syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0 ||
         mkdir("/etc", 0755) < 0)
         return error_system(err, "can't make an empty root");
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (contents[i].size > 0 && !write_file(settings[i], contents[i], err))
-            return false;
 
-    /* These two sources are part of the C library; others would be loaded from files. */
-    if (!write_file("/etc/nsswitch.conf", bytes_of_text("hosts: files dns\n"), err))
+    /* Even an empty one: without the file, c-ares 1.18 does not know localhost. */
+    if (!write_file(HOSTS, hosts, err))
         return false;
     return mount(NULL, "/", NULL, MS_REMOUNT | MS_RDONLY | flags, NULL) == 0 ||
            error_system(err, "can't make the root read-only");
@@ -139,6 +132,7 @@ static const int plain_calls[] = {
     SCMP_SYS(read),
     SCMP_SYS(write),
     SCMP_SYS(recvfrom),
+    SCMP_SYS(recvmsg),
     SCMP_SYS(sendto),
     SCMP_SYS(connect),
     SCMP_SYS(accept4),
@@ -146,37 +140,31 @@ static const int plain_calls[] = {
     SCMP_SYS(close),
     SCMP_SYS(getsockopt),
     SCMP_SYS(setsockopt),
-    /* The C library's resolver. */
+    /* c-ares, which reads /etc/hosts. */
     SCMP_SYS(openat),
     SCMP_SYS(newfstatat),
     SCMP_SYS(fstat),
     SCMP_SYS(lseek),
-    SCMP_SYS(poll),
-    SCMP_SYS(sendmmsg),
     SCMP_SYS(writev),
     SCMP_SYS(getsockname),
-    SCMP_SYS(uname),
-    /* Memory, threads, time and randomness. */
+    /* Memory, locks, time and randomness. */
     SCMP_SYS(brk),
     SCMP_SYS(munmap),
     SCMP_SYS(mremap),
     SCMP_SYS(madvise),
     SCMP_SYS(futex),
-    SCMP_SYS(rseq),
-    SCMP_SYS(set_robust_list),
     SCMP_SYS(rt_sigprocmask),
     SCMP_SYS(rt_sigreturn),
     SCMP_SYS(restart_syscall),
-    SCMP_SYS(sched_yield),
     SCMP_SYS(clock_gettime),
     SCMP_SYS(gettimeofday),
     SCMP_SYS(getrandom),
     SCMP_SYS(getpid),
     SCMP_SYS(gettid),
-    SCMP_SYS(exit),
     SCMP_SYS(exit_group),
 #ifdef HUTCH_SANITIZE
     SCMP_SYS(sigaltstack),
+    SCMP_SYS(sched_yield),
     SCMP_SYS(sched_getaffinity),
 #endif
 };
@@ -189,7 +177,9 @@ static const struct {
     {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET, 0}},
     {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET6, 0}},
     {SCMP_SYS(fcntl), {1, SCMP_CMP_EQ, F_OFD_SETLK, 0}},
-    {SCMP_SYS(ioctl), {1, SCMP_CMP_EQ, FIONREAD, 0}},
+    {SCMP_SYS(fcntl), {1, SCMP_CMP_EQ, F_GETFL, 0}},
+    {SCMP_SYS(fcntl), {1, SCMP_CMP_EQ, F_SETFL, 0}},
+    {SCMP_SYS(fcntl), {1, SCMP_CMP_EQ, F_SETFD, 0}},
     {SCMP_SYS(mmap), {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}},
     {SCMP_SYS(mprotect), {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}},
 };
@@ -198,9 +188,9 @@ DEFINE_CLEANUP(scmp_filter_ctx, seccomp_release)
 
 bool confine_system_calls(struct error *err)
 {
-    /* An error rather than death: the C library tries optional calls, such as nscd's socket. */
+    /* An error rather than death: libraries try optional calls. */
     CLEANUP(auto_seccomp_release) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
-    int result = filter ? seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) : -ENOMEM;
+    int result = filter ? 0 : -ENOMEM;
 
     for (size_t i = 0; i < COUNT_OF(plain_calls) && result == 0; i++)
         result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, plain_calls[i], 0);

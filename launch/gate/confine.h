@@ -6,10 +6,8 @@
 
 #include "base/error.h"
 
-/*
- * A root that holds only the resolver's settings; no privileges; bounded memory. One thread only.
- */
+/* A root that holds only /etc/hosts; no privileges; bounded memory. */
 MUST_USE bool confine_process(struct error *err);
 
-/* For all threads: only the system calls that moving bytes and resolving names need. */
+/* Only the system calls that moving bytes and resolving names need. */
 MUST_USE bool confine_system_calls(struct error *err);

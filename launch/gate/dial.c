@@ -3,13 +3,11 @@
 
 #include <errno.h>
 #include <netinet/tcp.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 
 #include "launch/gate/budget.h"
 #include "launch/gate/inspect.h"
-#include "launch/gate/message.h"
 
 enum {
     /*
@@ -21,21 +19,11 @@ enum {
     PROXY_READ_SIZE = 4096,
 };
 
-enum dial_phase { DIAL_QUEUED, DIAL_RESOLVING, DIAL_STARTING, DIAL_CONNECTING, DIAL_PROXYING };
-
-struct dial {
-    enum dial_phase phase;
-    struct addresses targets; /* those that passed the check; none if the proxy resolves */
-    size_t attempt;           /* counts through each target with each address of the proxy */
-    uint64_t deadline;
-    struct message proxy_reply;
-};
-
-void dial_begin(struct gate *gate, struct stream *stream, const struct destination *destination,
-                const struct verdict *verdict)
+void dial_begin(struct gate *gate, struct gate_stream *stream,
+                const struct destination *destination, const struct verdict *verdict)
 {
     if (!verdict->is_allowed) {
-        stream_abort(gate, stream);
+        streams_abort(gate, stream);
         return;
     }
     stream->destination = *destination;
@@ -45,23 +33,16 @@ void dial_begin(struct gate *gate, struct stream *stream, const struct destinati
 
     const char *refusal = budget_admit(gate, stream);
     if (refusal) {
-        stream_fail(gate, stream, "denied", refusal, NULL);
+        streams_fail(gate, stream, "denied", refusal, NULL);
         return;
     }
-    stream->dial = memset(memory_resize(NULL, 1, sizeof(struct dial)), 0, sizeof(struct dial));
+    stream->dial = memory_resize(NULL, 1, sizeof *stream->dial);
+    *stream->dial = (struct stream_dial){.phase = DIAL_QUEUED};
     if (rules_inspect(&gate->rules, destination))
         inspect_begin(gate, stream);
 }
 
-void dial_end(struct stream *stream)
-{
-    if (stream->dial)
-        message_free(&stream->dial->proxy_reply);
-    free(stream->dial);
-    stream->dial = NULL;
-}
-
-bool dial_attach(struct gate *gate, struct stream *stream, int fd)
+bool dial_attach(struct gate *gate, struct gate_stream *stream, int fd)
 {
     const int yes = 1;
 
@@ -74,7 +55,7 @@ bool dial_attach(struct gate *gate, struct stream *stream, int fd)
 
 /* Each step below returns whether the next may follow at once. */
 
-static bool wait_for_rate(struct gate *gate, struct stream *stream)
+static bool wait_for_rate(struct gate *gate, struct gate_stream *stream)
 {
     /* On an inspected connection the grant's rate counts requests instead. */
     if (!budget_take_turn(gate, stream, stream->inspection ? NULL : stream->grant))
@@ -84,7 +65,8 @@ static bool wait_for_rate(struct gate *gate, struct stream *stream)
     return true;
 }
 
-static bool check_addresses(struct gate *gate, struct stream *stream, const struct addresses *found)
+static bool check_addresses(struct gate *gate, struct gate_stream *stream,
+                            const struct addresses *found)
 {
     struct addresses *targets = &stream->dial->targets;
 
@@ -96,52 +78,54 @@ static bool check_addresses(struct gate *gate, struct stream *stream, const stru
         return true;
     }
     struct address_text first = address_text(&found->items[0], 0);
-    struct event event =
+    struct gate_event event =
         stream_event(stream, "denied", address_refusal(&gate->policy, &found->items[0]));
     event.address = first.s;
     record_and_explain(&gate->plan, &event);
-    stream_abort(gate, stream);
+    streams_abort(gate, stream);
     return false;
 }
 
-static bool resolve(struct gate *gate, struct stream *stream)
+static bool resolve(struct gate *gate, struct gate_stream *stream)
 {
-    const struct host *host = &stream->destination.host;
+    const struct host_name *host = &stream->destination.host;
     const struct lookup *lookup = resolver_find(&gate->resolver, host, gate->now);
     struct lookup *spare = lookup ? NULL : resolver_spare(&gate->resolver);
 
     if (spare) {
-        struct event event = stream_event(stream, "resolve", stream->rule);
-        if (record_event(&gate->plan, &event))
-            resolver_ask(&gate->resolver, spare, host);
-        else
-            stream_abort(gate, stream);
+        struct gate_event event = stream_event(stream, "resolve", stream->rule);
+        if (!record_event(&gate->plan, &event)) {
+            streams_abort(gate, stream);
+            return false;
+        }
+        resolver_ask(&gate->resolver, spare, host->s);
+        lookup = spare;
     }
     if (!lookup || lookup->is_pending)
         return false;
     if (lookup->found.count > 0)
         return check_addresses(gate, stream, &lookup->found);
-    stream_fail(gate, stream, "failed", "unresolved", lookup->found.fault);
+    streams_fail(gate, stream, "failed", "unresolved", lookup->found.fault);
     return false;
 }
 
-static size_t attempt_count(const struct gate *gate, const struct dial *dial)
+static size_t attempt_count(const struct gate *gate, const struct stream_dial *dial)
 {
     return LARGER(dial->targets.count, 1) * LARGER(gate->proxy.count, 1);
 }
 
 /* NULL if the proxy resolves. */
-static const struct address *target_of(const struct gate *gate, const struct dial *dial)
+static const struct address *target_of(const struct gate *gate, const struct stream_dial *dial)
 {
     size_t index = dial->attempt / LARGER(gate->proxy.count, 1);
 
     return index < dial->targets.count ? &dial->targets.items[index] : NULL;
 }
 
-static bool give_up_attempt(struct gate *gate, struct stream *stream, const char *why)
+static bool give_up_attempt(struct gate *gate, struct gate_stream *stream, const char *why)
 {
     if (++stream->dial->attempt == attempt_count(gate, stream->dial)) {
-        stream_fail(gate, stream, "failed", "unreachable", why);
+        streams_fail(gate, stream, "failed", "unreachable", why);
         return false;
     }
     peer_close(&stream->peer, true);
@@ -149,16 +133,16 @@ static bool give_up_attempt(struct gate *gate, struct stream *stream, const char
     return true;
 }
 
-static bool start_attempt(struct gate *gate, struct stream *stream)
+static bool start_attempt(struct gate *gate, struct gate_stream *stream)
 {
-    struct dial *dial = stream->dial;
+    struct stream_dial *dial = stream->dial;
     const struct address *target = target_of(gate, dial);
     struct address_text text = target ? address_text(target, 0) : (struct address_text){"proxy"};
-    struct event event = stream_event(stream, "connect", stream->rule);
+    struct gate_event event = stream_event(stream, "connect", stream->rule);
 
     event.address = text.s;
     if (!record_event(&gate->plan, &event)) {
-        stream_abort(gate, stream);
+        streams_abort(gate, stream);
         return false;
     }
     union socket_address to =
@@ -180,15 +164,15 @@ static bool start_attempt(struct gate *gate, struct stream *stream)
     return true;
 }
 
-static bool keep_waiting(struct gate *gate, struct stream *stream)
+static bool keep_waiting(struct gate *gate, struct gate_stream *stream)
 {
     if (gate->now >= stream->dial->deadline)
         return give_up_attempt(gate, stream, strerror(ETIMEDOUT));
-    stream_wake_at(gate, stream, stream->dial->deadline);
+    streams_wake_at(gate, stream, stream->dial->deadline);
     return false;
 }
 
-static bool ask_proxy(struct gate *gate, struct stream *stream)
+static bool ask_proxy(struct gate *gate, struct gate_stream *stream)
 {
     AUTO_BUFFER struct buffer request = {0};
     const struct address *target = target_of(gate, stream->dial);
@@ -206,7 +190,7 @@ static bool ask_proxy(struct gate *gate, struct stream *stream)
     return true;
 }
 
-static bool await_connection(struct gate *gate, struct stream *stream)
+static bool await_connection(struct gate *gate, struct gate_stream *stream)
 {
     int cause = 0;
     socklen_t size = sizeof cause;
@@ -217,12 +201,12 @@ static bool await_connection(struct gate *gate, struct stream *stream)
         return give_up_attempt(gate, stream, strerror(cause ? cause : errno));
     if (gate->proxy.count > 0)
         return ask_proxy(gate, stream);
-    dial_end(stream);
+    stream_end_dial(stream);
     return false;
 }
 
 /* Takes only the proxy's own bytes from the socket: what follows them is the server's. */
-static bool await_proxy(struct gate *gate, struct stream *stream)
+static bool await_proxy(struct gate *gate, struct gate_stream *stream)
 {
     AUTO_BUFFER struct buffer seen = {0};
     struct message *reply = &stream->dial->proxy_reply;
@@ -238,7 +222,7 @@ static bool await_proxy(struct gate *gate, struct stream *stream)
     if (!reply->is_complete)
         return true;
     if (reply->parser.status_code / 100 == 2) {
-        dial_end(stream);
+        stream_end_dial(stream);
         return false;
     }
     buffer_clear(&seen);
@@ -246,9 +230,9 @@ static bool await_proxy(struct gate *gate, struct stream *stream)
     return give_up_attempt(gate, stream, buffer_text(&seen));
 }
 
-void dial_advance(struct gate *gate, struct stream *stream)
+void dial_advance(struct gate *gate, struct gate_stream *stream)
 {
-    static bool (*const steps[])(struct gate *, struct stream *) = {
+    static bool (*const steps[])(struct gate *, struct gate_stream *) = {
         [DIAL_QUEUED] = wait_for_rate,   [DIAL_RESOLVING] = resolve,
         [DIAL_STARTING] = start_attempt, [DIAL_CONNECTING] = await_connection,
         [DIAL_PROXYING] = await_proxy,

@@ -71,7 +71,7 @@ static const char *examine_request(struct exchange *exchange)
         .is_encrypted = exchange->is_encrypted,
         .may_hide_another = has_body && (method == HTTP_GET || method == HTTP_HEAD),
     };
-    for (struct field field = {0}; message_next_field(request, &field);) {
+    for (struct message_field field = {0}; message_next_field(request, &field);) {
         exchange->facts.may_hide_another |= field_is_one_of(field.name, override_fields);
         if (is_forwarded(exchange, field.name))
             exchange->facts.secrets |=
@@ -92,7 +92,7 @@ void exchange_admit(struct exchange *exchange, struct buffer *to_server)
     buffer_printf(to_server, "%s %s%s HTTP/1.%u\r\nHost: %s\r\n", exchange->facts.method,
                   buffer_text(&exchange->path.normal), strchrnul(buffer_text(&request->line), '?'),
                   request->parser.http_minor, host);
-    for (struct field field = {0}; message_next_field(request, &field);) {
+    for (struct message_field field = {0}; message_next_field(request, &field);) {
         if (!is_forwarded(exchange, field.name))
             continue;
         buffer_printf(to_server, "%s: ", field.name);
@@ -173,7 +173,8 @@ static const char *examine_reply(const struct exchange *exchange)
 
     if (switches && !(exchange->wants_websocket && exchange->state == EXCHANGE_WAITING))
         return "malformed-reply";
-    for (struct field field = {0}; exchange->secrets_here && message_next_field(reply, &field);) {
+    for (struct message_field field = {0};
+         exchange->secrets_here && message_next_field(reply, &field);) {
         if (strcasecmp(field.name, "Sec-WebSocket-Extensions") == 0 ||
             (strcasecmp(field.name, "Content-Encoding") == 0 && !reply->expects_no_body &&
              strcasecmp(field.value, "identity") != 0))
@@ -188,7 +189,7 @@ static void write_reply_head(const struct exchange *exchange, struct buffer *to_
     AUTO_BUFFER struct buffer head = {0};
 
     buffer_printf(&head, "%s\r\n", buffer_text(&reply->line));
-    for (struct field field = {0}; message_next_field(reply, &field);)
+    for (struct message_field field = {0}; message_next_field(reply, &field);)
         if (!field_is_one_of(field.name, framing_fields))
             buffer_printf(&head, "%s: %s\r\n", field.name, field.value);
     mask_apply(mask_of(exchange), &head);

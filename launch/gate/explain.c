@@ -31,11 +31,17 @@ static const struct explanation {
     {"malformed-reply", "the reply is not HTTP/1 with one clear framing", NULL},
     {"compressed-reply", "the reply is compressed, so a secret in it could not be masked", NULL},
     {"run-connections", "this run has as many connections as the host's policy allows", NULL},
+    {"built-in-connections", "this run has as many connections as hutch allows by default",
+     "to allow more, set caps.network.connections in the host's policy"},
     {"run-bytes", "this run has moved as many bytes as the host's policy allows", NULL},
     {"destination-connections",
      "the runs on this host have as many connections to it as the policy allows", NULL},
     {"unresolved", "the name did not resolve", NULL},
     {"unreachable", "the connection failed", NULL},
+    {"undelivered", "the connection made no progress, so the last of what the guest sent is lost",
+     NULL},
+    {"reclaimed", "the guest had ended this connection, and its place was needed for a new one",
+     NULL},
     {"guest-handshake", "the guest's TLS handshake with the gate failed",
      "the program must trust the CA in /run/hutch/ca.pem"},
     {"broken-link", "the guest broke the link's rules, so its network is closed", NULL},
@@ -56,7 +62,7 @@ const char *explain_rule(const char *rule)
     return find(rule)->why;
 }
 
-static void put_part(char part, const struct event *event, struct buffer *out)
+static void put_part(char part, const struct gate_event *event, struct buffer *out)
 {
     /* A lookup has no port yet, and most are for HTTPS. */
     if (part == 'd')
@@ -69,7 +75,7 @@ static void put_part(char part, const struct event *event, struct buffer *out)
         buffer_append_text(out, event->address);
 }
 
-void explain_event(const struct event *event, struct buffer *out)
+void explain_event(const struct gate_event *event, struct buffer *out)
 {
     const struct explanation *explanation = find(event->rule);
 

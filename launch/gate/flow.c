@@ -3,6 +3,7 @@
 
 #include "launch/gate/budget.h"
 #include "launch/gate/inspect.h"
+#include "launch/gate/stall.h"
 
 /* An idle stream keeps no large buffers. */
 #define IDLE_CAPACITY_MAX (3 * STREAM_PORTION)
@@ -16,26 +17,26 @@ static void hand_over(struct buffer *from, struct buffer *to)
     }
 }
 
-/* No byte of the guest's leaves before its opening is known. */
-static void judge_opening(struct gate *gate, struct stream *stream)
+/* No byte of the guest's leaves before it is known whether they start with a ClientHello. */
+static void judge_hello(struct gate *gate, struct gate_stream *stream)
 {
-    struct host named;
+    struct host_name named;
 
-    stream->opening =
-        opening_judge(buffer_bytes(&stream->from_guest), &stream->destination, &named);
-    if (stream->opening == OPENING_OTHER_NAME)
-        stream_fail(gate, stream, "denied", "other-server-name", named.s);
-    else if (stream->opening == OPENING_MALFORMED)
-        stream_fail(gate, stream, "denied", "malformed-tls", NULL);
-    else if (stream->opening == OPENING_UNKNOWN && stream->guest_has_ended)
+    stream->hello =
+        client_hello_judge(buffer_bytes(&stream->from_guest), &stream->destination, &named);
+    if (stream->hello == HELLO_OTHER_NAME)
+        streams_fail(gate, stream, "denied", "other-server-name", named.s);
+    else if (stream->hello == HELLO_MALFORMED)
+        streams_fail(gate, stream, "denied", "malformed-tls", NULL);
+    else if (stream->hello == HELLO_UNKNOWN && stream->guest_has_ended)
         buffer_clear(&stream->from_guest);
 }
 
-static void take_from_guest(struct gate *gate, struct stream *stream)
+static void take_from_guest(struct gate *gate, struct gate_stream *stream)
 {
-    if (stream->opening == OPENING_UNKNOWN)
-        judge_opening(gate, stream);
-    if (stream->has_closed || stream->opening == OPENING_UNKNOWN)
+    if (stream->hello == HELLO_UNKNOWN)
+        judge_hello(gate, stream);
+    if (stream->has_closed || stream->hello == HELLO_UNKNOWN)
         return;
     if (stream->inspection)
         inspect_requests(gate, stream);
@@ -43,19 +44,20 @@ static void take_from_guest(struct gate *gate, struct stream *stream)
         hand_over(&stream->from_guest, &stream->to_peer);
 }
 
-static void return_credit(struct gate *gate, struct stream *stream)
+static void return_credit(struct gate *gate, struct gate_stream *stream)
 {
-    uint32_t passed_on = LINK_WINDOW - stream->guest_credit - (uint32_t)stream->from_guest.size;
+    uint32_t passed_on = LINK_WINDOW + stream->extra_credit - stream->guest_credit -
+                         (uint32_t)stream->from_guest.size;
 
     if (passed_on >= LINK_CREDIT_STEP && !stream->guest_has_ended) {
-        frames_put(&gate->frames, LINK_CREDIT, stream->number,
-                   (struct bytes){(const char *)&passed_on, sizeof passed_on});
+        link_frames_put(&gate->link.frames, LINK_CREDIT, stream->number,
+                        (struct bytes){(const char *)&passed_on, sizeof passed_on});
         stream->guest_credit += passed_on;
     }
 }
 
 /* Returns whether any byte moved. */
-static bool trade_with_peer(struct gate *gate, struct stream *stream)
+static bool trade_with_peer(struct gate *gate, struct gate_stream *stream)
 {
     struct peer *peer = &stream->peer;
     bool wants_write = stream->to_peer.size > 0 && (peer->may_write || peer->is_shut);
@@ -73,38 +75,33 @@ static bool trade_with_peer(struct gate *gate, struct stream *stream)
     return sent + received > 0 || (wants_write && stream->to_peer.size == 0);
 }
 
-static bool has_sent_all(const struct stream *stream)
-{
-    return stream->guest_has_ended && stream->from_guest.size + stream->to_peer.size == 0 &&
-           !(stream->inspection && inspect_is_sending(stream));
-}
-
-static bool give_to_guest(struct gate *gate, struct stream *stream)
+static bool give_to_guest(struct gate *gate, struct gate_stream *stream)
 {
     struct buffer *data = &stream->to_guest;
     size_t size = SMALLER(SMALLER(data->size, stream->own_credit), STREAM_PORTION);
 
     if (size == 0)
         return false;
-    if (gate->frames.out.size >= GATE_BACKLOG_MAX) {
-        stream_await_link(gate, stream);
+    if (gate->link.frames.out.size >= GATE_BACKLOG_MAX) {
+        streams_await_link(gate, stream);
         return false;
     }
-    frames_put(&gate->frames, LINK_DATA, stream->number, (struct bytes){data->data, size});
+    link_frames_put(&gate->link.frames, LINK_DATA, stream->number,
+                    (struct bytes){data->data, size});
     stream->own_credit -= (uint32_t)size;
     buffer_consume(data, size);
     return true;
 }
 
 /* The guest learns of the peer's end, or of its failure, after the last byte before that. */
-static void pass_on_end(struct gate *gate, struct stream *stream)
+static void pass_on_end(struct gate *gate, struct gate_stream *stream)
 {
     if (!stream->peer.has_ended || stream->to_guest.size + stream->from_peer.size > 0)
         return;
     if (stream->peer.is_broken) {
-        stream_abort(gate, stream);
+        streams_abort(gate, stream);
     } else if (!stream->has_ended) {
-        frames_put(&gate->frames, LINK_END, stream->number, (struct bytes){0});
+        link_frames_put(&gate->link.frames, LINK_END, stream->number, (struct bytes){0});
         stream->has_ended = true;
     }
 }
@@ -115,7 +112,7 @@ static void shrink_if_idle(struct buffer *buffer)
         buffer_free(buffer);
 }
 
-void flow_advance(struct gate *gate, struct stream *stream)
+void flow_advance(struct gate *gate, struct gate_stream *stream)
 {
     bool has_moved = false;
 
@@ -123,7 +120,7 @@ void flow_advance(struct gate *gate, struct stream *stream)
     if (!stream->has_closed && !stream->dial &&
         (!stream->inspection || inspect_clear_peer(gate, stream))) {
         has_moved = trade_with_peer(gate, stream);
-        if (has_sent_all(stream))
+        if (stream->guest_has_ended && !stream_has_unsent(stream))
             peer_shut(&stream->peer);
     }
     if (stream->inspection)
@@ -137,9 +134,11 @@ void flow_advance(struct gate *gate, struct stream *stream)
     return_credit(gate, stream);
     pass_on_end(gate, stream);
     if (has_moved) {
-        stream_wake(gate, stream->number);
+        stream->active_at = gate->now;
+        streams_wake(gate, stream->number);
     } else if (!stream->has_closed) {
         shrink_if_idle(&stream->from_guest);
         shrink_if_idle(&stream->to_peer);
+        stall_check(gate, stream);
     }
 }

@@ -1,28 +1,29 @@
 /*
  * hutch-gate: the one way between a guest and the network. One thread runs an event loop over all
- * streams; the files that include this header are its parts.
+ * streams. This is its state, and these are its layers; each calls only those below it.
  *
- *     guest.c ──frames──▶ stream.c ──▶ inspect.c ──▶ peer.c ◀── dial.c, listen.c
- *                            │            │
- *                         budget.c     rules.c, exchange.c      orders.c: what the launcher says
+ *     loop, setup
+ *     instructions      what the supervisor says
+ *     guest, turns      what the relay says; which stream moves next
+ *     listen, flow      connections from the host; a stream's bytes
+ *     dial, stall       connections from the guest; peers that stop reading
+ *     inspect           a stream whose requests are read
+ *     budget            caps
+ *     streams           the table of streams, and how they end
+ *     gate              this state
+ *     stream            one stream's state
  */
 #pragma once
 
-#include "launch/gate/frames.h"
-#include "launch/gate/launcher.h"
+#include "launch/gate/link_frames.h"
 #include "launch/gate/record.h"
-#include "launch/gate/resolver.h"
-#include "launch/gate/secret.h"
-#include "launch/gate/shares.h"
-#include "launch/gate/tls.h"
-
-#define NEVER UINT64_MAX
+#include "launch/gate/stream.h"
 
 /* While this much waits for the guest to read it, streams add no more. */
 #define GATE_BACKLOG_MAX ((size_t)4 * LINK_PAYLOAD_MAX)
 
 /* Streams' numbers in the order of their coming, each at most once. Starts as {0}. */
-struct queue {
+struct stream_queue {
     uint16_t numbers[LINK_STREAM_COUNT];
     bool holds[LINK_STREAM_COUNT];
     size_t first, count;
@@ -34,6 +35,14 @@ struct grant_state {
     uint64_t connections, requests, bytes_sent, bytes_received;
     int listener;      /* or -1 */
     uint64_t renew_at; /* an identity's next token is due; NEVER while the guest holds none */
+};
+
+struct gate_link {
+    int fd;                   /* -1 until the supervisor attaches one */
+    bool may_read, may_write; /* it is watched by its edges */
+    struct link_frames frames;
+    bool is_draining; /* the application has ended */
+    bool owes_flush;
 };
 
 struct gate {
@@ -48,18 +57,19 @@ struct gate {
     uint16_t proxy_port;
     bool proxy_resolves;
 
-    struct resolver resolver;
+    struct gate_resolver resolver;
     struct shares shares;
     struct tls tls; /* only if some grant is inspected */
     meter_bucket rate, bandwidth;
     uint64_t bytes; /* moved so far, both ways */
 
-    struct frames frames;
-    struct stream *streams[LINK_STREAM_COUNT];
+    struct gate_link link;
+    struct gate_stream *streams[LINK_STREAM_COUNT];
     size_t open_count;
+    size_t extra_credit; /* of all streams */
 
-    struct queue ready;   /* streams that get a turn next */
-    struct queue backlog; /* streams that wait for room on the link */
+    struct stream_queue ready;   /* streams that get a turn next */
+    struct stream_queue backlog; /* streams that wait for room on the link */
 
     int epoll;
     uint64_t now;       /* clock_microseconds() */
@@ -68,15 +78,21 @@ struct gate {
 };
 
 /* What an epoll event is about. A stream's number or a grant's index goes with it. */
-enum source { SOURCE_LINK, SOURCE_LAUNCHER, SOURCE_RESOLVER, SOURCE_LISTENER, SOURCE_STREAM };
+enum gate_source {
+    SOURCE_LINK,
+    SOURCE_SUPERVISOR,
+    SOURCE_RESOLVER,
+    SOURCE_LISTENER,
+    SOURCE_STREAM
+};
 
-MUST_USE bool gate_watch(struct gate *gate, int fd, uint32_t events, enum source source,
+MUST_USE bool gate_watch(struct gate *gate, int fd, uint32_t events, enum gate_source source,
                          size_t index);
+
+/* Does nothing if FD is -1, or is not watched. */
+void gate_unwatch(struct gate *gate, int fd);
 
 static inline size_t gate_index_of(const struct gate *gate, const struct grant *grant)
 {
     return (size_t)(grant - gate->plan.grants.items);
 }
-
-/* Returns when the launcher has ordered the end. */
-MUST_USE bool gate_run(struct gate *gate, struct error *err);

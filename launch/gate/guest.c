@@ -1,24 +1,27 @@
 /* The gate's end of the link. */
 #include "launch/gate/guest.h"
 
+#include <sodium.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include "base/cursor.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "launch/gate/dial.h"
 #include "launch/gate/listen.h"
-#include "launch/gate/stream.h"
-#include "launch/network/protocol.h"
+#include "launch/gate/streams.h"
+#include "launch/gate/supervisor.h"
 
 #define READ_SIZE ((size_t)4 * LINK_PAYLOAD_MAX)
 
 /* Streams stop far below this, so only a guest that asks and never listens gets here. */
 #define UNREAD_MAX (4 * GATE_BACKLOG_MAX)
 
-bool guest_may_read(const struct gate *gate)
+static bool keeps_up(const struct gate *gate)
 {
-    return gate->frames.out.size < UNREAD_MAX;
+    return gate->link.frames.out.size < UNREAD_MAX;
 }
 
 static void put_named(struct gate *gate, enum link_type type, uint16_t tag, const char *name,
@@ -28,10 +31,11 @@ static void put_named(struct gate *gate, enum link_type type, uint16_t tag, cons
 
     buffer_append(&payload, name, strlen(name) + 1);
     buffer_append(&payload, content.data, SMALLER(content.size, LINK_PAYLOAD_MAX - payload.size));
-    frames_put(&gate->frames, type, tag, buffer_bytes(&payload));
+    link_frames_put(&gate->link.frames, type, tag, buffer_bytes(&payload));
 }
 
-static void put_route(struct gate *gate, enum link_type type, uint16_t tag, const struct host *host)
+static void put_route(struct gate *gate, enum link_type type, uint16_t tag,
+                      const struct host_name *host)
 {
     AUTO_BUFFER struct buffer ports = {0};
 
@@ -49,7 +53,7 @@ static void renew_identity(struct gate *gate, size_t index)
 
     buffer_printf(&question, "{\"renew\":\"%s\"}", grant->name);
     const char *token =
-        is_active && launcher_ask(&arena, &question, &answer) ? json_text(answer, "token") : NULL;
+        is_active && supervisor_ask(&arena, &question, &answer) ? json_text(answer, "token") : NULL;
     put_named(gate, LINK_FILE, 0, arena_printf(&arena, LINK_IDENTITY_FOLDER "%s", grant->name),
               bytes_of_text(token ? token : ""));
 
@@ -63,8 +67,8 @@ static uint64_t renewal_time(const struct gate *gate, size_t index)
     bool is_active = gate->rules.active & GRANT_BIT(index);
     bool is_held = gate->grants[index].renew_at != NEVER;
 
-    if (gate->plan.grants.items[index].kind != GRANT_IDENTITY || !gate->frames.is_greeted ||
-        !guest_may_read(gate))
+    if (gate->plan.grants.items[index].kind != GRANT_IDENTITY || !gate->link.frames.is_open ||
+        !keeps_up(gate))
         return NEVER;
     return is_active == is_held ? gate->grants[index].renew_at : 0;
 }
@@ -90,7 +94,7 @@ static void welcome(struct gate *gate)
     AUTO_BUFFER struct buffer certificate = {0};
 
     LIST_EACH (rule, &gate->rules.egress) {
-        const struct host *host = &rule->pattern.destination.host;
+        const struct host_name *host = &rule->pattern.destination.host;
         if (!rule->pattern.is_wildcard &&
             (host_is_address(host) || text_equal(host->s, "localhost")))
             put_route(gate, LINK_ROUTE, 0, host);
@@ -102,12 +106,12 @@ static void welcome(struct gate *gate)
     for (size_t i = 0; i < gate->plan.grants.count; i++)
         if (gate->plan.grants.items[i].kind == GRANT_IDENTITY)
             renew_identity(gate, i);
-    frames_put(&gate->frames, LINK_READY, 0, (struct bytes){0});
-    listen_open_doors(gate);
+    link_frames_put(&gate->link.frames, LINK_READY, 0, (struct bytes){0});
+    listen_start(gate);
 }
 
 /* Decides on the name or destination in a frame, and reports a refusal. No DNS query is made. */
-static struct verdict judge(struct gate *gate, const struct frame *frame,
+static struct verdict judge(struct gate *gate, const struct link_frame *frame,
                             struct destination *destination)
 {
     struct cursor cursor = cursor_over(frame->payload);
@@ -122,15 +126,15 @@ static struct verdict judge(struct gate *gate, const struct frame *frame,
         destination->host.s[cursor.rest.size] = '\0';
     }
     if (!verdict.is_allowed)
-        record_and_explain(&gate->plan, &(struct event){.name = "denied",
-                                                        .grant = verdict.grant,
-                                                        .rule = verdict.rule,
-                                                        .host = destination->host.s,
-                                                        .port = destination->port});
+        record_and_explain(&gate->plan, &(struct gate_event){.name = "denied",
+                                                             .grant = verdict.grant,
+                                                             .rule = verdict.rule,
+                                                             .host = destination->host.s,
+                                                             .port = destination->port});
     return verdict;
 }
 
-static bool act_on(struct gate *gate, const struct frame *frame)
+static bool act_on(struct gate *gate, const struct link_frame *frame)
 {
     struct destination destination;
 
@@ -144,48 +148,93 @@ static bool act_on(struct gate *gate, const struct frame *frame)
     case LINK_REFUSED:
         judge(gate, frame, &destination);
         return true;
+    case LINK_DRAIN:
     case LINK_FLUSH:
-        frames_put(&gate->frames, LINK_FLUSH, 0, frame->payload);
+        if (!gate->link.is_draining)
+            streams_wake_all(gate);
+        gate->link.is_draining = true;
+        gate->link.owes_flush |= frame->type == LINK_FLUSH;
         return true;
     case LINK_OPEN:
         if (gate->streams[frame->stream])
             return false;
         struct verdict verdict = judge(gate, frame, &destination);
-        dial_begin(gate, stream_create(gate, frame->stream), &destination, &verdict);
+        dial_begin(gate, streams_create(gate, frame->stream), &destination, &verdict);
         return true;
     default:
-        return stream_hear_guest(gate, frame);
+        return streams_hear_guest(gate, frame);
     }
 }
 
-bool guest_read(struct gate *gate, bool *is_readable, struct error *err)
+static void forget_relay(struct gate *gate)
 {
-    struct buffer *in = &gate->frames.in;
-    ssize_t size = recv(GATE_LINK_FD, buffer_reserve(in, READ_SIZE), READ_SIZE, MSG_DONTWAIT);
-    enum frames_result result;
-    struct frame frame;
+    streams_drop_all(gate);
+    listen_stop(gate);
+    gate->link.is_draining = gate->link.owes_flush = false;
+}
 
-    *is_readable = size == READ_SIZE;
+void guest_detach(struct gate *gate)
+{
+    forget_relay(gate);
+    gate_unwatch(gate, gate->link.fd);
+    fd_close(&gate->link.fd);
+    link_frames_free(&gate->link.frames);
+    gate->link = (struct gate_link){.fd = -1};
+}
+
+bool guest_attach(struct gate *gate, int fd, struct error *err)
+{
+    guest_detach(gate);
+    gate->link.fd = fd;
+    randombytes_buf(gate->link.frames.challenge, sizeof gate->link.frames.challenge);
+    return gate_watch(gate, fd, EPOLLIN | EPOLLOUT | EPOLLET, SOURCE_LINK, 0) ||
+           error_system(err, "the gate can't attach its link");
+}
+
+bool guest_read(struct gate *gate, struct error *err)
+{
+    struct gate_link *link = &gate->link;
+    struct buffer *in = &link->frames.in;
+    enum link_frames_result result;
+    struct link_frame frame;
+
+    if (!link->may_read || !keeps_up(gate))
+        return true;
+    ssize_t size = recv(link->fd, buffer_reserve(in, READ_SIZE), READ_SIZE, MSG_DONTWAIT);
+    link->may_read = size == READ_SIZE;
     buffer_commit(in, size > 0 ? (size_t)size : 0);
-    while ((result = frames_next(&gate->frames, &frame)) != FRAMES_NONE) {
-        if (result == FRAMES_GREETING) {
+    while ((result = link_frames_next(&link->frames, &frame)) != FRAMES_NONE) {
+        if (result == FRAMES_OPENED) {
             welcome(gate);
+        } else if (result == FRAMES_RESTART) {
+            forget_relay(gate);
         } else if (result == FRAMES_BROKEN || !act_on(gate, &frame)) {
             record_and_explain(&gate->plan,
-                               &(struct event){.name = "denied", .rule = "broken-link"});
+                               &(struct gate_event){.name = "denied", .rule = "broken-link"});
             return error_set(err, ERROR_INVALID, "the guest broke the link's rules");
         }
     }
     return true;
 }
 
-bool guest_write(struct gate *gate)
+void guest_write(struct gate *gate)
 {
-    struct buffer *out = &gate->frames.out;
+    struct gate_link *link = &gate->link;
+    struct buffer *out = &link->frames.out;
 
-    if (out->size > 0) {
-        ssize_t size = send(GATE_LINK_FD, out->data, out->size, MSG_DONTWAIT | MSG_NOSIGNAL);
-        buffer_consume(out, size > 0 ? (size_t)size : 0);
+    if (link->owes_flush && !streams_have_unsent(gate)) {
+        link_frames_put(&link->frames, LINK_FLUSH, 0, (struct bytes){0});
+        link->owes_flush = false;
     }
-    return out->size == 0;
+    if (link->may_write && out->size > 0) {
+        ssize_t size = send(link->fd, out->data, out->size, MSG_DONTWAIT | MSG_NOSIGNAL);
+        buffer_consume(out, size > 0 ? (size_t)size : 0);
+        link->may_write = out->size == 0;
+    }
+}
+
+bool guest_has_work(const struct gate *gate)
+{
+    return (gate->link.may_read && keeps_up(gate)) ||
+           (gate->link.may_write && gate->link.frames.out.size > 0);
 }

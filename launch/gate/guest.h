@@ -3,14 +3,20 @@
 
 #include "launch/gate/gate.h"
 
-/* False while the guest leaves too many of the gate's answers unread. */
-bool guest_may_read(const struct gate *gate);
+/* Resets every connection, and closes the link if there is one. */
+void guest_detach(struct gate *gate);
 
-/* Reads once, and clears *IS_READABLE if that was all. Fails if the guest broke a rule. */
-MUST_USE bool guest_read(struct gate *gate, bool *is_readable, struct error *err);
+/* The same, and FD is then the link. The gate owns FD even if this fails. */
+MUST_USE bool guest_attach(struct gate *gate, int fd, struct error *err);
 
-/* Writes what is queued. False if the link would block. */
-bool guest_write(struct gate *gate);
+/* Reads once, if there is anything to read. Fails if the guest broke a rule. */
+MUST_USE bool guest_read(struct gate *gate, struct error *err);
+
+/* Writes as much of what is queued as the link takes. */
+void guest_write(struct gate *gate);
+
+/* Whether one of those two could move bytes at once. */
+bool guest_has_work(const struct gate *gate);
 
 /* Gives the guest a fresh token where one is due, and takes away those of lost grants. */
 void guest_renew_identities(struct gate *gate);

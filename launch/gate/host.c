@@ -23,14 +23,14 @@ static bool has_valid_labels(const char *name)
     }
 }
 
-bool host_is_address(const struct host *host)
+bool host_is_address(const struct host_name *host)
 {
     struct in_addr address;
 
     return inet_pton(AF_INET, host->s, &address) == 1;
 }
 
-bool host_parse(struct bytes text, struct host *host_out)
+bool host_parse(struct bytes text, struct host_name *host_out)
 {
     struct in_addr address;
 
@@ -79,7 +79,7 @@ bool pattern_parse(const char *text, struct destination_pattern *pattern_out)
            pattern_out->destination.port != 0;
 }
 
-bool pattern_matches_host(const struct destination_pattern *pattern, const struct host *host)
+bool pattern_matches_host(const struct destination_pattern *pattern, const struct host_name *host)
 {
     const char *wanted = pattern->destination.host.s;
 

@@ -8,19 +8,19 @@
 #include "guest/relay/link.h"
 
 /* A DNS name in lower case and without its final dot, or an IPv4 address in dotted decimal. */
-struct host {
+struct host_name {
     char s[LINK_NAME_MAX + 1];
 };
 
 struct destination {
-    struct host host;
+    struct host_name host;
     uint16_t port;
 };
 
 /* Refuses all else, such as "0x7f.1", which the host's resolver would read as an address. */
-MUST_USE bool host_parse(struct bytes text, struct host *host_out);
+MUST_USE bool host_parse(struct bytes text, struct host_name *host_out);
 
-bool host_is_address(const struct host *host);
+bool host_is_address(const struct host_name *host);
 
 /* "HOST:PORT" or "HOST", which gives the port 0. */
 MUST_USE bool destination_parse(struct bytes text, struct destination *destination_out);
@@ -37,4 +37,4 @@ struct destination_pattern {
 };
 
 MUST_USE bool pattern_parse(const char *text, struct destination_pattern *pattern_out);
-bool pattern_matches_host(const struct destination_pattern *pattern, const struct host *host);
+bool pattern_matches_host(const struct destination_pattern *pattern, const struct host_name *host);

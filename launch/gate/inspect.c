@@ -1,24 +1,14 @@
 /* A stream whose requests are read. */
 #include "launch/gate/inspect.h"
 
-#include <stdlib.h>
-
 #include "base/text.h"
 #include "launch/gate/budget.h"
-#include "launch/gate/dial.h"
-#include "launch/gate/exchange.h"
 #include "launch/gate/explain.h"
 
-struct inspection {
-    SSL *session; /* with the guest */
-    struct buffer requests, replies;
-    struct exchange exchange;
-};
-
-void inspect_begin(struct gate *gate, struct stream *stream)
+void inspect_begin(struct gate *gate, struct gate_stream *stream)
 {
-    stream->inspection = memory_resize(NULL, 1, sizeof(struct inspection));
-    *stream->inspection = (struct inspection){
+    stream->inspection = memory_resize(NULL, 1, sizeof(struct stream_inspection));
+    *stream->inspection = (struct stream_inspection){
         .exchange.destination = stream->destination,
         .exchange.secrets = &gate->secrets,
         .exchange.secrets_here = rules_secrets_for(&gate->rules, &stream->destination),
@@ -26,31 +16,11 @@ void inspect_begin(struct gate *gate, struct stream *stream)
     exchange_start(&stream->inspection->exchange);
 }
 
-void inspect_end(struct stream *stream)
-{
-    struct inspection *inspection = stream->inspection;
-
-    if (!inspection)
-        return;
-    SSL_free(inspection->session);
-    buffer_free(&inspection->requests);
-    buffer_free(&inspection->replies);
-    exchange_free(&inspection->exchange);
-    free(inspection);
-    stream->inspection = NULL;
-}
-
-bool inspect_is_sending(const struct stream *stream)
-{
-    return stream->inspection->requests.size > 0 ||
-           stream->inspection->exchange.state == EXCHANGE_DECIDING;
-}
-
-static struct event request_event(const struct stream *stream, const char *name,
-                                  const struct verdict *verdict)
+static struct gate_event request_event(const struct gate_stream *stream, const char *name,
+                                       const struct verdict *verdict)
 {
     const struct request_facts *facts = &stream->inspection->exchange.facts;
-    struct event event = stream_event(stream, name, verdict->rule);
+    struct gate_event event = stream_event(stream, name, verdict->rule);
 
     event.grant = verdict->grant ? verdict->grant : stream->grant;
     event.method = facts->method;
@@ -59,32 +29,32 @@ static struct event request_event(const struct stream *stream, const char *name,
 }
 
 /* Leaves the server, and tells the guest why in a reply of the gate's own. */
-static void refuse(struct gate *gate, struct stream *stream, const char *status,
+static void refuse(struct gate *gate, struct gate_stream *stream, const char *status,
                    struct verdict verdict)
 {
     AUTO_BUFFER struct buffer text = {0};
-    struct inspection *inspection = stream->inspection;
-    struct event event = request_event(stream, "denied", &verdict);
+    struct stream_inspection *inspection = stream->inspection;
+    struct gate_event event = request_event(stream, "denied", &verdict);
 
     record_and_explain(&gate->plan, &event);
     buffer_printf(&text, "denied by hutch: %s [%s]", explain_rule(verdict.rule), verdict.rule);
     if (!exchange_refuse(&inspection->exchange, status, buffer_text(&text), &inspection->replies)) {
-        stream_abort(gate, stream);
+        streams_abort(gate, stream);
         return;
     }
-    dial_end(stream);
+    stream_end_dial(stream);
     peer_close(&stream->peer, true);
     buffer_clear(&stream->to_peer);
     buffer_clear(&stream->from_peer);
-    stream_wake(gate, stream->number);
+    streams_wake(gate, stream->number);
 }
 
 /* Returns whether the request was admitted. */
-static bool decide(struct gate *gate, struct stream *stream)
+static bool decide(struct gate *gate, struct gate_stream *stream)
 {
     struct exchange *exchange = &stream->inspection->exchange;
     struct verdict verdict = rules_request(&gate->rules, &stream->destination, &exchange->facts);
-    struct event event = request_event(stream, "request", &verdict);
+    struct gate_event event = request_event(stream, "request", &verdict);
 
     if (!verdict.is_allowed) {
         refuse(gate, stream, "403 Forbidden", verdict);
@@ -94,7 +64,7 @@ static bool decide(struct gate *gate, struct stream *stream)
         return false;
     event.secrets = exchange->facts.secrets;
     if (!record_event(&gate->plan, &event)) {
-        stream_abort(gate, stream);
+        streams_abort(gate, stream);
         return false;
     }
     stream->uses |= verdict.uses;
@@ -103,11 +73,11 @@ static bool decide(struct gate *gate, struct stream *stream)
     return true;
 }
 
-static bool unwrap(struct gate *gate, struct stream *stream)
+static bool unwrap(struct gate *gate, struct gate_stream *stream)
 {
-    struct inspection *inspection = stream->inspection;
+    struct stream_inspection *inspection = stream->inspection;
 
-    if (stream->opening != OPENING_TLS) {
+    if (stream->hello != HELLO_ALLOWED) {
         buffer_append(&inspection->requests, stream->from_guest.data, stream->from_guest.size);
         buffer_clear(&stream->from_guest);
         return true;
@@ -118,13 +88,13 @@ static bool unwrap(struct gate *gate, struct stream *stream)
     if (inspection->session &&
         tls_decrypt(inspection->session, &stream->from_guest, &inspection->requests))
         return true;
-    stream_fail(gate, stream, "failed", "guest-handshake", tls_fault());
+    streams_fail(gate, stream, "failed", "guest-handshake", tls_fault());
     return false;
 }
 
-void inspect_requests(struct gate *gate, struct stream *stream)
+void inspect_requests(struct gate *gate, struct gate_stream *stream)
 {
-    struct inspection *inspection = stream->inspection;
+    struct stream_inspection *inspection = stream->inspection;
     struct exchange *exchange = &inspection->exchange;
     const char *refusal;
 
@@ -142,17 +112,17 @@ void inspect_requests(struct gate *gate, struct stream *stream)
                verdict_refuse(refusal, NULL));
     else if (!stream->has_closed && stream->from_guest.size > 0 && inspection->requests.size == 0 &&
              stream->to_guest.size < LINK_WINDOW)
-        stream_wake(gate, stream->number);
+        streams_wake(gate, stream->number);
 }
 
-bool inspect_clear_peer(struct gate *gate, struct stream *stream)
+bool inspect_clear_peer(struct gate *gate, struct gate_stream *stream)
 {
     struct peer *peer = &stream->peer;
     const char *fault = NULL;
 
-    if (stream->opening == OPENING_UNKNOWN)
+    if (stream->hello == HELLO_UNKNOWN)
         return stream->guest_has_ended;
-    if (stream->opening == OPENING_PLAIN || peer->fd < 0)
+    if (stream->hello == HELLO_ABSENT || peer->fd < 0)
         return true;
     if (!peer->session)
         peer->session = tls_connect(&gate->tls, peer->fd, &stream->destination.host);
@@ -163,16 +133,16 @@ bool inspect_clear_peer(struct gate *gate, struct stream *stream)
 
     long verified = peer->session ? SSL_get_verify_result(peer->session) : X509_V_OK;
     if (fault && verified != X509_V_OK)
-        stream_fail(gate, stream, "denied", "server-not-trusted",
-                    X509_verify_cert_error_string(verified));
+        streams_fail(gate, stream, "denied", "server-not-trusted",
+                     X509_verify_cert_error_string(verified));
     else if (fault)
-        stream_fail(gate, stream, "failed", "unreachable", fault);
+        streams_fail(gate, stream, "failed", "unreachable", fault);
     return false;
 }
 
-void inspect_replies(struct gate *gate, struct stream *stream)
+void inspect_replies(struct gate *gate, struct gate_stream *stream)
 {
-    struct inspection *inspection = stream->inspection;
+    struct stream_inspection *inspection = stream->inspection;
     bool has_ended = stream->peer.has_ended && !stream->peer.is_broken && !stream->dial;
     const char *refusal = exchange_receive(&inspection->exchange, &stream->from_peer, has_ended,
                                            &inspection->replies);

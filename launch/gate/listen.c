@@ -51,7 +51,7 @@ bool listen_bind(struct gate *gate, size_t grant, const char *value, struct erro
         return error_system(err, "can't listen on %s", address_text(&address, port).s);
 
     struct address_text bound = address_text(&address, ntohs(local.v4.sin_port));
-    struct event event = {
+    struct gate_event event = {
         .name = "listen", .grant = declared, .port = (uint16_t)declared->port, .address = bound.s};
     if (!record_event(&gate->plan, &event))
         return error_set(err, ERROR_FAILED, "the record can't be written");
@@ -59,7 +59,7 @@ bool listen_bind(struct gate *gate, size_t grant, const char *value, struct erro
     return true;
 }
 
-void listen_open_doors(struct gate *gate)
+void listen_start(struct gate *gate)
 {
     for (size_t i = 0; i < gate->plan.grants.count; i++) {
         int *listener = &gate->grants[i].listener;
@@ -68,11 +68,10 @@ void listen_open_doors(struct gate *gate)
     }
 }
 
-void listen_close_doors(struct gate *gate)
+void listen_stop(struct gate *gate)
 {
     for (size_t i = 0; i < gate->plan.grants.count; i++)
-        if (gate->grants[i].listener >= 0)
-            epoll_ctl(gate->epoll, EPOLL_CTL_DEL, gate->grants[i].listener, NULL);
+        gate_unwatch(gate, gate->grants[i].listener);
 }
 
 static uint16_t free_number(const struct gate *gate)
@@ -84,9 +83,9 @@ static uint16_t free_number(const struct gate *gate)
 }
 
 /* The guest hears of a connection only once it is admitted and recorded. */
-static void offer(struct gate *gate, struct stream *stream, int fd)
+static void offer(struct gate *gate, struct gate_stream *stream, int fd)
 {
-    struct event event = stream_event(stream, "accept", NULL);
+    struct gate_event event = stream_event(stream, "accept", NULL);
     bool is_attached = dial_attach(gate, stream, fd);
     const char *refusal =
         gate->rules.active & stream->uses ? budget_admit(gate, stream) : "grant-not-in-force";
@@ -95,11 +94,11 @@ static void offer(struct gate *gate, struct stream *stream, int fd)
         event = stream_event(stream, "denied", refusal);
         record_and_explain(&gate->plan, &event);
     } else if (is_attached && record_event(&gate->plan, &event)) {
-        frames_put(&gate->frames, LINK_OPEN, stream->number,
-                   (struct bytes){(const char *)&stream->destination.port, sizeof(uint16_t)});
+        link_frames_put(&gate->link.frames, LINK_OPEN, stream->number,
+                        (struct bytes){(const char *)&stream->destination.port, sizeof(uint16_t)});
         return;
     }
-    stream_drop(gate, stream);
+    streams_drop(gate, stream);
 }
 
 void listen_accept(struct gate *gate, size_t grant)
@@ -114,12 +113,13 @@ void listen_accept(struct gate *gate, size_t grant)
         return;
     }
     struct address client = address_from_socket(&from);
-    struct stream *stream = stream_create(gate, number);
+    struct gate_stream *stream = streams_create(gate, number);
 
     stream->grant = &gate->plan.grants.items[grant];
     stream->uses = GRANT_BIT(grant);
-    stream->opening = OPENING_PLAIN;
+    stream->hello = HELLO_ABSENT;
     stream->destination.port = (uint16_t)stream->grant->port;
-    snprintf(stream->destination.host.s, sizeof(struct host), "%s", address_text(&client, 0).s);
+    snprintf(stream->destination.host.s, sizeof(struct host_name), "%s",
+             address_text(&client, 0).s);
     offer(gate, stream, fd);
 }

@@ -7,7 +7,7 @@
 MUST_USE bool listen_bind(struct gate *gate, size_t grant, const char *value, struct error *err);
 
 /* Until the guest has greeted, connections wait in the kernel's queue. */
-void listen_open_doors(struct gate *gate);
-void listen_close_doors(struct gate *gate);
+void listen_start(struct gate *gate);
+void listen_stop(struct gate *gate);
 
 void listen_accept(struct gate *gate, size_t grant);

@@ -8,8 +8,10 @@
 
 #include "base/file.h"
 #include "launch/gate/confine.h"
+#include "launch/gate/loop.h"
+#include "launch/gate/protocol.h"
 #include "launch/gate/setup.h"
-#include "launch/network/protocol.h"
+#include "launch/gate/supervisor.h"
 
 /* A plan with each of its bytes escaped, and the secrets. */
 #define SETUP_MAX (8 * PLAN_SIZE_MAX)
@@ -25,22 +27,21 @@ static bool serve(struct gate *gate, struct error *err)
     if (!fd_read_all(STDIN_FILENO, SETUP_MAX, &setup, err) ||
         dup2(STDOUT_FILENO, STDIN_FILENO) < 0 || !setup_gate(gate, buffer_bytes(&setup), err))
         return false;
-    return confine_process(err) && resolver_start(&gate->resolver, err) &&
-           confine_system_calls(err) && gate_run(gate, err);
+    return confine_process(err) && confine_system_calls(err) && gate_run(gate, err);
 }
 
 int main(void)
 {
     static struct gate gate;
     struct error err = {0};
-    struct stat launcher;
+    struct stat supervisor;
 
-    if (fstat(GATE_LAUNCHER_FD, &launcher) < 0 || !S_ISSOCK(launcher.st_mode)) {
+    if (fstat(GATE_SUPERVISOR_FD, &supervisor) < 0 || !S_ISSOCK(supervisor.st_mode)) {
         fputs("hutch-gate is started by hutch run, for an image with network grants\n", stderr);
         return 2;
     }
     bool has_served = serve(&gate, &err);
-    launcher_end_order(has_served ? NULL : &err);
+    supervisor_report(has_served ? NULL : &err);
 
     /* Exit handlers would need system calls that are gone. */
     _exit(has_served ? 0 : 1);

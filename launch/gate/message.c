@@ -169,7 +169,7 @@ void message_read_end(struct message *message)
     message->is_complete |= message->has_head && message->framing == FRAMING_UNTIL_CLOSE;
 }
 
-bool message_next_field(const struct message *message, struct field *field)
+bool message_next_field(const struct message *message, struct message_field *field)
 {
     const char *start = buffer_text(&message->fields);
 
@@ -185,7 +185,7 @@ size_t message_find(const struct message *message, const char *name, const char 
     size_t count = 0;
 
     *value_out = "";
-    for (struct field field = {0}; message_next_field(message, &field);) {
+    for (struct message_field field = {0}; message_next_field(message, &field);) {
         if (strcasecmp(field.name, name) == 0) {
             *value_out = field.value;
             count++;

@@ -40,12 +40,12 @@ MUST_USE bool message_read(struct message *message, struct buffer *in);
 /* The peer has closed: completes a body that ends that way. */
 void message_read_end(struct message *message);
 
-struct field {
+struct message_field {
     const char *name, *value;
 };
 
-/* `for (struct field field = {0}; message_next_field(message, &field);)` */
-bool message_next_field(const struct message *message, struct field *field);
+/* `for (struct message_field field = {0}; message_next_field(message, &field);)` */
+bool message_next_field(const struct message *message, struct message_field *field);
 
 /* How many fields have NAME, in any case. *VALUE_OUT is the last one's, or "". */
 size_t message_find(const struct message *message, const char *name, const char **value_out);

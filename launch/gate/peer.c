@@ -2,14 +2,16 @@
 #include "launch/gate/peer.h"
 
 #include <errno.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <openssl/err.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
 
-enum outcome { MOVED, BLOCKED, ENDED, FAILED };
+enum peer_outcome { MOVED, BLOCKED, ENDED, FAILED };
 
-static enum outcome outcome_of_session(const SSL *session, int result)
+static enum peer_outcome outcome_of_session(const SSL *session, int result)
 {
     switch (SSL_get_error(session, result)) {
     case SSL_ERROR_NONE:
@@ -24,7 +26,7 @@ static enum outcome outcome_of_session(const SSL *session, int result)
     }
 }
 
-static enum outcome outcome_of_socket(ssize_t result, size_t *size_out)
+static enum peer_outcome outcome_of_socket(ssize_t result, size_t *size_out)
 {
     *size_out = result > 0 ? (size_t)result : 0;
     if (result >= 0)
@@ -38,7 +40,7 @@ bool peer_shake_hands(struct peer *peer, const char **fault_out)
         return true;
     ERR_clear_error();
 
-    enum outcome outcome = outcome_of_session(peer->session, SSL_do_handshake(peer->session));
+    enum peer_outcome outcome = outcome_of_session(peer->session, SSL_do_handshake(peer->session));
     if (outcome == ENDED || outcome == FAILED) {
         peer->is_broken = peer->has_ended = peer->is_shut = true;
         *fault_out = tls_fault();
@@ -55,7 +57,7 @@ size_t peer_read(struct peer *peer, struct buffer *into, size_t limit)
         size_t room = limit - total;
         char *place = buffer_reserve(into, room);
         size_t size = 0;
-        enum outcome outcome;
+        enum peer_outcome outcome;
 
         if (peer->session) {
             ERR_clear_error();
@@ -80,7 +82,7 @@ size_t peer_write(struct peer *peer, struct buffer *from, size_t limit)
     while (total < SMALLER(limit, from->size) && peer->may_write && !peer->is_shut) {
         const char *data = from->data + total;
         size_t size = 0;
-        enum outcome outcome;
+        enum peer_outcome outcome;
 
         /* OpenSSL writes one record a call, and must be offered no less after it has blocked. */
         if (peer->session) {
@@ -98,6 +100,15 @@ size_t peer_write(struct peer *peer, struct buffer *from, size_t limit)
     }
     buffer_consume(from, peer->is_shut ? from->size : total);
     return total;
+}
+
+uint64_t peer_acknowledged(const struct peer *peer)
+{
+    struct tcp_info info = {0};
+    socklen_t size = sizeof info;
+
+    return getsockopt(peer->fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 ? info.tcpi_bytes_acked
+                                                                          : 0;
 }
 
 void peer_shut(struct peer *peer)

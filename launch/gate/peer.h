@@ -21,6 +21,9 @@ MUST_USE bool peer_shake_hands(struct peer *peer, const char **fault_out);
 size_t peer_read(struct peer *peer, struct buffer *into, size_t limit);
 size_t peer_write(struct peer *peer, struct buffer *from, size_t limit);
 
+/* A count that grows whenever the other side acknowledges bytes. */
+uint64_t peer_acknowledged(const struct peer *peer);
+
 void peer_shut(struct peer *peer);
 
 /* With IS_RESET the other side sees an error, and what the kernel has not sent yet is dropped. */

@@ -1,4 +1,4 @@
-/* What the gate has its launcher write in the audit log, and tell the operator. */
+/* What the gate has its supervisor write in the audit log, and tell the operator. */
 #include "launch/gate/record.h"
 
 #include <string.h>
@@ -7,7 +7,8 @@
 #include "base/text.h"
 #include "launch/audit/audit.h"
 #include "launch/gate/explain.h"
-#include "launch/gate/launcher.h"
+#include "launch/gate/rules.h"
+#include "launch/gate/supervisor.h"
 
 /* Enough to fix a spec by, and too few for a guest to drown a terminal. */
 #define NOTICES_MAX 20
@@ -27,7 +28,8 @@ static void put_if_any(struct json_writer *json, const char *key, const char *te
         json_put_bytes(json, key, (struct bytes){text, strnlen(text, RECORDED_TEXT_MAX)});
 }
 
-static void write_event(const struct plan *plan, const struct event *event, struct buffer *packet)
+static void write_event(const struct plan *plan, const struct gate_event *event,
+                        struct buffer *packet)
 {
     AUTO_ARENA struct arena arena = {0};
     struct json_writer json = {.out = packet};
@@ -70,35 +72,35 @@ static bool fits_whole(const char *name, struct bytes packet)
 }
 
 /* Keeps only what comes from the plan or from a short list, so that a guest can't vary it much. */
-static struct event abridge(const struct event *event)
+static struct gate_event abridge(const struct gate_event *event)
 {
     AUTO_ARENA struct arena arena = {0};
     bool is_in_plan = event->grant && event->host &&
                       strings_contain(&event->grant->destinations,
                                       arena_printf(&arena, "%s:%u", event->host, event->port));
 
-    return (struct event){.name = event->name,
-                          .grant = event->grant,
-                          .rule = event->rule,
-                          .host = is_in_plan ? event->host : NULL,
-                          .port = is_in_plan ? event->port : 0,
-                          .method = event->method,
-                          .secrets = event->secrets,
-                          .detail = "abridged"};
+    return (struct gate_event){.name = event->name,
+                               .grant = event->grant,
+                               .rule = event->rule,
+                               .host = is_in_plan ? event->host : NULL,
+                               .port = is_in_plan ? event->port : 0,
+                               .method = event->method,
+                               .secrets = event->secrets,
+                               .detail = "abridged"};
 }
 
-bool record_event(const struct plan *plan, const struct event *event)
+bool record_event(const struct plan *plan, const struct gate_event *event)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer packet = {0};
 
     write_event(plan, event, &packet);
     if (!fits_whole(event->name, buffer_bytes(&packet))) {
-        struct event abridged = abridge(event);
+        struct gate_event abridged = abridge(event);
         buffer_clear(&packet);
         write_event(plan, &abridged, &packet);
     }
-    return launcher_ask(&arena, &packet, NULL);
+    return supervisor_ask(&arena, &packet, NULL);
 }
 
 static bool is_news(const char *text)
@@ -127,11 +129,11 @@ void record_notice(const char *text)
     json_begin_object(&json, NULL);
     json_put_text(&json, "notice", text);
     json_end_object(&json);
-    if (!launcher_ask(&arena, &packet, NULL))
+    if (!supervisor_ask(&arena, &packet, NULL))
         notice_count = NOTICES_MAX;
 }
 
-void record_and_explain(const struct plan *plan, const struct event *event)
+void record_and_explain(const struct plan *plan, const struct gate_event *event)
 {
     AUTO_BUFFER struct buffer text = {0};
 

@@ -1,31 +1,18 @@
 /* The gate's events, for the audit log and for the operator. */
 #pragma once
 
-#include "launch/gate/rules.h"
-
-/* Members that are NULL or 0 are left out of the record. */
-struct event {
-    const char *name;
-    const struct grant *grant;
-    const char *rule;
-    const char *host;
-    uint16_t port;
-    const char *address;
-    const char *method, *path;
-    uint64_t secrets;   /* a set of grants */
-    const char *detail; /* what went wrong, in words */
-};
+#include "launch/gate/event.h"
 
 /*
  * False if the record could not be written: then the action must not happen. After a flood of one
  * event, new ones lose the guest's text, so that the log has room for each grant, rule and secret.
  */
-MUST_USE bool record_event(const struct plan *plan, const struct event *event);
+MUST_USE bool record_event(const struct plan *plan, const struct gate_event *event);
 
 /*
  * Records a "denied" or "failed" event, and tells the operator what happened and what would help.
  */
-void record_and_explain(const struct plan *plan, const struct event *event);
+void record_and_explain(const struct plan *plan, const struct gate_event *event);
 
 /* A line for the operator. Repeats are dropped, and so is all past a small number. */
 void record_notice(const char *text);

@@ -1,68 +1,71 @@
-/* Resolves granted names with the C library, on a few threads. */
+/* Resolves granted names with c-ares. */
 #include "launch/gate/resolver.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <netdb.h>
-#include <pthread.h>
-#include <unistd.h>
+#include <stdio.h>
+#include <sys/epoll.h>
 
+#include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 
 enum {
-    /* So many names may be slow at once before one delays another. */
-    THREAD_COUNT = 8,
+    /* Each round doubles the wait, so a silent server is given up after 14 seconds. */
+    FIRST_WAIT_MS = 2000,
+    ROUNDS = 3,
 
-    /* The C library hides each answer's own lifetime. These are shorter than nearly all. */
+    /* Shorter than nearly every answer's own lifetime. */
     ANSWER_LIFETIME_US = 5 * 1000 * 1000,
     FAILURE_LIFETIME_US = 1000 * 1000,
+
+    EVENTS_PER_TURN = 16,
 };
 
-struct addresses resolver_query(const char *name)
+/* If a socket can't be watched, its queries time out. */
+static void watch_socket(void *argument, ares_socket_t fd, int wants_read, int wants_write)
 {
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
-    struct addresses found = {0};
-    struct addrinfo *list;
-    int result = getaddrinfo(name, NULL, &hints, &list);
+    const struct gate_resolver *resolver = argument;
+    struct epoll_event event = {
+        .events = (wants_read ? EPOLLIN : 0U) | (wants_write ? EPOLLOUT : 0U), .data.fd = fd};
 
-    if (result != 0)
-        return (struct addresses){.fault = gai_strerror(result)};
-    for (struct addrinfo *item = list; item && found.count < ADDRESSES_MAX; item = item->ai_next)
-        found.items[found.count++] = address_from_socket((void *)item->ai_addr);
-    freeaddrinfo(list);
-    return found;
+    epoll_ctl(resolver->epoll, EPOLL_CTL_DEL, fd, NULL);
+    if (event.events)
+        epoll_ctl(resolver->epoll, EPOLL_CTL_ADD, fd, &event);
 }
 
-static void *serve_jobs(void *argument)
+bool resolver_start(struct gate_resolver *resolver, struct error *err)
 {
-    struct resolver *resolver = argument;
-    uint8_t index;
+    static char hosts_file_then_dns[] = "fb";
+    struct ares_options options = {.timeout = FIRST_WAIT_MS,
+                                   .tries = ROUNDS,
+                                   .lookups = hosts_file_then_dns,
+                                   .sock_state_cb = watch_socket,
+                                   .sock_state_cb_data = resolver};
+    int chosen = ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_LOOKUPS | ARES_OPT_SOCK_STATE_CB;
 
-    while (TEMP_FAILURE_RETRY(read(resolver->jobs[0], &index, 1)) == 1) {
-        resolver->lookups[index].found = resolver_query(resolver->lookups[index].host.s);
-        if (TEMP_FAILURE_RETRY(write(resolver->results[1], &index, 1)) != 1)
-            break;
-    }
-    return NULL;
+#ifdef ARES_OPT_QUERY_CACHE
+    /* With its lifetime at 0, newer versions keep no answers of their own. */
+    chosen |= ARES_OPT_QUERY_CACHE;
+#endif
+    resolver->serve_at = NEVER;
+    resolver->epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (resolver->epoll < 0)
+        return error_system(err, "can't start the resolver");
+
+    int status = ares_init_options(&resolver->channel, &options, chosen);
+    return status == ARES_SUCCESS ||
+           error_set(err, ERROR_FAILED, "can't start the resolver: %s", ares_strerror(status));
 }
 
-bool resolver_start(struct resolver *resolver, struct error *err)
+void resolver_stop(struct gate_resolver *resolver)
 {
-    pthread_t thread;
-
-    if (pipe2(resolver->jobs, O_CLOEXEC) < 0 ||
-        pipe2(resolver->results, O_CLOEXEC | O_NONBLOCK) < 0)
-        return error_system(err, "can't make the resolver's pipes");
-    for (int i = 0; i < THREAD_COUNT; i++) {
-        errno = pthread_create(&thread, NULL, serve_jobs, resolver);
-        if (errno != 0)
-            return error_system(err, "can't start the resolver");
-    }
-    return true;
+    if (resolver->channel)
+        ares_destroy(resolver->channel);
+    resolver->channel = NULL;
+    fd_close(&resolver->epoll);
 }
 
-const struct lookup *resolver_find(const struct resolver *resolver, const struct host *host,
-                                   uint64_t now)
+const struct lookup *resolver_find(const struct gate_resolver *resolver,
+                                   const struct host_name *host, uint64_t now)
 {
     for (size_t i = 0; i < LOOKUPS_MAX; i++) {
         const struct lookup *lookup = &resolver->lookups[i];
@@ -72,7 +75,7 @@ const struct lookup *resolver_find(const struct resolver *resolver, const struct
     return NULL;
 }
 
-struct lookup *resolver_spare(struct resolver *resolver)
+struct lookup *resolver_spare(struct gate_resolver *resolver)
 {
     struct lookup *oldest = NULL;
 
@@ -84,23 +87,63 @@ struct lookup *resolver_spare(struct resolver *resolver)
     return oldest;
 }
 
-void resolver_ask(struct resolver *resolver, struct lookup *lookup, const struct host *host)
+static void take_answer(void *argument, int status, int timeouts, struct ares_addrinfo *answer)
 {
-    uint8_t index = (uint8_t)(lookup - resolver->lookups);
+    struct lookup *lookup = argument;
+    struct addresses *found = &lookup->found;
 
-    *lookup = (struct lookup){.host = *host, .is_pending = true};
-    if (write(resolver->jobs[1], &index, 1) != 1)
-        lookup->is_pending = false;
+    (void)timeouts;
+    for (const struct ares_addrinfo_node *node = answer ? answer->nodes : NULL;
+         node && found->count < ADDRESSES_MAX; node = node->ai_next)
+        found->items[found->count++] = address_from_socket((const void *)node->ai_addr);
+    if (answer)
+        ares_freeaddrinfo(answer);
+    if (found->count == 0)
+        found->fault = ares_strerror(status == ARES_SUCCESS ? ARES_ENODATA : status);
+    lookup->is_pending = false;
+    lookup->expires =
+        clock_microseconds() + (found->count > 0 ? ANSWER_LIFETIME_US : FAILURE_LIFETIME_US);
 }
 
-void resolver_collect(struct resolver *resolver, uint64_t now)
+static void schedule(struct gate_resolver *resolver)
 {
-    uint8_t indexes[LOOKUPS_MAX];
-    ssize_t count = read(resolver->results[0], indexes, sizeof indexes);
+    struct timeval room;
+    const struct timeval *left = ares_timeout(resolver->channel, NULL, &room);
 
-    for (ssize_t i = 0; i < count; i++) {
-        struct lookup *lookup = &resolver->lookups[indexes[i]];
-        lookup->is_pending = false;
-        lookup->expires = now + (lookup->found.count ? ANSWER_LIFETIME_US : FAILURE_LIFETIME_US);
-    }
+    resolver->serve_at =
+        left ? clock_microseconds() + (uint64_t)left->tv_sec * 1000000 + (uint64_t)left->tv_usec
+             : NEVER;
+}
+
+void resolver_ask(struct gate_resolver *resolver, struct lookup *lookup, const char *name)
+{
+    const struct ares_addrinfo_hints hints = {.ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
+
+    *lookup = (struct lookup){.is_pending = true};
+    snprintf(lookup->host.s, sizeof lookup->host.s, "%s", name);
+    ares_getaddrinfo(resolver->channel, name, NULL, &hints, take_answer, lookup);
+    schedule(resolver);
+}
+
+void resolver_serve(struct gate_resolver *resolver, int wait_ms)
+{
+    struct epoll_event events[EVENTS_PER_TURN];
+    int count = epoll_wait(resolver->epoll, events, EVENTS_PER_TURN, wait_ms);
+
+    for (int i = 0; i < count; i++)
+        ares_process_fd(resolver->channel,
+                        events[i].events == EPOLLOUT ? ARES_SOCKET_BAD : events[i].data.fd,
+                        events[i].events & EPOLLOUT ? events[i].data.fd : ARES_SOCKET_BAD);
+    ares_process_fd(resolver->channel, ARES_SOCKET_BAD, ARES_SOCKET_BAD);
+    schedule(resolver);
+}
+
+struct addresses resolver_query(struct gate_resolver *resolver, const char *name)
+{
+    struct lookup lookup;
+
+    resolver_ask(resolver, &lookup, name);
+    while (lookup.is_pending)
+        resolver_serve(resolver, FIRST_WAIT_MS);
+    return lookup.found;
 }

@@ -1,8 +1,13 @@
-/* Resolves granted names with the C library, on a few threads, and remembers answers briefly. */
+/* Resolves granted names with c-ares, which never blocks, and remembers answers briefly. */
 #pragma once
+
+#include <ares.h>
 
 #include "launch/gate/address.h"
 #include "launch/gate/host.h"
+
+/* A time that does not come. */
+#define NEVER UINT64_MAX
 
 /* Trying more than these would take longer than any client waits. */
 #define ADDRESSES_MAX 8
@@ -17,29 +22,36 @@ struct addresses {
 };
 
 struct lookup {
-    struct host host;
-    bool is_pending; /* a thread owns `found` meanwhile */
+    struct host_name host;
+    bool is_pending;
     uint64_t expires;
     struct addresses found;
 };
 
-struct resolver {
+struct gate_resolver {
     struct lookup lookups[LOOKUPS_MAX];
-    int jobs[2], results[2]; /* pipes that carry indexes of `lookups` */
+    ares_channel channel;
+    int epoll;         /* over the channel's sockets */
+    uint64_t serve_at; /* a query times out, or NEVER */
 };
 
-/* Waits for the answer. */
-struct addresses resolver_query(const char *name);
+/* Reads /etc/resolv.conf. Lookups read no file but /etc/hosts. RESOLVER must not move afterwards.
+ */
+MUST_USE bool resolver_start(struct gate_resolver *resolver, struct error *err);
+void resolver_stop(struct gate_resolver *resolver);
 
-MUST_USE bool resolver_start(struct resolver *resolver, struct error *err);
+/* Waits for the answer. */
+struct addresses resolver_query(struct gate_resolver *resolver, const char *name);
 
 /* HOST's lookup, pending or fresh, or NULL. Times are clock_microseconds(). */
-const struct lookup *resolver_find(const struct resolver *resolver, const struct host *host,
-                                   uint64_t now);
+const struct lookup *resolver_find(const struct gate_resolver *resolver,
+                                   const struct host_name *host, uint64_t now);
 
 /* A lookup that resolver_ask() may use, or NULL while all are pending. */
-struct lookup *resolver_spare(struct resolver *resolver);
-void resolver_ask(struct resolver *resolver, struct lookup *lookup, const struct host *host);
+struct lookup *resolver_spare(struct gate_resolver *resolver);
 
-/* Call when results[0] is readable. */
-void resolver_collect(struct resolver *resolver, uint64_t now);
+/* LOOKUP may have its answer at once. */
+void resolver_ask(struct gate_resolver *resolver, struct lookup *lookup, const char *name);
+
+/* Call when `epoll` is readable, and at `serve_at`. */
+void resolver_serve(struct gate_resolver *resolver, int wait_ms);

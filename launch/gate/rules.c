@@ -84,7 +84,7 @@ struct verdict rules_connect(const struct rules *rules, const struct destination
     return dormant ? verdict_refuse("grant-not-in-force", dormant) : refusal;
 }
 
-void rules_put_ports(const struct rules *rules, const struct host *host, struct buffer *out)
+void rules_put_ports(const struct rules *rules, const struct host_name *host, struct buffer *out)
 {
     LIST_EACH (rule, &rules->egress)
         if (pattern_matches_host(&rule->pattern, host))

@@ -52,7 +52,7 @@ static inline struct verdict verdict_refuse(const char *rule, const struct grant
 struct verdict rules_connect(const struct rules *rules, const struct destination *destination);
 
 /* Appends each port that is granted for HOST, as the link carries them. */
-void rules_put_ports(const struct rules *rules, const struct host *host, struct buffer *out);
+void rules_put_ports(const struct rules *rules, const struct host_name *host, struct buffer *out);
 
 /* The secrets that are meant for DESTINATION, in force or not. */
 uint64_t rules_secrets_for(const struct rules *rules, const struct destination *destination);

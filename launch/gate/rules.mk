@@ -1,9 +1,11 @@
-# hutch-gate. It links the system's llhttp. Debian 12 has no such library, so there it is compiled
-# from the sources that node-llhttp installs.
+# hutch-gate. It links the system's c-ares and llhttp. Debian 12 has no llhttp library, so there it is
+# compiled from the sources that node-llhttp installs.
 
 LLHTTP_SOURCES ?= $(patsubst %/llhttp.c,%,$(wildcard /usr/share/llhttp/llhttp.c))
 LLHTTP_LIBS ?= $(if $(LLHTTP_SOURCES),,-lllhttp)
 LLHTTP_OBJECTS := $(if $(LLHTTP_SOURCES),$(patsubst %,$(BUILD)/obj/llhttp/%.o,api http llhttp))
+
+GATE_LIBS := -lcares $(LLHTTP_LIBS)
 
 LANGUAGE += $(if $(LLHTTP_SOURCES),-isystem /usr/share/include/llhttp)
 PROGRAMS += $(BUILD)/bin/hutch-gate
@@ -12,7 +14,7 @@ TEST_LIBRARIES += $(BUILD)/libgate.a
 $(BUILD)/libgate.a: $(call objects,$(call sources,launch/gate)) $(LLHTTP_OBJECTS)
 
 $(BUILD)/bin/hutch-gate: $(call objects,launch/gate/main.c) $(BUILD)/libgate.a $(BUILD)/liblaunch.a
-	$(call link,-lssl $(LAUNCH_LIBS) $(LLHTTP_LIBS))
+	$(call link,-lssl $(LAUNCH_LIBS) $(GATE_LIBS))
 
 $(BUILD)/obj/llhttp/%.o: $(LLHTTP_SOURCES)/%.c | $(GENERATED)
 	@mkdir -p $(@D)

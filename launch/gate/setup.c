@@ -1,16 +1,13 @@
-/* Turns the launcher's setup document into a gate. */
+/* Turns the supervisor's setup document into a gate. */
 #include "launch/gate/setup.h"
 
 #include <string.h>
 #include <sys/epoll.h>
 
 #include "base/text.h"
+#include "launch/gate/instructions.h"
 #include "launch/gate/listen.h"
-#include "launch/gate/orders.h"
-#include "launch/network/protocol.h"
-
-/* Where the policy sets no cap on a run's connections. It bounds the gate's memory too. */
-#define DEFAULT_CONNECTIONS 512
+#include "launch/gate/protocol.h"
 
 static uint64_t cap_of(const cJSON *caps, const char *key)
 {
@@ -43,7 +40,7 @@ static bool find_proxy(struct gate *gate, const char *url, struct error *err)
     const char *host =
         arena_copy(&gate->arena, start + brackets, (size_t)(colon - start) - 2 * brackets);
 
-    gate->proxy = resolver_query(host);
+    gate->proxy = resolver_query(&gate->resolver, host);
     gate->proxy_port = (uint16_t)port;
     return gate->proxy.count > 0 ||
            error_set(err, ERROR_FAILED, "can't resolve the policy's proxy, %s: %s",
@@ -63,8 +60,6 @@ static bool read_policy(struct gate *gate, const cJSON *setup, struct error *err
             return false;
     policy->run_traffic = caps_of(json_get(setup, "run"));
     policy->destination_traffic = caps_of(json_get(setup, "destination"));
-    if (policy->run_traffic.connections == LIMIT_NONE)
-        policy->run_traffic.connections = DEFAULT_CONNECTIONS;
     gate->proxy_resolves = proxy && cJSON_IsTrue(json_get(setup, "proxy_resolves"));
     return !proxy || find_proxy(gate, proxy, err);
 }
@@ -88,18 +83,20 @@ bool setup_gate(struct gate *gate, struct bytes document, struct error *err)
     const char *plan;
 
     gate->wake_at = gate->finish_by = NEVER;
+    gate->link.fd = gate->resolver.epoll = -1;
     for (size_t i = 0; i < PLAN_GRANTS_MAX; i++)
         gate->grants[i] = (struct grant_state){.listener = -1, .renew_at = NEVER};
     if (!json_parse(&gate->arena, document, &setup, err) ||
         !json_need_version(setup, "protocol", GATE_PROTOCOL, err) ||
         !json_need_text(setup, "plan", &plan, err) ||
         !plan_parse(&gate->arena, bytes_of_text(plan), &gate->plan, err))
-        return error_wrap(err, "hutch-gate can't read what this launcher gave it");
+        return error_wrap(err, "hutch-gate can't read what this supervisor gave it");
     if (!rules_compile(&gate->arena, &gate->plan, &gate->rules, err) ||
-        !read_policy(gate, setup, err) || !shares_open(GATE_SHARES_FD, &gate->shares, err) ||
+        !resolver_start(&gate->resolver, err) || !read_policy(gate, setup, err) ||
+        !shares_open(GATE_SHARES_FD, &gate->shares, err) ||
         (gate_inspects(&gate->plan) && !tls_start(&gate->tls, json_text(setup, "authority"), err)))
         return false;
-    orders_apply_permit(gate, setup);
+    instructions_apply_permit(gate, setup);
 
     LIST_EACH (grant, &gate->plan.grants)
         if (!bind_grant(gate, gate_index_of(gate, grant),

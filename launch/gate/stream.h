@@ -8,14 +8,40 @@
  */
 #pragma once
 
-#include "launch/gate/gate.h"
-#include "launch/gate/opening.h"
+#include "launch/gate/client_hello.h"
+#include "launch/gate/event.h"
+#include "launch/gate/exchange.h"
 #include "launch/gate/peer.h"
+#include "launch/gate/resolver.h"
+#include "launch/gate/shares.h"
 
 /* The most that a stream moves in one turn, and what counts as a full inner buffer. */
 #define STREAM_PORTION ((size_t)LINK_PAYLOAD_MAX)
 
-struct stream {
+enum dial_phase { DIAL_QUEUED, DIAL_RESOLVING, DIAL_STARTING, DIAL_CONNECTING, DIAL_PROXYING };
+
+struct stream_dial {
+    enum dial_phase phase;
+    struct addresses targets; /* those that passed the check; none if the proxy resolves */
+    size_t attempt;           /* counts through each target with each address of the proxy */
+    uint64_t deadline;
+    struct message proxy_reply;
+};
+
+struct stream_inspection {
+    SSL *session; /* with the guest */
+    struct buffer requests, replies;
+    struct exchange exchange;
+};
+
+/* All zero while no byte waits for the peer. */
+struct stream_stall {
+    uint64_t check_at;
+    uint64_t acknowledged; /* by the peer, at the last check */
+    unsigned count;        /* checks in a row that found no progress */
+};
+
+struct gate_stream {
     uint16_t number;
     const struct grant *grant;
     const char *rule;
@@ -24,51 +50,29 @@ struct stream {
     struct share *share;            /* the destination's, or NULL */
     bool has_waited;                /* for a cap, which is recorded once */
     uint64_t wake_at;
+    uint64_t active_at; /* when it last moved a byte, or had a frame */
 
-    struct dial *dial;             /* until the peer is connected */
-    struct inspection *inspection; /* if its requests are read */
-    enum opening opening;
+    struct stream_dial *dial;             /* until the peer is connected */
+    struct stream_inspection *inspection; /* if its requests are read */
+    enum client_hello hello;
     struct peer peer;
     struct buffer from_guest, to_peer, from_peer, to_guest;
+    struct stream_stall stall;
 
     uint32_t own_credit;   /* bytes that the gate may send */
     uint32_t guest_credit; /* bytes that the guest may send */
+    uint32_t extra_credit; /* by which the guest's window exceeds LINK_WINDOW */
     bool guest_has_ended, guest_has_closed, has_ended, has_closed;
+    bool is_abandoned; /* no program reads it any more */
 };
 
-struct stream *stream_create(struct gate *gate, uint16_t number);
+/* Closes the peer and frees all that the stream holds. It is then `has_closed`. */
+void stream_release(struct gate_stream *stream, bool is_reset);
+void stream_end_dial(struct gate_stream *stream);
 
-/* Resets the connection on both sides. The stream lives on, empty, until the guest agrees. */
-void stream_abort(struct gate *gate, struct stream *stream);
-
-/* Resets the peer and frees a stream of which the guest knows nothing. */
-void stream_drop(struct gate *gate, struct stream *stream);
+/* Whether some bytes of the guest's have yet to go to the peer. */
+bool stream_has_unsent(const struct gate_stream *stream);
 
 /* An event with the stream's grant and destination filled in. */
-struct event stream_event(const struct stream *stream, const char *name, const char *rule);
-
-/* Reports an event of that kind with DETAIL, which may be NULL, and aborts the stream. */
-void stream_fail(struct gate *gate, struct stream *stream, const char *name, const char *rule,
-                 const char *detail);
-
-/* Gives the stream a turn: soon, at that time, or when the link has room. */
-void stream_wake(struct gate *gate, uint16_t number);
-void stream_wake_at(struct gate *gate, struct stream *stream, uint64_t time);
-void stream_await_link(struct gate *gate, const struct stream *stream);
-
-/* False if the frame breaks the link's rules. */
-MUST_USE bool stream_hear_guest(struct gate *gate, const struct frame *frame);
-void stream_hear_peer(struct gate *gate, uint16_t number);
-
-/* Gives one turn to each stream that is queued or due. */
-void streams_take_turns(struct gate *gate);
-void streams_wake_all(struct gate *gate);
-
-/* Whether the link has room for a stream that waits for it. */
-bool streams_can_use_link(const struct gate *gate);
-
-/* Aborts those that use a grant which is no longer in force. */
-void streams_close_lost(struct gate *gate);
-
-/* Whether some bytes of the guest's are still on their way out. */
-bool streams_are_sending(const struct gate *gate);
+struct gate_event stream_event(const struct gate_stream *stream, const char *name,
+                               const char *rule);

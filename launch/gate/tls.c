@@ -83,10 +83,10 @@ bool tls_start(struct tls *tls, const char *seed, struct error *err)
     return authority_create(&tls->authority, seed, err);
 }
 
-SSL *tls_connect(const struct tls *tls, int fd, const struct host *host)
+SSL *tls_connect(const struct tls *tls, int fd, const struct host_name *host)
 {
     SSL *session = SSL_new(tls->toward_server);
-    struct host name = *host;
+    struct host_name name = *host;
 
     /* SSL_set1_host() takes an address too, but the name in a handshake must not be one. */
     if (!session || !SSL_set_fd(session, fd) || !SSL_set1_host(session, name.s) ||
@@ -99,7 +99,7 @@ SSL *tls_connect(const struct tls *tls, int fd, const struct host *host)
     return session;
 }
 
-SSL *tls_accept(struct tls *tls, const struct host *host)
+SSL *tls_accept(struct tls *tls, const struct host_name *host)
 {
     X509 *certificate = authority_issue(&tls->authority, host);
     SSL *session = SSL_new(tls->toward_guest);

@@ -14,10 +14,10 @@ struct tls {
 MUST_USE bool tls_start(struct tls *tls, const char *seed, struct error *err);
 
 /* A session over FD whose handshake succeeds only with a trusted certificate for HOST; or NULL. */
-SSL *tls_connect(const struct tls *tls, int fd, const struct host *host);
+SSL *tls_connect(const struct tls *tls, int fd, const struct host_name *host);
 
 /* A session that stands in for HOST, over buffers; or NULL. */
-SSL *tls_accept(struct tls *tls, const struct host *host);
+SSL *tls_accept(struct tls *tls, const struct host_name *host);
 
 /* For a session of tls_accept(): decrypts all of IN. False if the session has failed. */
 MUST_USE bool tls_decrypt(SSL *session, struct buffer *in, struct buffer *plain);

@@ -14,8 +14,8 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "launch/audit/audit.h"
+#include "launch/gate/protocol.h"
 #include "launch/network/identity.h"
-#include "launch/network/protocol.h"
 #include "launch/run/narrow.h"
 
 /* An order takes milliseconds. A gate that takes this long is ended, which closes the network. */

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "launch/audit/audit.h"
 #include "launch/chore.h"
-#include "launch/network/protocol.h"
+#include "launch/gate/protocol.h"
 #include "launch/run/narrow.h"
 #include "verify/image.h"
 

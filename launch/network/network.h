@@ -26,6 +26,7 @@ struct network {
 
     bool has_port;              /* the image has network grants, and so a relay */
     int port_fd;                /* if has_port: the socket behind the guest's second port */
+    int link_fd;                /* its other end, until the gate has that */
     struct strings environment; /* "NAME=value" for the guest, to go before the plan's own */
 
     pid_t gate;    /* 0 if there is no gate, or no longer */
@@ -48,8 +49,11 @@ MUST_USE bool network_serve(struct network *network, struct error *err);
 MUST_USE bool network_revoke(struct network *network, const char *grant, struct error *err);
 MUST_USE bool network_band(struct network *network, const char *band, struct error *err);
 
-/* For a rollback: resets every connection. The CA, what is revoked and what is spent all stay. */
-MUST_USE bool network_reset(struct network *network, struct error *err);
+/* Before each monitor starts: makes a new `port_fd`. */
+MUST_USE bool network_make_link(struct network *network, struct error *err);
+
+/* Gives the gate that link, which resets every connection. */
+MUST_USE bool network_attach(struct network *network, struct error *err);
 
 /* Before the record's end: lets the guest's last bytes out, and records the traffic's totals. */
 MUST_USE bool network_finish(struct network *network, struct error *err);

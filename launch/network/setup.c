@@ -8,8 +8,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "launch/gate/protocol.h"
 #include "launch/network/channel.h"
-#include "launch/network/protocol.h"
 #include "launch/run/narrow.h"
 #include "launch/snapshot/vault.h"
 #include "verify/plan.h"

@@ -11,8 +11,8 @@
 #include "base/text.h"
 #include "guest/relay/paths.h"
 #include "launch/chore.h"
+#include "launch/gate/protocol.h"
 #include "launch/network/channel.h"
-#include "launch/network/protocol.h"
 #include "launch/run/narrow.h"
 #include "verify/image.h"
 
@@ -51,7 +51,6 @@ static bool start_gate(struct arena *arena, struct network *network, struct erro
     const char *arguments[2] = {0};
     const char *folder;
     AUTO_CLOSE int setup = memfd_create("gate-setup", MFD_CLOEXEC);
-    int link[2];
     int events[2];
 
     if (!process_sibling(arena, "hutch-gate", &arguments[0], err) ||
@@ -60,16 +59,13 @@ static bool start_gate(struct arena *arena, struct network *network, struct erro
         return false;
     AUTO_CLOSE int shares =
         open(path_join(arena, folder, "shares-1"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (shares < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) < 0 ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, events) < 0)
+    if (shares < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, events) < 0)
         return error_system(err, "can't prepare the gate");
-    network->port_fd = link[0];
     network->events_fd = events[0];
 
-    const int fds[GATE_FD_COUNT] = {setup, -1, STDERR_FILENO, link[1], events[1], shares};
+    const int fds[GATE_FD_COUNT] = {setup, -1, STDERR_FILENO, events[1], shares};
     const struct process_plan plan = {arguments, environment, fds, GATE_FD_COUNT};
     bool has_started = process_start(&plan, &network->gate, err);
-    fd_close(&link[1]);
     fd_close(&events[1]);
     return has_started && channel_order(network, (struct bytes){0}, err);
 }
@@ -78,6 +74,7 @@ bool network_start(struct arena *arena, struct network *network, struct error *e
 {
     const struct plan *plan = network->permit->plan;
 
+    network->port_fd = network->link_fd = -1;
     LIST_EACH (binding, &network->permit->bindings) {
         const struct grant *grant = binding->grant;
 

@@ -1,4 +1,8 @@
 /* Changes to a run's grants while it runs: revoking, moving between bands, and the end. */
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/file.h"
 #include "base/text.h"
 #include "launch/audit/audit.h"
 #include "launch/network/channel.h"
@@ -25,7 +29,7 @@ static bool enforce_permit(struct network *network, struct error *err)
     struct json_writer json = {.out = &order};
 
     json_begin_object(&json, NULL);
-    json_put_text(&json, "order", "permit");
+    json_put_text(&json, "instruction", "permit");
     channel_put_permit(&json, network->permit);
     json_end_object(&json);
     return order_or_close(network, buffer_bytes(&order), err);
@@ -88,14 +92,43 @@ bool network_band(struct network *network, const char *band, struct error *err)
     return enforce_permit(network, err);
 }
 
-bool network_reset(struct network *network, struct error *err)
+bool network_make_link(struct network *network, struct error *err)
 {
-    return order_or_close(network, bytes_of_text("{\"order\":\"reset\"}"), err);
+    int ends[2];
+
+    if (!network->has_port)
+        return true;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_system(err, "can't make the guest's link");
+    fd_close(&network->port_fd);
+    fd_close(&network->link_fd);
+    network->port_fd = ends[0];
+    network->link_fd = ends[1];
+    return true;
+}
+
+bool network_attach(struct network *network, struct error *err)
+{
+    AUTO_CLOSE int link = take_fd(&network->link_fd);
+    char text[] = "{\"instruction\":\"attach\"}";
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof link)] = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){text, strlen(text)},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+
+    *rights = (struct cmsghdr){CMSG_LEN(sizeof link), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), &link, sizeof link);
+    if (network->gate)
+        sendmsg(network->events_fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+    return order_or_close(network, (struct bytes){0}, err);
 }
 
 bool network_finish(struct network *network, struct error *err)
 {
-    bool has_finished = order_or_close(network, bytes_of_text("{\"order\":\"finish\"}"), err);
+    bool has_finished =
+        order_or_close(network, bytes_of_text("{\"instruction\":\"finish\",\"linger\":true}"), err);
 
     network_stop(network);
     return has_finished;

@@ -158,6 +158,9 @@ bool run_launch(struct run *run, enum machine_start start, struct error *err)
         monitor_close(&run->monitor);
     wire_free(&run->session.wire);
     run->monitor_plan.machine.start = start;
+    if (!network_make_link(&run->network, err))
+        return false;
+    run->monitor_plan.network_fd = run->network.port_fd;
     if (!monitor_start(&arena, &run->monitor_plan, &run->monitor, err))
         return false;
     run->session.wire = (struct wire){.fd = run->monitor.wire_fd};
@@ -186,7 +189,6 @@ static bool launch(struct run *run, const struct jail_facts *facts, struct error
         .image = &run->verified,
         .jail = &run->jail,
         .ceilings = &run->ceilings,
-        .network_fd = run->network.port_fd,
     };
     run->session =
         (struct session){.outputs = &run->data.outputs, .output_limit = run->permit.limits.output};

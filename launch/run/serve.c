@@ -100,7 +100,11 @@ static void start_application(struct loop *loop)
     if (start.layout == WIRE_LAYOUT_TERMINAL)
         start.terminal = stdio_terminal_size();
     stdio_make_raw(&run->stdio);
-    if (run->request->from)
+
+    struct error err;
+    if (!network_attach(&run->network, &err))
+        end(run, ENDING_HOST_FAILURE, RUN_STATUS_FAILED, NULL, &err);
+    else if (run->request->from)
         session_reset(&run->session, true);
     else
         session_start(&run->session, &run->setup, start, run->permit.plan->workdir);
@@ -180,7 +184,7 @@ static bool roll_back(struct loop *loop, struct error *err)
         return false;
     }
     if (!data_reopen_volumes(&run->data, err) || !run_launch(run, MACHINE_IS_RESTORED, err) ||
-        !network_reset(&run->network, err)) {
+        !network_attach(&run->network, err)) {
         end(run, ENDING_HOST_FAILURE, RUN_STATUS_FAILED, NULL, err);
         return false;
     }

@@ -2,14 +2,14 @@
 #include <string.h>
 
 #include "base/digest.h"
-#include "launch/gate/frames.h"
 #include "launch/gate/host.h"
+#include "launch/gate/link_frames.h"
 #include "tests/support/fuzz.h"
 
 static void check_name(struct bytes text)
 {
     struct destination destination;
-    struct host again;
+    struct host_name again;
 
     if (destination_parse(text, &destination))
         fuzz_require(host_parse(bytes_of_text(destination.host.s), &again) &&
@@ -18,26 +18,27 @@ static void check_name(struct bytes text)
 
 static struct digest read_in_steps(struct bytes bytes, size_t step)
 {
-    enum frames_result result = FRAMES_NONE;
+    enum link_frames_result result = FRAMES_NONE;
     struct hasher hasher = hasher_start();
-    struct frames frames = {0};
-    struct frame frame;
+    struct link_frames frames = {0};
+    struct link_frame frame;
 
+    memcpy(frames.challenge, "a challenge.", sizeof frames.challenge);
     for (size_t at = 0; at < bytes.size && result != FRAMES_BROKEN; at += step) {
         buffer_append(&frames.in, bytes.data + at, SMALLER(step, bytes.size - at));
-        while ((result = frames_next(&frames, &frame)) != FRAMES_NONE && result != FRAMES_BROKEN) {
-            if (result == FRAMES_GREETING)
+        while ((result = link_frames_next(&frames, &frame)) != FRAMES_NONE &&
+               result != FRAMES_BROKEN) {
+            if (result != FRAMES_FRAME)
                 continue;
             fuzz_require(frame.type == LINK_LOOKUP || frame.stream < LINK_STREAM_COUNT);
             hasher_add(&hasher, &frame.type, sizeof frame.type);
             hasher_add(&hasher, frame.payload.data, frame.payload.size);
             check_name(frame.payload);
         }
-        fuzz_require(result == FRAMES_BROKEN ||
+        fuzz_require(result == FRAMES_BROKEN || (frames.version == 1 && !frames.is_open) ||
                      frames.in.size < sizeof(struct link_header) + LINK_PAYLOAD_MAX);
     }
-    buffer_free(&frames.in);
-    buffer_free(&frames.out);
+    link_frames_free(&frames);
     return hasher_finish(&hasher);
 }
 

@@ -3,32 +3,23 @@
  * setup makes a grant active that is gone, and no bytes in that file lift a cap or stall for long.
  */
 #include <errno.h>
-#include <netdb.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "launch/gate/orders.h"
+#include "launch/gate/instructions.h"
+#include "launch/gate/protocol.h"
 #include "launch/gate/setup.h"
-#include "launch/network/protocol.h"
 #include "tests/support/scratch.h"
 
-/* These take the place of the C library's, so that no input reaches a network. */
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
-                struct addrinfo **list)
-{
-    (void)name, (void)service, (void)hints, (void)list;
-    return EAI_FAIL;
-}
-
+/* This takes the place of the C library's, so that no input reaches a network. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int socket(int family, int type, int protocol)
 {
     (void)family, (void)type, (void)protocol;
     errno = EACCES;
     return -1;
 }
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 static void read_as_shares(struct bytes bytes)
 {
@@ -63,6 +54,7 @@ static void release(struct gate *gate)
     if (gate->shares.table)
         munmap(gate->shares.table, (size_t)lseek(GATE_SHARES_FD, 0, SEEK_END));
     fd_close(&gate->epoll);
+    resolver_stop(&gate->resolver);
     SSL_CTX_free(gate->tls.toward_guest);
     SSL_CTX_free(gate->tls.toward_server);
     rules_free(&gate->rules);

@@ -30,13 +30,15 @@ static struct link_header receive_frame(void)
 static void greet(void)
 {
     struct link_greeting greeting = {0};
+    struct link_answer reply;
 
     if (port >= 0)
         return;
     port = device_open(WIRE_NETWORK_PORT);
     memcpy(greeting.magic, LINK_MAGIC, sizeof greeting.magic);
     write_whole(port, &greeting, sizeof greeting);
-    read_whole(port, &greeting, sizeof greeting);
+    read_whole(port, &reply, sizeof reply);
+    write_whole(port, reply.challenge, sizeof reply.challenge);
     while (receive_frame().type != LINK_READY)
         continue;
 }

@@ -71,20 +71,35 @@ def records_for(name, kind):
     return [socket.inet_aton(address) for address in found] if kind == 1 else []
 
 
+def reply_to(packet, is_tcp):
+    """A name that starts with "silent" gets none, and one with "long" a whole one only over TCP."""
+    labels, at = [], 12
+    while packet[at]:
+        labels.append(packet[at + 1 : at + 1 + packet[at]].decode())
+        at += 1 + packet[at]
+    name, (kind,) = ".".join(labels), struct.unpack_from(">H", packet, at + 1)
+    queries.append(name)
+    is_cut = labels[0] == "long" and not is_tcp
+    flags, records = (0x8380, []) if is_cut else (0x8180, records_for(name, kind))
+    reply = packet[:2] + struct.pack(">5H", flags, 1, len(records), 0, 0) + packet[12 : at + 5]
+    for data in records:
+        reply += struct.pack(">HHHIH", 0xC00C, kind, 1, 0, len(data)) + data
+    return None if labels[0] == "silent" else reply
+
+
 def answer_queries(server):
     while True:
         packet, client = server.recvfrom(512)
-        labels, at = [], 12
-        while packet[at]:
-            labels.append(packet[at + 1 : at + 1 + packet[at]].decode())
-            at += 1 + packet[at]
-        name, (kind,) = ".".join(labels), struct.unpack_from(">H", packet, at + 1)
-        queries.append(name)
-        records = records_for(name, kind)
-        reply = packet[:2] + struct.pack(">5H", 0x8180, 1, len(records), 0, 0) + packet[12 : at + 5]
-        for data in records:
-            reply += struct.pack(">HHHIH", 0xC00C, kind, 1, 0, len(data)) + data
-        server.sendto(reply, client)
+        if reply := reply_to(packet, False):
+            server.sendto(reply, client)
+
+
+def answer_queries_over_tcp(listener):
+    while True:
+        with listener.accept()[0] as connection, connection.makefile("rb") as reader:
+            while packet := reader.read(int.from_bytes(reader.read(2))):
+                reply = reply_to(packet, True)
+                connection.sendall(len(reply).to_bytes(2) + reply)
 
 
 def certify(name, key, issuer, issuer_key, extension):
@@ -144,6 +159,7 @@ def enter():
     resolver = socket.socket(type=socket.SOCK_DGRAM)
     resolver.bind(("127.0.0.53", 53))
     in_background(answer_queries, resolver)
+    in_background(answer_queries_over_tcp, socket.create_server(("127.0.0.53", 53)))
     context = make_authority("island")
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         del os.environ[name]

@@ -1,4 +1,4 @@
-"""Runs the real hutch-gate with no guest: this plays both its launcher and its relay."""
+"""Runs the real hutch-gate with no guest: this plays both its supervisor and its relay."""
 
 import contextlib
 import http.client
@@ -17,7 +17,8 @@ import unittest
 import island
 
 OPEN, DATA, CREDIT, END, CLOSE, LOOKUP, REFUSED, FLUSH, ANSWER, ROUTE, FILE, READY = range(1, 13)
-GREETING = b"hutch-link-1" + b"twelve bytes"
+ABANDON, DRAIN = 13, 14
+GREETINGS = {1: b"hutch-link-1twelve bytes", 2: b"hutch-link-2twelve bytes" + bytes(4)}
 WINDOW, PAYLOAD_MAX = 256 * 1024, 64 * 1024
 
 
@@ -81,24 +82,23 @@ class Stream:
 
 
 class Gate:
-    def __init__(self, grants, values=None, refuse=(), **setup):
+    def __init__(self, grants, values=None, refuse=(), version=2, attach=True, **setup):
         self.names = [grant["name"] for grant in grants]
         self.events, self.notices, self.files, self.streams = [], [], {}, {}
         self.outcomes, self.answers = queue.Queue(), queue.Queue()
         self.refuse, self.numbers, self.lock = refuse, itertools.count(), threading.Lock()
-        self.sending = threading.Lock()
-        self.link, link = socket.socketpair()
+        self.sending, self.version = threading.Lock(), version
         self.control, control = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        document = {"protocol": 1, "plan": plan_with(grants), "active": self.names}
+        document = {"protocol": 2, "plan": plan_with(grants), "active": self.names}
         document |= {"private": [island.OPEN_RANGE], "values": values or {}} | setup
-        with link, control, tempfile.TemporaryFile("w+") as given, open("shares", "a+") as shares:
+        with control, tempfile.TemporaryFile("w+") as given, open("shares", "a+") as shares:
             json.dump(document, given)
             given.seek(0)
-            self.pid = self.spawn({0: given, 3: link, 4: control, 5: shares})
+            self.pid = self.spawn({0: given, 3: control, 4: shares})
         island.in_background(self.serve)
         self.error = self.outcomes.get(timeout=island.PATIENCE).get("error")
-        if not self.error:
-            island.in_background(self.listen)
+        if attach and not self.error:
+            self.attach()
             self.greet()
 
     @staticmethod
@@ -124,11 +124,16 @@ class Gate:
                 self.control.send(json.dumps({"ok": is_done, "token": "a.b.c"}).encode())
         self.outcomes.put({"error": "gone"})
 
-    def listen(self):
-        with contextlib.suppress(OSError), self.link.makefile("rb") as reader:
+    def listen(self, link):
+        with contextlib.suppress(OSError), link.makefile("rb") as reader:
             while len(head := reader.read(8)) == 8:
-                if head == GREETING[:8]:
-                    reader.read(len(GREETING) - 8)
+                if head == b"hutch-li":
+                    greeting = GREETINGS[self.version]
+                    is_ours = head + reader.read(len(greeting) - 8) == greeting
+                    # In version 1, an OPEN and a CLOSE follow, and a relay returns the CLOSE.
+                    response = reader.read(18)[10:] if self.version == 1 else reader.read(12)
+                    if is_ours:
+                        link.sendall(response)
                     continue
                 kind, number, size = struct.unpack("<HHI", head)
                 payload = reader.read(size)
@@ -140,26 +145,33 @@ class Gate:
                 elif kind in (DATA, CREDIT, END, CLOSE) and number in self.streams:
                     self.streams[number].hear(kind, payload)
 
+    def attach(self):
+        self.link, theirs = socket.socketpair()
+        self.streams, self.numbers = {}, itertools.count()
+        with theirs:
+            assert self.instruct("attach", [theirs.fileno()]) == {"done": True}
+        return island.in_background(self.listen, self.link)
+
     def greet(self, stale=b""):
-        self.link.sendall(stale + GREETING)
+        self.link.sendall(stale + GREETINGS[self.version])
         self.answers.get(timeout=island.PATIENCE)
 
     def send(self, kind, number=0, payload=b""):
         with self.sending:
             self.link.sendall(struct.pack("<HHI", kind, number, len(payload)) + payload)
 
-    def order(self, name, **members):
-        self.control.send(json.dumps({"order": name} | members).encode())
+    def instruct(self, name, fds=(), **members):
+        socket.send_fds(self.control, [json.dumps({"instruction": name} | members).encode()], fds)
         return self.outcomes.get(timeout=island.PATIENCE)
 
     def revoke(self, grant):
         self.names.remove(grant)
-        assert self.order("permit", active=self.names, gone=[grant]) == {"done": True}
+        assert self.instruct("permit", active=self.names, gone=[grant]) == {"done": True}
 
     def stop(self):
         """Returns the gate's exit status."""
         with contextlib.suppress(OSError):
-            self.order("finish")
+            self.instruct("finish", linger=True)
         self.control.close()
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
 
@@ -167,11 +179,13 @@ class Gate:
         self.send(LOOKUP, 0, name.encode())
         return list(memoryview(self.answers.get(timeout=island.PATIENCE)).cast("H"))
 
-    def open(self, host, port):
+    def open(self, host, port, by_hand=False):
+        """With BY_HAND the caller sends the stream's frames."""
         stream = Stream(self, next(self.numbers))
         self.streams[stream.number] = stream
         self.send(OPEN, stream.number, struct.pack("<H", port) + host.encode())
-        stream.start()
+        if not by_hand:
+            stream.start()
         return stream
 
     def connect(self, host, port, tls=False, server_name=None):

@@ -104,6 +104,30 @@ class Names(GateTest):
         self.assert_reset(gate, gate.open("web.test", 9), "unreachable", "failed")
         self.assertIn("Connection refused", gate.notices[-1])
 
+    def test_the_hosts_file_and_search_domains(self):
+        for name, text in {
+            "hosts": f"{island.SERVER} listed.test\n",
+            "resolv.conf": "nameserver 127.0.0.53\nsearch corp.test\n",
+        }.items():
+            self.addCleanup(Path(name).write_text, Path(name).read_text())
+            Path(name).write_text(text)
+        grant = egress("a", "listed.test:7", "localhost:7", "short:7")
+        gate = self.gate(grant, private=[island.OPEN_RANGE, "127.0.0.1"])
+        island.queries.clear()
+        for name in ("listed.test", "localhost", "short"):
+            self.assertEqual(echoed(gate, name), b"ping")
+        self.assertEqual(set(island.queries), {"short.corp.test"})
+
+    def test_names_that_get_no_answer_delay_no_other(self):
+        gate = self.gate(egress("a", "*.test:7"))
+        silent = [gate.open(f"silent.n{number}.test", ECHO) for number in range(20)]
+        self.assertEqual(echoed(gate, "web.test"), b"ping")
+        self.assertEqual(gate.rules("failed"), [])
+        self.assert_reset(gate, silent[0], "unresolved", "failed")
+
+    def test_an_answer_that_needs_tcp(self):
+        self.assertEqual(echoed(self.gate(egress("a", "*.test:7")), "long.test"), b"ping")
+
     def test_nothing_happens_without_its_record(self):
         for event in ("resolve", "connect"):
             gate = self.gate(egress("a", "*.test:7"), refuse=[event])
@@ -173,31 +197,31 @@ class Streams(GateTest):
         kept.sendall(b"still")
         self.assertEqual(kept.recv(10), b"still")
 
-    def test_a_reset_keeps_the_authority_and_what_is_revoked(self):
+    def test_a_new_link_keeps_the_authority_and_what_is_revoked(self):
         gate = self.gate(egress("a", "web.test:80", requests=["GET /*"]), egress("b", "web.test:7"))
         stream, authority = gate.open("web.test", 80), gate.files.pop("ca.pem")
         gate.revoke("b")
         gate.lookup("web.test")
         gate.link.sendall(struct.pack("<HHI", rig.DATA, stream.number, 100) + b"half a frame")
-        self.assertEqual(gate.order("reset"), {"done": True})
-        gate.numbers = iter(range(10))
+        gate.attach()
         gate.greet(stale=b"the rest of some older frame")
         self.assertEqual(gate.files["ca.pem"], authority)
         self.assertEqual(gate.get("web.test", port=80), (200, b"hello"))
         self.assert_reset(gate, gate.open("web.test", ECHO), "grant-not-in-force")
 
     def test_a_guest_that_breaks_the_link_loses_it(self):
-        opening = (rig.OPEN, 0, b"\xbb\x01web.test")
+        first = (rig.OPEN, 0, b"\xbb\x01web.test")
         almost_a_hello = (rig.DATA, 0, b"\x16")
         for frames in (
             [(99, 0, b"")],
             [(rig.FILE, 0, b"x\0y")],
             [(rig.DATA, 5, b"no such stream")],
             [(rig.OPEN, 1024, b"\7\0web.test")],
-            [opening, opening],
-            [opening, (rig.CREDIT, 0, b"\1\0\0\0")],
-            [opening, (rig.END, 0, b""), almost_a_hello],
-            [opening, (rig.CLOSE, 0, b""), almost_a_hello],
+            [first, first],
+            [first, (rig.ABANDON, 0, b"")],
+            [first, (rig.CREDIT, 0, b"\1\0\0\0")],
+            [first, (rig.END, 0, b""), almost_a_hello],
+            [first, (rig.CLOSE, 0, b""), almost_a_hello],
             [(rig.OPEN, 0, b"\7\0denied.test")] + [(rig.DATA, 0, bytes(65536))] * 5,
         ):
             with self.subTest(frames=[kind for kind, _, _ in frames]):
@@ -286,15 +310,14 @@ class Proxy(GateTest):
 class Confinement(GateTest):
     def test_it_keeps_nothing_of_the_host(self):
         process = Path(f"/proc/{self.gate(egress('a', 'web.test:7')).pid}")
-        for thread in (process / "task").iterdir():
-            status = dict(re.findall(r"(\w+):\s*(.*)", (thread / "status").read_text()))
-            self.assertEqual((status["Seccomp"], status["NoNewPrivs"]), ("2", "1"))
-            self.assertEqual(int(status["CapPrm"], 16), 0)
-            self.assertNotIn("0", status["Uid"].split())
+        status = dict(re.findall(r"(\w+):\s*(.*)", (process / "status").read_text()))
+        self.assertEqual((status["Seccomp"], status["NoNewPrivs"]), ("2", "1"))
+        self.assertEqual((int(status["CapPrm"], 16), status["Threads"]), (0, "1"))
+        self.assertNotIn("0", status["Uid"].split())
         (root,) = (process / "mountinfo").read_text().splitlines()
         self.assertRegex(root, r" / ro,nosuid,nodev,noexec.* tmpfs ")
 
     def test_bad_listen_values(self):
-        grant = {"name": "door", "kind": "listen", "port": 80}
+        grant = {"name": "web", "kind": "listen", "port": 80}
         for value, cause in {"http": "no address", "70000": "no address", "9443": "in use"}.items():
-            self.assertIn(cause, self.gate(grant, values={"door": value}, status=1).error)
+            self.assertIn(cause, self.gate(grant, values={"web": value}, status=1).error)

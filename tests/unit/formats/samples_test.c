@@ -12,10 +12,10 @@
 #include "builder/store/checksum.h"
 #include "builder/store/store.h"
 #include "launch/audit/audit.h"
-#include "launch/gate/orders.h"
+#include "launch/gate/instructions.h"
+#include "launch/gate/protocol.h"
 #include "launch/gate/setup.h"
 #include "launch/network/channel.h"
-#include "launch/network/protocol.h"
 #include "launch/oci/container.h"
 #include "launch/run/narrow.h"
 #include "tests/support/keys.h"
@@ -41,7 +41,7 @@ TEST(a_gate_takes_its_setup_and_its_shares)
                      sizeof shares);
     assert_int_equal(dup2(memfd_create("shares", 0), GATE_SHARES_FD), GATE_SHARES_FD);
     assert_succeeds(fd_write(GATE_SHARES_FD, shares, sizeof shares, &err), &err);
-    assert_succeeds(setup_gate(&gate, sample_read(&arena, "gate-1/setup.json"), &err), &err);
+    assert_succeeds(setup_gate(&gate, sample_read(&arena, "gate-2/setup.json"), &err), &err);
     assert_int_equal(gate.policy.run_traffic.connections, 64);
     assert_string_equal(gate.policy.private_ranges.items[0].text, "10.1.0.0/16");
     assert_true(gate.rules.active & bit_of(&gate, "api"));
@@ -52,9 +52,9 @@ TEST(a_gate_takes_its_setup_and_its_shares)
                           gate.policy.destination_traffic.rate, 1000};
     assert_int_equal(meter_available(&meter, 1000000000), 5);
 
-    assert_succeeds(json_parse(&arena, sample_read(&arena, "gate-1/to-gate.jsonl"), &permit, &err),
+    assert_succeeds(json_parse(&arena, sample_read(&arena, "gate-2/to-gate.jsonl"), &permit, &err),
                     &err);
-    orders_apply_permit(&gate, permit);
+    instructions_apply_permit(&gate, permit);
     assert_int_equal(gate.rules.active, bit_of(&gate, "level") | bit_of(&gate, "logs"));
 }
 
@@ -63,7 +63,7 @@ TEST(a_launcher_takes_a_gates_messages)
     AUTO_AUDIT struct audit audit = {
         .path = "log", .fd = memfd_create("log", MFD_CLOEXEC), .key = test_key(1)};
     struct strings messages =
-        strings_split(&arena, sample_read(&arena, "gate-1/to-launcher.jsonl").data, "\n");
+        strings_split(&arena, sample_read(&arena, "gate-2/to-supervisor.jsonl").data, "\n");
     struct permit permit = {0};
     int ends[2];
 

@@ -6,7 +6,7 @@
 static bool host_matches(const char *pattern_text, const char *name)
 {
     struct destination_pattern pattern;
-    struct host host;
+    struct host_name host;
 
     assert_true(pattern_parse(pattern_text, &pattern));
     return host_parse(bytes_of_text(name), &host) && pattern_matches_host(&pattern, &host);
@@ -31,7 +31,7 @@ TEST(only_dotted_decimal_is_an_address)
 {
     const char *const disguised[] = {"0x7f.1", "2130706433", "127.1", "0177.0.0.1", "::1"};
     struct destination_pattern pattern;
-    struct host host;
+    struct host_name host;
 
     for (size_t i = 0; i < COUNT_OF(disguised); i++)
         assert_false(host_parse(bytes_of_text(disguised[i]), &host));

@@ -1,5 +1,5 @@
 /*
- * What the launcher and hutch-gate agree on. They come from one build, and check that they do.
+ * What the supervisor and hutch-gate agree on. They come from one build, and check that they do.
  *
  * The gate's stdin is a JSON document with its whole setup. After that they exchange JSON objects
  * over a packet socket. The gate asks, and waits for {"ok":true} or {"ok":false}:
@@ -8,22 +8,29 @@
  *     {"notice":TEXT}       tell the operator
  *     {"renew":GRANT}       sign a fresh identity, which comes back as "token"
  *
- * The launcher gives one order at a time, and serves the gate until {"done":true} or
- * {"error":TEXT}. Starting the gate counts as the first order.
+ * The supervisor gives one instruction at a time, and serves the gate until {"done":true} or
+ * {"error":TEXT,"help":TEXT}, after which the gate exits. Starting the gate counts as the first.
  *
- *     {"order":"permit","active":[GRANT...],"gone":[GRANT...]}
- *     {"order":"reset"}
- *     {"order":"finish"}
+ *     {"instruction":"permit","active":[GRANT...],"gone":[GRANT...]}
+ *
+ *     {"instruction":"attach"}
+ *         Carries one descriptor: a stream socket that leads to the guest's relay. The gate does
+ *         nothing for the guest before the first. A later one resets every connection and replaces
+ *         the link; the CA, what is revoked and what is spent all stay.
+ *
+ *     {"instruction":"finish","linger":BOOL}
+ *         The gate records its totals and exits. With "linger" it first lets the guest's last bytes
+ *         out, for up to two seconds; without, it resets every connection.
  */
 #pragma once
 
 #include "verify/plan.h"
 
-#define GATE_PROTOCOL 1
+#define GATE_PROTOCOL 2
 
-enum { GATE_LINK_FD = 3, GATE_LAUNCHER_FD, GATE_SHARES_FD, GATE_FD_COUNT };
+enum { GATE_SUPERVISOR_FD = 3, GATE_SHARES_FD, GATE_FD_COUNT };
 
-/* Above the longest order (64 names) and the longest event (a name and a cut path). */
+/* Above the longest instruction (64 names) and the longest event (a name and a cut path). */
 #define GATE_MESSAGE_MAX 16384
 
 /* Servers commonly refuse header lines above 8 KiB. */

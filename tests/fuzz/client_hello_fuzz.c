@@ -4,7 +4,7 @@
 #include <openssl/ssl.h>
 #include <string.h>
 
-#include "launch/gate/opening.h"
+#include "launch/gate/client_hello.h"
 #include "tests/support/fuzz.h"
 
 static const struct destination granted = {{"web.test"}, 443};
@@ -14,7 +14,7 @@ static int check_name(SSL *session, int *alert, void *unused)
     /* After the lengths of the list and of the name, and the name's type. */
     enum { NAME_OFFSET = 5 };
     const uint8_t *extension;
-    struct host named;
+    struct host_name named;
     size_t size;
 
     (void)unused;
@@ -30,11 +30,12 @@ static int check_name(SSL *session, int *alert, void *unused)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static SSL_CTX *context;
-    struct host named;
-    enum opening opening = opening_judge((struct bytes){(char *)data, size}, &granted, &named);
+    struct host_name named;
+    enum client_hello hello =
+        client_hello_judge((struct bytes){(char *)data, size}, &granted, &named);
 
-    fuzz_require(opening != OPENING_PLAIN);
-    if (opening != OPENING_TLS)
+    fuzz_require(hello != HELLO_ABSENT);
+    if (hello != HELLO_ALLOWED)
         return 0;
     if (!context) {
         context = SSL_CTX_new(TLS_server_method());

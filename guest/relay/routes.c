@@ -14,21 +14,21 @@
 #include "guest/relay/relay.h"
 
 enum {
-    /* Pairs of name and port. Past that, as under a wildcard, the oldest name's door closes. */
-    DOORS_MAX = 1024,
+    /* Pairs of name and port. Past that, as under a wildcard, the oldest name's route closes. */
+    ROUTES_MAX = 1024,
 
     LOOPBACK_INTERFACE = 1,
     HEADERS_SIZE = 64,
 };
 
-static struct door {
+static struct relay_route {
     int fd;
     uint32_t address;
     uint16_t port;
     char host[LINK_NAME_MAX + 1];
-} doors[DOORS_MAX];
+} routes[ROUTES_MAX];
 
-static size_t door_count;
+static size_t route_count;
 static int refusals;
 
 /* ip route add local default dev lo */
@@ -83,7 +83,7 @@ static bool watch_refusals(void)
            relay_watch(refusals, EPOLLIN, SOURCE_REFUSALS, 0);
 }
 
-void doors_start(void)
+void routes_start(void)
 {
     relay_need(make_all_addresses_local(), "add its route");
     relay_need(watch_refusals(), "watch for refused connections");
@@ -99,28 +99,28 @@ static uint32_t fixed_address(const char *host)
     return inet_pton(AF_INET, host, &address) == 1 ? ntohl(address.s_addr) : 0;
 }
 
-/* With the port 0, any of HOST's doors. */
-static const struct door *find_door(const char *host, uint16_t port)
+/* With the port 0, any of HOST's routes. */
+static const struct relay_route *find_route(const char *host, uint16_t port)
 {
-    for (size_t i = 0; i < door_count; i++)
-        if ((port == 0 || doors[i].port == port) && strcmp(doors[i].host, host) == 0)
-            return &doors[i];
+    for (size_t i = 0; i < route_count; i++)
+        if ((port == 0 || routes[i].port == port) && strcmp(routes[i].host, host) == 0)
+            return &routes[i];
     return NULL;
 }
 
-static struct door *spare_door(void)
+static struct relay_route *spare_route(void)
 {
     static size_t oldest;
 
-    if (door_count < DOORS_MAX)
-        return &doors[door_count++];
-    for (size_t tries = 0; tries < DOORS_MAX && fixed_address(doors[oldest].host); tries++)
-        oldest = (oldest + 1) % DOORS_MAX;
+    if (route_count < ROUTES_MAX)
+        return &routes[route_count++];
+    for (size_t tries = 0; tries < ROUTES_MAX && fixed_address(routes[oldest].host); tries++)
+        oldest = (oldest + 1) % ROUTES_MAX;
 
-    struct door *door = &doors[oldest];
-    oldest = (oldest + 1) % DOORS_MAX;
-    close(door->fd);
-    return door;
+    struct relay_route *route = &routes[oldest];
+    oldest = (oldest + 1) % ROUTES_MAX;
+    close(route->fd);
+    return route;
 }
 
 static bool set_option(int fd, int level, int name, int value)
@@ -147,10 +147,10 @@ static int listen_at(uint32_t address, uint16_t port)
     return -1;
 }
 
-uint32_t doors_open(const char *host, const char *ports, size_t size)
+uint32_t routes_open(const char *host, const char *ports, size_t size)
 {
     static uint32_t given;
-    const struct door *known = find_door(host, 0);
+    const struct relay_route *known = find_route(host, 0);
     uint32_t address = known ? known->address : fixed_address(host);
     uint16_t port;
 
@@ -158,33 +158,34 @@ uint32_t doors_open(const char *host, const char *ports, size_t size)
         address = RELAY_HOST_ADDRESS + 1 + given++ % (RELAY_NETWORK_SIZE - 2);
     for (size_t at = 0; at + sizeof port <= size; at += sizeof port) {
         memcpy(&port, ports + at, sizeof port);
-        if (find_door(host, port))
+        if (find_route(host, port))
             continue;
-        struct door *door = spare_door();
-        *door = (struct door){.address = address, .port = port, .fd = listen_at(address, port)};
-        snprintf(door->host, sizeof door->host, "%s", host);
-        relay_watch(door->fd, EPOLLIN, SOURCE_DOOR, (uint32_t)(door - doors));
+        struct relay_route *route = spare_route();
+        *route =
+            (struct relay_route){.address = address, .port = port, .fd = listen_at(address, port)};
+        snprintf(route->host, sizeof route->host, "%s", host);
+        relay_watch(route->fd, EPOLLIN, SOURCE_ROUTE, (uint32_t)(route - routes));
     }
     return address;
 }
 
-void doors_close_all(void)
+void routes_close_all(void)
 {
-    while (door_count > 0)
-        close(doors[--door_count].fd);
+    while (route_count > 0)
+        close(routes[--route_count].fd);
 }
 
-void doors_accept(uint32_t index)
+void routes_accept(uint32_t index)
 {
-    int fd = index < door_count ? accept4(doors[index].fd, NULL, NULL, SOCK_NONBLOCK) : -1;
+    int fd = index < route_count ? accept4(routes[index].fd, NULL, NULL, SOCK_NONBLOCK) : -1;
 
     if (fd >= 0) {
         set_option(fd, IPPROTO_TCP, TCP_REPAIR, TCP_REPAIR_OFF_NO_WP);
-        streams_open(fd, doors[index].host, doors[index].port);
+        streams_open(fd, routes[index].host, routes[index].port);
     }
 }
 
-void doors_report_refusals(void)
+void routes_report_refusals(void)
 {
     struct {
         struct iphdr ip;
@@ -195,8 +196,8 @@ void doors_report_refusals(void)
     if (recv(refusals, &reset, sizeof reset, 0) != sizeof reset)
         return;
     const char *host = inet_ntop(AF_INET, &reset.ip.saddr, dotted, sizeof dotted);
-    for (size_t i = 0; i < door_count; i++)
-        if (doors[i].address == ntohl(reset.ip.saddr))
-            host = doors[i].host;
+    for (size_t i = 0; i < route_count; i++)
+        if (routes[i].address == ntohl(reset.ip.saddr))
+            host = routes[i].host;
     port_send_destination(LINK_REFUSED, 0, host, ntohs(reset.tcp.th_sport));
 }

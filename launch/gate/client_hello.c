@@ -1,5 +1,5 @@
 /* Reads the server name out of a TLS ClientHello (RFC 8446, RFC 6066). */
-#include "launch/gate/opening.h"
+#include "launch/gate/client_hello.h"
 
 #include "base/cursor.h"
 #include "base/text.h"
@@ -42,7 +42,7 @@ static bool is_used_up(const struct cursor *cursor)
     return !cursor->overrun && cursor->rest.size == 0;
 }
 
-static bool read_server_name(struct cursor extension, struct host *host_out)
+static bool read_server_name(struct cursor extension, struct host_name *host_out)
 {
     struct cursor names = take_vector(&extension, 2);
     uint64_t type = cursor_big_endian(&names, 1);
@@ -52,15 +52,15 @@ static bool read_server_name(struct cursor extension, struct host *host_out)
            host_parse(name.rest, host_out);
 }
 
-static enum opening judge_hello(struct cursor hello, const struct host *granted,
-                                struct host *named_out)
+static enum client_hello judge_hello(struct cursor hello, const struct host_name *granted,
+                                     struct host_name *named_out)
 {
     cursor_take(&hello, VERSION_AND_RANDOM_SIZE);
     take_vector(&hello, 1); /* session id */
     take_vector(&hello, 2); /* cipher suites */
     take_vector(&hello, 1); /* compression methods */
     if (is_used_up(&hello))
-        return OPENING_TLS;
+        return HELLO_ALLOWED;
 
     struct cursor extensions = take_vector(&hello, 2);
     while (extensions.rest.size > 0 && !extensions.overrun) {
@@ -70,15 +70,15 @@ static enum opening judge_hello(struct cursor hello, const struct host *granted,
         if (type != EXTENSION_SERVER_NAME)
             continue;
         if (!read_server_name(extension, named_out))
-            return OPENING_MALFORMED;
+            return HELLO_MALFORMED;
         if (!text_equal(named_out->s, granted->s))
-            return OPENING_OTHER_NAME;
+            return HELLO_OTHER_NAME;
     }
-    return is_used_up(&hello) && is_used_up(&extensions) ? OPENING_TLS : OPENING_MALFORMED;
+    return is_used_up(&hello) && is_used_up(&extensions) ? HELLO_ALLOWED : HELLO_MALFORMED;
 }
 
-static enum opening judge_records(struct bytes bytes, const struct host *granted,
-                                  struct host *named_out)
+static enum client_hello judge_records(struct bytes bytes, const struct host_name *granted,
+                                       struct host_name *named_out)
 {
     AUTO_BUFFER struct buffer handshake = {0};
     struct cursor records = cursor_over(bytes);
@@ -89,32 +89,31 @@ static enum opening judge_records(struct bytes bytes, const struct host *granted
         struct cursor record = take_vector(&records, 2);
 
         if (records.overrun)
-            return bytes.size < OPENING_MAX ? OPENING_UNKNOWN : OPENING_MALFORMED;
+            return bytes.size < HELLO_MAX ? HELLO_UNKNOWN : HELLO_MALFORMED;
         if (type != RECORD_HANDSHAKE || record.rest.size == 0)
-            return OPENING_MALFORMED;
+            return HELLO_MALFORMED;
         buffer_append(&handshake, record.rest.data, record.rest.size);
 
         struct cursor message = cursor_over(buffer_bytes(&handshake));
         if (cursor_big_endian(&message, 1) != HANDSHAKE_CLIENT_HELLO)
-            return OPENING_MALFORMED;
+            return HELLO_MALFORMED;
         struct cursor hello = take_vector(&message, 3);
         if (!message.overrun)
-            return is_used_up(&message) ? judge_hello(hello, granted, named_out)
-                                        : OPENING_MALFORMED;
+            return is_used_up(&message) ? judge_hello(hello, granted, named_out) : HELLO_MALFORMED;
     }
-    return OPENING_MALFORMED;
+    return HELLO_MALFORMED;
 }
 
-enum opening opening_judge(struct bytes bytes, const struct destination *destination,
-                           struct host *named_out)
+enum client_hello client_hello_judge(struct bytes bytes, const struct destination *destination,
+                                     struct host_name *named_out)
 {
     struct cursor start = cursor_over(bytes);
     uint64_t type = cursor_big_endian(&start, 1);
     bool has_record_type = type >= RECORD_FIRST_TYPE && type <= RECORD_LAST_TYPE;
 
     if (bytes.size < (has_record_type ? 2U : 1U))
-        return OPENING_UNKNOWN;
+        return HELLO_UNKNOWN;
     if (has_record_type && cursor_big_endian(&start, 1) == RECORD_MAJOR_VERSION)
         return judge_records(bytes, &destination->host, named_out);
-    return is_tls_port(destination->port) ? OPENING_MALFORMED : OPENING_PLAIN;
+    return is_tls_port(destination->port) ? HELLO_MALFORMED : HELLO_ABSENT;
 }
