@@ -25,16 +25,16 @@ enum relay_stream_state { FREE, RETRYING, CONNECTING, OPEN, CLOSED };
 static struct relay_stream {
     enum relay_stream_state state;
     int fd;
-    uint16_t port;   /* of the application, for a connection from the host */
-    uint16_t tries;  /* to connect to it */
-    uint32_t credit; /* bytes that may go to the gate */
-    uint32_t owed;   /* bytes that the program has been given since credit last went back */
-    char *held;      /* what the program's socket had no room for */
+    uint16_t port;          /* of the application, for a connection from the host */
+    uint16_t tries;         /* to connect to it */
+    uint32_t credit;        /* bytes that may go to the gate */
+    uint32_t owed;          /* bytes that the program has been given since credit last went back */
+    struct relay_ends ends; /* once it has ended */
+    char *held;             /* what the program's socket had no room for */
     size_t held_size;
     bool may_read, has_hung_up, is_shut;
     bool has_ended, gate_has_ended, gate_has_closed;
     bool is_abandoned;
-    struct relay_ends ends; /* once it has ended */
 } streams[LINK_STREAM_COUNT];
 
 /* Streams that have something to read, in turn. */

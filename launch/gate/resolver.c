@@ -87,6 +87,13 @@ struct lookup *resolver_spare(struct gate_resolver *resolver)
     return oldest;
 }
 
+static void conclude(struct lookup *lookup)
+{
+    lookup->is_pending = false;
+    lookup->expires =
+        clock_microseconds() + (lookup->found.count > 0 ? ANSWER_LIFETIME_US : FAILURE_LIFETIME_US);
+}
+
 static void take_answer(void *argument, int status, int timeouts, struct ares_addrinfo *answer)
 {
     struct lookup *lookup = argument;
@@ -100,9 +107,7 @@ static void take_answer(void *argument, int status, int timeouts, struct ares_ad
         ares_freeaddrinfo(answer);
     if (found->count == 0)
         found->fault = ares_strerror(status == ARES_SUCCESS ? ARES_ENODATA : status);
-    lookup->is_pending = false;
-    lookup->expires =
-        clock_microseconds() + (found->count > 0 ? ANSWER_LIFETIME_US : FAILURE_LIFETIME_US);
+    conclude(lookup);
 }
 
 static void schedule(struct gate_resolver *resolver)
@@ -121,6 +126,13 @@ void resolver_ask(struct gate_resolver *resolver, struct lookup *lookup, const c
 
     *lookup = (struct lookup){.is_pending = true};
     snprintf(lookup->host.s, sizeof lookup->host.s, "%s", name);
+
+    /* c-ares 1.18 would ask a name server about an IPv4 address. */
+    if (address_parse(name, &lookup->found.items[0])) {
+        lookup->found.count = 1;
+        conclude(lookup);
+        return;
+    }
     ares_getaddrinfo(resolver->channel, name, NULL, &hints, take_answer, lookup);
     schedule(resolver);
 }

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-static bool compile_request(struct arena *arena, const char *text, struct request_rule *rule)
+static bool compile_request(struct arena *arena, const char *text, struct http_rule *rule)
 {
     size_t length = text[0] == '*' ? 1 : strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-");
 
@@ -30,7 +30,7 @@ bool rules_compile(struct arena *arena, const struct plan *plan, struct rules *r
                                  grant->name, text_printable(*text).s);
         }
         LIST_EACH (text, &grant->requests) {
-            struct request_rule *rule = list_push(arena, &rules->requests);
+            struct http_rule *rule = list_push(arena, &rules->requests);
             rule->grant = i;
             if (!compile_request(arena, *text, rule))
                 return error_set(err, ERROR_INVALID,

@@ -16,7 +16,7 @@ struct egress_rule {
     struct destination_pattern pattern;
 };
 
-struct request_rule {
+struct http_rule {
     size_t grant;
     const char *text, *method;
     struct path path;
@@ -25,7 +25,7 @@ struct request_rule {
 struct rules {
     const struct plan *plan;
     struct LIST_OF(struct egress_rule) egress;
-    struct LIST_OF(struct request_rule) requests;
+    struct LIST_OF(struct http_rule) requests;
     uint64_t active; /* the grants in force */
 };
 

@@ -104,17 +104,17 @@ class Names(GateTest):
         self.assert_reset(gate, gate.open("web.test", 9), "unreachable", "failed")
         self.assertIn("Connection refused", gate.notices[-1])
 
-    def test_the_hosts_file_and_search_domains(self):
+    def test_addresses_the_hosts_file_and_search_domains(self):
         for name, text in {
             "hosts": f"{island.SERVER} listed.test\n",
             "resolv.conf": "nameserver 127.0.0.53\nsearch corp.test\n",
         }.items():
             self.addCleanup(Path(name).write_text, Path(name).read_text())
             Path(name).write_text(text)
-        grant = egress("a", "listed.test:7", "localhost:7", "short:7")
+        grant = egress("a", "listed.test:7", "localhost:7", "short:7", f"{island.SERVER}:7")
         gate = self.gate(grant, private=[island.OPEN_RANGE, "127.0.0.1"])
         island.queries.clear()
-        for name in ("listed.test", "localhost", "short"):
+        for name in ("listed.test", "localhost", "short", island.SERVER):
             self.assertEqual(echoed(gate, name), b"ping")
         self.assertEqual(set(island.queries), {"short.corp.test"})
 

@@ -1,6 +1,7 @@
 """Rollbacks, stalled servers and abandoned connections, with the relay of each link version."""
 
 import json
+import os
 import subprocess
 import threading
 import time
@@ -132,3 +133,18 @@ class Version2(EitherRelay, unittest.TestCase):
         may_answer.release()
         self.assertEqual(guest.python("result = waiting.recv(4).decode()"), "late")
         self.assertEqual(guest.messages().count("hutch: failed"), 0)
+
+    def test_a_half_closed_socket_is_given_up_when_it_closes_and_no_sooner(self):
+        guest = self.start("half-closed")
+        guest.python(f"half = connect({CLINGING}); half.shutdown(socket.SHUT_WR); time.sleep(2)")
+        in_close_wait = "result = [line.split()[3] for line in open('/proc/net/tcp')].count('08')"
+        self.assertEqual(guest.python(in_close_wait), 1)
+        guest.python("half.close()")
+        island.wait_until(lambda: guest.python(in_close_wait) == 0)
+
+    def test_a_rollback_with_no_gate_left_does_not_hold_the_run(self):
+        guest = self.start("orphaned")
+        checkpoint = self.steer("checkpoint")
+        os.kill(guest.children()["hutch-gate"], 9)
+        self.steer("rollback", checkpoint)
+        self.assert_ends_with_its_output(guest, "")
