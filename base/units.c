@@ -8,18 +8,18 @@
 
 #define DIGITS "0123456789"
 
-struct unit {
+struct units_suffix {
     const char *name;
     uint64_t factor;
 };
 
 /* Each table starts with the units that are printed, largest first, and ends with NULL. */
-static const struct unit size_units[] = {
+static const struct units_suffix size_units[] = {
     {"TiB", GIB << 10}, {"GiB", GIB},    {"MiB", MIB}, {"KiB", KIB}, {"B", 1},
     {"Ti", GIB << 10},  {"Gi", GIB},     {"Mi", MIB},  {"Ki", KIB},  {"TB", 1000000000000},
     {"GB", 1000000000}, {"MB", 1000000}, {"kB", 1000}, {NULL, 0},
 };
-static const struct unit time_units[] = {
+static const struct units_suffix time_units[] = {
     {"d", 86400000}, {"h", 3600000}, {"m", 60000}, {"s", 1000},
     {"ms", 1},       {"min", 60000}, {NULL, 0},
 };
@@ -51,7 +51,7 @@ static bool read_number(const char **text, uint64_t *thousandths_out, struct err
 }
 
 /* Reads a number with its unit, and adds it to *TOTAL. */
-static bool read_quantity(const char **text, const struct unit *units, uint64_t *total,
+static bool read_quantity(const char **text, const struct units_suffix *units, uint64_t *total,
                           struct error *err)
 {
     uint64_t thousandths = 0;
@@ -117,7 +117,7 @@ bool units_parse_fraction(const char *text, uint64_t *thousandths_out, struct er
 
 struct units_text units_size(uint64_t bytes)
 {
-    const struct unit *unit = size_units;
+    const struct units_suffix *unit = size_units;
     struct units_text text;
 
     while (unit->factor > 1 && bytes < unit->factor)
@@ -132,7 +132,7 @@ struct units_text units_duration(uint64_t milliseconds)
     struct units_text text = {"0s"};
     size_t used = 0;
 
-    for (const struct unit *unit = time_units; milliseconds > 0; unit++) {
+    for (const struct units_suffix *unit = time_units; milliseconds > 0; unit++) {
         if (milliseconds >= unit->factor)
             used += (size_t)snprintf(text.s + used, sizeof text.s - used, "%" PRIu64 "%s",
                                      milliseconds / unit->factor, unit->name);

@@ -3,10 +3,10 @@
 
 #include "base/folder.h"
 #include "base/text.h"
+#include "builder/image/inventory_take.h"
 #include "builder/image/memo.h"
 #include "builder/image/planner.h"
 #include "builder/image/source.h"
-#include "builder/image/survey.h"
 #include "builder/ship/urunc.h"
 #include "builder/tree/content.h"
 
@@ -63,7 +63,7 @@ static bool write_documents(struct build *build, const struct tree *local, const
     struct store documents;
 
     plan_write(&plan, &plan_text);
-    return survey_take(build, &plan, kernel, root, &inventory, err) &&
+    return inventory_take(build, &plan, kernel, root, &inventory, err) &&
            store_open_at(arena, path_join(arena, build->cache, "documents"), &documents, err) &&
            store_begin(&documents, &plan_file, err) &&
            fd_write(plan_file.fd, plan_text.data, plan_text.size, err) &&

@@ -11,7 +11,7 @@
 
 #define NONE_FAILED SIZE_MAX
 
-struct queue {
+struct parallel_queue {
     size_t count;
     parallel_task *task;
     void *context;
@@ -31,7 +31,7 @@ unsigned parallel_processors(void)
     return (unsigned)CPU_COUNT(&processors);
 }
 
-static void record_failure(struct queue *queue, size_t index, const struct error *err)
+static void record_failure(struct parallel_queue *queue, size_t index, const struct error *err)
 {
     pthread_mutex_lock(&queue->lock);
     if (index < queue->first_failed) {
@@ -43,7 +43,7 @@ static void record_failure(struct queue *queue, size_t index, const struct error
 
 static void *work(void *context)
 {
-    struct queue *queue = context;
+    struct parallel_queue *queue = context;
     struct error err = {0};
 
     for (size_t i = 0; queue->first_failed == NONE_FAILED && (i = queue->next++) < queue->count;)
@@ -54,12 +54,12 @@ static void *work(void *context)
 
 bool parallel_each(size_t count, parallel_task *task, void *context, struct error *err)
 {
-    struct queue queue = {.count = count,
-                          .task = task,
-                          .context = context,
-                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .first_failed = NONE_FAILED,
-                          .err = err};
+    struct parallel_queue queue = {.count = count,
+                                   .task = task,
+                                   .context = context,
+                                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                                   .first_failed = NONE_FAILED,
+                                   .err = err};
     pthread_t helpers[THREADS_MAX - 1];
     size_t started = 0;
 

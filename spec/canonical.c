@@ -10,16 +10,16 @@
 #include "spec/spec.h"
 #include "spec/yaml/characters.h"
 
-struct writer {
+struct canonical_writer {
     struct json_writer json;
     struct arena *arena;
 };
 
-static void write_field(struct writer *writer, const struct field *field, const char *key,
-                        const char *structure, bool even_if_empty);
+static void write_field(struct canonical_writer *writer, const struct spec_field *field,
+                        const char *key, const char *structure, bool even_if_empty);
 
-static void write_value(struct writer *writer, const struct field *field, const char *key,
-                        const void *member)
+static void write_value(struct canonical_writer *writer, const struct spec_field *field,
+                        const char *key, const void *member)
 {
     if (field->type->storage == STORE_FLAG)
         json_put_bool(&writer->json, key, *(const bool *)member);
@@ -30,8 +30,8 @@ static void write_value(struct writer *writer, const struct field *field, const 
                      field->type->exact(writer->arena, *(const uint64_t *)member));
 }
 
-static void write_record(struct writer *writer, const struct record *record, const char *key,
-                         const char *structure)
+static void write_record(struct canonical_writer *writer, const struct record *record,
+                         const char *key, const char *structure)
 {
     int kind = NO_KIND;
 
@@ -44,8 +44,8 @@ static void write_record(struct writer *writer, const struct record *record, con
     json_end_object(&writer->json);
 }
 
-static void write_list(struct writer *writer, const struct field *field, const char *key,
-                       const void *member, bool even_if_empty)
+static void write_list(struct canonical_writer *writer, const struct spec_field *field,
+                       const char *key, const void *member, bool even_if_empty)
 {
     struct LIST_OF(const char) list;
 
@@ -69,8 +69,8 @@ static void write_list(struct writer *writer, const struct field *field, const c
     }
 }
 
-static void write_field(struct writer *writer, const struct field *field, const char *key,
-                        const char *structure, bool even_if_empty)
+static void write_field(struct canonical_writer *writer, const struct spec_field *field,
+                        const char *key, const char *structure, bool even_if_empty)
 {
     if (field->shape == SHAPE_ONE)
         write_value(writer, field, key, structure + field->offset);
@@ -84,7 +84,7 @@ void spec_canonical(const struct spec *spec, struct buffer *out)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer json = {0};
-    struct writer writer = {.json.out = &json, .arena = &arena};
+    struct canonical_writer writer = {.json.out = &json, .arena = &arena};
     uint32_t code = 0;
 
     write_record(&writer, field_spec.record, NULL, (const char *)spec);

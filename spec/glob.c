@@ -97,7 +97,7 @@ static bool is_any_depth(const char *pattern)
     return pattern[0] == '*' && pattern[1] == '*' && ends_name(pattern + 2);
 }
 
-enum reach { FROM_TOP = 0, AT_ANY_DEPTH = 1, AND_BENEATH = 2 };
+enum glob_reach { FROM_TOP = 0, AT_ANY_DEPTH = 1, AND_BENEATH = 2 };
 
 static bool match_path(const char *pattern, const char *path, unsigned reach)
 {

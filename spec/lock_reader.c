@@ -14,13 +14,13 @@
 #define VALUES_MAX 1000000
 #define SHA1_DIGITS 40
 
-struct reader {
+struct lock_reader {
     struct arena *arena;
     struct lock *lock;
     struct map packages;
 };
 
-typedef bool item_reader(struct reader *reader, const cJSON *item, struct error *err);
+typedef bool item_reader(struct lock_reader *reader, const cJSON *item, struct error *err);
 
 static bool check_plain(const char *text, const char *what, struct error *err)
 {
@@ -53,7 +53,7 @@ static bool read_content(const cJSON *object, const char *keys, struct digest *d
                      text_printable(hex).s);
 }
 
-static bool read_suite(struct reader *reader, const cJSON *item, struct error *err)
+static bool read_suite(struct lock_reader *reader, const cJSON *item, struct error *err)
 {
     const cJSON *release = NULL, *index = NULL;
 
@@ -78,7 +78,7 @@ static bool read_suite(struct reader *reader, const cJSON *item, struct error *e
            error_set(err, ERROR_INVALID, "sha1 is not %d hexadecimal digits", SHA1_DIGITS);
 }
 
-static bool read_package(struct reader *reader, const cJSON *item, struct error *err)
+static bool read_package(struct lock_reader *reader, const cJSON *item, struct error *err)
 {
     struct lock_package *package = arena_new(reader->arena, struct lock_package);
 
@@ -97,7 +97,7 @@ static bool read_package(struct reader *reader, const cJSON *item, struct error 
            error_set(err, ERROR_INVALID, "its suite %s is not among the lock's", package->suite);
 }
 
-static bool read_set(struct reader *reader, const cJSON *item, struct error *err)
+static bool read_set(struct lock_reader *reader, const cJSON *item, struct error *err)
 {
     const cJSON *members = NULL;
 
@@ -125,7 +125,7 @@ static bool read_set(struct reader *reader, const cJSON *item, struct error *err
     return true;
 }
 
-static bool read_input(struct reader *reader, const cJSON *item, struct error *err)
+static bool read_input(struct lock_reader *reader, const cJSON *item, struct error *err)
 {
     struct lock_input *input = list_push(reader->arena, &reader->lock->inputs);
     const cJSON *files = NULL;
@@ -156,7 +156,7 @@ static bool read_input(struct reader *reader, const cJSON *item, struct error *e
     return true;
 }
 
-static bool read_each(struct reader *reader, const cJSON *parent, item_reader *read,
+static bool read_each(struct lock_reader *reader, const cJSON *parent, item_reader *read,
                       struct error *err)
 {
     size_t index = 0;
@@ -171,7 +171,7 @@ static bool read_each(struct reader *reader, const cJSON *parent, item_reader *r
     return true;
 }
 
-static bool check_whole(const struct reader *reader, struct error *err)
+static bool check_whole(const struct lock_reader *reader, struct error *err)
 {
     const struct lock *lock = reader->lock;
 
@@ -193,7 +193,7 @@ static bool check_whole(const struct reader *reader, struct error *err)
 bool lock_parse(struct arena *arena, struct bytes text, struct lock *lock_out, struct error *err)
 {
     static const char conflict[] = "\n<<<<<<< ";
-    struct reader reader = {.arena = arena, .lock = lock_out};
+    struct lock_reader reader = {.arena = arena, .lock = lock_out};
     const cJSON *root = NULL, *suites = NULL, *inputs = NULL, *sets = NULL, *packages = NULL;
 
     *lock_out = (struct lock){0};

@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 /* "a size; 32MiB to 1TiB; default `256MiB`" */
-static const char *terms_of(struct arena *arena, const struct field *field)
+static const char *terms_of(struct arena *arena, const struct spec_field *field)
 {
     struct strings terms = {0};
     const char *bounds = field->least == field->most ? NULL : field_bounds(arena, field);
@@ -19,28 +19,28 @@ static const char *terms_of(struct arena *arena, const struct field *field)
     return strings_join(arena, &terms, "; ");
 }
 
-static const struct record *record_within(const struct field *field)
+static const struct record *record_within(const struct spec_field *field)
 {
     return field->entry ? field->entry->record : field->record;
 }
 
-static const char *list_choices(struct arena *arena, const struct field *field)
+static const char *list_choices(struct arena *arena, const struct spec_field *field)
 {
     const struct record *record = record_within(field);
     struct strings lines = {0};
 
     if (field->type && field->type->choices && !field->type->pattern)
-        for (const struct choice *choice = field->type->choices; choice->name; choice++)
+        for (const struct field_choice *choice = field->type->choices; choice->name; choice++)
             *list_push(arena, &lines) =
                 arena_printf(arena, "- `%s`: %s\n", choice->name, choice->help);
     for (int kind = 0; record && record->kind_keys && record->kind_keys[kind]; kind++) {
-        const struct field *key = field_find(record, record->kind_keys[kind], kind);
+        const struct spec_field *key = field_find(record, record->kind_keys[kind], kind);
         *list_push(arena, &lines) = arena_printf(arena, "- `%s: %s`\n", key->name, key->example);
     }
     return strings_join(arena, &lines, "");
 }
 
-const char *manual_describe(struct arena *arena, const struct field *field)
+const char *manual_describe(struct arena *arena, const struct spec_field *field)
 {
     const char *choices = list_choices(arena, field);
 
@@ -51,7 +51,7 @@ const char *manual_describe(struct arena *arena, const struct field *field)
 
 /* " (with `git` or `url`)", for a field that only some kinds have and that is not their key. */
 static const char *kinds_of(struct arena *arena, const struct record *record,
-                            const struct field *field)
+                            const struct spec_field *field)
 {
     struct strings keys = {0};
 
@@ -96,10 +96,10 @@ void manual_write_fields(struct buffer *out)
 void manual_write_rules(struct buffer *out)
 {
     buffer_append_text(out, "## Rules\n\n| rule | level | finds |\n|---|---|---|\n");
-    for (const struct rule *rule = rules; rule < rules + RULE_COUNT; rule++)
+    for (const struct lint_rule *rule = rules; rule < rules + RULE_COUNT; rule++)
         buffer_printf(out, "| [`%s`](#%s) | %s | %s |\n", rule->name, rule->name,
                       rule_severity_name(rule), rule->summary);
-    for (const struct rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
+    for (const struct lint_rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
         buffer_printf(out, "\n### %s\n\n%s %s\n", rule->name, rule->summary, rule->reason);
         if (rule->wrong)
             buffer_printf(out, "\n```yaml\n# reported\n%s\n\n# fine\n%s\n```\n", rule->wrong,

@@ -7,4 +7,4 @@ void manual_write_fields(struct buffer *out);
 void manual_write_rules(struct buffer *out);
 
 /* All that the table says about one field. */
-const char *manual_describe(struct arena *arena, const struct field *field);
+const char *manual_describe(struct arena *arena, const struct spec_field *field);

@@ -5,20 +5,21 @@
 #include "base/text.h"
 #include "spec/fields/fields.h"
 
-struct writer {
+struct schema_writer {
     struct json_writer *json;
     struct arena *arena;
 };
 
-static void put_field(const struct writer *writer, const struct field *field, const char *key);
+static void put_field(const struct schema_writer *writer, const struct spec_field *field,
+                      const char *key);
 
 static bool accepts(struct arena *arena, const struct value_type *type, const char *text)
 {
-    return type->read(&(struct reading){.arena = arena, .type = type, .text = text});
+    return type->read(&(struct field_reading){.arena = arena, .type = type, .text = text});
 }
 
 /* hutch reads a scalar as its field needs, where other readers see a number or a truth value. */
-static void put_types(const struct writer *writer, const struct value_type *type)
+static void put_types(const struct schema_writer *writer, const struct value_type *type)
 {
     struct strings types = {0};
 
@@ -33,11 +34,11 @@ static void put_types(const struct writer *writer, const struct value_type *type
         arena_printf(writer->arena, "[\"%s\"]", strings_join(writer->arena, &types, "\", \"")));
 }
 
-static void put_value(const struct writer *writer, const struct value_type *type)
+static void put_value(const struct schema_writer *writer, const struct value_type *type)
 {
     if (type->choices && !type->pattern) {
         json_begin_array(writer->json, "enum");
-        for (const struct choice *choice = type->choices; choice->name; choice++)
+        for (const struct field_choice *choice = type->choices; choice->name; choice++)
             json_put_text(writer->json, NULL, choice->name);
         json_end_array(writer->json);
         return;
@@ -48,8 +49,8 @@ static void put_value(const struct writer *writer, const struct value_type *type
 }
 
 /* A quantity with a unit is text, whose size a schema can't bound. */
-static void put_bound(const struct writer *writer, const struct field *field, const char *key,
-                      uint64_t bound)
+static void put_bound(const struct schema_writer *writer, const struct spec_field *field,
+                      const char *key, uint64_t bound)
 {
     const char *exact = bound == 0 ? NULL : field->type->exact(writer->arena, bound);
 
@@ -57,7 +58,7 @@ static void put_bound(const struct writer *writer, const struct field *field, co
         json_put_raw(writer->json, key, exact);
 }
 
-static void put_kind(const struct writer *writer, const struct record *record, int kind)
+static void put_kind(const struct schema_writer *writer, const struct record *record, int kind)
 {
     struct strings required = {0};
 
@@ -76,7 +77,7 @@ static void put_kind(const struct writer *writer, const struct record *record, i
     json_put_bool(writer->json, "additionalProperties", false);
 }
 
-static void put_record(const struct writer *writer, const struct record *record)
+static void put_record(const struct schema_writer *writer, const struct record *record)
 {
     json_put_text(writer->json, "type", "object");
     if (!record->kind_keys) {
@@ -92,7 +93,7 @@ static void put_record(const struct writer *writer, const struct record *record)
     json_end_array(writer->json);
 }
 
-static void put_collection(const struct writer *writer, const struct field *field)
+static void put_collection(const struct schema_writer *writer, const struct spec_field *field)
 {
     bool is_named = field->shape == SHAPE_NAMED;
 
@@ -111,7 +112,8 @@ static void put_collection(const struct writer *writer, const struct field *fiel
         put_field(writer, field->entry, "additionalProperties");
 }
 
-static void put_field(const struct writer *writer, const struct field *field, const char *key)
+static void put_field(const struct schema_writer *writer, const struct spec_field *field,
+                      const char *key)
 {
     json_begin_object(writer->json, key);
     json_put_text(writer->json, "description", field->help);
@@ -140,7 +142,7 @@ void schema_write(struct buffer *out)
     json_put_text(&json, "$schema", "http://json-schema.org/draft-07/schema#");
     json_put_text(&json, "title", "hutch spec");
     json_put_text(&json, "description", field_spec.help);
-    put_record(&(struct writer){&json, &arena}, field_spec.record);
+    put_record(&(struct schema_writer){&json, &arena}, field_spec.record);
     json_put_raw(&json, "anyOf", "[{\"required\": [\"command\"]}, {\"required\": [\"base\"]}]");
     json_end_object(&json);
 }

@@ -10,7 +10,7 @@
 /* Someone else's build must have been rebuilt. */
 #define DEFAULT_REQUIRE 2
 
-struct tally {
+struct trust_tally {
     uint64_t count; /* distinct trusted keys that say `rebuilt`, and one more that says `built` */
     bool has_own, has_unknown, counts_own;
 };
@@ -34,12 +34,12 @@ const char *standing_name(enum standing standing)
     return names[standing];
 }
 
-static struct tally count_signers(struct arena *arena, const struct policy *policy,
-                                  const struct signatures *signatures)
+static struct trust_tally count_signers(struct arena *arena, const struct policy *policy,
+                                        const struct signatures *signatures)
 {
     struct public_keys signers = {0};
     struct public_keys rebuilders = {0};
-    struct tally tally = {0};
+    struct trust_tally tally = {0};
 
     LIST_EACH (signature, signatures) {
         enum standing standing = trust_standing(policy, signature);
@@ -58,7 +58,7 @@ static struct tally count_signers(struct arena *arena, const struct policy *poli
     return tally;
 }
 
-static const char *remedy(const struct signatures *signatures, const struct tally *tally)
+static const char *remedy(const struct signatures *signatures, const struct trust_tally *tally)
 {
     if (signatures->count == 0)
         return "if you built it, `hutch sign` signs it with your own key";
@@ -97,7 +97,7 @@ bool trust_decide(struct arena *arena, const struct policy *policy, const struct
                   const struct signatures *signatures, const char **rule_out, struct error *err)
 {
     AUTO_BUFFER struct buffer details = {0};
-    struct tally tally = count_signers(arena, policy, signatures);
+    struct trust_tally tally = count_signers(arena, policy, signatures);
     uint64_t by_default = tally.has_own ? 0 : DEFAULT_REQUIRE;
     uint64_t needed = LARGER(policy->require, policy->uses_default_rule ? by_default : 1);
 

@@ -119,7 +119,7 @@ static int connect_to(uint16_t port)
     return fd;
 }
 
-static const struct load {
+static const struct network_load {
     const char *name;
     size_t sent, received;
     int connections;
@@ -136,7 +136,7 @@ static const struct load {
 };
 
 /* Bulk loads give MiB a second, and the others exchanges a second. */
-static double measure(const struct load *load)
+static double measure(const struct network_load *load)
 {
     uint64_t started = clock_microseconds();
     double count = 0;

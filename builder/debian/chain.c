@@ -74,7 +74,7 @@ static bool check_package(struct arena *arena, const struct debian_index *index,
 }
 
 /* The members of one set that have been found to be needed. */
-struct reach {
+struct chain_reach {
     struct arena *arena;
     const struct debian_index *index;
     const struct lock_set *set;
@@ -82,14 +82,14 @@ struct reach {
     struct LIST_OF(const struct debian_package *) packages;
 };
 
-static void reach_package(struct reach *reach, const struct debian_package *package)
+static void reach_package(struct chain_reach *reach, const struct debian_package *package)
 {
     if (package && lock_find_package(reach->set, package->name) &&
         !map_put(reach->arena, &reach->seen, package->name, package))
         *list_push(reach->arena, &reach->packages) = package;
 }
 
-static void reach_name(struct reach *reach, const char *name)
+static void reach_name(struct chain_reach *reach, const char *name)
 {
     const struct debian_providers *providers = map_get(&reach->index->providers, name);
 
@@ -101,7 +101,7 @@ static void reach_name(struct reach *reach, const char *name)
 static bool check_set(struct arena *arena, const struct debian_index *index,
                       const struct lock_set *set, struct error *err)
 {
-    struct reach reach = {.arena = arena, .index = index, .set = set};
+    struct chain_reach reach = {.arena = arena, .index = index, .set = set};
     struct strings wanted = debian_packages_of_set(arena, set->name, &set->wanted);
 
     LIST_EACH (name, &wanted)

@@ -14,45 +14,45 @@
 #define PROVIDERS_SHOWN_MAX 12
 
 /* What the search knows of one package. */
-struct node {
+struct solver_node {
     const struct debian_package *package;
     struct clauses depends, conflicts;
-    struct node *needed_by;
+    struct solver_node *needed_by;
     bool is_chosen;
     const char *flaw; /* why it can never be installed, whatever else is chosen; or NULL */
 };
 
-struct nodes LIST_OF(struct node *);
+struct solver_nodes LIST_OF(struct solver_node *);
 
-struct need {
-    struct node *owner; /* NULL for a wanted package */
+struct solver_need {
+    struct solver_node *owner; /* NULL for a wanted package */
     const struct clause *clause;
-    struct nodes candidates;
+    struct solver_nodes candidates;
 };
 
 struct solver {
     struct arena *arena;
     const struct debian_index *index;
     struct map nodes;
-    struct nodes chosen;
-    struct LIST_OF(struct need) needs;
-    struct LIST_OF(struct need) bans; /* what each chosen package conflicts with */
+    struct solver_nodes chosen;
+    struct LIST_OF(struct solver_need) needs;
+    struct LIST_OF(struct solver_need) bans; /* what each chosen package conflicts with */
     size_t tries;
 
     /* The last dead end. It is hopeless if no other choice beside `blamed` would avoid it. */
     const char *dead_end;
-    struct node *blamed;
+    struct solver_node *blamed;
     bool is_hopeless;
 };
 
-static struct node *node_for(struct solver *solver, const struct debian_package *package)
+static struct solver_node *node_for(struct solver *solver, const struct debian_package *package)
 {
-    struct node *node = map_get(&solver->nodes, package->name);
+    struct solver_node *node = map_get(&solver->nodes, package->name);
     struct error err;
 
     if (node)
         return node;
-    node = arena_new(solver->arena, struct node);
+    node = arena_new(solver->arena, struct solver_node);
     node->package = package;
     if (!relation_parse(solver->arena, package->depends, &node->depends, &err) ||
         !relation_parse(solver->arena, package->conflicts, &node->conflicts, &err))
@@ -62,9 +62,10 @@ static struct node *node_for(struct solver *solver, const struct debian_package 
 }
 
 /* The packages that fit CLAUSE: for each alternative the real one, then those that provide it. */
-static struct need need_for(struct solver *solver, struct node *owner, const struct clause *clause)
+static struct solver_need need_for(struct solver *solver, struct solver_node *owner,
+                                   const struct clause *clause)
 {
-    struct need need = {owner, clause, {0}};
+    struct solver_need need = {owner, clause, {0}};
 
     LIST_EACH (relation, &clause->relations) {
         const struct debian_package *real = map_get(&solver->index->newest, relation->name);
@@ -79,7 +80,8 @@ static struct need need_for(struct solver *solver, struct node *owner, const str
     return need;
 }
 
-static struct node *chosen_candidate(const struct need *need, const struct node *except)
+static struct solver_node *chosen_candidate(const struct solver_need *need,
+                                            const struct solver_node *except)
 {
     LIST_EACH (candidate, &need->candidates)
         if ((*candidate)->is_chosen && *candidate != except)
@@ -87,7 +89,7 @@ static struct node *chosen_candidate(const struct need *need, const struct node 
     return NULL;
 }
 
-static bool serves_only_installation(const struct node *owner, const struct clause *clause)
+static bool serves_only_installation(const struct solver_node *owner, const struct clause *clause)
 {
     LIST_EACH (relation, &clause->relations)
         if (debian_serves_only_installation(owner->package->name, relation->name))
@@ -96,7 +98,7 @@ static bool serves_only_installation(const struct node *owner, const struct clau
 }
 
 /* "python3-numpy -> python3 -> libc6" */
-static const char *chain_to(struct solver *solver, const struct node *node)
+static const char *chain_to(struct solver *solver, const struct solver_node *node)
 {
     const char *chain = node->package->name;
 
@@ -105,7 +107,8 @@ static const char *chain_to(struct solver *solver, const struct node *node)
     return chain;
 }
 
-static bool fail(struct solver *solver, struct node *blamed, bool is_hopeless, const char *why)
+static bool fail(struct solver *solver, struct solver_node *blamed, bool is_hopeless,
+                 const char *why)
 {
     solver->dead_end = why;
     solver->blamed = blamed;
@@ -115,7 +118,8 @@ static bool fail(struct solver *solver, struct node *blamed, bool is_hopeless, c
     return false;
 }
 
-static bool fail_for_conflict(struct solver *solver, const struct need *ban, struct node *banned)
+static bool fail_for_conflict(struct solver *solver, const struct solver_need *ban,
+                              struct solver_node *banned)
 {
     return fail(solver, NULL, false,
                 arena_printf(solver->arena, "%s conflicts with %s, by its rule against \"%s\"",
@@ -123,7 +127,7 @@ static bool fail_for_conflict(struct solver *solver, const struct need *ban, str
                              ban->clause->text));
 }
 
-static bool fail_for_absence(struct solver *solver, const struct need *need)
+static bool fail_for_absence(struct solver *solver, const struct solver_need *need)
 {
     const char *name = need->clause->relations.items[0].name;
     const struct debian_package *offered = map_get(&solver->index->newest, name);
@@ -136,7 +140,7 @@ static bool fail_for_absence(struct solver *solver, const struct need *need)
                              need->clause->text, reason));
 }
 
-static bool choose(struct solver *solver, struct node *node, struct node *needed_by)
+static bool choose(struct solver *solver, struct solver_node *node, struct solver_node *needed_by)
 {
     if (node->flaw)
         return fail(solver, node, true, node->flaw);
@@ -164,7 +168,7 @@ static void blame_upwards(struct solver *solver, size_t first_chosen)
 static bool propagate(struct solver *solver, size_t first)
 {
     for (size_t i = first; i < solver->needs.count; i++) {
-        struct need need = solver->needs.items[i];
+        struct solver_need need = solver->needs.items[i];
         if (need.candidates.count == 0)
             return fail_for_absence(solver, &need);
         if (need.candidates.count > 1 || need.candidates.items[0]->is_chosen)
@@ -173,7 +177,7 @@ static bool propagate(struct solver *solver, size_t first)
             return fail(solver, need.owner, true, solver->dead_end);
     }
     LIST_EACH (ban, &solver->bans) {
-        struct node *banned = chosen_candidate(ban, ban->owner);
+        struct solver_node *banned = chosen_candidate(ban, ban->owner);
         if (banned)
             return fail_for_conflict(solver, ban, banned);
     }
@@ -183,7 +187,7 @@ static bool propagate(struct solver *solver, size_t first)
 static bool search(struct solver *solver, size_t first);
 
 /* Tries one alternative for the need at INDEX, and takes back all that followed if it fails. */
-static bool try_candidate(struct solver *solver, size_t index, struct node *candidate)
+static bool try_candidate(struct solver *solver, size_t index, struct solver_node *candidate)
 {
     size_t chosen = solver->chosen.count, needs = solver->needs.count, bans = solver->bans.count;
 
@@ -205,7 +209,7 @@ static bool search(struct solver *solver, size_t first)
     if (first == solver->needs.count)
         return true;
 
-    struct need need = solver->needs.items[first];
+    struct solver_need need = solver->needs.items[first];
     const char *first_dead_end = NULL;
     bool is_hopeless = true;
     LIST_EACH (candidate, &need.candidates) {
@@ -233,7 +237,7 @@ static bool refuse_unknown(const struct debian_index *index, const char *name, s
     return error_help(err, "`apt-cache search WORD` finds a package's name");
 }
 
-static bool refuse_virtual(struct solver *solver, const struct need *need, struct error *err)
+static bool refuse_virtual(struct solver *solver, const struct solver_need *need, struct error *err)
 {
     struct strings names = {0};
 
@@ -253,7 +257,7 @@ static bool want(struct solver *solver, const struct strings *wanted, const char
     clause->text = name;
     list_push(solver->arena, &clause->relations)->name = name;
 
-    struct need need = need_for(solver, NULL, clause);
+    struct solver_need need = need_for(solver, NULL, clause);
     if (need.candidates.count == 0)
         return refuse_unknown(solver->index, name, err);
     if (need.candidates.count > 1 && !map_get(&solver->index->newest, name)) {

@@ -14,7 +14,7 @@
 #define ENTRY_SIZE 12
 
 /* An inode, read once however many names it has. */
-struct object {
+struct erofs_object {
     struct erofs_inode inode;
     struct erofs_extras extras;
     struct node node;
@@ -22,10 +22,10 @@ struct object {
 
 struct waiting_folder {
     const char *path;
-    const struct object *object;
+    const struct erofs_object *object;
 };
 
-struct reader {
+struct erofs_reader {
     struct arena *arena;
     struct erofs_volume volume;
     struct content content; /* the disk's file */
@@ -36,7 +36,8 @@ struct reader {
     char previous_name[TREE_NAME_MAX + 1];
 };
 
-static bool read_file(const struct reader *reader, struct object *object, struct error *err)
+static bool read_file(const struct erofs_reader *reader, struct erofs_object *object,
+                      struct error *err)
 {
     const struct erofs_inode *inode = &object->inode;
     struct hasher hasher = hasher_start();
@@ -57,7 +58,8 @@ static bool read_file(const struct reader *reader, struct object *object, struct
     return true;
 }
 
-static bool read_link(const struct reader *reader, struct object *object, struct error *err)
+static bool read_link(const struct erofs_reader *reader, struct erofs_object *object,
+                      struct error *err)
 {
     char target[EROFS_BLOCK];
     size_t size = 0;
@@ -70,7 +72,7 @@ static bool read_link(const struct reader *reader, struct object *object, struct
     return true;
 }
 
-static bool read_object(struct reader *reader, uint64_t number, struct object *object,
+static bool read_object(struct erofs_reader *reader, uint64_t number, struct erofs_object *object,
                         struct error *err)
 {
     const struct erofs_inode *inode = &object->inode;
@@ -96,10 +98,11 @@ static bool read_object(struct reader *reader, uint64_t number, struct object *o
            (object->node.type == NODE_LINK ? read_link : read_file)(reader, object, err);
 }
 
-static bool add_node(struct reader *reader, const char *path, uint64_t number, struct error *err)
+static bool add_node(struct erofs_reader *reader, const char *path, uint64_t number,
+                     struct error *err)
 {
     const char *key = arena_printf(reader->arena, "%" PRIu64, number);
-    struct object *object = map_get(&reader->objects, key);
+    struct erofs_object *object = map_get(&reader->objects, key);
     struct tree *tree = reader->disk.tree;
     bool is_top = text_equal(path, "/");
 
@@ -108,7 +111,7 @@ static bool add_node(struct reader *reader, const char *path, uint64_t number, s
     if (tree->count >= UNPACK_ENTRIES_MAX)
         return error_set(err, ERROR_INVALID, "there are over %d files", UNPACK_ENTRIES_MAX);
     if (!object) {
-        object = arena_new(reader->arena, struct object);
+        object = arena_new(reader->arena, struct erofs_object);
         map_put(reader->arena, &reader->objects, key, object);
         if (!read_object(reader, number, object, err))
             return false;
@@ -126,8 +129,8 @@ static bool add_node(struct reader *reader, const char *path, uint64_t number, s
     return true;
 }
 
-static bool add_entry(struct reader *reader, const char *folder, struct bytes name, uint64_t number,
-                      struct error *err)
+static bool add_entry(struct erofs_reader *reader, const char *folder, struct bytes name,
+                      uint64_t number, struct error *err)
 {
     char text[TREE_NAME_MAX + 1] = {0};
 
@@ -154,7 +157,7 @@ static uint64_t name_start(struct bytes block, uint64_t index)
     return cursor_little_endian(&in, 2);
 }
 
-static bool read_folder_block(struct reader *reader, const char *folder, struct bytes block,
+static bool read_folder_block(struct erofs_reader *reader, const char *folder, struct bytes block,
                               struct error *err)
 {
     uint64_t count = name_start(block, 0) / ENTRY_SIZE;
@@ -179,7 +182,8 @@ static bool read_folder_block(struct reader *reader, const char *folder, struct 
     return true;
 }
 
-static bool read_folder(struct reader *reader, struct waiting_folder folder, struct error *err)
+static bool read_folder(struct erofs_reader *reader, struct waiting_folder folder,
+                        struct error *err)
 {
     const struct erofs_inode *inode = &folder.object->inode;
     char block[EROFS_BLOCK];
@@ -196,7 +200,7 @@ static bool read_folder(struct reader *reader, struct waiting_folder folder, str
 bool erofs_read(struct arena *arena, const char *path, int fd, struct erofs_disk *disk_out,
                 struct error *err)
 {
-    struct reader reader = {.arena = arena, .disk.tree = tree_new(arena)};
+    struct erofs_reader reader = {.arena = arena, .disk.tree = tree_new(arena)};
     struct stat status;
 
     if (fstat(fd, &status) < 0)

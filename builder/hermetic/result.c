@@ -12,7 +12,7 @@
 
 enum { TASK_CHECK, TASK_HASH, TASK_WRITE_BACK, TASK_COUNT };
 
-struct examination {
+struct result_examination {
     struct arena *arena; /* for the task that hashes */
     const struct step_file *file;
     struct node *node;
@@ -22,7 +22,7 @@ struct examination {
 
 static bool examine(void *context, size_t task, struct error *err)
 {
-    const struct examination *examination = context;
+    const struct result_examination *examination = context;
     const struct step_file *file = examination->file;
 
     if (task == TASK_CHECK)
@@ -46,7 +46,7 @@ bool result_examine(const char *folder, const struct step_file *file, struct tre
 
     return file_open(path, &fd, &size, err) &&
            parallel_each(TASK_COUNT, examine,
-                         &(struct examination){hashed->arena, file, &node, path, fd}, err) &&
+                         &(struct result_examination){hashed->arena, file, &node, path, fd}, err) &&
            tree_add(hashed, file->name, &node, 0, err);
 }
 

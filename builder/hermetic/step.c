@@ -19,7 +19,7 @@
 /* The one file in the cache's entry for a step that gives a tree. */
 #define TREE_FILE "tree"
 
-struct job {
+struct step_job {
     struct build *build;
     const struct step *step;
     struct tree *stage; /* the script, the kit's files and the inputs */
@@ -31,7 +31,7 @@ struct job {
 };
 
 /* Covers all that the step can see and nothing else: not the kit's digest, nor the lock's time. */
-static bool make_key(const struct job *job, struct digest *key_out, struct error *err)
+static bool make_key(const struct step_job *job, struct digest *key_out, struct error *err)
 {
     const struct step *step = job->step;
     struct hasher hasher = hasher_start();
@@ -65,7 +65,7 @@ static bool fits_in_memory(uint64_t size)
 }
 
 /* Writes what is the step's alone to SANDBOX's stage, and finds its root. */
-static bool prepare(const struct job *job, struct sandbox *sandbox, struct error *err)
+static bool prepare(const struct step_job *job, struct sandbox *sandbox, struct error *err)
 {
     const struct step *step = job->step;
     struct tree *tree = tree_new(job->stage->arena);
@@ -91,7 +91,7 @@ static bool prepare(const struct job *job, struct sandbox *sandbox, struct error
 
 static bool run(void *context, const struct cache_draft *draft, struct error *err)
 {
-    struct job *job = context;
+    struct step_job *job = context;
     struct arena *arena = job->stage->arena;
     struct sandbox sandbox = {
         .stage = path_join(arena, draft->work, "stage"),
@@ -115,7 +115,7 @@ static bool run(void *context, const struct cache_draft *draft, struct error *er
 }
 
 /* Gives the caller what it wants of ENTRY. */
-static bool take(const struct job *job, const struct cache_entry *entry, struct error *err)
+static bool take(const struct step_job *job, const struct cache_entry *entry, struct error *err)
 {
     struct arena *arena = job->build->arena;
 
@@ -132,7 +132,7 @@ static bool take(const struct job *job, const struct cache_entry *entry, struct 
     return true;
 }
 
-static bool obtain(struct job job, const char **folder_out, struct error *err)
+static bool obtain(struct step_job job, const char **folder_out, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     struct build *build = job.build;
@@ -160,7 +160,7 @@ static bool obtain(struct job job, const char **folder_out, struct error *err)
 bool step_run(struct build *build, const struct step *step, const char **folder_out,
               struct error *err)
 {
-    return obtain((struct job){.build = build, .step = step}, folder_out, err);
+    return obtain((struct step_job){.build = build, .step = step}, folder_out, err);
 }
 
 bool step_run_for_file(struct build *build, const struct step *step, struct step_file *file,
@@ -168,7 +168,7 @@ bool step_run_for_file(struct build *build, const struct step *step, struct step
 {
     const char *folder = NULL;
 
-    return obtain((struct job){build, step, .file = file}, &folder, err);
+    return obtain((struct step_job){build, step, .file = file}, &folder, err);
 }
 
 bool step_run_for_tree(struct build *build, const struct step *step, struct tree **tree_out,
@@ -176,5 +176,5 @@ bool step_run_for_tree(struct build *build, const struct step *step, struct tree
 {
     const char *folder = NULL;
 
-    return obtain((struct job){build, step, .tree_out = tree_out}, &folder, err);
+    return obtain((struct step_job){build, step, .tree_out = tree_out}, &folder, err);
 }

@@ -50,14 +50,14 @@ bool toolchain_install(struct build *build, const char *name, struct tree *tree,
     return packages_install(tree, build->cache, &files, err) && sandbox_furnish(tree, err);
 }
 
-struct unpacking {
+struct toolchain_unpacking {
     struct build *build;
     const char *name;
 };
 
 static bool unpack(void *context, const struct cache_draft *draft, struct error *err)
 {
-    const struct unpacking *job = context;
+    const struct toolchain_unpacking *job = context;
     AUTO_ARENA struct arena arena = {0};
     struct tree *tree = tree_new(&arena);
 
@@ -70,7 +70,7 @@ bool toolchain_folder(struct build *build, const char *name, const char **path_o
                       struct error *err)
 {
     AUTO_ARENA struct arena scratch = {0};
-    struct unpacking job = {build, name};
+    struct toolchain_unpacking job = {build, name};
     struct cache_entry entry;
     struct cache_request request = {
         .folder = path_join(build->arena, build->cache, "toolchains"),

@@ -15,13 +15,13 @@ const char *const file_role_names[FILE_ROLE_COUNT] = {
     "executable", "library", "interpreter", "shell", "package-manager", "setuid-removed",
 };
 
-struct document {
+struct inventory_document {
     struct json_writer json;
     struct arena *arena;
     int fd;
 };
 
-static bool flush(struct document *document, size_t threshold, struct error *err)
+static bool flush(struct inventory_document *document, size_t threshold, struct error *err)
 {
     struct buffer *out = document->json.out;
 
@@ -116,13 +116,14 @@ static void put_licences(struct json_writer *json, const struct strings *licence
     json_end_array(json);
 }
 
-static const char *reference_to(struct document *document, const struct inventory_part *part)
+static const char *reference_to(struct inventory_document *document,
+                                const struct inventory_part *part)
 {
     return arena_printf(document->arena, "%s:%s%s%s", part->kind, part->name,
                         part->version ? "@" : "", part->version ? part->version : "");
 }
 
-static bool put_part(struct document *document, const struct inventory_part *part,
+static bool put_part(struct inventory_document *document, const struct inventory_part *part,
                      struct error *err)
 {
     struct json_writer *json = &document->json;
@@ -175,7 +176,7 @@ static void put_kernel(struct json_writer *json, const struct inventory_kernel *
 }
 
 /* A list of what the part called NAME pulled in; or, for NULL, of what the image asked for. */
-static void put_dependants(struct document *document, const struct inventory *inventory,
+static void put_dependants(struct inventory_document *document, const struct inventory *inventory,
                            const char *reference, const char *name)
 {
     struct json_writer *json = &document->json;
@@ -207,7 +208,7 @@ static void put_header(struct json_writer *json, const struct inventory *invento
     json_end_object(json);
 }
 
-static bool put_components(struct document *document, const struct inventory *inventory,
+static bool put_components(struct inventory_document *document, const struct inventory *inventory,
                            struct error *err)
 {
     struct json_writer *json = &document->json;
@@ -234,7 +235,7 @@ bool inventory_write(const struct inventory *inventory, int fd, struct error *er
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer out = {0};
-    struct document document = {{.out = &out, .indent_levels = 4}, &arena, fd};
+    struct inventory_document document = {{.out = &out, .indent_levels = 4}, &arena, fd};
     struct json_writer *json = &document.json;
 
     json_begin_object(json, NULL);

@@ -123,7 +123,7 @@ bool source_write(const struct build *build, const struct tree *local, const str
     return tar_finish(&tar, err);
 }
 
-static bool parse_entry(struct arena *arena, const cJSON *entry, struct source *source,
+static bool parse_entry(struct arena *arena, const cJSON *entry, struct image_source *source,
                         struct error *err)
 {
     struct node node = node_folder(NULL);
@@ -152,7 +152,7 @@ static bool parse_entry(struct arena *arena, const cJSON *entry, struct source *
     return tree_add(source->local, path, &node, 0, err);
 }
 
-bool source_parse_index(struct arena *arena, struct bytes text, struct source *source,
+bool source_parse_index(struct arena *arena, struct bytes text, struct image_source *source,
                         struct error *err)
 {
     AUTO_ARENA struct arena scratch = {0};
@@ -181,8 +181,8 @@ static bool read_member(struct arena *arena, const struct tree *members, const c
 }
 
 /* Points each local file that the root does not hold to its content among the members. */
-static bool attach_content(struct arena *arena, const struct tree *members, struct source *source,
-                           struct error *err)
+static bool attach_content(struct arena *arena, const struct tree *members,
+                           struct image_source *source, struct error *err)
 {
     TREE_EACH (node, source->local->top) {
         if (node->type != NODE_FILE || map_get(&source->held_at, node->path))
@@ -198,8 +198,8 @@ static bool attach_content(struct arena *arena, const struct tree *members, stru
     return true;
 }
 
-static bool read_members(struct arena *arena, const struct tree *members, struct source *source,
-                         struct error *err)
+static bool read_members(struct arena *arena, const struct tree *members,
+                         struct image_source *source, struct error *err)
 {
     struct bytes index;
     struct bytes spec;
@@ -221,7 +221,7 @@ static bool read_members(struct arena *arena, const struct tree *members, struct
     return attach_content(arena, members, source, err);
 }
 
-bool source_read(struct arena *arena, const struct layout *layout, struct source *source,
+bool source_read(struct arena *arena, const struct layout *layout, struct image_source *source,
                  struct error *err)
 {
     const struct descriptor *blob = &layout->blobs[BLOB_SOURCE];
@@ -243,7 +243,7 @@ bool source_read(struct arena *arena, const struct layout *layout, struct source
            error_wrap(err, "the image's source");
 }
 
-void source_close(struct source *source)
+void source_close(struct image_source *source)
 {
     fd_close(&source->spool.fd);
 }

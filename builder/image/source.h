@@ -16,7 +16,7 @@
 #define SOURCE_FORMAT 1
 
 /* Starts as SOURCE_INIT. The content of local files can be read until it is closed. */
-struct source {
+struct image_source {
     struct spec spec;
     struct lock lock;
     struct kit kit; /* the one that the lock pins; whether to trust it is the caller's question */
@@ -33,16 +33,16 @@ struct source {
 
 #define SOURCE_INIT {.spool.fd = -1}
 
-void source_close(struct source *source);
+void source_close(struct image_source *source);
 #define AUTO_SOURCE CLEANUP(source_close)
 
 MUST_USE bool source_write(const struct build *build, const struct tree *local,
                            const struct tree *root, int fd, struct error *err);
 
 /* Checks the blob against the manifest, and reads it. */
-MUST_USE bool source_read(struct arena *arena, const struct layout *layout, struct source *source,
-                          struct error *err);
+MUST_USE bool source_read(struct arena *arena, const struct layout *layout,
+                          struct image_source *source, struct error *err);
 
 /* Reads the text of source.json into `local` and `held_at`. */
-MUST_USE bool source_parse_index(struct arena *arena, struct bytes text, struct source *source,
-                                 struct error *err);
+MUST_USE bool source_parse_index(struct arena *arena, struct bytes text,
+                                 struct image_source *source, struct error *err);

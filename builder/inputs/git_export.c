@@ -16,7 +16,7 @@
 DEFINE_CLEANUP(git_tree *, git_tree_free)
 DEFINE_CLEANUP(git_blob *, git_blob_free)
 
-struct walk {
+struct git_export_walk {
     git_repository *repository;
     struct tar_writer tar;
     uint64_t entries, bytes;
@@ -39,7 +39,7 @@ static bool is_safe_name(const char *name)
            strcasecmp(name, ".git") != 0;
 }
 
-static bool add_blob(struct walk *walk, const char *path, const git_tree_entry *entry,
+static bool add_blob(struct git_export_walk *walk, const char *path, const git_tree_entry *entry,
                      struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -64,7 +64,7 @@ static bool add_blob(struct walk *walk, const char *path, const git_tree_entry *
     return tar_add(&walk->tar, path, &link, err);
 }
 
-static bool add_entry(struct walk *walk, const char *folder, const git_tree_entry *entry,
+static bool add_entry(struct git_export_walk *walk, const char *folder, const git_tree_entry *entry,
                       struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -88,7 +88,7 @@ static bool add_entry(struct walk *walk, const char *folder, const git_tree_entr
 
 static int visit(const char *folder, const git_tree_entry *entry, void *context)
 {
-    struct walk *walk = context;
+    struct git_export_walk *walk = context;
 
     walk->has_failed = !add_entry(walk, folder, entry, walk->err);
     return walk->has_failed ? GIT_EUSER : 0;
@@ -97,7 +97,7 @@ static int visit(const char *folder, const git_tree_entry *entry, void *context)
 bool git_export(git_repository *repository, const git_commit *commit, int fd, struct error *err)
 {
     CLEANUP(auto_git_tree_free) git_tree *tree = NULL;
-    struct walk walk = {.repository = repository, .tar = {.fd = fd}, .err = err};
+    struct git_export_walk walk = {.repository = repository, .tar = {.fd = fd}, .err = err};
 
     if (git_commit_tree(&tree, commit) < 0 ||
         git_tree_walk(tree, GIT_TREEWALK_PRE, visit, &walk) < 0)

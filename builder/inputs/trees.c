@@ -12,7 +12,7 @@
 #include "builder/tree/unpack.h"
 #include "spec/exclusions.h"
 
-struct unpacking {
+struct trees_unpacking {
     const struct build *build;
     const struct lock_input *input;
 };
@@ -32,7 +32,7 @@ static bool unpack_archive(struct tree *tree, const struct lock_input *input,
 
 static bool fill_tree(void *context, struct tree *tree, struct spool *spool, struct error *err)
 {
-    const struct unpacking *job = context;
+    const struct trees_unpacking *job = context;
     bool is_image = job->input->kind == LOCK_INPUT_IMAGE;
 
     if (!input_provide(job->build, job->input, err))
@@ -52,7 +52,7 @@ static bool fill_tree(void *context, struct tree *tree, struct spool *spool, str
 static bool unpack_input(const struct build *build, const struct lock_input *input,
                          struct tree **tree_out, struct error *err)
 {
-    struct unpacking job = {build, input};
+    struct trees_unpacking job = {build, input};
     struct hasher hasher = hasher_start();
 
     hasher_add(&hasher, &build->lock->format, sizeof build->lock->format);

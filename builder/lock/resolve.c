@@ -15,7 +15,7 @@
 /* After this long, versions that are newly pinned from an old index deserve a warning. */
 #define STALE_AFTER_SECONDS (14 * 24 * 3600)
 
-struct resolver {
+struct lock_resolver {
     struct arena *arena, *scratch;
     const struct store *store;
     struct lock *lock;
@@ -76,7 +76,7 @@ bool lock_check_toolchains(const struct lock *lock, const struct kit *kit, const
            error_set(err, ERROR_INVALID, "the lock has a set of packages that nothing uses");
 }
 
-static bool load_index(struct resolver *resolver, struct error *err)
+static bool load_index(struct lock_resolver *resolver, struct error *err)
 {
     uint64_t latest = 0;
 
@@ -98,7 +98,7 @@ static bool load_index(struct resolver *resolver, struct error *err)
     return resolver->has_index;
 }
 
-static bool fill_set(struct resolver *resolver, struct lock_set *set, struct error *err)
+static bool fill_set(struct lock_resolver *resolver, struct lock_set *set, struct error *err)
 {
     struct arena *arena = resolver->arena;
     struct strings wanted = debian_packages_of_set(resolver->scratch, set->name, &set->wanted);
@@ -125,7 +125,8 @@ static bool pin_packages(struct arena *arena, const struct store *store, const s
                          struct lock *lock, struct error *err)
 {
     AUTO_ARENA struct arena scratch = {0};
-    struct resolver resolver = {.arena = arena, .scratch = &scratch, .store = store, .lock = lock};
+    struct lock_resolver resolver = {
+        .arena = arena, .scratch = &scratch, .store = store, .lock = lock};
 
     if (old) {
         lock->suites = old->suites;

@@ -37,7 +37,8 @@ static bool compare_documents(const char *path, const struct buffer *checkout,
                      field ? field : "the order of its entries");
 }
 
-static bool compare_spec(const struct spec *spec, const struct source *source, struct error *err)
+static bool compare_spec(const struct spec *spec, const struct image_source *source,
+                         struct error *err)
 {
     AUTO_BUFFER struct buffer ours = {0};
     AUTO_BUFFER struct buffer theirs = {0};
@@ -47,7 +48,7 @@ static bool compare_spec(const struct spec *spec, const struct source *source, s
     return compare_documents(spec->path, &ours, &theirs, err);
 }
 
-static bool compare_lock(const char *path, const struct source *source, struct error *err)
+static bool compare_lock(const char *path, const struct image_source *source, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer ours = {0};
@@ -99,7 +100,7 @@ static bool refuse(struct error *err)
            error_wrap(err, "the image was not built from this checkout");
 }
 
-bool checkout_compare(struct arena *arena, const char *path, const struct source *source,
+bool checkout_compare(struct arena *arena, const char *path, const struct image_source *source,
                       struct spec *spec_out, struct tree **local_out, struct error *err)
 {
     struct strings never = {0};

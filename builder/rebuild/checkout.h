@@ -8,8 +8,9 @@
  * Compares the spec at PATH, its lock and its local files with SOURCE, and names the first
  * difference as ERROR_UNTRUSTED. It writes nothing. *LOCAL_OUT gets the checkout's local files.
  */
-MUST_USE bool checkout_compare(struct arena *arena, const char *path, const struct source *source,
-                               struct spec *spec_out, struct tree **local_out, struct error *err);
+MUST_USE bool checkout_compare(struct arena *arena, const char *path,
+                               const struct image_source *source, struct spec *spec_out,
+                               struct tree **local_out, struct error *err);
 
 /*
  * After checkout_compare(), with its results in BUILD and LOCAL: IMAGE's plan must be the spec's,

@@ -14,7 +14,7 @@
 #include "verify/mismatch.h"
 
 /* The kit does the rebuilding, so an image that brought its own would judge itself. */
-static bool check_kit(struct arena *arena, const struct source *source, const char *accepted,
+static bool check_kit(struct arena *arena, const struct image_source *source, const char *accepted,
                       struct error *err)
 {
     struct digest_text pinned = digest_text(&source->lock.kit);
@@ -75,7 +75,8 @@ static bool check_chain(const struct store *store, const struct lock *lock, stru
  * hold one as the source says, the image contradicts itself, and *ALTERED_OUT names that file.
  */
 static bool take_files_from_root(struct arena *arena, const struct image *image,
-                                 struct source *source, const char **altered_out, struct error *err)
+                                 struct image_source *source, const char **altered_out,
+                                 struct error *err)
 {
     struct tree *root = NULL;
 
@@ -132,7 +133,7 @@ bool rebuild_image(struct arena *arena, const struct image *image,
                    const struct rebuild_request *request, struct rebuild_result *result,
                    struct error *err)
 {
-    AUTO_SOURCE struct source source = SOURCE_INIT;
+    AUTO_SOURCE struct image_source source = SOURCE_INIT;
     struct store store;
     struct build build = {
         .arena = arena,
@@ -188,7 +189,7 @@ bool rebuild_image(struct arena *arena, const struct image *image,
 bool rebuild_check_checkout(struct arena *arena, const struct image *image, const char *checkout,
                             struct error *err)
 {
-    AUTO_SOURCE struct source source = SOURCE_INIT;
+    AUTO_SOURCE struct image_source source = SOURCE_INIT;
     struct tree *local = NULL;
     struct spec spec;
     struct build build = {arena, &spec, &source.lock, &source.kit, .is_rebuild = true};

@@ -48,7 +48,7 @@ static bool write_bundle(struct arena *arena, const struct image *image, const s
 bool sources_export(struct arena *arena, const struct image *image, const char *path,
                     struct error *err)
 {
-    AUTO_SOURCE struct source source = SOURCE_INIT;
+    AUTO_SOURCE struct image_source source = SOURCE_INIT;
     AUTO_DRAFT struct draft draft = {0};
     struct store store;
 

@@ -53,7 +53,7 @@ static void write_line(const struct change *change, struct buffer *out)
 }
 
 /* A cut list keeps what was changed in place, which a new package's files would else bury. */
-static size_t count_altered(const struct changes *changes, enum area area)
+static size_t count_altered(const struct changes *changes, enum change_area area)
 {
     size_t count = 0;
 
@@ -63,7 +63,7 @@ static size_t count_altered(const struct changes *changes, enum area area)
 }
 
 /* AREA_COUNT stands for the changes that widen. */
-static void write_section(const struct changes *changes, enum area area, size_t limit,
+static void write_section(const struct changes *changes, enum change_area area, size_t limit,
                           struct buffer *out)
 {
     size_t altered = SMALLER(count_altered(changes, area), limit);
@@ -92,7 +92,7 @@ static void write_section(const struct changes *changes, enum area area, size_t 
 void changes_write_text(const struct changes *changes, size_t limit, struct buffer *out)
 {
     write_section(changes, AREA_COUNT, SIZE_MAX, out);
-    for (enum area area = 0; area < AREA_COUNT; area++)
+    for (enum change_area area = 0; area < AREA_COUNT; area++)
         write_section(changes, area, limit, out);
 }
 

@@ -4,7 +4,7 @@
 #include "base/json_writer.h"
 
 /* In the order in which they are shown, after whatever widens the image's reach. */
-enum area {
+enum change_area {
     AREA_PLAN,
     AREA_SPEC,
     AREA_PACKAGE,
@@ -19,7 +19,7 @@ enum area {
 };
 
 struct change {
-    enum area area;
+    enum change_area area;
     const char *name;           /* "limits.memory", "libc6", "/usr/bin/jq" */
     const char *aspect;         /* of a file or blob: "content", "mode", "owner"...; else NULL */
     const char *before, *after; /* NULL if it was added, or removed; "" if it has no value */

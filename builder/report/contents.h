@@ -11,7 +11,7 @@ struct contents {
     const struct image *image;
     struct erofs_disk root;
     struct inventory inventory;
-    struct source source;
+    struct image_source source;
 
     /* Why a blob could not be parsed, which leaves its member above unset; else NULL. */
     const char *faults[BLOB_COUNT];

@@ -112,7 +112,7 @@ static bool add_text(struct tree *out, const char *path, struct bytes text, stru
     return tree_add(out, path, &file, 0, err);
 }
 
-static bool add_source(struct tree *out, const struct source *source, struct error *err)
+static bool add_source(struct tree *out, const struct image_source *source, struct error *err)
 {
     AUTO_BUFFER struct buffer spec = {0};
     AUTO_BUFFER struct buffer lock = {0};
@@ -190,7 +190,7 @@ static bool sync_all(const char *folder, struct error *err)
 bool extraction_write(struct arena *arena, const struct image *image, const struct strings *paths,
                       const char *folder, uint64_t *file_count_out, struct error *err)
 {
-    AUTO_SOURCE struct source source = SOURCE_INIT;
+    AUTO_SOURCE struct image_source source = SOURCE_INIT;
     AUTO_STAGING struct staging staging = {0};
     const struct layout *layout = &image->layout;
     struct tree *out = tree_new(arena), *root = NULL;

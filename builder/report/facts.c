@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-struct fact *facts_add(struct facts *facts, enum area area, const char *value,
+struct fact *facts_add(struct facts *facts, enum change_area area, const char *value,
                        const char *name_format, ...)
 {
     AUTO_BUFFER struct buffer name = {0};

@@ -13,7 +13,7 @@ enum sense {
 };
 
 struct fact {
-    enum area area;
+    enum change_area area;
     const char *name, *value;
     const char *identity; /* a digest, shown only if it differs while the value does not; or NULL */
     enum sense sense;
@@ -27,14 +27,14 @@ struct facts {
 };
 
 /* Adds a neutral fact. The pointer holds until the next one is added. */
-struct fact *facts_add(struct facts *facts, enum area area, const char *value,
+struct fact *facts_add(struct facts *facts, enum change_area area, const char *value,
                        const char *name_format, ...) PRINTF_LIKE(4);
 
 void facts_of_plan(struct facts *facts, const struct plan *plan);
 void facts_of_kernel(struct facts *facts, const struct inventory_kernel *kernel);
 
 /* Without WITH_PLAN_FIELDS, the fields of the spec that the plan repeats are left out. */
-MUST_USE bool facts_of_source(struct facts *facts, const struct source *source,
+MUST_USE bool facts_of_source(struct facts *facts, const struct image_source *source,
                               bool with_plan_fields, struct error *err);
 
 /* Appends the changes from BEFORE to AFTER, and sorts both. */

@@ -5,19 +5,19 @@
 
 #include "base/text.h"
 
-struct listing {
+struct inspection_listing {
     const struct inventory_file *file;
     const struct inventory_part *part;
-    struct listing *next_alike; /* the next with this path */
+    struct inspection_listing *next_alike; /* the next with this path */
     bool is_matched;
 };
 
 struct listings {
-    struct LIST_OF(struct listing) all;
+    struct LIST_OF(struct inspection_listing) all;
     struct map unmatched; /* the first with each path */
 };
 
-static void note(struct arena *arena, struct inspection *inspection, const char *subject,
+static void note(struct arena *arena, struct image_inspection *inspection, const char *subject,
                  const char *finding)
 {
     *list_push(arena, &inspection->discrepancies) = arena_printf(arena, "%s %s", subject, finding);
@@ -43,9 +43,10 @@ static struct listings index_inventory(struct arena *arena, const struct invento
 
     LIST_EACH (part, &inventory->parts)
         LIST_EACH (file, &part->files)
-            *list_push(arena, &listings.all) = (struct listing){.file = file, .part = part};
+            *list_push(arena, &listings.all) =
+                (struct inspection_listing){.file = file, .part = part};
     for (size_t i = listings.all.count; i-- > 0;) {
-        struct listing *listing = &listings.all.items[i];
+        struct inspection_listing *listing = &listings.all.items[i];
 
         listing->next_alike = map_get(&listings.unmatched, listing->file->path);
         map_put(arena, &listings.unmatched, listing->file->path, listing);
@@ -54,10 +55,10 @@ static struct listings index_inventory(struct arena *arena, const struct invento
 }
 
 /* Names that differ only in bytes that are not UTF-8 are listed alike, and are matched in order. */
-static const struct listing *take_listing(struct arena *arena, struct listings *listings,
-                                          const char *path)
+static const struct inspection_listing *take_listing(struct arena *arena, struct listings *listings,
+                                                     const char *path)
 {
-    struct listing *listing = map_get(&listings->unmatched, as_listed(arena, path));
+    struct inspection_listing *listing = map_get(&listings->unmatched, as_listed(arena, path));
 
     if (listing) {
         listing->is_matched = true;
@@ -67,7 +68,7 @@ static const struct listing *take_listing(struct arena *arena, struct listings *
 }
 
 static void note_unmatched(struct arena *arena, const struct listings *listings,
-                           struct inspection *inspection)
+                           struct image_inspection *inspection)
 {
     LIST_EACH (listing, &listings->all) {
         if (listing->is_matched)
@@ -88,7 +89,7 @@ static bool is_as_listed(struct arena *arena, const struct node *node,
            node->size == file->size && node->mode == file->mode;
 }
 
-static void match_files(struct arena *arena, struct inspection *inspection)
+static void match_files(struct arena *arena, struct image_inspection *inspection)
 {
     const struct contents *contents = inspection->contents;
     struct listings listings = index_inventory(arena, &contents->inventory);
@@ -101,7 +102,7 @@ static void match_files(struct arena *arena, struct inspection *inspection)
                  extras->special ? "is a device, pipe or socket" : "has extended attributes");
         if (node->type == NODE_FOLDER)
             continue;
-        const struct listing *listing = take_listing(arena, &listings, node->path);
+        const struct inspection_listing *listing = take_listing(arena, &listings, node->path);
         *list_push(arena, &inspection->files) = (struct inspected_file){
             node, listing ? listing->part : NULL, listing ? listing->file->roles : 0};
         if (!listing) {
@@ -119,10 +120,10 @@ static void match_files(struct arena *arena, struct inspection *inspection)
 }
 
 bool inspection_make(struct arena *arena, const struct contents *contents,
-                     struct inspection *inspection_out, struct error *err)
+                     struct image_inspection *inspection_out, struct error *err)
 {
     const struct image *image = contents->image;
-    struct inspection inspection = {.contents = contents};
+    struct image_inspection inspection = {.contents = contents};
 
     for (size_t role = 0; role < BLOB_COUNT; role++)
         if (contents->faults[role])

@@ -14,7 +14,7 @@ struct part_total {
     uint64_t files, size;
 };
 
-struct inspection {
+struct image_inspection {
     const struct contents *contents;
     struct policy policy;
     const char *rule;    /* the rule of trust that it meets on this host; or NULL, and */
@@ -26,10 +26,10 @@ struct inspection {
 };
 
 MUST_USE bool inspection_make(struct arena *arena, const struct contents *contents,
-                              struct inspection *inspection_out, struct error *err);
+                              struct image_inspection *inspection_out, struct error *err);
 
-void inspection_write_text(const struct inspection *inspection, struct buffer *out);
-void inspection_write_json(const struct inspection *inspection, struct buffer *out);
+void inspection_write_text(const struct image_inspection *inspection, struct buffer *out);
+void inspection_write_json(const struct image_inspection *inspection, struct buffer *out);
 
 /* One HTML page that loads nothing. */
-void inspection_write_page(const struct inspection *inspection, struct buffer *out);
+void inspection_write_page(const struct image_inspection *inspection, struct buffer *out);

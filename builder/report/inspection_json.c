@@ -106,7 +106,7 @@ static void begin_file(const struct node *node, const char *path, struct json_wr
     json_put_digest(json, "digest", &node->digest);
 }
 
-static void write_files(const struct inspection *inspection, struct json_writer *json)
+static void write_files(const struct image_inspection *inspection, struct json_writer *json)
 {
     const struct contents *contents = inspection->contents;
 
@@ -135,7 +135,7 @@ static void write_files(const struct inspection *inspection, struct json_writer 
     json_end_array(json);
 }
 
-void inspection_write_json(const struct inspection *inspection, struct buffer *out)
+void inspection_write_json(const struct image_inspection *inspection, struct buffer *out)
 {
     AUTO_ARENA struct arena arena = {0};
     const struct contents *contents = inspection->contents;

@@ -24,7 +24,7 @@ static void append_without_tags(struct buffer *out, const char *json)
         buffer_append(out, *json == '<' ? "\\u003c" : json, *json == '<' ? 6 : 1);
 }
 
-void inspection_write_page(const struct inspection *inspection, struct buffer *out)
+void inspection_write_page(const struct image_inspection *inspection, struct buffer *out)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer json = {0};

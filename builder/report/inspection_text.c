@@ -65,8 +65,8 @@ static void show_reach(struct screen *screen, const struct plan *plan)
     line(screen, "%s", strings_join(screen->arena, &limits, ", "));
 }
 
-static struct strings files_with_role(struct arena *arena, const struct inspection *inspection,
-                                      unsigned role)
+static struct strings files_with_role(struct arena *arena,
+                                      const struct image_inspection *inspection, unsigned role)
 {
     struct strings paths = {0};
 
@@ -89,7 +89,7 @@ static int compare_weights(const void *left, const void *right)
     return a->size != b->size ? (a->size < b->size ? 1 : -1) : strcmp(a->name, b->name);
 }
 
-static void show_root(struct screen *screen, const struct inspection *inspection)
+static void show_root(struct screen *screen, const struct image_inspection *inspection)
 {
     const struct contents *contents = inspection->contents;
     struct arena *arena = screen->arena;
@@ -137,7 +137,7 @@ static void show_machine(struct screen *screen, const struct contents *contents)
     line(screen, "%s", strings_join(screen->arena, &devices, ", "));
 }
 
-static void show_disclosure(struct screen *screen, const struct source *source)
+static void show_disclosure(struct screen *screen, const struct image_source *source)
 {
     struct strings paths = {0};
 
@@ -150,7 +150,7 @@ static void show_disclosure(struct screen *screen, const struct source *source)
          paths.count ? some_of(screen->arena, paths) : "");
 }
 
-static void show_trust(struct screen *screen, const struct inspection *inspection)
+static void show_trust(struct screen *screen, const struct image_inspection *inspection)
 {
     const struct signatures *signatures = &inspection->contents->image->signatures;
 
@@ -171,7 +171,7 @@ static void show_trust(struct screen *screen, const struct inspection *inspectio
         line(screen, "refuses it: %s", inspection->refusal);
 }
 
-void inspection_write_text(const struct inspection *inspection, struct buffer *out)
+void inspection_write_text(const struct image_inspection *inspection, struct buffer *out)
 {
     AUTO_ARENA struct arena arena = {0};
     const struct image *image = inspection->contents->image;

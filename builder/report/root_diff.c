@@ -78,7 +78,7 @@ static const char *describe(struct arena *arena, const struct side *side)
                         side->node->type == NODE_FILE ? units_size(side->node->size).s : "");
 }
 
-bool root_diff_content(struct arena *arena, enum area area, const char *name,
+bool root_diff_content(struct arena *arena, enum change_area area, const char *name,
                        const struct node *before, const struct node *after, struct changes *changes,
                        struct error *err)
 {

@@ -9,6 +9,6 @@ MUST_USE bool root_diff(struct arena *arena, const struct erofs_disk *before,
                         const struct erofs_disk *after, struct changes *changes, struct error *err);
 
 /* Appends a change unless the two files have the same content. */
-MUST_USE bool root_diff_content(struct arena *arena, enum area area, const char *name,
+MUST_USE bool root_diff_content(struct arena *arena, enum change_area area, const char *name,
                                 const struct node *before, const struct node *after,
                                 struct changes *changes, struct error *err);

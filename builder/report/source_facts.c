@@ -98,7 +98,7 @@ static void add_local_file(struct facts *facts, const struct node *node)
             ->identity = identity_of(facts, &node->digest);
 }
 
-bool facts_of_source(struct facts *facts, const struct source *source, bool with_plan_fields,
+bool facts_of_source(struct facts *facts, const struct image_source *source, bool with_plan_fields,
                      struct error *err)
 {
     add_lock(facts, &source->lock);

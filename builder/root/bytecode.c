@@ -11,7 +11,7 @@
 #define PAGE_SIZE_IN_MEMORY 4096
 
 /* Sources are compiled in groups that change at different rates, so that each is cached apart. */
-enum group { GROUP_STANDARD, GROUP_LIBRARIES, GROUP_APPLICATION, GROUP_COUNT };
+enum bytecode_group { GROUP_STANDARD, GROUP_LIBRARIES, GROUP_APPLICATION, GROUP_COUNT };
 
 struct python {
     const struct node *program, *library; /* /usr/bin/python3.N and /usr/lib/python3.N */
@@ -43,8 +43,8 @@ static bool is_beneath(const struct node *node, const struct node *folder)
 }
 
 /* GROUP_COUNT for what is not compiled. The script that the command names is never cached. */
-static enum group group_of(const struct assembly *assembly, const struct python *python,
-                           const struct node *node)
+static enum bytecode_group group_of(const struct assembly *assembly, const struct python *python,
+                                    const struct node *node)
 {
     enum origin_kind kind = node->origin->kind;
 
@@ -79,8 +79,8 @@ static bool add_runtime(const struct tree *root, const struct python *python, st
     return tree_add(stage, "/python/bin/python3", python->program, 0, err);
 }
 
-static bool compile_group(struct assembly *assembly, const struct python *python, enum group group,
-                          struct bytecode *compiled, struct error *err)
+static bool compile_group(struct assembly *assembly, const struct python *python,
+                          enum bytecode_group group, struct bytecode *compiled, struct error *err)
 {
     AUTO_ARENA struct arena scratch = {0};
     struct tree *stage = tree_new(&scratch);
@@ -112,7 +112,7 @@ bool bytecode_compile(struct assembly *assembly, struct bytecode *compiled, stru
         return true;
     if (!loader_link(assembly->tree, python.program, NULL, &python.linkage, err))
         return false;
-    for (enum group group = 0; group < GROUP_COUNT; group++)
+    for (enum bytecode_group group = 0; group < GROUP_COUNT; group++)
         if (!compile_group(assembly, &python, group, compiled, err))
             return false;
     return true;

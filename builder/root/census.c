@@ -64,14 +64,15 @@ bool census_read_licences(struct assembly *assembly, struct error *err)
     return true;
 }
 
-struct need {
+struct census_need {
     const char *name, *by;
 };
 
 struct census {
     struct assembly *assembly;
-    struct map library_names;          /* of the files and links that could be libraries */
-    struct LIST_OF(struct need) needs; /* of libraries that came without a list of dependencies */
+    struct map library_names; /* of the files and links that could be libraries */
+    struct LIST_OF(
+        struct census_need) needs; /* of libraries that came without a list of dependencies */
 };
 
 static bool classify(struct census *census, const struct node *file, struct error *err)
@@ -94,7 +95,7 @@ static bool classify(struct census *census, const struct node *file, struct erro
     if (elf.is_shared && origin_rank(file->origin) > origin_rank(root->tree->top->origin))
         LIST_EACH (name, &elf.needed)
             if (!strstr(*name, "musl")) /* npm packages bring a variant for each C library */
-                *list_push(arena, &census->needs) = (struct need){*name, file->path};
+                *list_push(arena, &census->needs) = (struct census_need){*name, file->path};
     return true;
 }
 

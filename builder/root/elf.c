@@ -10,7 +10,7 @@
 #define SEGMENTS_MAX 128
 #define DYNAMIC_ENTRIES_MAX 1024
 
-struct reader {
+struct elf_reader {
     struct arena *arena;
     const struct node *file;
     Elf64_Phdr segments[SEGMENTS_MAX];
@@ -26,7 +26,7 @@ static bool read_padded(const struct node *file, void *data, size_t size, uint64
            content_read_at(file, data, SMALLER(size, file->size - offset), offset, err);
 }
 
-static bool read_text(const struct reader *reader, uint64_t offset, const char **text_out,
+static bool read_text(const struct elf_reader *reader, uint64_t offset, const char **text_out,
                       struct error *err)
 {
     char text[TREE_PATH_MAX];
@@ -37,7 +37,7 @@ static bool read_text(const struct reader *reader, uint64_t offset, const char *
     return true;
 }
 
-static uint64_t offset_of_address(const struct reader *reader, uint64_t address)
+static uint64_t offset_of_address(const struct elf_reader *reader, uint64_t address)
 {
     for (size_t i = 0; i < reader->segment_count; i++) {
         const Elf64_Phdr *segment = &reader->segments[i];
@@ -64,8 +64,8 @@ static const char **slot_for(struct arena *arena, struct elf *elf, Elf64_Sxword 
     }
 }
 
-static bool read_dynamic(const struct reader *reader, const Elf64_Phdr *segment, struct elf *elf,
-                         struct error *err)
+static bool read_dynamic(const struct elf_reader *reader, const Elf64_Phdr *segment,
+                         struct elf *elf, struct error *err)
 {
     Elf64_Dyn entries[DYNAMIC_ENTRIES_MAX];
     size_t count = SMALLER(segment->p_filesz / sizeof entries[0], COUNT_OF(entries));
@@ -87,7 +87,7 @@ static bool read_dynamic(const struct reader *reader, const Elf64_Phdr *segment,
     return true;
 }
 
-static const Elf64_Phdr *find_segment(const struct reader *reader, Elf64_Word type)
+static const Elf64_Phdr *find_segment(const struct elf_reader *reader, Elf64_Word type)
 {
     for (size_t i = 0; i < reader->segment_count; i++)
         if (reader->segments[i].p_type == type)
@@ -97,7 +97,7 @@ static const Elf64_Phdr *find_segment(const struct reader *reader, Elf64_Word ty
 
 bool elf_read(struct arena *arena, const struct node *file, struct elf *elf_out, struct error *err)
 {
-    struct reader reader = {.arena = arena, .file = file};
+    struct elf_reader reader = {.arena = arena, .file = file};
     Elf64_Ehdr header;
 
     *elf_out = (struct elf){0};

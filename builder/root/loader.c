@@ -62,7 +62,7 @@ bool loader_folders(const struct tree *tree, struct strings *folders_out, struct
 }
 
 /* A file whose needs are still to be followed. */
-struct object {
+struct loader_object {
     const struct node *file;
     const char *folder;    /* what $ORIGIN means in it */
     struct strings rpaths; /* of the files that led to it, which it inherits */
@@ -73,7 +73,7 @@ struct linker {
     const char *library_path;
     struct strings system;
     struct map loaded; /* by the name that was asked for, and by soname */
-    struct LIST_OF(struct object) queue;
+    struct LIST_OF(struct loader_object) queue;
     struct linkage *linkage;
 };
 
@@ -113,14 +113,15 @@ static bool load(struct linker *linker, const char *name, const struct strings *
             map_put(arena, &linker->loaded, name, file);
             *list_push(arena, &linker->linkage->found) = path;
             *list_push(arena, &linker->queue) =
-                (struct object){file, path_parent(arena, path), *rpaths};
+                (struct loader_object){file, path_parent(arena, path), *rpaths};
             return true;
         }
     }
     return false;
 }
 
-static bool follow(struct linker *linker, struct object object, bool is_program, struct error *err)
+static bool follow(struct linker *linker, struct loader_object object, bool is_program,
+                   struct error *err)
 {
     struct arena *arena = linker->tree->arena;
     struct strings rpaths = {0}, folders = {0};
@@ -159,7 +160,8 @@ bool loader_link(const struct tree *tree, const struct node *program, const char
 
     /* musl's loader is its C library too, and answers to that name without a file of that name. */
     map_put(tree->arena, &linker.loaded, "libc.so", program);
-    *list_push(tree->arena, &linker.queue) = (struct object){program, program->parent->path, {0}};
+    *list_push(tree->arena, &linker.queue) =
+        (struct loader_object){program, program->parent->path, {0}};
     for (size_t i = 0; i < linker.queue.count && !linkage_out->missing; i++)
         if (!follow(&linker, linker.queue.items[i], i == 0, err))
             return false;

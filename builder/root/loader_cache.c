@@ -15,16 +15,16 @@ struct cache_header {
     uint32_t entry_count, text_size, flags, unused[4];
 };
 
-struct cache_entry {
+struct loader_cache_entry {
     uint32_t flags, name_offset, path_offset, unused[3];
 };
 
-struct library {
+struct loader_cache_library {
     const char *name, *path;
 };
 
 struct index {
-    struct LIST_OF(struct library) libraries;
+    struct LIST_OF(struct loader_cache_library) libraries;
     struct map by_name;
     bool is_all_from_base;
 };
@@ -37,8 +37,8 @@ static bool is_digit(char character)
 /* The loader searches by halves, in descending order, with runs of digits compared as numbers. */
 static int compare_libraries(const void *first, const void *second)
 {
-    const char *a = ((const struct library *)second)->name;
-    const char *b = ((const struct library *)first)->name;
+    const char *a = ((const struct loader_cache_library *)second)->name;
+    const char *b = ((const struct loader_cache_library *)first)->name;
 
     while (*a && *b) {
         char *a_end = NULL, *b_end = NULL;
@@ -59,15 +59,15 @@ static int compare_libraries(const void *first, const void *second)
 
     /* Names that differ only in leading zeros still need one order, whatever qsort() does. */
     return *a != *b ? *a - *b
-                    : strcmp(((const struct library *)first)->name,
-                             ((const struct library *)second)->name);
+                    : strcmp(((const struct loader_cache_library *)first)->name,
+                             ((const struct loader_cache_library *)second)->name);
 }
 
 static void add_library(struct arena *arena, struct index *index, const char *name,
                         const char *path)
 {
     if (!map_put(arena, &index->by_name, name, path))
-        *list_push(arena, &index->libraries) = (struct library){name, path};
+        *list_push(arena, &index->libraries) = (struct loader_cache_library){name, path};
 }
 
 static bool consider(const struct tree *tree, const struct node *entry, struct index *index,
@@ -99,11 +99,11 @@ static struct bytes serialize(struct arena *arena, const struct index *index)
     AUTO_BUFFER struct buffer text = {0};
     struct cache_header header = {.entry_count = (uint32_t)index->libraries.count,
                                   .flags = FLAG_LITTLE_ENDIAN};
-    size_t text_start = sizeof header + index->libraries.count * sizeof(struct cache_entry);
+    size_t text_start = sizeof header + index->libraries.count * sizeof(struct loader_cache_entry);
 
     buffer_append(&out, &header, sizeof header);
     LIST_EACH (library, &index->libraries) {
-        struct cache_entry entry = {.flags = FLAGS_X86_64_LIBC6};
+        struct loader_cache_entry entry = {.flags = FLAGS_X86_64_LIBC6};
 
         entry.name_offset = (uint32_t)(text_start + text.size);
         buffer_append(&text, library->name, strlen(library->name) + 1);

@@ -54,7 +54,7 @@ struct entry_scan {
     bool has_failed;
 };
 
-struct candidate {
+struct local_candidate {
     const char *relative, *key, *real;
     bool is_folder;
 };
@@ -70,7 +70,7 @@ static bool asks_project(const struct scanner *scanner)
     return scanner->is_for_build || scanner->rules->leaves_out_what_is_ignored;
 }
 
-static bool judge(const struct entry_scan *scan, const struct candidate *candidate,
+static bool judge(const struct entry_scan *scan, const struct local_candidate *candidate,
                   enum project_verdict *verdict, struct error *err)
 {
     const struct scanner *scanner = scan->scanner;
@@ -94,7 +94,7 @@ static bool judge(const struct entry_scan *scan, const struct candidate *candida
     return true;
 }
 
-static bool ask_index(const struct scanner *scanner, const struct candidate *candidate,
+static bool ask_index(const struct scanner *scanner, const struct local_candidate *candidate,
                       bool *is_tracked, struct error *err)
 {
     return tracked_find(scanner->tracked, candidate->real, is_tracked, err) ||
@@ -104,7 +104,7 @@ static bool ask_index(const struct scanner *scanner, const struct candidate *can
 
 /* Git keeps such a file, but a copy without git's index can't know that, and would build another
  * image. */
-static bool check_untracked(const struct entry_scan *scan, const struct candidate *candidate,
+static bool check_untracked(const struct entry_scan *scan, const struct local_candidate *candidate,
                             struct error *err)
 {
     const struct scanner *scanner = scan->scanner;
@@ -123,8 +123,8 @@ static bool check_untracked(const struct entry_scan *scan, const struct candidat
                            "`from`; to leave it out, add it to `exclude`");
 }
 
-static bool consider(struct entry_scan *scan, const struct candidate *candidate, bool *is_taken,
-                     struct error *err)
+static bool consider(struct entry_scan *scan, const struct local_candidate *candidate,
+                     bool *is_taken, struct error *err)
 {
     struct scanner *scanner = scan->scanner;
     struct arena *scratch = scanner->scratch;
@@ -167,7 +167,7 @@ static bool skips(void *context, const char *host_path, const char *relative)
         leftovers_include(&scan->scanner->leftovers, host_path))
         return true;
 
-    const struct candidate candidate = {
+    const struct local_candidate candidate = {
         .relative = arena_text(scratch, relative),
         .key = tree_join(scratch, scan->key, relative),
         .real = path_join(scratch, scan->path.real, relative),

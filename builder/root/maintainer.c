@@ -9,13 +9,13 @@
 #include "builder/root/script.h"
 #include "builder/tree/content.h"
 
-struct choice {
+struct maintainer_choice {
     const char *link, *name, *target;
 };
 
 /* One `update-alternatives --install`: the main link first, then those that follow it. */
 struct alternative {
-    struct LIST_OF(struct choice) choices;
+    struct LIST_OF(struct maintainer_choice) choices;
     long priority;
     const struct origin *origin;
 };
@@ -62,7 +62,7 @@ static bool update_alternatives(struct setup *setup, const struct strings *words
         } else if (!alternative || !text_equal(at[0], "--slave")) {
             continue;
         }
-        *list_push(arena, &alternative->choices) = (struct choice){
+        *list_push(arena, &alternative->choices) = (struct maintainer_choice){
             arena_text(arena, at[1]), arena_text(arena, at[2]), arena_text(arena, at[3])};
     }
     return true;

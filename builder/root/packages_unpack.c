@@ -11,14 +11,14 @@
 /* The largest maintainer scripts in Debian are about 100 KiB. */
 #define CONTROL_SIZE_MAX (4 * MIB)
 
-struct job {
+struct packages_job {
     struct package_file *package;
     off_t size;
 };
 
-struct queue {
+struct packages_queue {
     const char *folder;
-    struct LIST_OF(struct job) jobs;
+    struct LIST_OF(struct packages_job) jobs;
 };
 
 struct package_file package_in_store(struct arena *arena, const struct store *store,
@@ -52,7 +52,7 @@ static bool fill_pack(void *context, struct tree *tree, struct spool *spool, str
 
 static bool prepare_pack(void *context, size_t index, struct error *err)
 {
-    const struct queue *queue = context;
+    const struct packages_queue *queue = context;
     struct package_file *package = queue->jobs.items[index].package;
 
     return pack_prepare(queue->folder, &package->digest, fill_pack, package, err);
@@ -61,7 +61,7 @@ static bool prepare_pack(void *context, size_t index, struct error *err)
 /* The largest go first, so that no thread is left alone with one at the end. */
 static int compare_jobs(const void *a, const void *b)
 {
-    const struct job *first = a, *second = b;
+    const struct packages_job *first = a, *second = b;
 
     return (first->size < second->size) - (first->size > second->size);
 }
@@ -69,12 +69,12 @@ static int compare_jobs(const void *a, const void *b)
 bool packages_unpack(struct arena *arena, const char *cache, struct package_files *packages,
                      struct error *err)
 {
-    struct queue queue = {.folder = path_join(arena, cache, "packs")};
+    struct packages_queue queue = {.folder = path_join(arena, cache, "packs")};
 
     LIST_EACH (package, packages) {
         struct stat status;
         *list_push(arena, &queue.jobs) =
-            (struct job){package, stat(package->path, &status) == 0 ? status.st_size : 0};
+            (struct packages_job){package, stat(package->path, &status) == 0 ? status.st_size : 0};
     }
     list_sort(&queue.jobs, compare_jobs);
     if (!parallel_each(queue.jobs.count, prepare_pack, &queue, err))

@@ -47,41 +47,43 @@ void remove_documentation(struct assembly *assembly)
             remove_packaged(assembly->tree, link);
 }
 
-struct nodes LIST_OF(struct node *);
+struct remove_nodes LIST_OF(struct node *);
 
 /* The patterns that begin with one folder. One walk of it serves them all. */
-struct group {
+struct remove_group {
     const char *folder;
-    struct strings rests;                 /* what follows the folder in each */
-    struct LIST_OF(struct nodes) matches; /* for each, the nodes that no earlier one matches */
+    struct strings rests; /* what follows the folder in each */
+    struct LIST_OF(
+        struct remove_nodes) matches; /* for each, the nodes that no earlier one matches */
     bool is_deep, is_walked;
 };
 
-struct removal {
+struct remove_pattern {
     const char *pattern;
-    struct group *group;
+    struct remove_group *group;
     size_t position;
 };
 
 /* Splits PATTERN before the first name with a wildcard. */
-static struct removal plan_removal(struct arena *arena, struct map *groups, const char *pattern)
+static struct remove_pattern plan_removal(struct arena *arena, struct map *groups,
+                                          const char *pattern)
 {
     const char *rest = (const char *)memrchr(pattern, '/', strcspn(pattern, "*?[\\")) + 1;
     const char *folder = arena_copy(arena, pattern, (size_t)(rest - pattern));
-    struct group *group = map_get(groups, folder);
+    struct remove_group *group = map_get(groups, folder);
 
     if (!group) {
-        group = arena_new(arena, struct group);
+        group = arena_new(arena, struct remove_group);
         group->folder = folder;
         map_put(arena, groups, folder, group);
     }
     group->is_deep |= strchr(rest, '/') || strstr(rest, "**");
     *list_push(arena, &group->rests) = rest;
-    *list_push(arena, &group->matches) = (struct nodes){0};
-    return (struct removal){pattern, group, group->rests.count - 1};
+    *list_push(arena, &group->matches) = (struct remove_nodes){0};
+    return (struct remove_pattern){pattern, group, group->rests.count - 1};
 }
 
-static void walk_group(struct arena *arena, struct group *group, const struct node *folder)
+static void walk_group(struct arena *arena, struct remove_group *group, const struct node *folder)
 {
     struct glob_index *index = glob_index_new(arena, &group->rests);
 
@@ -163,7 +165,7 @@ static bool check_not_local(const struct assembly *assembly, const char *pattern
 bool remove_named(struct assembly *assembly, struct map *used, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct LIST_OF(struct removal) removals = {0};
+    struct LIST_OF(struct remove_pattern) removals = {0};
     struct map groups = {0};
     bool was_told = false;
 

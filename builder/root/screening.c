@@ -11,7 +11,7 @@
 /* How many files the message names. `hutch lint` lists all. */
 #define NAMED_MAX 20
 
-struct job {
+struct screening_job {
     struct screening *screening;
     const struct tree *local;
 };
@@ -19,7 +19,7 @@ struct job {
 static bool screen_file(void *context, size_t index, struct error *err)
 {
     AUTO_BUFFER struct buffer head = {0};
-    const struct job *job = context;
+    const struct screening_job *job = context;
     struct screened_file *file = &job->screening->files.items[index];
     const struct node *node = tree_find(job->local, file->key);
 
@@ -57,7 +57,8 @@ bool screening_run(struct screening *screening, const struct tree *local, struct
     AUTO_BUFFER struct buffer list = {0};
     size_t count = 0;
 
-    if (!parallel_each(screening->files.count, screen_file, &(struct job){screening, local}, err))
+    if (!parallel_each(screening->files.count, screen_file,
+                       &(struct screening_job){screening, local}, err))
         return false;
     LIST_EACH (file, &screening->files)
         if (file->found && ++count <= NAMED_MAX)

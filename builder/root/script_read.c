@@ -15,11 +15,11 @@
 
 static const char unknown[] = {SCRIPT_UNKNOWN, '\0'};
 
-struct range {
+struct script_range {
     const struct script_command *start, *end;
 };
 
-struct reader {
+struct script_reader {
     struct arena *arena;
     struct map variables, functions;
     struct strings arguments; /* $0 first */
@@ -30,7 +30,7 @@ struct reader {
 
 /* The fields that a word expands to, as they grow. */
 struct expansion {
-    struct reader *reader;
+    struct script_reader *reader;
     struct strings *fields;
     struct buffer field;
     bool has_field, may_split;
@@ -58,7 +58,7 @@ static void put(struct expansion *out, const char *text, size_t size, bool is_sp
     }
 }
 
-static const char *value_of(const struct reader *reader, const char *name)
+static const char *value_of(const struct script_reader *reader, const char *name)
 {
     uint64_t position = 0;
 
@@ -71,7 +71,7 @@ static const char *value_of(const struct reader *reader, const char *name)
 /* Expands the $NAME, ${NAME}, ${NAME:-WORD}, $@ or substitution at TEXT, and gives its end. */
 static const char *put_variable(struct expansion *out, const char *text, bool is_split)
 {
-    struct reader *reader = out->reader;
+    struct script_reader *reader = out->reader;
     bool has_braces = text_starts_with(text, "${");
     const char *name = text + 1 + has_braces;
     const char *name_end = name + (*text == '$' ? strspn(name, NAME_CHARACTERS) : 0);
@@ -96,7 +96,8 @@ static const char *put_variable(struct expansion *out, const char *text, bool is
     return end;
 }
 
-static void expand(struct reader *reader, const char *word, bool may_split, struct strings *fields)
+static void expand(struct script_reader *reader, const char *word, bool may_split,
+                   struct strings *fields)
 {
     struct expansion out = {reader, fields, .may_split = may_split};
     bool is_quoted = false;
@@ -122,7 +123,7 @@ static void expand(struct reader *reader, const char *word, bool may_split, stru
 }
 
 /* Carries out WORD if it is NAME=VALUE. A value that is unknown leaves a known one as it is. */
-static bool assign(struct reader *reader, const char *word)
+static bool assign(struct script_reader *reader, const char *word)
 {
     size_t length = strspn(word, NAME_CHARACTERS);
     struct strings fields = {0};
@@ -140,22 +141,23 @@ static bool assign(struct reader *reader, const char *word)
 }
 
 /* The commands from the first OPENER in RANGE up to the CLOSER that matches it. */
-static struct range find_body(struct reader *reader, struct range range, const char *opener,
-                              const char *closer)
+static struct script_range find_body(struct script_reader *reader, struct script_range range,
+                                     const char *opener, const char *closer)
 {
     size_t depth = 0;
 
     for (const struct script_command *at = range.start; at < range.end; at++, reader->spent++) {
         depth += text_equal(at->words.items[0], opener);
         if (depth > 0 && text_equal(at->words.items[0], closer) && --depth == 0)
-            return (struct range){range.start, at};
+            return (struct script_range){range.start, at};
     }
     return range;
 }
 
-static void follow(struct reader *reader, struct range range);
+static void follow(struct script_reader *reader, struct script_range range);
 
-static void follow_loop(struct reader *reader, const struct strings *head, struct range body)
+static void follow_loop(struct script_reader *reader, const struct strings *head,
+                        struct script_range body)
 {
     struct strings values = {0};
 
@@ -167,7 +169,7 @@ static void follow_loop(struct reader *reader, const struct strings *head, struc
     }
 }
 
-static void follow_simple(struct reader *reader, const struct strings *written)
+static void follow_simple(struct script_reader *reader, const struct strings *written)
 {
     const char *first = written->items[0];
     size_t i =
@@ -181,7 +183,7 @@ static void follow_simple(struct reader *reader, const struct strings *written)
     if (words.count == 0)
         return;
 
-    const struct range *function = map_get(&reader->functions, words.items[0]);
+    const struct script_range *function = map_get(&reader->functions, words.items[0]);
     if (function) {
         struct strings outer = reader->arguments;
         reader->arguments = words;
@@ -195,19 +197,19 @@ static void follow_simple(struct reader *reader, const struct strings *written)
     }
 }
 
-static void follow(struct reader *reader, struct range range)
+static void follow(struct script_reader *reader, struct script_range range)
 {
     reader->depth++;
     while (range.start < range.end && reader->depth <= DEPTH_MAX && reader->spent++ < BUDGET) {
         const struct script_command *command = range.start++;
 
         if (command->starts_function) {
-            struct range *body = arena_new(reader->arena, struct range);
+            struct script_range *body = arena_new(reader->arena, struct script_range);
             *body = find_body(reader, range, "{", "}");
             map_put(reader->arena, &reader->functions, command->words.items[0], body);
             range.start = body->end;
         } else if (text_equal(command->words.items[0], "for")) {
-            struct range body = find_body(reader, range, "do", "done");
+            struct script_range body = find_body(reader, range, "do", "done");
             follow_loop(reader, &command->words, body);
             range.start = body.end;
         } else {
@@ -221,10 +223,10 @@ struct script_commands script_read(struct arena *arena, const char *text, const 
 {
     struct script_commands written = script_split(arena, text);
     const char *arguments[] = {"script", argument};
-    struct reader reader = {.arena = arena, .arguments = {arguments, 2, 2}};
+    struct script_reader reader = {.arena = arena, .arguments = {arguments, 2, 2}};
 
     map_put(arena, &reader.variables, "DPKG_ROOT", "");
     if (written.count > 0)
-        follow(&reader, (struct range){written.items, written.items + written.count});
+        follow(&reader, (struct script_range){written.items, written.items + written.count});
     return reader.found;
 }

@@ -12,7 +12,7 @@
 #include "verify/json_tree.h"
 #include "verify/staging.h"
 
-struct bundle {
+struct bundle_writer {
     struct arena *arena;
     const struct layout *layout;
     const char *folder;
@@ -47,14 +47,14 @@ static void write_sigstore(const struct public_key *key, const cJSON *envelope, 
     json_end_object(&json);
 }
 
-static bool put(const struct bundle *bundle, const char *stem, const char *suffix,
+static bool put(const struct bundle_writer *bundle, const char *stem, const char *suffix,
                 struct bytes content, struct error *err)
 {
     const char *path = arena_printf(bundle->arena, "%s/%s%s", bundle->folder, stem, suffix);
     return file_write(path, content, 0666, DRAFT_KEEP, err);
 }
 
-static bool put_signature(struct bundle *bundle, const struct signature *signature,
+static bool put_signature(struct bundle_writer *bundle, const struct signature *signature,
                           struct error *err)
 {
     AUTO_BUFFER struct buffer minisign_key = {0};
@@ -98,7 +98,7 @@ bool bundle_export(const struct image *image, const char *path, struct error *er
         return error_help(err, "name another folder with -o, or move it away");
     }
 
-    struct bundle bundle = {&arena, &image->layout, staging.folder, {0}};
+    struct bundle_writer bundle = {&arena, &image->layout, staging.folder, {0}};
     LIST_EACH (signature, &image->signatures)
         if (!signature->fault && !put_signature(&bundle, signature, err))
             return false;

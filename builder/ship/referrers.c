@@ -50,14 +50,14 @@ static const char *own_tag(struct arena *arena, const struct digest *image,
 }
 
 /* What a registry knows of an image's signatures. */
-struct listing {
+struct referrers_listing {
     const cJSON *index;     /* the one under the list's tag, if that is how this registry works */
     struct strings listed;  /* digests */
     struct strings dropped; /* the tags of those that the index lacks */
 };
 
 static void take_entries(struct arena *arena, const cJSON *index, const struct digest *image,
-                         struct listing *listing, struct map *tags)
+                         struct referrers_listing *listing, struct map *tags)
 {
     JSON_EACH (entry, json_get(index, "manifests")) {
         const char *text = json_text(entry, "digest");
@@ -71,14 +71,14 @@ static void take_entries(struct arena *arena, const cJSON *index, const struct d
 }
 
 static bool take_listing(struct registry *registry, const struct digest *image,
-                         struct listing *listing, struct error *err)
+                         struct referrers_listing *listing, struct error *err)
 {
     struct arena *arena = registry->arena;
     const char *prefix = arena_printf(arena, "%s.", list_tag(arena, image));
     struct map listed_tags = {0};
     struct pages pages;
 
-    *listing = (struct listing){0};
+    *listing = (struct referrers_listing){0};
     if (!get_pages(registry, arena_printf(arena, "referrers/%s", digest_text(image).s), &pages,
                    err))
         return false;
@@ -136,7 +136,7 @@ static bool fetch_signatures(struct registry *registry, const struct digest *ima
 bool referrers_fetch(struct registry *registry, const struct digest *image,
                      struct manifests *signatures_out, struct error *err)
 {
-    struct listing listing;
+    struct referrers_listing listing;
 
     *signatures_out = (struct manifests){0};
     return take_listing(registry, image, &listing, err) &&
@@ -152,7 +152,7 @@ static bool mend_list(struct registry *registry, const struct digest *image, str
     for (unsigned round = 0; round < MENDING_ROUNDS_MAX; round++) {
         struct manifests absent = {0};
         struct http_response response;
-        struct listing listing;
+        struct referrers_listing listing;
 
         if (!take_listing(registry, image, &listing, err) ||
             !fetch_signatures(registry, image, &listing.dropped, &absent, err))

@@ -24,7 +24,7 @@ struct header {
 };
 _Static_assert(sizeof(struct header) == BLOCK_SIZE, "a header is one block");
 
-struct entry {
+struct tar_entry {
     char type;
     const char *path, *target;
     uint32_t mode;
@@ -50,7 +50,7 @@ static void put_octal(char *field, size_t width, uint64_t number)
         field[i - 1] = (char)('0' + (number & 7));
 }
 
-static bool emit_block(struct tar_writer *tar, const struct entry *entry, struct error *err)
+static bool emit_block(struct tar_writer *tar, const struct tar_entry *entry, struct error *err)
 {
     struct header header = {.type = entry->type, .magic = "ustar", .version = {'0', '0'}};
     uint64_t sum = ' ' * sizeof header.checksum;
@@ -79,7 +79,7 @@ static void put_record(struct buffer *records, const char *key, const char *valu
     buffer_printf(records, "%zu %s=%s\n", length, key, value);
 }
 
-static bool emit_header(struct tar_writer *tar, const struct entry *entry, struct error *err)
+static bool emit_header(struct tar_writer *tar, const struct tar_entry *entry, struct error *err)
 {
     AUTO_BUFFER struct buffer records = {0};
     char size[24];
@@ -93,7 +93,7 @@ static bool emit_header(struct tar_writer *tar, const struct entry *entry, struc
         put_record(&records, "size", size);
     }
 
-    const struct entry pax = {TYPE_PAX, "PaxHeader", "", 0644, records.size};
+    const struct tar_entry pax = {TYPE_PAX, "PaxHeader", "", 0644, records.size};
     if (records.size > 0 &&
         !(emit_block(tar, &pax, err) && emit(tar, records.data, records.size, err) &&
           emit_padding(tar, records.size, err)))
@@ -104,10 +104,11 @@ static bool emit_header(struct tar_writer *tar, const struct entry *entry, struc
 bool tar_add(struct tar_writer *tar, const char *path, const struct node *node, struct error *err)
 {
     if (node->type == NODE_FOLDER)
-        return emit_header(tar, &(struct entry){TYPE_FOLDER, path, "", node->mode, 0}, err);
+        return emit_header(tar, &(struct tar_entry){TYPE_FOLDER, path, "", node->mode, 0}, err);
     if (node->type == NODE_LINK)
-        return emit_header(tar, &(struct entry){TYPE_LINK, path, node->target, 0777, 0}, err);
-    return emit_header(tar, &(struct entry){TYPE_FILE, path, "", node->mode, node->size}, err) &&
+        return emit_header(tar, &(struct tar_entry){TYPE_LINK, path, node->target, 0777, 0}, err);
+    return emit_header(tar, &(struct tar_entry){TYPE_FILE, path, "", node->mode, node->size},
+                       err) &&
            (tar->sink ? content_stream(node, tar->sink, tar->context, err)
                       : content_copy(node, tar->fd, err)) &&
            emit_padding(tar, node->size, err);
@@ -116,7 +117,7 @@ bool tar_add(struct tar_writer *tar, const char *path, const struct node *node, 
 bool tar_add_bytes(struct tar_writer *tar, const char *path, struct bytes content,
                    struct error *err)
 {
-    return emit_header(tar, &(struct entry){TYPE_FILE, path, "", 0644, content.size}, err) &&
+    return emit_header(tar, &(struct tar_entry){TYPE_FILE, path, "", 0644, content.size}, err) &&
            emit(tar, content.data, content.size, err) && emit_padding(tar, content.size, err);
 }
 
@@ -124,7 +125,7 @@ bool tar_add_fd(struct tar_writer *tar, const char *path, int fd, uint64_t size,
 {
     char chunk[128 * KIB];
 
-    if (!emit_header(tar, &(struct entry){TYPE_FILE, path, "", 0644, size}, err))
+    if (!emit_header(tar, &(struct tar_entry){TYPE_FILE, path, "", 0644, size}, err))
         return false;
     for (uint64_t done = 0; done < size; done += sizeof chunk) {
         size_t count = SMALLER(size - done, sizeof chunk);
@@ -155,8 +156,8 @@ bool tar_add_tree(struct tar_writer *tar, const struct node *folder, struct erro
 
     TREE_EACH (node, folder) {
         const char *path = node_path_from(node, folder);
-        const struct entry link = {TYPE_HARD_LINK, path, earlier_twin(&arena, &seen, node, path),
-                                   node->mode, 0};
+        const struct tar_entry link = {TYPE_HARD_LINK, path,
+                                       earlier_twin(&arena, &seen, node, path), node->mode, 0};
 
         if (!(link.target ? emit_header(tar, &link, err) : tar_add(tar, path, node, err)))
             return false;

@@ -77,7 +77,7 @@ void tree_remove(struct tree *tree, struct node *node)
     tree->count--;
 }
 
-struct walk {
+struct tree_traversal {
     const struct tree *tree;
     unsigned links_left;
     struct tree *growing; /* the same tree if missing folders are to be made, else NULL */
@@ -85,9 +85,9 @@ struct walk {
     const struct node *obstacle; /* the file or link at which the walk failed */
 };
 
-static struct node *walk_path(struct walk *walk, struct node *at, struct bytes path);
+static struct node *walk_path(struct tree_traversal *walk, struct node *at, struct bytes path);
 
-static struct node *walk_name(struct walk *walk, struct node *at, struct bytes name)
+static struct node *walk_name(struct tree_traversal *walk, struct node *at, struct bytes name)
 {
     if (at->type != NODE_FOLDER) {
         walk->obstacle = at;
@@ -113,7 +113,7 @@ static struct node *walk_name(struct walk *walk, struct node *at, struct bytes n
                      bytes_of_text(child->target));
 }
 
-static struct node *walk_path(struct walk *walk, struct node *at, struct bytes path)
+static struct node *walk_path(struct tree_traversal *walk, struct node *at, struct bytes path)
 {
     for (size_t start = 0; at && start < path.size;) {
         const char *slash = memchr(path.data + start, '/', path.size - start);
@@ -127,7 +127,8 @@ static struct node *walk_path(struct walk *walk, struct node *at, struct bytes p
 
 static struct node *resolve(const struct tree *tree, struct bytes path)
 {
-    return walk_path(&(struct walk){.tree = tree, .links_left = LINKS_MAX}, tree->top, path);
+    return walk_path(&(struct tree_traversal){.tree = tree, .links_left = LINKS_MAX}, tree->top,
+                     path);
 }
 
 struct node *tree_resolve(const struct tree *tree, const char *path)
@@ -150,7 +151,7 @@ struct node *tree_resolve_parent(const struct tree *tree, const char *path)
 static bool reach_parent(struct tree *tree, const char *path, const struct origin *origin,
                          unsigned flags, struct node **folder_out, struct error *err)
 {
-    struct walk walk = {tree, flags & TREE_FOLLOW ? LINKS_MAX : 0, tree, origin, NULL};
+    struct tree_traversal walk = {tree, flags & TREE_FOLLOW ? LINKS_MAX : 0, tree, origin, NULL};
     struct node *folder =
         walk_path(&walk, tree->top, (struct bytes){path, (size_t)(strrchr(path, '/') - path)});
     const struct node *obstacle = folder ? folder : walk.obstacle;

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "builder/tree/archive_stream.h"
 
-struct reading {
+struct unpack_reading {
     struct arena *arena;
     struct archive_stream *stream;
     struct spool *spool;
@@ -27,7 +27,7 @@ static bool read_link(struct arena *arena, struct archive_entry *header, struct 
     return true;
 }
 
-static bool read_entry(const struct reading *reading, struct archive_entry *header,
+static bool read_entry(const struct unpack_reading *reading, struct archive_entry *header,
                        struct unpack_entry *entry, struct error *err)
 {
     const char *hard_link = archive_entry_hardlink(header);
@@ -71,7 +71,7 @@ bool unpack_each(struct arena *arena, const struct unpack *archive, unpack_visit
 {
     AUTO_CLOSE int fd = -1;
     AUTO_ARCHIVE_STREAM struct archive_stream stream = {0};
-    const struct reading reading = {arena, &stream, archive->spool};
+    const struct unpack_reading reading = {arena, &stream, archive->spool};
     uint64_t size = 0;
 
     if (!file_open(archive->file, &fd, &size, err) ||

@@ -13,7 +13,7 @@
 
 /* What one folder holds with one ending, such as .so. One line can take all of it. */
 struct kind {
-    struct removal all;
+    struct trim_removal all;
     size_t count;
     bool is_kept, was_proposed;
 };
@@ -181,15 +181,15 @@ static void tally_kinds(struct sorting *sorting)
 }
 
 /* The line that NODE calls for. Its size is 0 if there is none. */
-static struct removal removal_for(struct sorting *sorting, const struct node *node)
+static struct trim_removal removal_for(struct sorting *sorting, const struct node *node)
 {
     const char *pattern = pattern_for(sorting, node);
     struct kind *kind = pattern ? kind_of(sorting, node) : NULL;
 
     if (!kind || kind->is_kept || kind->count < 2)
-        return (struct removal){pattern, pattern ? size_saved(sorting, node) : 0};
+        return (struct trim_removal){pattern, pattern ? size_saved(sorting, node) : 0};
     if (kind->was_proposed)
-        return (struct removal){0};
+        return (struct trim_removal){0};
     kind->was_proposed = true;
     return kind->all;
 }
@@ -211,7 +211,7 @@ static void tally_origins(const struct spec_files *files, const struct node *nod
 
 /* REMOVAL, which NODE called for, becomes an exclusion for each entry whose files it reaches. */
 static void propose(const struct sorting *sorting, const struct spec_files *files,
-                    const struct node *node, struct removal removal, struct proposal *proposal)
+                    const struct node *node, struct trim_removal removal, struct proposal *proposal)
 {
     AUTO_ARENA struct arena scratch = {0};
     uint64_t *sizes = arena_array(&scratch, files->count + 1, sizeof *sizes);
@@ -229,7 +229,7 @@ static void propose(const struct sorting *sorting, const struct spec_files *file
             continue;
         uint64_t size = sizes[files->count] ? SMALLER(sizes[i], removal.size) : removal.size;
         *list_push(sorting->arena, &proposal->exclusions.items[i]) =
-            (struct removal){removal.pattern + strlen(prefix), size};
+            (struct trim_removal){removal.pattern + strlen(prefix), size};
         removal.size -= size;
     }
     if (sizes[files->count] > 0)
@@ -264,7 +264,7 @@ bool propose_removals(struct arena *arena, const struct tree *root, const struct
     proposal->root_size = size_beneath(root->top);
     tally_kinds(&sorting);
     TREE_EACH (node, root->top) {
-        struct removal removal = removal_for(&sorting, node);
+        struct trim_removal removal = removal_for(&sorting, node);
 
         if (removal.size > 0 && removal.size >= options->smallest)
             propose(&sorting, files, node, removal, proposal);

@@ -12,12 +12,12 @@ struct trim_options {
     uint64_t smallest;            /* a removal that saves fewer bytes is not worth its line */
 };
 
-struct removal {
+struct trim_removal {
     const char *pattern; /* for the spec's `remove`, or an entry's `exclude` */
     uint64_t size;
 };
 
-struct removals LIST_OF(struct removal);
+struct removals LIST_OF(struct trim_removal);
 
 struct proposal {
     struct removals removals; /* in the order of their paths */

@@ -11,7 +11,7 @@
 #include "cli/check/site.h"
 #include "cli/check/verdicts.h"
 
-struct request {
+struct check_request {
     uint32_t chosen[PROPERTY_COUNT]; /* the trials of each */
     bool as_json;
 };
@@ -32,7 +32,7 @@ static bool choose_trial(struct arena *arena, const struct property *property, c
     return error_help(err, "its trials: %s", strings_join(arena, &names, ", "));
 }
 
-static bool choose(struct arena *arena, const char *operand, struct request *request,
+static bool choose(struct arena *arena, const char *operand, struct check_request *request,
                    struct error *err)
 {
     const char *slash = strchr(operand, '/');
@@ -66,7 +66,7 @@ static bool print(struct buffer *text, struct error *err)
 static bool assess(struct check *check, void *context, int *status_out, struct error *err)
 {
     AUTO_BUFFER struct buffer text = {0};
-    const struct request *request = context;
+    const struct check_request *request = context;
     bool in_colour = message_wants_colour(STDOUT_FILENO);
     struct assessments assessments = {0};
 
@@ -95,7 +95,7 @@ static bool assess(struct check *check, void *context, int *status_out, struct e
 static bool run(struct invocation *call, struct error *err)
 {
     struct check check = {.arena = call->arena, .emulate = option_given(call, "emulate")};
-    struct request request = {.as_json = option_wants_json(call)};
+    struct check_request request = {.as_json = option_wants_json(call)};
 
     for (size_t i = 0; i < PROPERTY_COUNT; i++)
         request.chosen[i] = call->operands.count == 0 ? ALL_TRIALS : 0;

@@ -31,7 +31,7 @@
 DEFINE_CLEANUP(FTS *, fts_close)
 
 /* Keys, policy, volumes and recorded mismatches are in no area. */
-static const struct area {
+static const struct gc_area {
     const char *name;
     const char *folder;
     const char *option; /* without which the area is left alone; or NULL */
@@ -73,7 +73,7 @@ static uint64_t disk_usage(const char *path)
     return bytes;
 }
 
-static bool is_garbage(const struct collection *collection, const struct area *area,
+static bool is_garbage(const struct collection *collection, const struct gc_area *area,
                        const char *name, const struct stat *status)
 {
     /* Reading a cached file is a use of it. Reading a log doesn't make the log any younger. */
@@ -101,7 +101,7 @@ static bool remove_entry(struct arena *arena, const char *path, struct error *er
            folder_remove(doomed, err);
 }
 
-static bool collect(const struct collection *collection, const struct area *area,
+static bool collect(const struct collection *collection, const struct gc_area *area,
                     const char *folder, bool holds_sections, struct freed *freed, struct error *err)
 {
     struct strings names;
@@ -191,7 +191,7 @@ static bool run_gc(struct invocation *call, struct error *err)
     collection.now = now.tv_sec;
     collection.age = (time_t)(age_ms / 1000);
     for (size_t i = 0; i < COUNT_OF(areas); i++) {
-        const struct area *area = &areas[i];
+        const struct gc_area *area = &areas[i];
 
         if ((!area->option || option_given(call, area->option)) &&
             (!home_path(call->arena, area->home, area->folder, &folder, err) ||

@@ -23,7 +23,7 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_CONTENTS struct contents contents = CONTENTS_INIT;
     AUTO_BUFFER struct buffer out = {0};
     const char *format = option_value(call, "format");
-    struct inspection inspection;
+    struct image_inspection inspection;
 
     if (!operand_open(call->arena, call->operands.items[0], &operand, err) ||
         !contents_read(call->arena, &operand.image, &contents, err) ||

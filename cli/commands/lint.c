@@ -55,7 +55,8 @@ static bool lint_one(struct invocation *call, const char *operand, struct docume
            (!option_given(call, "fix") || fix_file(document_out, err));
 }
 
-static bool print_report(struct invocation *call, const struct report *report, struct error *err)
+static bool print_report(struct invocation *call, const struct lint_report *report,
+                         struct error *err)
 {
     AUTO_BUFFER struct buffer out = {0};
     bool is_filter = option_given(call, "fix") && strings_contain(&call->operands, "-");
@@ -86,7 +87,7 @@ static bool print_rules(const struct invocation *call, struct error *err)
 
 static bool run(struct invocation *call, struct error *err)
 {
-    struct report report = {0};
+    struct lint_report report = {0};
     size_t errors = 0, warnings = 0;
 
     if (option_given(call, "rules"))

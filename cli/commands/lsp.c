@@ -15,7 +15,7 @@ static bool has_input_waiting(void)
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_SERVER struct server server = {0};
+    AUTO_SERVER struct lsp_server server = {0};
     char input[64 * KIB];
 
     for (ssize_t size = 1; size != 0 && !server.has_exited;) {

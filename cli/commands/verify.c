@@ -10,7 +10,7 @@
 #include "verify/signer.h"
 
 /* What has been established so far. */
-struct findings {
+struct verify_findings {
     struct image_operand operand;
     struct policy policy;
     const char *rule; /* the rule of trust that was met; NULL if that was not asked */
@@ -56,7 +56,7 @@ static bool choose_policy(const struct invocation *call, struct policy *policy, 
     return true;
 }
 
-static bool check_bytes_and_trust(const struct invocation *call, struct findings *found,
+static bool check_bytes_and_trust(const struct invocation *call, struct verify_findings *found,
                                   struct error *err)
 {
     const struct image *image = &found->operand.image;
@@ -74,7 +74,7 @@ static bool check_bytes_and_trust(const struct invocation *call, struct findings
     return rebuilds || trust_check_mismatch(&image->digest, err);
 }
 
-static bool rebuild_and_sign(const struct invocation *call, struct findings *found,
+static bool rebuild_and_sign(const struct invocation *call, struct verify_findings *found,
                              struct error *err)
 {
     AUTO_WIPE struct secret_key key;
@@ -104,7 +104,7 @@ static bool rebuild_and_sign(const struct invocation *call, struct findings *fou
     return true;
 }
 
-static bool examine(const struct invocation *call, struct findings *found, struct error *err)
+static bool examine(const struct invocation *call, struct verify_findings *found, struct error *err)
 {
     const char *path = call->operands.items[0];
     const char *checkout = option_value(call, "spec");
@@ -123,7 +123,7 @@ static bool examine(const struct invocation *call, struct findings *found, struc
 }
 
 /* What a match with a checkout leaves open, or NULL. */
-static const char *what_is_unchecked(const struct findings *found)
+static const char *what_is_unchecked(const struct verify_findings *found)
 {
     if (!found->matches_checkout || found->has_rebuilt)
         return NULL;
@@ -131,7 +131,7 @@ static const char *what_is_unchecked(const struct findings *found)
            "--rebuild shows that they follow from the checkout";
 }
 
-static void print_text(struct arena *arena, const struct findings *found)
+static void print_text(struct arena *arena, const struct verify_findings *found)
 {
     const struct image *image = &found->operand.image;
 
@@ -152,7 +152,7 @@ static void print_text(struct arena *arena, const struct findings *found)
         printf("signed     %s says rebuilt\n", found->signed_by);
 }
 
-static void print_json(const struct findings *found, const char *refusal)
+static void print_json(const struct verify_findings *found, const char *refusal)
 {
     AUTO_BUFFER struct buffer out = {0};
     struct json_writer json = {.out = &out, .indent_levels = 2};
@@ -180,7 +180,7 @@ static void print_json(const struct findings *found, const char *refusal)
 
 static bool run(struct invocation *call, struct error *err)
 {
-    struct findings found = {0};
+    struct verify_findings found = {0};
 
     if (!check_usage(call, err) || !choose_policy(call, &found.policy, err))
         return false;

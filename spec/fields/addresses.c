@@ -7,7 +7,7 @@
 #include "spec/pins/reference.h"
 
 /* Over HTTP, a user's name alone is often a token. Over SSH it is just a name. */
-static bool read_repository(struct reading *reading)
+static bool read_repository(struct field_reading *reading)
 {
     const char *authority = strstr(reading->text, "://");
 
@@ -32,7 +32,7 @@ static bool read_repository(struct reading *reading)
 const struct value_type type_repository = {
     .noun = "a git address", .read = read_repository, .pattern = "^[^\\x00-\\x1f]+$"};
 
-static bool read_url(struct reading *reading)
+static bool read_url(struct field_reading *reading)
 {
     if (!url_is_web(reading->text) || strchr("/", strstr(reading->text, "://")[3]))
         return reading_refuse(reading, RULE_BAD_VALUE, "is not an https:// or http:// address",
@@ -46,7 +46,7 @@ const struct value_type type_url = {.noun = "an https or http address",
                                     .read = read_url,
                                     .pattern = "^https?://[^/\\x00- ][^\\x00- ]*$"};
 
-static bool read_image(struct reading *reading)
+static bool read_image(struct field_reading *reading)
 {
     const char *text = reading->text, *digest = strchr(text, '@');
     struct reference reference;

@@ -91,7 +91,7 @@ const char *report_stray_key(struct document *document, const struct record *rec
 
 void report_missing_key(struct document *document, const struct record *record,
                         const struct element *map, const struct field_path *path,
-                        const struct field *field)
+                        const struct spec_field *field)
 {
     struct findings *findings = &document->findings;
     const char *subject = field_path_text(document->arena, path);
@@ -137,7 +137,8 @@ void report_shell_line(struct document *document, const struct element *element,
 }
 
 /* `packages: jq curl` and `packages: jq, curl` mean two names; other text is one item. */
-static const char *as_list(struct document *document, const struct field *field, const char *text)
+static const char *as_list(struct document *document, const struct spec_field *field,
+                           const char *text)
 {
     struct strings items = {0};
 
@@ -148,7 +149,7 @@ static const char *as_list(struct document *document, const struct field *field,
     return edit_list(document->arena, &document->yaml, &items);
 }
 
-void report_wrong_type(struct document *document, const struct field *field,
+void report_wrong_type(struct document *document, const struct spec_field *field,
                        const struct element *element, const struct field_path *path,
                        const char *wanted)
 {

@@ -5,12 +5,12 @@
 
 #include "base/text.h"
 
-bool field_belongs(const struct field *field, int kind)
+bool field_belongs(const struct spec_field *field, int kind)
 {
     return kind == NO_KIND || !field->kinds || field->kinds & KIND(kind);
 }
 
-const struct field *field_find(const struct record *record, const char *name, int kind)
+const struct spec_field *field_find(const struct record *record, const char *name, int kind)
 {
     FIELD_EACH (field, record)
         if (text_equal(field->name, name) && field_belongs(field, kind))
@@ -28,7 +28,7 @@ int record_kind_with(const struct record *record, int kind, const char *key)
     return kind;
 }
 
-const char *field_noun(struct arena *arena, const struct field *field)
+const char *field_noun(struct arena *arena, const struct spec_field *field)
 {
     switch (field->shape) {
     case SHAPE_ONE:
@@ -43,13 +43,13 @@ const char *field_noun(struct arena *arena, const struct field *field)
     }
 }
 
-static const char *show_bound(struct arena *arena, const struct field *field, uint64_t bound)
+static const char *show_bound(struct arena *arena, const struct spec_field *field, uint64_t bound)
 {
     return field->shape == SHAPE_ONE ? field->type->show(arena, bound)
                                      : arena_printf(arena, "%" PRIu64, bound);
 }
 
-const char *field_bounds(struct arena *arena, const struct field *field)
+const char *field_bounds(struct arena *arena, const struct spec_field *field)
 {
     if (field->least && field->most)
         return arena_printf(arena, "%s to %s", show_bound(arena, field, field->least),

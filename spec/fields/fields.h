@@ -6,7 +6,7 @@
 
 #include "spec/fields/values.h"
 
-enum shape {
+enum field_shape {
     SHAPE_ONE,     /* a value of `type` */
     SHAPE_LIST,    /* such values, in order */
     SHAPE_SET,     /* such values, whose order means nothing */
@@ -18,12 +18,12 @@ enum shape {
 #define KIND(kind) (1U << (kind))
 #define NO_KIND (-1)
 
-struct field {
+struct spec_field {
     const char *name; /* NULL ends a table */
-    enum shape shape;
+    enum field_shape shape;
     const struct value_type *type;
     const struct record *record;
-    const struct field *entry;
+    const struct spec_field *entry;
 
     /* Where the value goes in its C structure, and the size of a list's items there. A named item
      * begins with its name. */
@@ -42,7 +42,7 @@ struct field {
 
 struct record {
     const char *noun; /* "a grant" */
-    const struct field *fields;
+    const struct spec_field *fields;
 
     /* A record of kind N has the key kind_keys[N]. NULL ends the list; most records have none. */
     const char *const *kind_keys;
@@ -50,23 +50,23 @@ struct record {
 };
 
 /* The spec itself, as a field of the shape SHAPE_RECORD. */
-extern const struct field field_spec;
+extern const struct spec_field field_spec;
 
 #define FIELD_EACH(row, record) \
-    for (const struct field *(row) = (record)->fields; (row)->name; (row)++)
+    for (const struct spec_field *(row) = (record)->fields; (row)->name; (row)++)
 
 /* With NO_KIND, these take a field of any kind. */
-bool field_belongs(const struct field *field, int kind);
-const struct field *field_find(const struct record *record, const char *name, int kind);
+bool field_belongs(const struct spec_field *field, int kind);
+const struct spec_field *field_find(const struct record *record, const char *name, int kind);
 
 /* The kind of a record that was of KIND so far, once KEY is seen in it. */
 int record_kind_with(const struct record *record, int kind, const char *key);
 
 /* What the field holds: "a list of patterns" is "a list, each a pattern". */
-const char *field_noun(struct arena *arena, const struct field *field);
+const char *field_noun(struct arena *arena, const struct spec_field *field);
 
 /* "32MiB to 1TiB", "at most 64", or NULL if it has no bounds. */
-const char *field_bounds(struct arena *arena, const struct field *field);
+const char *field_bounds(struct arena *arena, const struct spec_field *field);
 
 /* What a key from Docker, Compose or Kubernetes should become, or NULL if it is no such key. */
 const char *habit_advice(const char *key);

@@ -33,7 +33,7 @@ static const char *host_problem(const char *host)
     return strchr(DIGITS, *label) ? "ends in a number, but is no IPv4 address" : NULL;
 }
 
-static bool refuse_address_as_destination(struct reading *reading)
+static bool refuse_address_as_destination(struct field_reading *reading)
 {
     const char *host = strstr(reading->text, "://") + strlen("://");
     int length = (int)strcspn(host, "/");
@@ -45,7 +45,7 @@ static bool refuse_address_as_destination(struct reading *reading)
                            FIX_GUESS, arena_printf(reading->arena, "%.*s%s", length, host, port));
 }
 
-static bool read_destination(struct reading *reading)
+static bool read_destination(struct field_reading *reading)
 {
     char *host = value_lower_case(reading->arena, reading->text), *colon = strrchr(host, ':');
     uint64_t port = 0;
@@ -102,7 +102,7 @@ static const char *request_path_problem(const char *path)
     return NULL;
 }
 
-static bool read_request(struct reading *reading)
+static bool read_request(struct field_reading *reading)
 {
     const char *text = reading->text;
     size_t length = text[0] == '*' ? 1 : strspn(text, UPPER_CASE LOWER_CASE);

@@ -6,7 +6,7 @@
 #include "spec/fields/values.h"
 
 /* Rewrites the path without empty or "." parts and without a slash at either end. */
-static bool read_parts(struct reading *reading, bool may_climb)
+static bool read_parts(struct field_reading *reading, bool may_climb)
 {
     if (!type_line.read(reading))
         return false;
@@ -38,7 +38,7 @@ static bool read_parts(struct reading *reading, bool may_climb)
     return true;
 }
 
-static bool read_inner_path(struct reading *reading)
+static bool read_inner_path(struct field_reading *reading)
 {
     if (!read_parts(reading, false))
         return false;
@@ -49,7 +49,7 @@ static bool read_inner_path(struct reading *reading)
 const struct value_type type_inner_path = {
     .noun = "a path within the source", .read = read_inner_path, .pattern = "^[^\\x00-\\x1f]+$"};
 
-static bool read_guest_path(struct reading *reading)
+static bool read_guest_path(struct field_reading *reading)
 {
     bool is_absolute = reading->text[0] == '/';
 
@@ -61,7 +61,7 @@ static bool read_guest_path(struct reading *reading)
 const struct value_type type_guest_path = {
     .noun = "an absolute path", .read = read_guest_path, .pattern = "^/[^\\x00-\\x1f]*$"};
 
-static bool read_host_path(struct reading *reading)
+static bool read_host_path(struct field_reading *reading)
 {
     if (reading->text[0] == '/' || text_starts_with(reading->text, "~/"))
         return reading_refuse(reading, RULE_BAD_PATH, "would be found on this machine only",
@@ -80,7 +80,7 @@ const struct value_type type_host_path = {
     .pattern = "^[^/\\x00-\\x1f][^\\x00-\\x1f]*$",
 };
 
-static bool read_exclude(struct reading *reading)
+static bool read_exclude(struct field_reading *reading)
 {
     const char *written = reading->text;
 
@@ -99,7 +99,7 @@ static bool read_exclude(struct reading *reading)
 const struct value_type type_exclude = {
     .noun = "a pattern", .read = read_exclude, .pattern = "^[^!\\x00-\\x1f][^\\x00-\\x1f]*$"};
 
-static bool read_remove(struct reading *reading)
+static bool read_remove(struct field_reading *reading)
 {
     return read_guest_path(reading) &&
            (reading->text[strspn(reading->text, "/*")] || strlen(reading->text) > strlen("/**") ||

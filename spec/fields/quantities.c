@@ -16,7 +16,7 @@ static const char *write_integer(struct arena *arena, uint64_t number)
     return arena_printf(arena, "%" PRIu64, number);
 }
 
-static bool read_integer(struct reading *reading)
+static bool read_integer(struct field_reading *reading)
 {
     const char *text = reading->text;
 
@@ -36,7 +36,7 @@ const struct value_type type_port = {
     .show = write_integer,
 };
 
-static bool read_format(struct reading *reading)
+static bool read_format(struct field_reading *reading)
 {
     if (read_integer(reading) && reading->number > SPEC_FORMAT)
         return reading_refuse(reading, RULE_BAD_VALUE, "is a later format than this hutch reads",
@@ -51,13 +51,13 @@ const struct value_type type_format = {
     .noun = "a format's number",
     .read = read_format,
     .pattern = "^1$",
-    .choices = (const struct choice[]){{"1", "the current format"}, {0}},
+    .choices = (const struct field_choice[]){{"1", "the current format"}, {0}},
     .storage = STORE_NUMBER,
     .exact = write_integer,
     .show = write_integer,
 };
 
-static bool read_cpus(struct reading *reading)
+static bool read_cpus(struct field_reading *reading)
 {
     char *digits = arena_copy(reading->arena, reading->text, strspn(reading->text, DIGITS));
     struct error err;
@@ -92,7 +92,7 @@ const struct value_type type_cpus = {
 };
 
 /* TEXT is the size within the value, and SUFFIX what follows it. */
-static bool read_size_within(struct reading *reading, const char *text, const char *suffix)
+static bool read_size_within(struct field_reading *reading, const char *text, const char *suffix)
 {
     int digits = (int)strspn(text, DIGITS ".");
     const char *unit = value_upper_case(reading->arena, text + digits + strspn(text + digits, " "));
@@ -110,7 +110,7 @@ static bool read_size_within(struct reading *reading, const char *text, const ch
         err.message, *suffix ? "write a size for each second, such as 50MiB/s" : err.help);
 }
 
-static bool read_size(struct reading *reading)
+static bool read_size(struct field_reading *reading)
 {
     return read_size_within(reading, reading->text, "");
 }
@@ -134,7 +134,7 @@ const struct value_type type_size = {
     .show = show_size,
 };
 
-static bool read_speed(struct reading *reading)
+static bool read_speed(struct field_reading *reading)
 {
     const char *text = reading->text;
 
@@ -164,7 +164,7 @@ const struct value_type type_speed = {
     .show = show_speed,
 };
 
-static bool read_duration(struct reading *reading)
+static bool read_duration(struct field_reading *reading)
 {
     struct error err;
 
@@ -201,7 +201,7 @@ const struct value_type type_duration = {
     .show = show_duration,
 };
 
-static bool read_time_limit(struct reading *reading)
+static bool read_time_limit(struct field_reading *reading)
 {
     return text_equal(reading->text, "none") || read_duration(reading);
 }
@@ -210,7 +210,8 @@ const struct value_type type_time_limit = {
     .noun = "a duration, or none",
     .read = read_time_limit,
     .pattern = "^(none|" DURATION_PATTERN ")$",
-    .choices = (const struct choice[]){{"none", "no limit, if the host's policy permits"}, {0}},
+    .choices =
+        (const struct field_choice[]){{"none", "no limit, if the host's policy permits"}, {0}},
     .storage = STORE_NUMBER,
     .exact = exact_duration,
     .show = show_duration,
@@ -221,7 +222,7 @@ static const struct period {
     uint64_t in_an_hour;
 } periods[] = {{"/s", 3600}, {"/m", 60}, {"/min", 60}, {"/h", 1}};
 
-static bool read_rate(struct reading *reading)
+static bool read_rate(struct field_reading *reading)
 {
     size_t digits = strspn(reading->text, DIGITS);
     uint64_t count = 0;

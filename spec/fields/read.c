@@ -10,7 +10,7 @@
 /* Every LIST_OF() has this layout. */
 struct any_list LIST_OF(char);
 
-static void read_field(struct document *document, const struct field *field,
+static void read_field(struct document *document, const struct spec_field *field,
                        struct element *element, const struct field_path *path, char *structure);
 
 const char *field_path_text(struct arena *arena, const struct field_path *path)
@@ -24,7 +24,7 @@ const char *field_path_text(struct arena *arena, const struct field_path *path)
                      : arena_printf(arena, "%s[%zu]", parent, path->index);
 }
 
-static bool check_range(const struct field *field, struct reading *reading)
+static bool check_range(const struct spec_field *field, struct field_reading *reading)
 {
     bool is_low = reading->number < field->least;
 
@@ -40,7 +40,7 @@ static bool check_range(const struct field *field, struct reading *reading)
 }
 
 static void report_refusal(struct document *document, const struct element *element,
-                           const struct field_path *path, const struct reading *reading)
+                           const struct field_path *path, const struct field_reading *reading)
 {
     struct findings *findings = &document->findings;
     const char *subject =
@@ -63,10 +63,11 @@ static void report_refusal(struct document *document, const struct element *elem
 }
 
 /* Reads text by the field's type: its one value, an item, or the name of an entry. */
-static bool read_value(struct document *document, const struct field *field,
+static bool read_value(struct document *document, const struct spec_field *field,
                        struct element *element, const struct field_path *path)
 {
-    struct reading reading = {.arena = document->arena, .type = field->type, .text = element->text};
+    struct field_reading reading = {
+        .arena = document->arena, .type = field->type, .text = element->text};
 
     element->field = field;
     if (element->kind != ELEMENT_TEXT) {
@@ -83,7 +84,7 @@ static bool read_value(struct document *document, const struct field *field,
     return true;
 }
 
-static void store_value(const struct field *field, const char *text, uint64_t number,
+static void store_value(const struct spec_field *field, const char *text, uint64_t number,
                         char *structure)
 {
     void *member = structure + field->offset;
@@ -96,9 +97,9 @@ static void store_value(const struct field *field, const char *text, uint64_t nu
         *(bool *)member = number;
 }
 
-static void store_default(struct arena *arena, const struct field *field, char *structure)
+static void store_default(struct arena *arena, const struct spec_field *field, char *structure)
 {
-    struct reading reading = {.arena = arena, .type = field->type, .text = field->fallback};
+    struct field_reading reading = {.arena = arena, .type = field->type, .text = field->fallback};
 
     if (field->shape == SHAPE_RECORD) {
         FIELD_EACH (inner, field->record)
@@ -125,7 +126,7 @@ static void read_record(struct document *document, const struct record *record, 
     struct strings meant = {0};
 
     ELEMENT_EACH (member, map) {
-        const struct field *field = field_find(record, member->key->text, kind);
+        const struct spec_field *field = field_find(record, member->key->text, kind);
         struct field_path inner = {.parent = path, .key = member->key->text};
         if (field)
             read_field(document, field, member, &inner, structure);
@@ -166,8 +167,8 @@ static void report_repeats(struct document *document, const struct element *list
     }
 }
 
-static void read_values(struct document *document, const struct field *field, struct element *list,
-                        const struct field_path *path, struct strings *values)
+static void read_values(struct document *document, const struct spec_field *field,
+                        struct element *list, const struct field_path *path, struct strings *values)
 {
     struct field_path inner = {.parent = path};
 
@@ -189,8 +190,8 @@ static int compare_names(const void *a, const void *b)
 }
 
 /* Reads a list of records, or a map of named entries. */
-static void read_items(struct document *document, const struct field *field, struct element *parent,
-                       const struct field_path *path, char *structure)
+static void read_items(struct document *document, const struct spec_field *field,
+                       struct element *parent, const struct field_path *path, char *structure)
 {
     struct any_list list = {0};
 
@@ -220,7 +221,7 @@ static void read_items(struct document *document, const struct field *field, str
     memcpy(structure + field->offset, &list, sizeof list);
 }
 
-static bool check_length(struct document *document, const struct field *field,
+static bool check_length(struct document *document, const struct spec_field *field,
                          const struct element *element, const struct field_path *path)
 {
     struct findings *findings = &document->findings;
@@ -239,7 +240,7 @@ static bool check_length(struct document *document, const struct field *field,
     return false;
 }
 
-static void read_field(struct document *document, const struct field *field,
+static void read_field(struct document *document, const struct spec_field *field,
                        struct element *element, const struct field_path *path, char *structure)
 {
     bool wants_map = field->shape == SHAPE_RECORD || field->shape == SHAPE_NAMED;

@@ -25,10 +25,10 @@ const char *report_stray_key(struct document *document, const struct record *rec
 /* Reports that MAP lacks FIELD; or, if that is NULL, each of the keys that give it a kind. */
 void report_missing_key(struct document *document, const struct record *record,
                         const struct element *map, const struct field_path *path,
-                        const struct field *field);
+                        const struct spec_field *field);
 
 /* Reports that ELEMENT is not WANTED, which is what FIELD or one of its items holds. */
-void report_wrong_type(struct document *document, const struct field *field,
+void report_wrong_type(struct document *document, const struct spec_field *field,
                        const struct element *element, const struct field_path *path,
                        const char *wanted);
 

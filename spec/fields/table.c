@@ -21,7 +21,7 @@
 #define IN_FILE(member) .offset = offsetof(struct spec_file, member)
 #define FETCHED (KIND(SOURCE_GIT) | KIND(SOURCE_URL) | KIND(SOURCE_IMAGE))
 
-static const struct field file_fields[] = {
+static const struct spec_field file_fields[] = {
     {"git", SHAPE_ONE, &type_repository, IN_FILE(git), .kinds = KIND(SOURCE_GIT),
      .help = "A git repository to take files from. The lock pins the commit.",
      .example = "https://example.org/lib.git"},
@@ -66,7 +66,7 @@ static const struct record file_record = {
 #define FILE_ENTRIES .record = &file_record, .item_size = sizeof(struct spec_file)
 #define IN_STEP(member) .offset = offsetof(struct spec_step, member)
 
-static const struct field step_fields[] = {
+static const struct spec_field step_fields[] = {
     {"packages", SHAPE_SET, &type_package, IN_STEP(packages),
      .help = "Debian packages for this step alone, beside a shell and the usual small tools.",
      .example = "[gcc, libc6-dev]"},
@@ -83,7 +83,7 @@ static const struct record step_record = {.noun = "a build step", .fields = step
 
 #define IN_KERNEL(member) .offset = offsetof(struct spec_kernel, member)
 
-static const struct field kernel_fields[] = {
+static const struct spec_field kernel_fields[] = {
     {"profile", SHAPE_ONE, &type_profile, IN_KERNEL(profile), .fallback = "standard",
      .help = "The set of features to start from.", .example = "minimal"},
     {"features", SHAPE_SET, &type_feature, IN_KERNEL(features),
@@ -96,7 +96,7 @@ static const struct record kernel_record = {.noun = "kernel", .fields = kernel_f
 
 #define IN_LIMITS(member) .offset = offsetof(struct spec_limits, member)
 
-static const struct field limit_fields[] = {
+static const struct spec_field limit_fields[] = {
     {"cpus", SHAPE_ONE, &type_cpus, IN_LIMITS(cpus), .fallback = "1", .least = 10, .most = 64000,
      .least_boots = true, .help = "How many processors the guest may keep busy. Fractions count.",
      .example = "0.5"},
@@ -128,7 +128,7 @@ static const struct record limits_record = {.noun = "limits", .fields = limit_fi
 #define IN_GRANT(kind, member) \
     .kinds = KIND(SPEC_GRANT_##kind), .offset = offsetof(struct spec_grant, member)
 
-static const struct field grant_fields[] = {
+static const struct spec_field grant_fields[] = {
     {"input", SHAPE_ONE, &type_guest_path, IN_GRANT(INPUT, path),
      .help = "Where the guest sees a read-only copy of the host file or folder that is bound at "
              "launch.",
@@ -191,29 +191,29 @@ static const struct record grant_record = {
     .kind_offset = offsetof(struct spec_grant, kind),
 };
 
-static const struct field grant_entry = {
+static const struct spec_field grant_entry = {
     "NAME", SHAPE_RECORD, .record = &grant_record,
     .help = "One capability, under the name by which a launch binds, drops or revokes it.",
     .example = "{input: /in}"};
 
-static const struct field band_entry = {"NAME",
-                                        SHAPE_SET,
-                                        &type_grant_name,
-                                        .offset = offsetof(struct spec_band, grants),
-                                        .help = "The grants that are in force in this band.",
-                                        .example = "[logs, api]"};
+static const struct spec_field band_entry = {"NAME",
+                                             SHAPE_SET,
+                                             &type_grant_name,
+                                             .offset = offsetof(struct spec_band, grants),
+                                             .help = "The grants that are in force in this band.",
+                                             .example = "[logs, api]"};
 
-static const struct field variable_entry = {"NAME",
-                                            SHAPE_ONE,
-                                            &type_text,
-                                            .offset = offsetof(struct spec_variable, value),
-                                            .help =
-                                                "The variable's value, exactly as it is written.",
-                                            .example = "\"\""};
+static const struct spec_field variable_entry = {
+    "NAME",
+    SHAPE_ONE,
+    &type_text,
+    .offset = offsetof(struct spec_variable, value),
+    .help = "The variable's value, exactly as it is written.",
+    .example = "\"\""};
 
 #define IN_SPEC(member) .offset = offsetof(struct spec, member)
 
-static const struct field spec_fields[] = {
+static const struct spec_field spec_fields[] = {
     {"hutch", SHAPE_ONE, &type_format, IN_SPEC(format), .is_required = true, .least = 1,
      .most = SPEC_FORMAT, .help = "The version of the spec's format.", .example = "1"},
     {"name", SHAPE_ONE, &type_name, IN_SPEC(name), .is_required = true,
@@ -284,7 +284,7 @@ static const struct field spec_fields[] = {
 
 static const struct record spec_record = {.noun = "a spec", .fields = spec_fields};
 
-const struct field field_spec = {
+const struct spec_field field_spec = {
     "spec", SHAPE_RECORD, .record = &spec_record,
     .help = "What a hutch sandbox runs, and all that it may reach.",
     .example = "{hutch: 1, name: hello, packages: [jq], command: [/usr/bin/jq, .]}"};

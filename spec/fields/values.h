@@ -6,7 +6,7 @@
 #include "spec/lint/findings.h"
 
 /* One value on its way through a type's reader. */
-struct reading {
+struct field_reading {
     struct arena *arena;
     const struct value_type *type;
     const char *text; /* as written; the reader leaves its clean form here */
@@ -19,7 +19,7 @@ struct reading {
     enum fix_safety safety;
 };
 
-struct choice {
+struct field_choice {
     const char *name, *help; /* a NULL name ends a table */
 };
 
@@ -27,9 +27,9 @@ enum storage { STORE_TEXT, STORE_NUMBER, STORE_FLAG };
 
 struct value_type {
     const char *noun; /* "a size" */
-    bool (*read)(struct reading *reading);
-    const char *pattern;          /* for JSON Schema; it lets through all that `read` does */
-    const struct choice *choices; /* all that is allowed; or, beside a pattern, some of it */
+    bool (*read)(struct field_reading *reading);
+    const char *pattern;                /* for JSON Schema; it lets through all that `read` does */
+    const struct field_choice *choices; /* all that is allowed; or, beside a pattern, some of it */
 
     /* For names: the characters that may come first and later, and the rule in words. */
     const char *first, *later, *rule;
@@ -42,9 +42,9 @@ struct value_type {
 };
 
 /* Each of these is false, so that a reader can return it. */
-bool reading_refuse(struct reading *reading, enum rule_id rule, const char *problem,
+bool reading_refuse(struct field_reading *reading, enum rule_id rule, const char *problem,
                     const char *help);
-bool reading_propose(struct reading *reading, enum rule_id rule, const char *problem,
+bool reading_propose(struct field_reading *reading, enum rule_id rule, const char *problem,
                      enum fix_safety safety, const char *fix);
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"

@@ -8,7 +8,7 @@
 /* Linux refuses an argument or a variable of 128 KiB. */
 #define TEXT_MAX (127 * 1024)
 
-bool reading_refuse(struct reading *reading, enum rule_id rule, const char *problem,
+bool reading_refuse(struct field_reading *reading, enum rule_id rule, const char *problem,
                     const char *help)
 {
     reading->rule = rule;
@@ -17,7 +17,7 @@ bool reading_refuse(struct reading *reading, enum rule_id rule, const char *prob
     return false;
 }
 
-bool reading_propose(struct reading *reading, enum rule_id rule, const char *problem,
+bool reading_propose(struct field_reading *reading, enum rule_id rule, const char *problem,
                      enum fix_safety safety, const char *fix)
 {
     reading->fix = fix;
@@ -44,15 +44,15 @@ char *value_upper_case(struct arena *arena, const char *text)
     return translated(arena, text, LOWER_CASE, UPPER_CASE);
 }
 
-static bool read_choice(struct reading *reading)
+static bool read_choice(struct field_reading *reading)
 {
     struct suggestion suggestion = {.typed = reading->text};
     struct strings names = {0};
 
-    for (const struct choice *choice = reading->type->choices; choice->name; choice++)
+    for (const struct field_choice *choice = reading->type->choices; choice->name; choice++)
         if (text_equal(choice->name, reading->text))
             return true;
-    for (const struct choice *choice = reading->type->choices; choice->name; choice++) {
+    for (const struct field_choice *choice = reading->type->choices; choice->name; choice++) {
         suggestion_consider(&suggestion, choice->name);
         *list_push(reading->arena, &names) = choice->name;
     }
@@ -66,7 +66,7 @@ static bool read_choice(struct reading *reading)
                                              strings_join(reading->arena, &names, ", ")));
 }
 
-static bool read_text(struct reading *reading)
+static bool read_text(struct field_reading *reading)
 {
     return strlen(reading->text) <= TEXT_MAX ||
            reading_refuse(reading, RULE_TOO_LARGE, "is longer than Linux passes to a program",
@@ -75,7 +75,7 @@ static bool read_text(struct reading *reading)
 
 const struct value_type type_text = {.noun = "text", .read = read_text};
 
-static bool read_line(struct reading *reading)
+static bool read_line(struct field_reading *reading)
 {
     if (!*reading->text)
         return reading_refuse(reading, RULE_BAD_VALUE, "is empty", "give it a value, or remove it");
@@ -89,7 +89,7 @@ static bool read_line(struct reading *reading)
 const struct value_type type_line = {
     .noun = "a line of text", .read = read_line, .pattern = "^[^\\x00-\\x1f]+$"};
 
-static bool read_script(struct reading *reading)
+static bool read_script(struct field_reading *reading)
 {
     return reading->text[strspn(reading->text, " \t\n")]
                ? read_text(reading)
@@ -99,7 +99,7 @@ static bool read_script(struct reading *reading)
 const struct value_type type_script = {
     .noun = "a shell script", .read = read_script, .pattern = "[^ \\t\\n]"};
 
-static bool read_flag(struct reading *reading)
+static bool read_flag(struct field_reading *reading)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
     const char *word = value_lower_case(reading->arena, reading->text);
@@ -118,11 +118,11 @@ const struct value_type type_flag = {
     .read = read_flag,
     .pattern =
         "^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Yy][Ee][Ss]|[Nn][Oo]|[Oo][Nn]|[Oo][Ff]{2})$",
-    .choices = (const struct choice[]){{"true", ""}, {"false", ""}, {0}},
+    .choices = (const struct field_choice[]){{"true", ""}, {"false", ""}, {0}},
     .storage = STORE_FLAG,
 };
 
-static bool read_name(struct reading *reading)
+static bool read_name(struct field_reading *reading)
 {
     const struct value_type *type = reading->type;
     const char *name = reading->text;
@@ -171,7 +171,7 @@ const struct value_type type_allowance = {
     .noun = "something to allow",
     .read = read_choice,
     .choices =
-        (const struct choice[]){
+        (const struct field_choice[]){
             {"shell", "sh, bash or another shell may be in the image"},
             {"package-manager", "apt, dpkg, pip, npm or the like may be in the image"},
             {"override", "a folder or a build step may replace the files of locked packages"},
@@ -183,14 +183,14 @@ const struct value_type type_profile = {
     .noun = "a kernel profile",
     .read = read_choice,
     .choices =
-        (const struct choice[]){
+        (const struct field_choice[]){
             {"standard", "runs ordinary language runtimes"},
             {"minimal", "runs one static program"},
             {0},
         },
 };
 
-static const struct choice features[] = {
+static const struct field_choice features[] = {
 #define KERNEL_FEATURE(name, summary, provides, in_standard) \
     {name, (in_standard) ? summary " (part of standard)" : (summary)},
 #include "kernel-features.inc"

@@ -11,7 +11,7 @@
 /* The init that bunny's Linux images start with. hutch's own does its job. */
 #define URUNIT "/urunit"
 
-static const struct shape {
+static const struct bunnyfile_shape {
     const char *parent, *key;
     enum element_kind kind;
 } shapes[] = {
@@ -68,7 +68,7 @@ static bool check_shapes(struct converter *converter, const struct element *map,
 {
     ELEMENT_EACH (member, map) {
         const char *key = member->key->text;
-        const struct shape *shape = shapes, *end = shapes + COUNT_OF(shapes);
+        const struct bunnyfile_shape *shape = shapes, *end = shapes + COUNT_OF(shapes);
 
         while (shape < end && !(text_equal(shape->parent, name) && text_equal(shape->key, key)))
             shape++;

@@ -195,7 +195,7 @@ static char *concealed(struct arena *arena, const char *text, size_t size, bool 
 void credentials_conceal(struct document *document)
 {
     struct arena *arena = document->arena;
-    const struct source *source = &document->yaml.source;
+    const struct yaml_source *source = &document->yaml.source;
 
     if (document->findings.list.count == 0)
         return;

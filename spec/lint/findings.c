@@ -21,7 +21,7 @@ format_message(struct arena *arena, const char *format, va_list arguments)
 struct finding *finding_add(struct findings *findings, enum rule_id id, struct range range,
                             const char *format, ...)
 {
-    const struct rule *rule = &rules[id];
+    const struct lint_rule *rule = &rules[id];
     bool is_error = rule->severity == SEVERITY_ERROR;
     va_list arguments;
 

@@ -17,7 +17,7 @@ struct edit {
 enum fix_safety { FIX_SAFE, FIX_GUESS };
 
 struct finding {
-    const struct rule *rule;
+    const struct lint_rule *rule;
     struct range range;
     const char *message, *help; /* may hold a user's text as it is */
     struct edit fix;            /* its text is NULL if there is none */
@@ -31,7 +31,7 @@ struct findings {
     size_t errors, warnings;
 
     /* Asked before a finding that can be silenced is added, if set. */
-    bool (*is_silenced)(void *context, const struct rule *rule, struct range range);
+    bool (*is_silenced)(void *context, const struct lint_rule *rule, struct range range);
     void *context;
 };
 

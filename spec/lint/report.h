@@ -7,7 +7,7 @@
 struct unreadable {
     const char *path, *reason;
 };
-struct report {
+struct lint_report {
     struct LIST_OF(struct document *) documents;
     struct LIST_OF(struct unreadable) unreadable;
 };
@@ -27,10 +27,10 @@ struct excerpt report_excerpt(const struct document *document, const struct find
 /* Whether a finding has a fix that can be shown: one that would repeat a credential can't. */
 bool report_shows_fix(const struct document *document, const struct finding *finding);
 
-void report_json(const struct report *report, struct buffer *out);
+void report_json(const struct lint_report *report, struct buffer *out);
 
 /* Every rule, in place of findings. */
 void report_rules_json(struct buffer *out);
 
 /* SARIF 2.1.0. */
-void report_sarif(const struct report *report, struct buffer *out);
+void report_sarif(const struct lint_report *report, struct buffer *out);

@@ -4,7 +4,7 @@
 
 #define REPORT_FORMAT 1
 
-static void put_position(struct json_writer *json, const char *key, struct source *source,
+static void put_position(struct json_writer *json, const char *key, struct yaml_source *source,
                          uint32_t offset)
 {
     struct position position = source_position(source, offset);
@@ -15,7 +15,7 @@ static void put_position(struct json_writer *json, const char *key, struct sourc
     json_end_object(json);
 }
 
-static void put_range(struct json_writer *json, struct source *source, struct range range)
+static void put_range(struct json_writer *json, struct yaml_source *source, struct range range)
 {
     put_position(json, "start", source, range.start);
     put_position(json, "end", source, range.end);
@@ -46,7 +46,7 @@ static void put_finding(struct json_writer *json, struct document *document,
     json_end_object(json);
 }
 
-void report_json(const struct report *report, struct buffer *out)
+void report_json(const struct lint_report *report, struct buffer *out)
 {
     struct json_writer json = {.out = out, .indent_levels = 3};
     size_t errors = 0, warnings = 0;
@@ -80,7 +80,7 @@ void report_rules_json(struct buffer *out)
 
     json_begin_object(&json, NULL);
     json_begin_array(&json, "rules");
-    for (const struct rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
+    for (const struct lint_rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
         json_begin_object(&json, NULL);
         json_put_text(&json, "rule", rule->name);
         json_put_text(&json, "severity", rule_severity_name(rule));

@@ -20,7 +20,7 @@ static void put_tool(struct json_writer *json)
     json_put_text(json, "name", "hutch");
     json_put_text(json, "version", HUTCH_VERSION);
     json_begin_array(json, "rules");
-    for (const struct rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
+    for (const struct lint_rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
         json_begin_object(json, NULL);
         json_put_text(json, "id", rule->name);
         put_message(json, "shortDescription", rule->summary);
@@ -49,7 +49,7 @@ static void put_artifact(struct json_writer *json, const char *path)
     json_end_object(json);
 }
 
-static void put_region(struct json_writer *json, const char *key, struct source *source,
+static void put_region(struct json_writer *json, const char *key, struct yaml_source *source,
                        struct range range, const char *snippet)
 {
     struct position start = source_position(source, range.start);
@@ -125,7 +125,7 @@ static void put_result(struct json_writer *json, struct document *document,
 }
 
 /* Without this, a spec that could not be read would pass for one with no findings. */
-static void put_invocation(struct json_writer *json, const struct report *report)
+static void put_invocation(struct json_writer *json, const struct lint_report *report)
 {
     AUTO_ARENA struct arena arena = {0};
 
@@ -144,7 +144,7 @@ static void put_invocation(struct json_writer *json, const struct report *report
     json_end_array(json);
 }
 
-void report_sarif(const struct report *report, struct buffer *out)
+void report_sarif(const struct lint_report *report, struct buffer *out)
 {
     struct json_writer json = {.out = out, .indent_levels = 6};
 

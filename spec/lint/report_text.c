@@ -22,7 +22,7 @@ enum report_style report_style_for(int fd)
     return message_wants_colour(fd) ? REPORT_COLOURED : REPORT_PLAIN;
 }
 
-static uint32_t character_start(const struct source *source, uint32_t offset, uint32_t lowest)
+static uint32_t character_start(const struct yaml_source *source, uint32_t offset, uint32_t lowest)
 {
     while (offset > lowest && (source->text[offset] & 0xc0) == 0x80)
         offset--;
@@ -31,8 +31,8 @@ static uint32_t character_start(const struct source *source, uint32_t offset, ui
 
 struct excerpt report_excerpt(const struct document *document, const struct finding *finding)
 {
-    struct source shown_source = document->yaml.source;
-    const struct source *source = &shown_source;
+    struct yaml_source shown_source = document->yaml.source;
+    const struct yaml_source *source = &shown_source;
     struct arena *arena = document->arena;
     struct range line = source_line(source, source_line_at(source, finding->range.start));
     struct range marked = {SMALLER(finding->range.start, line.end),

@@ -12,20 +12,20 @@ enum rule_id {
 
 enum severity { SEVERITY_ERROR, SEVERITY_WARNING };
 
-struct rule {
+struct lint_rule {
     const char *name;
     enum severity severity;
     const char *summary, *reason;
     const char *wrong, *right; /* parts of a spec; the tests lint both */
 };
 
-extern const struct rule rules[RULE_COUNT];
+extern const struct lint_rule rules[RULE_COUNT];
 
 /* NULL if no rule has that name. */
-const struct rule *rule_find(const char *name);
+const struct lint_rule *rule_find(const char *name);
 
 /* Warnings can be, and the one error that rests on a guess and has no other way out. */
-bool rule_can_be_silenced(const struct rule *rule);
+bool rule_can_be_silenced(const struct lint_rule *rule);
 
 /* "error" or "warning". */
-const char *rule_severity_name(const struct rule *rule);
+const char *rule_severity_name(const struct lint_rule *rule);

@@ -11,7 +11,7 @@
 
 struct silence {
     struct range comment;
-    const struct rule *rule;
+    const struct lint_rule *rule;
     uint32_t line;
     bool is_used;
 };
@@ -43,7 +43,7 @@ static void refuse_name(struct document *document, struct range comment, const c
 }
 
 /* The rule that a comment silences; or NULL, with a finding if it was meant to silence one. */
-static const struct rule *read_comment(struct document *document, struct range comment)
+static const struct lint_rule *read_comment(struct document *document, struct range comment)
 {
     const char *text = document->yaml.source.text + comment.start;
 
@@ -53,7 +53,7 @@ static const struct rule *read_comment(struct document *document, struct range c
     text += strlen(MARKER);
     text += strspn(text, ": \t");
     const char *name = arena_copy(document->arena, text, strcspn(text, ": \t\r\n"));
-    const struct rule *rule = rule_find(name);
+    const struct lint_rule *rule = rule_find(name);
     text += strlen(name);
 
     if (!rule)
@@ -70,7 +70,7 @@ static const struct rule *read_comment(struct document *document, struct range c
     return NULL;
 }
 
-static bool is_comment_or_blank(const struct source *source, uint32_t line)
+static bool is_comment_or_blank(const struct yaml_source *source, uint32_t line)
 {
     const char *text = source->text + source->line_starts.items[line];
     return strchr("#\r\n", text[strspn(text, " \t")]);
@@ -85,7 +85,7 @@ static int compare_silences(const void *left, const void *right)
     return (a->rule > b->rule) - (a->rule < b->rule);
 }
 
-static bool is_silenced(void *context, const struct rule *rule, struct range range)
+static bool is_silenced(void *context, const struct lint_rule *rule, struct range range)
 {
     struct silences *silences = context;
     struct silence wanted = {.rule = rule,
@@ -100,13 +100,13 @@ static bool is_silenced(void *context, const struct rule *rule, struct range ran
 
 struct silences *silences_start(struct document *document)
 {
-    const struct source *source = &document->yaml.source;
+    const struct yaml_source *source = &document->yaml.source;
     struct silences *silences = arena_new(document->arena, struct silences);
     uint32_t line = 0;
 
     silences->document = document;
     LIST_EACH (comment, &document->yaml.comments) {
-        const struct rule *rule = read_comment(document, *comment);
+        const struct lint_rule *rule = read_comment(document, *comment);
         if (!rule)
             continue;
         line = LARGER(line, source_line_at(source, comment->start));
@@ -141,7 +141,7 @@ void silences_finish(struct silences *silences)
 
 struct edit silence_edit(const struct document *document, const struct finding *finding)
 {
-    const struct source *source = &document->yaml.source;
+    const struct yaml_source *source = &document->yaml.source;
     uint32_t start = source_line(source, source_line_at(source, finding->range.start)).start;
 
     if (!rule_can_be_silenced(finding->rule) || finding->rule == &rules[RULE_BAD_SILENCE] ||

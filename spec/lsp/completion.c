@@ -28,7 +28,7 @@ enum offer_kind {
 };
 
 struct completion {
-    struct request *request;
+    struct lsp_request *request;
     struct range word;
     const char *typed; /* the word up to the cursor */
     struct spot spot;
@@ -48,7 +48,7 @@ static const char *written(const struct completion *completion, const char *text
 static void offer(struct completion *completion, enum offer_kind kind, const char *label,
                   const char *text, const char *detail, const char *documentation)
 {
-    struct request *request = completion->request;
+    struct lsp_request *request = completion->request;
 
     json_begin_object(request->json, NULL);
     json_put_text(request->json, "label", label);
@@ -66,7 +66,7 @@ static void offer(struct completion *completion, enum offer_kind kind, const cha
 /* Whether the word follows its key on one line, where a list or a map needs brackets. */
 static bool follows_key(const struct completion *completion)
 {
-    const struct source *source = &completion->request->source;
+    const struct yaml_source *source = &completion->request->source;
     const struct element *key = completion->spot.element->key;
 
     return !completion->spot.is_key && key && !completion->is_quoted &&
@@ -74,7 +74,7 @@ static bool follows_key(const struct completion *completion)
                source_line_at(source, completion->word.start);
 }
 
-static const char *key_text(const struct completion *completion, const struct field *field)
+static const char *key_text(const struct completion *completion, const struct spec_field *field)
 {
     struct arena *arena = completion->request->arena;
     const struct element *element = completion->spot.element;
@@ -118,7 +118,7 @@ static bool is_listed(const struct completion *completion, const char *value)
 static void offer_value(struct completion *completion, enum offer_kind kind, const char *value,
                         const char *detail)
 {
-    const struct field *field = completion->spot.element->field;
+    const struct spec_field *field = completion->spot.element->field;
     bool is_literal =
         field->type->storage != STORE_TEXT &&
         (!completion->is_json || field->type == &type_flag || !value[strspn(value, DIGITS ".")]);
@@ -186,7 +186,7 @@ static void offer_grants(struct completion *completion)
                         grant->first && grant->first->key ? grant->first->key->text : NULL);
 }
 
-static void offer_values(struct completion *completion, const struct field *field)
+static void offer_values(struct completion *completion, const struct spec_field *field)
 {
     const struct value_type *type = field->type;
 
@@ -202,14 +202,14 @@ static void offer_values(struct completion *completion, const struct field *fiel
             offer_value(completion, OFFER_VALUE, field->fallback, "the default");
         offer_value(completion, OFFER_VALUE, field->example, "an example");
     }
-    for (const struct choice *choice = type->choices; choice && choice->name; choice++)
+    for (const struct field_choice *choice = type->choices; choice && choice->name; choice++)
         offer_value(completion, OFFER_VALUE, choice->name, choice->help);
 }
 
 static void offer_all(struct completion *completion)
 {
     const struct spot *spot = &completion->spot;
-    const struct field *field = spot->is_key ? spot->parent->field : spot->element->field;
+    const struct spec_field *field = spot->is_key ? spot->parent->field : spot->element->field;
 
     if (field && field->record)
         offer_keys(completion, field->record, spot->is_key ? spot->parent : NULL);
@@ -217,7 +217,7 @@ static void offer_all(struct completion *completion)
         offer_values(completion, field);
 }
 
-void answer_completion(struct request *request)
+void answer_completion(struct lsp_request *request)
 {
     const char *text = request->source.text;
     uint32_t cursor = request_offset(request, json_get(request->params, "position"));

@@ -9,14 +9,14 @@
 /* The protocol's DiagnosticSeverity. */
 static const unsigned severities[] = {[SEVERITY_ERROR] = 1, [SEVERITY_WARNING] = 2};
 
-static struct document *lint(const struct request *request)
+static struct document *lint(const struct lsp_request *request)
 {
     return document_read(request->arena, request->path,
                          (struct bytes){request->source.text, request->source.size},
                          request->path ? SCRUTINY_FILES : SCRUTINY_TEXT);
 }
 
-static void put_diagnostic(struct request *request, const struct finding *finding)
+static void put_diagnostic(struct lsp_request *request, const struct finding *finding)
 {
     json_begin_object(request->json, NULL);
     put_range(request, "range", finding->range);
@@ -28,7 +28,7 @@ static void put_diagnostic(struct request *request, const struct finding *findin
     json_end_object(request->json);
 }
 
-void put_diagnostics(struct request *request)
+void put_diagnostics(struct lsp_request *request)
 {
     const struct document *document = lint(request);
 
@@ -39,7 +39,7 @@ void put_diagnostics(struct request *request)
 }
 
 /* A client may ask for some kinds only; "source" takes in "source.fixAll". */
-static bool is_wanted(const struct request *request, const char *kind)
+static bool is_wanted(const struct lsp_request *request, const char *kind)
 {
     const cJSON *only = json_get(json_get(request->params, "context"), "only");
 
@@ -49,8 +49,8 @@ static bool is_wanted(const struct request *request, const char *kind)
     return !json_first(only);
 }
 
-static void put_action(struct request *request, const char *title, const struct finding *finding,
-                       struct edit edit, bool is_preferred)
+static void put_action(struct lsp_request *request, const char *title,
+                       const struct finding *finding, struct edit edit, bool is_preferred)
 {
     struct json_writer *json = request->json;
 
@@ -83,9 +83,9 @@ static const char *title_of(struct arena *arena, const struct finding *finding)
                         text_printable(text).s);
 }
 
-static void put_quick_fixes(struct request *request, const struct document *document)
+static void put_quick_fixes(struct lsp_request *request, const struct document *document)
 {
-    const struct source *source = &request->source;
+    const struct yaml_source *source = &request->source;
     const cJSON *range = json_get(request->params, "range");
     uint32_t first = source_line_at(source, request_offset(request, json_get(range, "start")));
     uint32_t last = source_line_at(source, request_offset(request, json_get(range, "end")));
@@ -105,7 +105,7 @@ static void put_quick_fixes(struct request *request, const struct document *docu
     }
 }
 
-void answer_code_actions(struct request *request)
+void answer_code_actions(struct lsp_request *request)
 {
     struct document *document = lint(request);
     struct fixed fixed;

@@ -29,7 +29,7 @@ static bool read_length(struct bytes header, uint64_t *length_out, struct error 
     return found == 1 || error_set(err, ERROR_INVALID, "a message has no Content-Length");
 }
 
-bool frame_take(struct frame_reader *reader, enum frame *frame_out, struct bytes *body_out,
+bool frame_take(struct frame_reader *reader, enum lsp_frame *frame_out, struct bytes *body_out,
                 struct error *err)
 {
     size_t skipped = SMALLER(reader->to_skip, reader->input.size - reader->taken);

@@ -17,13 +17,13 @@ struct frame_reader {
     uint64_t to_skip;
 };
 
-enum frame { FRAME_INCOMPLETE, FRAME_MESSAGE, FRAME_TOO_LARGE };
+enum lsp_frame { FRAME_INCOMPLETE, FRAME_MESSAGE, FRAME_TOO_LARGE };
 
 /*
  * Takes the next frame; *BODY_OUT lasts until the next call. A bad header is an error, since
  * nothing tells where the next one begins.
  */
-MUST_USE bool frame_take(struct frame_reader *reader, enum frame *frame_out, struct bytes *body_out,
-                         struct error *err);
+MUST_USE bool frame_take(struct frame_reader *reader, enum lsp_frame *frame_out,
+                         struct bytes *body_out, struct error *err);
 
 void frame_append(struct buffer *out, struct bytes body);

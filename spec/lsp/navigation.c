@@ -14,7 +14,7 @@ enum { SYMBOL_PROPERTY = 7, SYMBOL_ARRAY = 18, SYMBOL_OBJECT = 19 };
 #define SYMBOLS_MAX 500
 #define OUTLINE_LEVELS 2
 
-static struct spot spot_at_cursor(const struct request *request, const struct document *sketch)
+static struct spot spot_at_cursor(const struct lsp_request *request, const struct document *sketch)
 {
     return sketch_find(sketch, request_offset(request, json_get(request->params, "position")));
 }
@@ -55,8 +55,8 @@ static const char *as_code(struct arena *arena, const char *text)
     return code;
 }
 
-static const char *describe_package(const struct request *request, const struct document *sketch,
-                                    struct spot spot)
+static const char *describe_package(const struct lsp_request *request,
+                                    const struct document *sketch, struct spot spot)
 {
     struct arena *arena = request->arena;
     const struct lock_set *set = NULL;
@@ -75,11 +75,11 @@ static const char *describe_package(const struct request *request, const struct 
                         units_size(package->size).s);
 }
 
-static const char *describe(const struct request *request, const struct document *sketch,
+static const char *describe(const struct lsp_request *request, const struct document *sketch,
                             struct spot spot)
 {
     struct arena *arena = request->arena;
-    const struct field *field = spot.element->field;
+    const struct spec_field *field = spot.element->field;
     const struct element *grant = grant_at(sketch, spot);
 
     if (grant)
@@ -90,13 +90,14 @@ static const char *describe(const struct request *request, const struct document
     if (!field)
         return spot.is_key ? habit_advice(spot.element->key->text) : NULL;
     if (holds(spot, field->type) && !field->type->pattern)
-        for (const struct choice *choice = field->type->choices; choice && choice->name; choice++)
+        for (const struct field_choice *choice = field->type->choices; choice && choice->name;
+             choice++)
             if (text_equal(choice->name, spot.element->value))
                 return arena_printf(arena, "**%s**: %s", choice->name, choice->help);
     return manual_describe(arena, field);
 }
 
-void answer_hover(struct request *request)
+void answer_hover(struct lsp_request *request)
 {
     const struct document *sketch = sketch_read(request->arena, &request->source);
     struct spot spot = spot_at_cursor(request, sketch);
@@ -112,7 +113,7 @@ void answer_hover(struct request *request)
     json_end_object(request->json);
 }
 
-void answer_definition(struct request *request)
+void answer_definition(struct lsp_request *request)
 {
     const struct document *sketch = sketch_read(request->arena, &request->source);
     const struct element *grant = grant_at(sketch, spot_at_cursor(request, sketch));
@@ -134,7 +135,7 @@ static const char *symbol_name(struct arena *arena, const struct element *elemen
     return name && name[strspn(name, " \t\r\n")] ? name : arena_printf(arena, "%zu", number);
 }
 
-static void put_symbols(struct request *request, const char *key, const struct element *parent,
+static void put_symbols(struct lsp_request *request, const char *key, const struct element *parent,
                         unsigned levels)
 {
     size_t count = 0;
@@ -162,7 +163,7 @@ static void put_symbols(struct request *request, const char *key, const struct e
     json_end_array(request->json);
 }
 
-void answer_outline(struct request *request)
+void answer_outline(struct lsp_request *request)
 {
     put_symbols(request, "result", sketch_read(request->arena, &request->source)->yaml.root,
                 OUTLINE_LEVELS);

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-uint32_t request_offset(const struct request *request, const cJSON *position)
+uint32_t request_offset(const struct lsp_request *request, const cJSON *position)
 {
     uint64_t line = 0, column = 0;
     struct error err;
@@ -17,7 +17,7 @@ uint32_t request_offset(const struct request *request, const cJSON *position)
     return source_offset(&request->source, line, column);
 }
 
-static void put_position(struct request *request, const char *key, uint32_t offset)
+static void put_position(struct lsp_request *request, const char *key, uint32_t offset)
 {
     struct position position = source_position(&request->source, offset);
 
@@ -27,7 +27,7 @@ static void put_position(struct request *request, const char *key, uint32_t offs
     json_end_object(request->json);
 }
 
-void put_range(struct request *request, const char *key, struct range range)
+void put_range(struct lsp_request *request, const char *key, struct range range)
 {
     json_begin_object(request->json, key);
     put_position(request, "start", range.start);
@@ -35,7 +35,7 @@ void put_range(struct request *request, const char *key, struct range range)
     json_end_object(request->json);
 }
 
-void put_text_edit(struct request *request, const char *key, struct edit edit)
+void put_text_edit(struct lsp_request *request, const char *key, struct edit edit)
 {
     json_begin_object(request->json, key);
     put_range(request, "range", edit.range);
@@ -43,7 +43,7 @@ void put_text_edit(struct request *request, const char *key, struct edit edit)
     json_end_object(request->json);
 }
 
-void put_markdown(struct request *request, const char *key, const char *markdown)
+void put_markdown(struct lsp_request *request, const char *key, const char *markdown)
 {
     json_begin_object(request->json, key);
     json_put_text(request->json, "kind", "markdown");

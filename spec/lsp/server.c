@@ -24,7 +24,7 @@ static const char capabilities[] =
 
 static const struct question {
     const char *method;
-    void (*answer)(struct request *request);
+    void (*answer)(struct lsp_request *request);
 } questions[] = {
     {"textDocument/completion", answer_completion},
     {"textDocument/hover", answer_hover},
@@ -39,7 +39,7 @@ struct open_file {
     bool needs_lint;
 };
 
-static struct open_file **find_file(struct server *server, const char *uri)
+static struct open_file **find_file(struct lsp_server *server, const char *uri)
 {
     struct open_file **link = &server->files;
 
@@ -58,7 +58,7 @@ static void close_file(struct open_file **link)
     free(file);
 }
 
-void server_free(struct server *server)
+void server_free(struct lsp_server *server)
 {
     while (server->files)
         close_file(&server->files);
@@ -66,10 +66,10 @@ void server_free(struct server *server)
     buffer_free(&server->output);
 }
 
-static struct request request_for(struct arena *arena, const struct open_file *file,
-                                  struct json_writer *json)
+static struct lsp_request request_for(struct arena *arena, const struct open_file *file,
+                                      struct json_writer *json)
 {
-    struct request request = {.arena = arena, .uri = buffer_text(&file->uri), .json = json};
+    struct lsp_request request = {.arena = arena, .uri = buffer_text(&file->uri), .json = json};
     struct error err;
 
     /* Text from JSON is UTF-8 already, so decoding has nothing to fail at. */
@@ -84,18 +84,18 @@ static void begin_message(struct json_writer *json)
     json_put_text(json, "jsonrpc", "2.0");
 }
 
-static void send_message(struct server *server, struct json_writer *json)
+static void send_message(struct lsp_server *server, struct json_writer *json)
 {
     json_end_object(json);
     frame_append(&server->output, buffer_bytes(json->out));
 }
 
-static void publish(struct server *server, const struct open_file *file, bool is_closing)
+static void publish(struct lsp_server *server, const struct open_file *file, bool is_closing)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer message = {0};
     struct json_writer json = {.out = &message};
-    struct request request = request_for(&arena, file, &json);
+    struct lsp_request request = request_for(&arena, file, &json);
 
     begin_message(&json);
     json_put_text(&json, "method", "textDocument/publishDiagnostics");
@@ -109,7 +109,7 @@ static void publish(struct server *server, const struct open_file *file, bool is
     send_message(server, &json);
 }
 
-void server_publish(struct server *server)
+void server_publish(struct lsp_server *server)
 {
     for (struct open_file *file = server->files; file && !server->is_shut_down; file = file->next) {
         if (file->needs_lint)
@@ -127,7 +127,7 @@ static void set_text(struct open_file *file, const char *text)
     file->needs_lint = true;
 }
 
-static void take_notification(struct server *server, const char *method, const cJSON *params)
+static void take_notification(struct lsp_server *server, const char *method, const cJSON *params)
 {
     const cJSON *document = json_get(params, "textDocument");
     const char *uri = json_text(document, "uri");
@@ -167,7 +167,7 @@ static void put_introduction(struct json_writer *json)
     json_end_object(json);
 }
 
-static void answer_question(struct server *server, struct arena *arena, const char *method,
+static void answer_question(struct lsp_server *server, struct arena *arena, const char *method,
                             const cJSON *params, struct json_writer *json)
 {
     const struct open_file *file =
@@ -183,13 +183,13 @@ static void answer_question(struct server *server, struct arena *arena, const ch
     } else if (file->text.size > YAML_SIZE_MAX) {
         json_put_raw(json, "result", "null");
     } else {
-        struct request request = request_for(arena, file, json);
+        struct lsp_request request = request_for(arena, file, json);
         request.params = params;
         question->answer(&request);
     }
 }
 
-static void answer(struct server *server, struct arena *arena, const cJSON *message,
+static void answer(struct lsp_server *server, struct arena *arena, const cJSON *message,
                    struct json_writer *json)
 {
     const char *method = json_text(message, "method");
@@ -218,7 +218,7 @@ static void put_id(struct arena *arena, struct json_writer *json, const cJSON *i
         json_put_text(json, "id", cJSON_GetStringValue(id));
 }
 
-static void take_message(struct server *server, enum frame frame, struct bytes body)
+static void take_message(struct lsp_server *server, enum lsp_frame frame, struct bytes body)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer reply = {0};
@@ -245,9 +245,9 @@ static void take_message(struct server *server, enum frame frame, struct bytes b
     send_message(server, &json);
 }
 
-bool server_receive(struct server *server, struct bytes input, struct error *err)
+bool server_receive(struct lsp_server *server, struct bytes input, struct error *err)
 {
-    enum frame frame = FRAME_MESSAGE;
+    enum lsp_frame frame = FRAME_MESSAGE;
     struct bytes body = {0};
 
     buffer_append(&server->reader.input, input.data, input.size);

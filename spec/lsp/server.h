@@ -7,18 +7,18 @@
 #include "spec/lsp/frame.h"
 
 /* Starts as {0}. */
-struct server {
+struct lsp_server {
     struct frame_reader reader;
     struct buffer output; /* what is to be sent */
     struct open_file *files;
     bool is_initialized, is_shut_down, has_exited;
 };
 
-void server_free(struct server *server);
+void server_free(struct lsp_server *server);
 #define AUTO_SERVER CLEANUP(server_free)
 
 /* Takes the next bytes from the client, and answers each message that they complete. */
-MUST_USE bool server_receive(struct server *server, struct bytes input, struct error *err);
+MUST_USE bool server_receive(struct lsp_server *server, struct bytes input, struct error *err);
 
 /* Lints the documents that changed. Called when no input waits, so that typing is never queued. */
-void server_publish(struct server *server);
+void server_publish(struct lsp_server *server);

@@ -11,13 +11,13 @@
 
 #define NOWHERE UINT32_MAX
 
-static size_t indent_of(const struct source *source, uint32_t offset)
+static size_t indent_of(const struct yaml_source *source, uint32_t offset)
 {
     return strspn(source->text + source_line(source, source_line_at(source, offset)).start, " \t");
 }
 
 /* Whether blanking LINE would take away GOAL, or what it is indented beneath. */
-static bool is_needed_for(const struct source *source, struct range line, uint32_t goal)
+static bool is_needed_for(const struct yaml_source *source, struct range line, uint32_t goal)
 {
     if (goal == NOWHERE || goal < line.start)
         return false;
@@ -41,7 +41,7 @@ static struct document *repair(struct arena *arena, char *text, uint32_t goal)
         *sketch = (struct document){.arena = arena, .findings.arena = arena};
         sketch->yaml = yaml_read(&sketch->findings, bytes, 1);
 
-        const struct source *source = &sketch->yaml.source;
+        const struct yaml_source *source = &sketch->yaml.source;
         struct range line = source_line(source, source_line_at(source, sketch->yaml.fault));
         if (sketch->yaml.is_whole || repairs == REPAIRS_MAX ||
             repairs * bytes.size > REPAIR_BYTES_MAX || source->size != bytes.size ||
@@ -55,7 +55,7 @@ static struct document *repair(struct arena *arena, char *text, uint32_t goal)
     return sketch;
 }
 
-struct document *sketch_read(struct arena *arena, const struct source *source)
+struct document *sketch_read(struct arena *arena, const struct yaml_source *source)
 {
     return repair(arena, arena_text(arena, source->text), NOWHERE);
 }
@@ -86,7 +86,7 @@ struct spot sketch_find(const struct document *sketch, uint32_t offset)
                                          : find_within(root, offset);
 }
 
-struct spot sketch_foresee(struct arena *arena, const struct source *source, struct range word)
+struct spot sketch_foresee(struct arena *arena, const struct yaml_source *source, struct range word)
 {
     /* The word as it stands, and as a key; first with the rest of the text, then cut off. */
     static const struct attempt {

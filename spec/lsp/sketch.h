@@ -4,7 +4,7 @@
 #include "spec/document.h"
 
 /* Its root is NULL if nothing could be read. Its offsets are the source's. */
-struct document *sketch_read(struct arena *arena, const struct source *source);
+struct document *sketch_read(struct arena *arena, const struct yaml_source *source);
 
 /* A key or a text in a sketch. */
 struct spot {
@@ -16,4 +16,5 @@ struct spot {
 struct spot sketch_find(const struct document *sketch, uint32_t offset);
 
 /* What would stand at WORD, which may be empty, if it and its line were complete. */
-struct spot sketch_foresee(struct arena *arena, const struct source *source, struct range word);
+struct spot sketch_foresee(struct arena *arena, const struct yaml_source *source,
+                           struct range word);

@@ -61,7 +61,7 @@ static bool is_smart_quote(const char *text)
     return text_starts_with(text, "\xe2\x80") && ((uint8_t)text[2] & 0xf8) == 0x98;
 }
 
-bool scan_check_characters(struct findings *findings, const struct source *source)
+bool scan_check_characters(struct findings *findings, const struct yaml_source *source)
 {
     size_t errors_before = findings->errors;
 
@@ -87,7 +87,7 @@ bool scan_check_characters(struct findings *findings, const struct source *sourc
 }
 
 /* Whether the run of odd characters at RANGE touches layout, and so is no part of a word. */
-static bool is_layout(const struct source *source, struct range range)
+static bool is_layout(const struct yaml_source *source, struct range range)
 {
     return range.start == 0 || strchr("\r\n :,[{", source->text[range.start - 1]) ||
            strchr("\r\n ,]}#", source->text[range.end]) ||
@@ -95,7 +95,7 @@ static bool is_layout(const struct source *source, struct range range)
             (range.start == 1 || strchr("\r\n ", source->text[range.start - 2])));
 }
 
-static void check_stretch(struct findings *findings, const struct source *source,
+static void check_stretch(struct findings *findings, const struct yaml_source *source,
                           struct range range)
 {
     for (uint32_t at = range.start, code = 0; at < range.end;) {
@@ -122,7 +122,7 @@ static void check_stretch(struct findings *findings, const struct source *source
     }
 }
 
-static void check_smart_quotes(struct findings *findings, const struct source *source,
+static void check_smart_quotes(struct findings *findings, const struct yaml_source *source,
                                struct range range)
 {
     if (range.end - range.start < SMART_QUOTE_SIZE || !is_smart_quote(source->text + range.start))
@@ -142,7 +142,7 @@ static void check_smart_quotes(struct findings *findings, const struct source *s
 bool scan_check_unquoted(struct findings *findings, const struct yaml *yaml,
                          const struct scan *scan)
 {
-    const struct source *source = &yaml->source;
+    const struct yaml_source *source = &yaml->source;
     size_t errors_before = findings->errors, comment = 0;
     uint32_t at = 0, end = source_line(source, source_line_at(source, scan->stopped)).end;
 

@@ -116,7 +116,7 @@ static const struct element *last_written(const struct element *parent)
 static const char *line_break_for(struct arena *arena, const struct yaml *yaml,
                                   const struct element *child)
 {
-    const struct source *source = &yaml->source;
+    const struct yaml_source *source = &yaml->source;
     uint32_t start = child->key ? child->key->range.start : child->range.start;
     struct range before = {source_line(source, source_line_at(source, start)).start, start};
     const char *prefix = source_copy(arena, source, before);
@@ -133,7 +133,7 @@ static uint32_t place_after(struct arena *arena, const struct yaml *yaml,
                             const struct element *last, const char **separator_out)
 {
     const char *line_break = line_break_for(arena, yaml, last);
-    const struct source *source = &yaml->source;
+    const struct yaml_source *source = &yaml->source;
 
     if (last->in_flow) {
         *separator_out = arena_printf(arena, ",%s", line_break ? line_break : " ");
@@ -199,7 +199,7 @@ struct edit edit_extend(struct arena *arena, const struct yaml *yaml, const stru
 
 struct edit edit_remove_next(const struct yaml *yaml, const struct element *previous)
 {
-    const struct source *source = &yaml->source;
+    const struct yaml_source *source = &yaml->source;
     const struct element *item = previous->next;
     struct range range = {previous->range.end, item->range.end};
 
@@ -228,7 +228,7 @@ static int compare_edits(const void *left, const void *right)
     return strcmp(a->text, b->text);
 }
 
-size_t edits_apply(const struct source *source, struct edits *edits, struct buffer *out)
+size_t edits_apply(const struct yaml_source *source, struct edits *edits, struct buffer *out)
 {
     const struct edit *previous = NULL;
     uint32_t copied = 0;

@@ -37,4 +37,4 @@ struct edit edit_extend(struct arena *arena, const struct yaml *yaml, const stru
 struct edit edit_remove_next(const struct yaml *yaml, const struct element *previous);
 
 /* Appends the edited text, and returns how many edits were made: one that overlaps is left out. */
-size_t edits_apply(const struct source *source, struct edits *edits, struct buffer *out);
+size_t edits_apply(const struct yaml_source *source, struct edits *edits, struct buffer *out);

@@ -17,7 +17,7 @@ struct element {
     struct element *first, *next; /* a list's items or a map's members, in order */
 
     /* What the spec's reader made of it. `value` stays NULL for text that was refused. */
-    const struct field *field;
+    const struct spec_field *field;
     const char *value;
     uint64_t number;
 };

@@ -5,14 +5,14 @@
 #include "base/text.h"
 #include "spec/yaml/scan.h"
 
-struct candidate {
+struct member_candidate {
     struct element *member;
     size_t order;
     bool is_merged, is_dropped;
 };
 
 struct candidates {
-    struct candidate *items;
+    struct member_candidate *items;
     size_t count, capacity;
 };
 
@@ -23,8 +23,8 @@ static void propose(struct candidates *candidates, struct element *member, bool 
         candidates->items =
             memory_resize(candidates->items, candidates->capacity, sizeof *candidates->items);
     }
-    candidates->items[candidates->count] =
-        (struct candidate){.member = member, .order = candidates->count, .is_merged = is_merged};
+    candidates->items[candidates->count] = (struct member_candidate){
+        .member = member, .order = candidates->count, .is_merged = is_merged};
     candidates->count++;
 }
 
@@ -68,14 +68,14 @@ static void propose_pair(struct findings *findings, struct candidates *candidate
 
 static int compare_order(const void *left, const void *right)
 {
-    const struct candidate *a = left, *b = right;
+    const struct member_candidate *a = left, *b = right;
     return (a->order > b->order) - (a->order < b->order);
 }
 
 /* Among equal keys the one that counts comes first: a map's own, else the first one merged. */
 static int compare_keys(const void *left, const void *right)
 {
-    const struct candidate *a = left, *b = right;
+    const struct member_candidate *a = left, *b = right;
     int keys = strcmp(a->member->key->text, b->member->key->text);
 
     if (keys != 0)
@@ -107,7 +107,7 @@ void scan_finish_map(struct findings *findings, struct element *map)
 
     list_sort(&candidates, compare_keys);
     for (size_t i = 1; i < candidates.count; i++) {
-        struct candidate *candidate = &candidates.items[i];
+        struct member_candidate *candidate = &candidates.items[i];
         const struct element *key = candidate->member->key;
         candidate->is_dropped = text_equal(key->text, candidate[-1].member->key->text);
         if (candidate->is_dropped && !candidate->is_merged)

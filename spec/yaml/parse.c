@@ -47,7 +47,8 @@ static const char *foreign_line_help(const char *text, const char *otherwise)
     return otherwise;
 }
 
-static void report_tabs(struct findings *findings, const struct source *source, uint32_t first_line)
+static void report_tabs(struct findings *findings, const struct yaml_source *source,
+                        uint32_t first_line)
 {
     for (uint32_t line = first_line; line < source->line_starts.count; line++) {
         struct range indent = source_line(source, line);
@@ -68,7 +69,7 @@ static void report_tabs(struct findings *findings, const struct source *source, 
     }
 }
 
-static void report_syntax(struct findings *findings, const struct source *source,
+static void report_syntax(struct findings *findings, const struct yaml_source *source,
                           const struct scan *scan)
 {
     const char *context = scan->context ? scan->context : "";
@@ -101,7 +102,7 @@ static void report_syntax(struct findings *findings, const struct source *source
 }
 
 /* Outside of scalars, each '#' begins a comment. */
-static struct ranges find_comments(struct arena *arena, const struct source *source,
+static struct ranges find_comments(struct arena *arena, const struct yaml_source *source,
                                    const struct scan *scan)
 {
     struct ranges comments = {0};
@@ -122,7 +123,7 @@ static struct ranges find_comments(struct arena *arena, const struct source *sou
 }
 
 static bool decode(struct findings *findings, struct bytes file, unsigned slack,
-                   struct source *source)
+                   struct yaml_source *source)
 {
     bool fits = file.size <= YAML_SIZE_MAX * slack;
     struct error err;

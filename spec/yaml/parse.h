@@ -15,7 +15,7 @@
 struct ranges LIST_OF(struct range);
 
 struct yaml {
-    struct source source;
+    struct yaml_source source;
     struct element *root;   /* NULL only if nothing could be read */
     bool is_whole;          /* otherwise the tree holds what came before the fault */
     uint32_t fault;         /* where the likeliest cause of a syntax error is */

@@ -21,13 +21,13 @@ struct scan {
     uint32_t stopped, opened;
 };
 
-struct scan scan_tree(struct findings *findings, const struct source *source, unsigned slack);
+struct scan scan_tree(struct findings *findings, const struct yaml_source *source, unsigned slack);
 
 /* Turns a map's keys and values into members, merges `<<` and reports repeated keys. */
 void scan_finish_map(struct findings *findings, struct element *map);
 
 /* Reports the characters that may stand nowhere in a file, and tells whether there were none. */
-bool scan_check_characters(struct findings *findings, const struct source *source);
+bool scan_check_characters(struct findings *findings, const struct yaml_source *source);
 
 /* The same for those that need quotes around them. */
 bool scan_check_unquoted(struct findings *findings, const struct yaml *yaml,

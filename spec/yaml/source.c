@@ -63,11 +63,12 @@ static bool convert(struct arena *arena, const char *from, const char *to, struc
     return true;
 }
 
-bool source_decode(struct arena *arena, struct bytes file, struct source *source, struct error *err)
+bool source_decode(struct arena *arena, struct bytes file, struct yaml_source *source,
+                   struct error *err)
 {
     const struct encoding *encoding = encoding_of(file);
 
-    *source = (struct source){
+    *source = (struct yaml_source){
         .text = "", .encoding = encoding->name, .has_mark = opens_with_mark(file, encoding)};
     *list_push(arena, &source->line_starts) = 0;
     if (source->has_mark)
@@ -83,7 +84,7 @@ bool source_decode(struct arena *arena, struct bytes file, struct source *source
     return true;
 }
 
-bool source_encode(struct arena *arena, const struct source *source, struct bytes text,
+bool source_encode(struct arena *arena, const struct yaml_source *source, struct bytes text,
                    struct bytes *file_out, struct error *err)
 {
     *file_out = bytes_of_text(arena_printf(arena, "%s%.*s", source->has_mark ? "\xef\xbb\xbf" : "",
@@ -91,7 +92,7 @@ bool source_encode(struct arena *arena, const struct source *source, struct byte
     return convert(arena, "UTF-8", source->encoding, file_out, err);
 }
 
-uint32_t source_line_at(const struct source *source, uint32_t offset)
+uint32_t source_line_at(const struct yaml_source *source, uint32_t offset)
 {
     size_t low = 0, high = source->line_starts.count;
 
@@ -102,7 +103,7 @@ uint32_t source_line_at(const struct source *source, uint32_t offset)
     return (uint32_t)low;
 }
 
-struct range source_line(const struct source *source, uint32_t line)
+struct range source_line(const struct yaml_source *source, uint32_t line)
 {
     struct range range = {source->line_starts.items[line], source->size};
 
@@ -114,7 +115,7 @@ struct range source_line(const struct source *source, uint32_t line)
     return range;
 }
 
-static void step_over_character(const struct source *source, struct position *position)
+static void step_over_character(const struct yaml_source *source, struct position *position)
 {
     uint32_t code = 0;
     size_t size =
@@ -125,7 +126,7 @@ static void step_over_character(const struct source *source, struct position *po
     position->utf16_column += code > 0xffff ? 2 : 1;
 }
 
-static void step_back(const struct source *source, struct position *position)
+static void step_back(const struct yaml_source *source, struct position *position)
 {
     uint32_t code = 0, size = SMALLER(position->offset, 4);
 
@@ -136,7 +137,7 @@ static void step_back(const struct source *source, struct position *position)
     position->utf16_column -= size == 4 ? 2 : 1;
 }
 
-struct position source_position(struct source *source, uint32_t offset)
+struct position source_position(struct yaml_source *source, uint32_t offset)
 {
     uint32_t line = source_line_at(source, offset);
 
@@ -149,7 +150,7 @@ struct position source_position(struct source *source, uint32_t offset)
     return source->last;
 }
 
-uint32_t source_offset(const struct source *source, uint64_t line, uint64_t utf16_column)
+uint32_t source_offset(const struct yaml_source *source, uint64_t line, uint64_t utf16_column)
 {
     if (line >= source->line_starts.count)
         return source->size;
@@ -161,13 +162,13 @@ uint32_t source_offset(const struct source *source, uint64_t line, uint64_t utf1
     return position.offset;
 }
 
-const char *source_newline(const struct source *source)
+const char *source_newline(const struct yaml_source *source)
 {
     const char *end = source->text + source_line(source, 0).end;
     return *end != '\r' ? "\n" : end[1] == '\n' ? "\r\n" : "\r";
 }
 
-const char *source_copy(struct arena *arena, const struct source *source, struct range range)
+const char *source_copy(struct arena *arena, const struct yaml_source *source, struct range range)
 {
     return arena_copy(arena, source->text + range.start, range.end - range.start);
 }

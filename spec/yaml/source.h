@@ -19,7 +19,7 @@ struct position {
     uint32_t utf16_column; /* as editors count */
 };
 
-struct source {
+struct yaml_source {
     const char *text; /* has no byte order mark, and is followed by a NUL byte */
     uint32_t size;
     const char *encoding; /* of the file, by iconv's name */
@@ -32,26 +32,26 @@ struct source {
  * Takes UTF-8, UTF-16 or UTF-32 of less than 1 GiB. Malformed UTF-8 is kept, so that its place can
  * be shown. After an error the source is empty.
  */
-MUST_USE bool source_decode(struct arena *arena, struct bytes file, struct source *source_out,
+MUST_USE bool source_decode(struct arena *arena, struct bytes file, struct yaml_source *source_out,
                             struct error *err);
 
 /* TEXT as a file in the encoding that SOURCE came in. */
-MUST_USE bool source_encode(struct arena *arena, const struct source *source, struct bytes text,
-                            struct bytes *file_out, struct error *err);
+MUST_USE bool source_encode(struct arena *arena, const struct yaml_source *source,
+                            struct bytes text, struct bytes *file_out, struct error *err);
 
-struct position source_position(struct source *source, uint32_t offset);
+struct position source_position(struct yaml_source *source, uint32_t offset);
 
 /* The inverse. A place beyond the end of its line, or of the text, is taken as that end. */
-uint32_t source_offset(const struct source *source, uint64_t line, uint64_t utf16_column);
+uint32_t source_offset(const struct yaml_source *source, uint64_t line, uint64_t utf16_column);
 
 /* A line without its line end, which is LF, CRLF or CR. */
-struct range source_line(const struct source *source, uint32_t line);
-uint32_t source_line_at(const struct source *source, uint32_t offset);
+struct range source_line(const struct yaml_source *source, uint32_t line);
+uint32_t source_line_at(const struct yaml_source *source, uint32_t offset);
 
 /* The line end that the text uses. */
-const char *source_newline(const struct source *source);
+const char *source_newline(const struct yaml_source *source);
 
-const char *source_copy(struct arena *arena, const struct source *source, struct range range);
+const char *source_copy(struct arena *arena, const struct yaml_source *source, struct range range);
 
 static inline bool range_holds(struct range range, uint32_t offset)
 {

@@ -17,7 +17,7 @@ struct open_collection {
 struct builder {
     struct arena *arena;
     struct findings *findings;
-    const struct source *source;
+    const struct yaml_source *source;
     const char *input; /* what libyaml sees: see prepare_input() */
     struct scan scan;
 
@@ -266,7 +266,7 @@ static bool take_event(struct builder *builder, const yaml_event_t *event)
  * text at the end means the same with and without one. And in JSON, each half of a pair such as
  * \ud83d\ude00, which libyaml refuses, is made another escape.
  */
-static struct bytes prepare_input(struct arena *arena, const struct source *source)
+static struct bytes prepare_input(struct arena *arena, const struct yaml_source *source)
 {
     bool is_ended = source->size > 0 && strchr("\r\n", source->text[source->size - 1]);
     char *input = arena_printf(arena, "%s%s", source->text, is_ended ? "" : "\n");
@@ -278,7 +278,7 @@ static struct bytes prepare_input(struct arena *arena, const struct source *sour
     return bytes_of_text(input);
 }
 
-struct scan scan_tree(struct findings *findings, const struct source *source, unsigned slack)
+struct scan scan_tree(struct findings *findings, const struct yaml_source *source, unsigned slack)
 {
     struct bytes input = prepare_input(findings->arena, source);
     struct builder builder = {.arena = findings->arena,

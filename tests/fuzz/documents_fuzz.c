@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_ARENA struct arena arena = {0};
     struct bytes text = {(const char *)data, size};
-    struct source source = SOURCE_INIT;
+    struct image_source source = SOURCE_INIT;
     struct inventory inventory;
     struct error err;
 

@@ -6,13 +6,13 @@
 #include "spec/lsp/server.h"
 #include "tests/support/fuzz.h"
 
-static void check_answers(struct server *server)
+static void check_answers(struct lsp_server *server)
 {
     struct frame_reader reader = {.input = server->output};
     struct bytes body = {0};
     struct error err;
 
-    for (enum frame frame = FRAME_MESSAGE; frame == FRAME_MESSAGE;) {
+    for (enum lsp_frame frame = FRAME_MESSAGE; frame == FRAME_MESSAGE;) {
         AUTO_ARENA struct arena arena = {0};
         const cJSON *root = NULL;
         fuzz_require(frame_take(&reader, &frame, &body, &err));
@@ -21,7 +21,7 @@ static void check_answers(struct server *server)
     fuzz_require(reader.input.size == 0);
 }
 
-static void send_framed(struct server *server, const char *body)
+static void send_framed(struct lsp_server *server, const char *body)
 {
     AUTO_BUFFER struct buffer framed = {0};
     struct error err;
@@ -31,7 +31,7 @@ static void send_framed(struct server *server, const char *body)
 }
 
 /* The document is no file, so that nothing on the disk is looked at. The cursor is at a '^'. */
-static void ask_about(struct server *server, char *text)
+static void ask_about(struct lsp_server *server, char *text)
 {
     static const char *const methods[] = {"completion", "hover", "definition", "documentSymbol",
                                           "codeAction"};
@@ -63,7 +63,7 @@ static void ask_about(struct server *server, char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_ARENA struct arena arena = {0};
-    AUTO_SERVER struct server server = {.is_initialized = true};
+    AUTO_SERVER struct lsp_server server = {.is_initialized = true};
     char *text = arena_copy(&arena, data, size);
     struct error err;
 

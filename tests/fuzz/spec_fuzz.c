@@ -18,7 +18,7 @@ static void check_reports(struct document *document)
     report_text(document, REPORT_PLAIN, &text);
     for (size_t i = 0; i < text.size; i++)
         fuzz_require((uint8_t)text.data[i] >= ' ' || text.data[i] == '\n');
-    report_json(&(struct report){.documents = {&document, 1, 1}}, &json);
+    report_json(&(struct lint_report){.documents = {&document, 1, 1}}, &json);
 }
 
 static void check_canonical(const struct document *document, struct buffer *canonical)

@@ -54,7 +54,7 @@ TEST(the_sample_inventory_opens_and_is_written_back_unchanged)
 TEST(the_sample_source_index_opens)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct source source = SOURCE_INIT;
+    struct image_source source = SOURCE_INIT;
     struct bytes sample;
     struct error err;
 
@@ -81,7 +81,7 @@ TEST(a_source_index_can_not_climb_or_cut_a_name)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         AUTO_ARENA struct arena arena = {0};
         const char *text = arena_printf(&arena, "{\"format\": 1, \"local\": [%s]}", cases[i].entry);
-        struct source source = SOURCE_INIT;
+        struct image_source source = SOURCE_INIT;
         struct error err;
 
         assert_fails_with(source_parse_index(&arena, bytes_of_text(text), &source, &err), &err,

@@ -56,7 +56,7 @@ TEST(each_wrong_example_breaks_its_rule)
 {
     AUTO_ARENA struct arena arena = {0};
 
-    for (const struct rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
+    for (const struct lint_rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
         const char *wrong = rule == &rules[RULE_ENCODING] ? "env: {CITY: Z\xfcrich}"
                             : rule->wrong                 ? rule->wrong
                                                           : rule->right;
@@ -72,7 +72,7 @@ TEST(each_right_example_is_clean)
 {
     AUTO_ARENA struct arena arena = {0};
 
-    for (const struct rule *rule = rules; rule < rules + RULE_COUNT; rule++)
+    for (const struct lint_rule *rule = rules; rule < rules + RULE_COUNT; rule++)
         assert_string_equal(lint_example(&arena, "hutch", rule->right), "");
 }
 
@@ -83,7 +83,7 @@ static void check_examples(struct arena *arena, const struct record *record)
         const char *texts[] = {field->example, field->fallback};
 
         for (size_t i = 0; field->shape == SHAPE_ONE && i < COUNT_OF(texts) && texts[i]; i++) {
-            struct reading reading = {.arena = arena, .type = field->type, .text = texts[i]};
+            struct field_reading reading = {.arena = arena, .type = field->type, .text = texts[i]};
             assert_true(field->type->read(&reading));
             assert_in_range(reading.number, field->least, field->most ? field->most : UINT64_MAX);
         }

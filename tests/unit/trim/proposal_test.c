@@ -161,7 +161,7 @@ TEST(a_proposal_goes_into_the_spec_in_its_own_style)
     struct bytes text;
     struct error err;
 
-    *list_push(&arena, &proposal.removals) = (struct removal){"/x/*", 1};
+    *list_push(&arena, &proposal.removals) = (struct trim_removal){"/x/*", 1};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_true(file_write("spec", bytes_of_text(cases[i][0]), 0644, DRAFT_REPLACE, &err));
         assert_int_equal(trim_apply(&arena, &(struct spec){.path = "spec"}, &proposal, &err),

@@ -1,5 +1,5 @@
 /* Takes stock of what a build really made, for the inventory. */
-#include "builder/image/survey.h"
+#include "builder/image/inventory_take.h"
 
 #include <string.h>
 
@@ -200,8 +200,8 @@ static const char *kernel_purl(const struct build *build)
     return NULL;
 }
 
-bool survey_take(const struct build *build, const struct plan *plan, const struct kernel *kernel,
-                 const struct root *root, struct inventory *inventory_out, struct error *err)
+bool inventory_take(const struct build *build, const struct plan *plan, const struct kernel *kernel,
+                    const struct root *root, struct inventory *inventory_out, struct error *err)
 {
     struct node kernel_file;
 
