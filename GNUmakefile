@@ -28,7 +28,7 @@ ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) -fPIE -pthread '-ffile-prefix-map=$(CURDIR)
 	$(CFLAGS_$(MODE)) $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(LDFLAGS)
 
-LAUNCH_LIBS := -lsodium -lcjson -lzstd -lseccomp -lcrypto
+LAUNCH_LIBS := -lsodium -lcjson -lzstd -lseccomp -lutf8proc -lcrypto
 HUTCH_LIBS := -lyaml -lpsl -larchive -lcurl -lgit2 -lssl $(LAUNCH_LIBS)
 
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c' ! -name main.c))

@@ -3,6 +3,9 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <utf8proc.h>
+
+#define UTF8_SIZE_MAX 4
 
 bool text_equal(const char *a, const char *b)
 {
@@ -35,22 +38,14 @@ bool text_to_number(const char *text, uint64_t *number_out)
 
 size_t text_decode(const char *text, size_t size, uint32_t *code_point_out)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)text;
+    utf8proc_int32_t code = 0;
+    utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text,
+                                               (utf8proc_ssize_t)SMALLER(size, UTF8_SIZE_MAX), &code);
 
-    if (size == 0 || (bytes[0] & 0xc0) == 0x80 || bytes[0] > 0xf4)
+    if (length <= 0)
         return 0;
-    size_t length = 1U + (bytes[0] >= 0xc0) + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t code = length == 1 ? bytes[0] : bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if (i == size || (bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    if (code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-        return 0;
-    *code_point_out = code;
-    return length;
+    *code_point_out = (uint32_t)code;
+    return (size_t)length;
 }
 
 size_t text_valid_length(const char *text, size_t size)
@@ -63,7 +58,10 @@ size_t text_valid_length(const char *text, size_t size)
     return valid;
 }
 
-/* Control characters, line separators, and the marks that reorder what a reader sees. */
+/*
+ * Control characters, line separators, and the marks that reorder what a reader sees. They are
+ * listed here because utf8proc's tables of properties differ from host to host.
+ */
 static bool acts_on_display(uint32_t code)
 {
     return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x61c || code == 0x200e ||

@@ -10,7 +10,7 @@ from pathlib import Path
 REPO = Path(os.environ["REPO"])
 BUILD = REPO / "build"
 FOLDERS = ("base", "verify", "launch", "builder")
-LIBRARIES = "yaml archive curl git2 ssl sodium cjson zstd seccomp crypto".split()
+LIBRARIES = "yaml archive curl git2 ssl sodium cjson zstd seccomp utf8proc crypto".split()
 PROGRAMS = {
     "hutch-launch": ("launch/main.o", "liblaunch.a"),
     "hutch-host": ("launch/host/main.o", "liblaunch.a"),
