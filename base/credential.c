@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/text_file.h"
 
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
@@ -296,7 +297,7 @@ static bool is_one_token(const char *text)
 
 const char *credential_by_content(const char *path, struct bytes head)
 {
-    const char *text = head.data + (text_starts_with(head.data, "\xef\xbb\xbf") ? 3 : 0);
+    const char *text = text_file_skip_mark(head).data;
 
     if (is_der_key(head) || holds_text_key(text))
         return PRIVATE_KEY;

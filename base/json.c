@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "base/units.h"
 
 #define DIGITS "0123456789"
@@ -95,6 +96,8 @@ static bool check_tokens(const char *text, size_t size, struct error *err)
         else if ((uint8_t)*at >= 0x80)
             problem =
                 "a character outside a string is not ASCII: a curly quote, or a no-break space?";
+        else if (*at == '\0')
+            problem = "there is a NUL byte, as in UTF-16 or UTF-32; save the file as UTF-8";
         else if ((uint8_t)*at < 0x20 && *at != '\n' && *at != '\r' && *at != '\t')
             problem = "there is a control character";
         else if (*at == '/' || *at == '#')
@@ -127,15 +130,15 @@ bool json_parse(struct arena *arena, struct bytes text, const cJSON **root_out, 
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     AUTO_ARENA struct arena scratch = {0};
-    size_t mark = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    const char *start = arena_copy(&scratch, text.data, text.size) + mark;
+    struct bytes body = text_file_skip_mark(text);
+    const char *start = arena_copy(&scratch, body.data, body.size);
     const char *end = start;
 
-    if (!check_tokens(start, text.size - mark, err))
+    if (!check_tokens(start, body.size, err))
         return false;
     pthread_once(&once, install_allocator);
     parse_arena = arena;
-    const cJSON *root = cJSON_ParseWithLengthOpts(start, text.size - mark + 1, &end, true);
+    const cJSON *root = cJSON_ParseWithLengthOpts(start, body.size + 1, &end, true);
     parse_arena = NULL;
     if (!root)
         return fail_at(start, end, *end ? "this is not valid JSON" : "the JSON ends early", err);

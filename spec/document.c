@@ -83,6 +83,6 @@ bool document_edited(const struct document *document, struct edits *edits, struc
         }
     }
     edits_apply(&document->yaml.source, edits, &text);
-    return source_encode(document->arena, &document->yaml.source, buffer_bytes(&text), file_out,
-                         err);
+    return text_file_encode(document->arena, &document->yaml.source.file, buffer_bytes(&text),
+                            file_out, err);
 }

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/folder.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "base/units.h"
 #include "spec/glob.h"
 #include "spec/glob_index.h"
@@ -106,21 +106,20 @@ static bool read_file(struct arena *arena, struct ignore_file *file, struct erro
     AUTO_ARENA struct arena scratch = {0};
     const char *path = path_join(&scratch, file->folder, IGNORE_FILE);
     struct stat status;
-    struct bytes text;
+    struct text_file loaded;
 
     /* Git follows no link here either. */
     if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return true;
-    if (!file_read(&scratch, path, IGNORE_FILE_SIZE_MAX, &text, err))
+    if (!text_file_load(&scratch, path, IGNORE_FILE_SIZE_MAX, &loaded, err))
         return false;
-    if (strlen(text.data) != text.size) {
-        error_set(err, ERROR_INVALID, "%s holds NUL bytes, as UTF-16 does, so it ignores nothing",
-                  text_printable(path).s);
-        return error_help(err, "save it as UTF-8");
+    if (!text_equal(loaded.encoding, "UTF-8")) {
+        error_set(err, ERROR_INVALID, "%s is %s, so git ignores nothing that it lists",
+                  text_printable(path).s, loaded.encoding);
+        return error_help(err, "save the file as UTF-8");
     }
 
-    size_t mark = text_starts_with(text.data, "\xef\xbb\xbf") ? 3 : 0;
-    struct strings lines = strings_split(&scratch, text.data + mark, "\n");
+    struct strings lines = strings_split(&scratch, loaded.text.data, "\n");
     LIST_EACH (line, &lines)
         if (**line != '#')
             add_line(arena, file, *line);

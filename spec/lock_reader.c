@@ -1,11 +1,11 @@
 /* Reads a lock, strictly: what passes here is trusted to be well formed everywhere else. */
 #include <string.h>
 
-#include "base/file.h"
 #include "base/json.h"
 #include "base/json_bound.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "spec/lock.h"
 
 #define SUITES_MAX 16 /* a release of Debian has three */
@@ -222,11 +222,11 @@ bool lock_parse(struct arena *arena, struct bytes text, struct lock *lock_out, s
 
 bool lock_load(struct arena *arena, const char *path, struct lock *lock_out, struct error *err)
 {
-    struct bytes text;
+    struct text_file file;
 
-    if (!file_read(arena, path, LOCK_SIZE_MAX, &text, err))
+    if (!text_file_load(arena, path, LOCK_SIZE_MAX, &file, err))
         return false;
-    if (lock_parse(arena, text, lock_out, err))
+    if (lock_parse(arena, file.text, lock_out, err))
         return true;
     if (!err->help[0])
         error_record_help(err, "restore the file, or write it anew with `hutch lock --update`");

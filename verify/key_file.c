@@ -8,8 +8,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/text_file.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BASE64 sodium_base64_VARIANT_ORIGINAL
 
 _Static_assert(sizeof(struct public_key_file) == 42 && sizeof(struct secret_key_file) == 158,
@@ -50,9 +50,7 @@ static struct bytes skip_comment(struct bytes text)
 
     while (at && at < end && *at != '\n' && *at != '\r')
         at++;
-    if (!at)
-        at = text.data + (text.size >= 3 && memcmp(text.data, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
-    return (struct bytes){at, (size_t)(end - at)};
+    return at ? (struct bytes){at, (size_t)(end - at)} : text_file_skip_mark(text);
 }
 
 /* Decodes a key of exactly SIZE bytes. */
@@ -64,7 +62,8 @@ static bool decode(struct bytes text, void *out, size_t size, struct error *err)
     size_t found = 0;
 
     if (memchr(text.data, 0, text.size))
-        return error_set(err, ERROR_INVALID, "it is binary or UTF-16, and a key is ASCII text");
+        return error_set(err, ERROR_INVALID, "it is binary or UTF-16, and a key is ASCII text") ||
+               error_help(err, "save the file as UTF-8");
     for (size_t i = 0; i < line.size; i++)
         if ((uint8_t)line.data[i] >= 0x80)
             return error_set(err, ERROR_INVALID, "a character is not ASCII: a no-break space?");

@@ -4,10 +4,10 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/folder.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/text_file.h"
 
 /* Room for some fifty thousand revoked digests. */
 #define POLICY_SIZE_MAX (4 * MIB)
@@ -225,12 +225,15 @@ void policy_narrow(struct arena *arena, struct policy *policy, const struct poli
 
 bool policy_read(struct arena *arena, const char *path, struct bytes *text_out, struct error *err)
 {
+    struct text_file file = {0};
     struct stat status;
 
     /* A dangling link, or a folder that can't be searched, is not the absence of a policy. */
-    *text_out = (struct bytes){0};
-    return (lstat(path, &status) < 0 && errno == ENOENT) ||
-           file_read(arena, path, POLICY_SIZE_MAX, text_out, err);
+    bool is_absent = lstat(path, &status) < 0 && errno == ENOENT;
+    if (!is_absent && !text_file_load(arena, path, POLICY_SIZE_MAX, &file, err))
+        return false;
+    *text_out = file.text;
+    return true;
 }
 
 static bool load_own_keys(struct arena *arena, struct policy *policy, struct error *err)

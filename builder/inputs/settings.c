@@ -6,12 +6,13 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/message.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "base/units.h"
 
 #define SETTINGS_SIZE_MAX (256 * KIB) /* real files have a few lines, or a certificate */
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const char *bare(struct arena *arena, const char *start, const char *end)
 {
@@ -26,8 +27,7 @@ static const char *bare(struct arena *arena, const char *start, const char *end)
 
 void settings_parse(struct arena *arena, const char *text, struct map *settings)
 {
-    size_t mark = text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    struct strings lines = strings_split(arena, text + mark, "\r\n");
+    struct strings lines = strings_split(arena, text, "\r\n");
     AUTO_BUFFER struct buffer value = {0};
     const char *section = NULL, *key = NULL;
 
@@ -57,11 +57,16 @@ void settings_parse(struct arena *arena, const char *text, struct map *settings)
 
 void settings_load(struct arena *arena, const char *path, struct map *settings)
 {
-    struct error ignored;
-    struct bytes text;
+    struct text_file file;
+    struct error err;
+    struct bytes bytes;
 
-    if (path && file_read(arena, path, SETTINGS_SIZE_MAX, &text, &ignored))
-        settings_parse(arena, text.data, settings);
+    if (!path || !file_read(arena, path, SETTINGS_SIZE_MAX, &bytes, &err))
+        return;
+    if (text_file_decode(arena, bytes, &file, &err))
+        settings_parse(arena, file.text.data, settings);
+    else
+        message_warning("%s is not read: %s; %s", text_printable(path).s, err.message, err.help);
 }
 
 const char *settings_variable(const char *name)

@@ -20,7 +20,7 @@ bool fix_document(struct document *document, struct fixed *fixed, struct error *
         size_t count = edits_apply(&fixed->document->yaml.source, &edits, &text);
         if (count == 0)
             break;
-        if (!source_encode(arena, &document->yaml.source, buffer_bytes(&text), &file, err))
+        if (!text_file_encode(arena, &document->yaml.source.file, buffer_bytes(&text), &file, err))
             return false;
 
         /* A round that would turn well-formed YAML into something else is not made. */

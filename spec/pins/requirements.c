@@ -5,9 +5,9 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "spec/pins/address.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 #define HASH_PREFIX "sha256:"
 #define HOW_TO_PIN \
@@ -204,15 +204,14 @@ bool requirements_parse(struct arena *arena, struct bytes text,
                         struct requirements *requirements_out, struct error *err)
 {
     AUTO_BUFFER struct buffer joined = {0};
-    char *rest = arena_copy(arena, text.data, text.size);
+    struct text_file file;
     size_t number = 0, first = 1;
 
     *requirements_out = (struct requirements){0};
-    if (strlen(rest) != text.size) {
-        error_set(err, ERROR_INVALID, "it holds NUL bytes, as UTF-16 text does");
-        return error_help(err, "save it as UTF-8");
-    }
-    rest += text_starts_with(rest, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    if (!text_file_decode(arena, text, &file, err))
+        return false;
+
+    char *rest = arena_copy(arena, file.text.data, file.text.size);
     for (const char *ends = strchr(rest, '\n') ? "\n" : "\r", *line;
          (line = strsep(&rest, ends));) {
         number++;

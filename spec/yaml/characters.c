@@ -67,7 +67,7 @@ bool scan_check_characters(struct findings *findings, const struct yaml_source *
 
     for (uint32_t at = 0, size = 0, code = 0; at < source->size; at += size) {
         size = (uint32_t)text_decode(source->text + at, source->size - at, &code);
-        if (size == 0 || code == 0) {
+        if (size == 0) {
             struct finding *finding =
                 finding_add(findings, RULE_ENCODING, (struct range){at, at + 1},
                             "the byte 0x%02x is not UTF-8 text", (uint8_t)source->text[at]);

@@ -131,7 +131,7 @@ static bool decode(struct findings *findings, struct bytes file, unsigned slack,
     if (!source_decode(findings->arena, fits ? file : bytes_of_text(""), source, &err)) {
         struct finding *finding =
             finding_add(findings, RULE_ENCODING, (struct range){0}, "%s", err.message);
-        finding_help(findings, finding, "save the file as UTF-8");
+        finding_help(findings, finding, "%s", err.help);
         return false;
     }
     if (!fits) {

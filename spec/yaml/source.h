@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/text_file.h"
 
 /* Byte offsets into a source's text; `end` is the first byte beyond. */
 struct range {
@@ -22,22 +23,14 @@ struct position {
 struct yaml_source {
     const char *text; /* has no byte order mark, and is followed by a NUL byte */
     uint32_t size;
-    const char *encoding; /* of the file, by iconv's name */
-    bool has_mark;        /* the file began with a byte order mark */
+    struct text_file file; /* how it was saved */
     struct LIST_OF(uint32_t) line_starts;
     struct position last; /* many places on one long line are found in one pass */
 };
 
-/*
- * Takes UTF-8, UTF-16 or UTF-32 of less than 1 GiB. Malformed UTF-8 is kept, so that its place can
- * be shown. After an error the source is empty.
- */
+/* Takes what text_file_decode() does, of less than 1 GiB. After an error the source is empty. */
 MUST_USE bool source_decode(struct arena *arena, struct bytes file, struct yaml_source *source_out,
                             struct error *err);
-
-/* TEXT as a file in the encoding that SOURCE came in. */
-MUST_USE bool source_encode(struct arena *arena, const struct yaml_source *source,
-                            struct bytes text, struct bytes *file_out, struct error *err);
 
 struct position source_position(struct yaml_source *source, uint32_t offset);
 

@@ -61,12 +61,8 @@ TEST(loose_requirements_are_refused)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_fails_with(requirements_parse(&arena, bytes_of_text(cases[i][0]), &parsed, &err),
                           &err, cases[i][1]);
-    assert_fails_with(requirements_parse(&arena,
-                                         (struct bytes){"\xff\xfe"
-                                                        "a\0",
-                                                        4},
-                                         &parsed, &err),
-                      &err, "UTF-16");
+    assert_fails_with(requirements_parse(&arena, (struct bytes){"a\0b\0", 4}, &parsed, &err), &err,
+                      "UTF-16");
 }
 
 static unsigned score(const char *tags)

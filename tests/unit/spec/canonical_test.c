@@ -114,7 +114,8 @@ TEST(the_way_a_file_is_saved_changes_nothing)
     for (size_t i = 0; i < COUNT_OF(texts) * COUNT_OF(line_ends) * 2; i++) {
         const char *text = arena_printf(&arena, "%s%s", i % 2 ? "\ufeff" : "",
                                         replaced(&arena, texts[i / 6], "\n", line_ends[i / 2 % 3]));
-        for (size_t j = 0; j < COUNT_OF(encodings); j++)
+        /* Without a mark, only UTF-8 is read. */
+        for (size_t j = 0; j < (i % 2 ? COUNT_OF(encodings) : 1); j++)
             assert_string_equal(
                 canonical_of(
                     document_read(&arena, "x", encoded(&arena, text, encodings[j]), SCRUTINY_TEXT)),
