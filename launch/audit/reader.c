@@ -1,10 +1,13 @@
 /* Checking a run's record: each line's signature, its place in the chain, and the ending. */
 #include "launch/audit/reader.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/file.h>
 
 #include "base/cursor.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "launch/audit/audit.h"
 
@@ -97,6 +100,52 @@ struct audit_verdict audit_check(struct arena *arena, struct bytes text,
     } else if (verdict.state == AUDIT_CUT_OFF) {
         verdict.problem = arena_printf(arena, "it stops %s record %" PRIu64 ", with no ending",
                                        cursor.rest.size ? "inside" : "before", verdict.count + 1);
+    }
+    return verdict;
+}
+
+/* The lock is not kept: a reader may be suspended, and whoever notes a crash needs it. */
+static bool is_held_by_run(int fd)
+{
+    if (flock(fd, LOCK_SH | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return false;
+}
+
+/* Reads to the end, or to just past AUDIT_SIZE_MAX. */
+static bool read_log(const char *path, struct buffer *text, bool *is_live_out, struct error *err)
+{
+    AUTO_CLOSE int fd = -1;
+    uint64_t size = 0;
+
+    if (!file_open(path, &fd, &size, err))
+        return false;
+    /* This comes first, so a run that ends meanwhile has its ending read. */
+    *is_live_out = is_held_by_run(fd);
+    return fd_read_all(fd, AUDIT_SIZE_MAX, text, err) || text->size > AUDIT_SIZE_MAX;
+}
+
+struct audit_verdict audit_check_file(struct arena *arena, const char *path,
+                                      const struct public_key *key,
+                                      void (*show)(struct bytes line, const cJSON *record))
+{
+    AUTO_BUFFER struct buffer text = {0};
+    bool is_live = false;
+    struct error err;
+
+    if (!read_log(path, &text, &is_live, &err))
+        return (struct audit_verdict){AUDIT_UNREADABLE, .problem = arena_text(arena, err.message)};
+
+    /* Padding must not hide an alteration, so the start of a log that is too large is judged. */
+    struct audit_verdict verdict = audit_check(arena, buffer_bytes(&text), key, show);
+    if (text.size > AUDIT_SIZE_MAX && verdict.state != AUDIT_ALTERED) {
+        verdict.state = AUDIT_UNREADABLE;
+        verdict.problem =
+            arena_printf(arena, "it is larger than the limit of %s", units_size(AUDIT_SIZE_MAX).s);
+    } else if (is_live && verdict.state == AUDIT_CUT_OFF) {
+        verdict.state = AUDIT_RUNNING;
+        verdict.problem = NULL;
     }
     return verdict;
 }

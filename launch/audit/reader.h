@@ -14,11 +14,12 @@ enum audit_state {
     AUDIT_CRASHED, /* the launcher died, as the sweep after it has testified */
     AUDIT_CUT_OFF, /* sound as far as it goes, but with no ending */
     AUDIT_ALTERED,
+    AUDIT_UNREADABLE, /* so nothing is known of it, or of its rest */
 };
 
 struct audit_verdict {
     enum audit_state state;
-    const char *problem; /* where and how it is cut off or altered; else NULL */
+    const char *problem; /* where and how it is cut off, altered or unreadable; else NULL */
 
     /* These describe the sound records, which come before any problem. */
     const char *run; /* NULL if there is none */
@@ -30,3 +31,8 @@ struct audit_verdict {
 struct audit_verdict audit_check(struct arena *arena, struct bytes text,
                                  const struct public_key *key,
                                  void (*show)(struct bytes line, const cJSON *record));
+
+/* The same for the log at PATH, which may be live. Whatever is amiss with the file is a verdict. */
+struct audit_verdict audit_check_file(struct arena *arena, const char *path,
+                                      const struct public_key *key,
+                                      void (*show)(struct bytes line, const cJSON *record));

@@ -1,8 +1,9 @@
 /* hutch audit: shows and verifies the records of runs. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
+#include <sys/stat.h>
 
 #include "base/command.h"
 #include "base/file.h"
@@ -15,35 +16,49 @@
 
 static const char *const state_names[] = {
     [AUDIT_ENDED] = "ended",     [AUDIT_RUNNING] = "running", [AUDIT_CRASHED] = "crashed",
-    [AUDIT_CUT_OFF] = "cut-off", [AUDIT_ALTERED] = "altered",
+    [AUDIT_CUT_OFF] = "cut-off", [AUDIT_ALTERED] = "altered", [AUDIT_UNREADABLE] = "unreadable",
 };
 
-struct log {
+struct audit_file {
     const char *path;
-    const char
-        *label; /* which the log must belong to; NULL for a file that was named by its path */
+    const char *label; /* of the run that it must belong to; NULL if it was named by its path */
 };
 
-struct logs LIST_OF(struct log);
+struct audit_files LIST_OF(struct audit_file);
 
-static bool find_logs(struct arena *arena, const char *run, struct logs *logs, struct error *err)
+/* The sweep is what tells a crash from a log that was cut off. A reader can do without it. */
+static void note_crashes(struct arena *arena)
+{
+    const char *runs = NULL;
+    struct strings live;
+    struct error err;
+
+    if (home_path(arena, HOME_STATE, "runs", &runs, &err) && folder_exists(runs) &&
+        !run_folder_sweep(arena, &runs, &live, &err))
+        message_warning("the log of a run that crashed may be called cut-off: %s", err.message);
+}
+
+static bool find_logs(struct arena *arena, const char *run, struct audit_files *logs,
+                      struct error *err)
 {
     const char *folder = NULL;
-    struct strings names;
+    struct strings names = {0};
+    struct stat status;
 
     if (run && (strchr(run, '/') || (text_ends_with(run, AUDIT_SUFFIX) && file_exists(run)))) {
         list_push(arena, logs)->path = run;
-        return true;
+        return lstat(run, &status) == 0 ||
+               error_system(err, "can't open %s", text_printable(run).s);
     }
-    if (!home_folder(arena, HOME_STATE, "audit", &folder, err) ||
-        !folder_list(arena, folder, &names, err))
+    if (!home_path(arena, HOME_STATE, "audit", &folder, err) ||
+        (!folder_list(arena, folder, &names, err) && err->system_errno != ENOENT))
         return false;
     LIST_EACH (name, &names) {
         if (!text_ends_with(*name, AUDIT_SUFFIX))
             continue;
         const char *label = arena_copy(arena, *name, strlen(*name) - strlen(AUDIT_SUFFIX));
         if (!run || run_label_matches(label, run))
-            *list_push(arena, logs) = (struct log){path_join(arena, folder, *name), label};
+            *list_push(arena, logs) = (struct audit_file){path_join(arena, folder, *name), label};
     }
     return !run || logs->count > 0 ||
            error_set(err, ERROR_MISSING, "%s has no log of a run called \"%s\"",
@@ -72,39 +87,34 @@ static void show_text(struct bytes line, const cJSON *record)
     putchar('\n');
 }
 
-static bool judge(struct invocation *call, const struct log *log, const struct public_key *key,
-                  bool shows, struct audit_verdict *verdict, struct error *err)
+static bool has_head(const struct audit_verdict *verdict, const char *head)
 {
-    const char *kept_head = option_value(call, "head");
-    AUTO_ARENA struct arena scratch = {0};
-    AUTO_CLOSE int fd = -1;
-    uint64_t size = 0;
-    struct bytes text;
-
-    if (!file_open(log->path, &fd, &size, err))
-        return false;
-    bool is_live = flock(fd, LOCK_SH | LOCK_NB) < 0;
-    if (!file_read(&scratch, log->path, AUDIT_SIZE_MAX, &text, err))
-        return false;
-    *verdict = audit_check(call->arena, text, key,
-                           !shows                    ? NULL
-                           : option_wants_json(call) ? show_json
-                                                     : show_text);
-
-    const char *mismatch = NULL;
-    if (log->label && verdict->run && !run_label_matches(log->label, verdict->run))
-        mismatch = "it is the log of another run";
-    else if (kept_head && verdict->state != AUDIT_ALTERED &&
-             !text_equal(kept_head, digest_text(&verdict->head).s))
-        mismatch = "its last record is not the one that --head names";
-    if (mismatch || (is_live && verdict->state == AUDIT_CUT_OFF)) {
-        verdict->state = mismatch ? AUDIT_ALTERED : AUDIT_RUNNING;
-        verdict->problem = mismatch;
-    }
-    return true;
+    return verdict->count > 0 && text_equal(head, digest_text(&verdict->head).s);
 }
 
-static void put_verdict(struct json_writer *json, const struct log *log,
+/* HEAD is the last record that the log must have, or NULL. */
+static struct audit_verdict judge(struct invocation *call, const struct audit_file *log,
+                                  const struct public_key *key, const char *head, bool shows)
+{
+    struct audit_verdict verdict = audit_check_file(call->arena, log->path, key,
+                                                    !shows                    ? NULL
+                                                    : option_wants_json(call) ? show_json
+                                                                              : show_text);
+    const char *mismatch = NULL;
+
+    if (log->label && verdict.run && !run_label_matches(log->label, verdict.run))
+        mismatch = "it is the log of another run";
+    else if (head && verdict.state != AUDIT_ALTERED && verdict.state != AUDIT_UNREADABLE &&
+             !has_head(&verdict, head))
+        mismatch = "its last record is not the one that --head names";
+    if (mismatch) {
+        verdict.state = AUDIT_ALTERED;
+        verdict.problem = mismatch;
+    }
+    return verdict;
+}
+
+static void put_verdict(struct json_writer *json, const struct audit_file *log,
                         const struct audit_verdict *verdict)
 {
     json_begin_object(json, NULL);
@@ -122,17 +132,16 @@ static bool run_audit(struct invocation *call, struct error *err)
     AUTO_BUFFER struct buffer out = {0};
     struct json_writer json = {.out = &out, .indent_levels = 2};
     bool shows = text_equal(call->operands.items[0], "show");
-    struct logs logs = {0};
+    struct audit_files logs = {0};
     struct public_key key;
-    const char *runs = NULL;
-    struct strings live;
+    const char *head = option_value(call, "head");
+    bool lacks_head = head;
 
     if (!shows && !text_equal(call->operands.items[0], "verify"))
         return error_set(err, ERROR_USAGE, "\"%s\" is neither show nor verify",
                          text_printable(call->operands.items[0]).s);
-    /* The sweep is what tells a crash from a log that was cut off. */
-    if (!run_folder_sweep(call->arena, &runs, &live, err) ||
-        !find_logs(call->arena, operand_or(call, 1, NULL), &logs, err))
+    note_crashes(call->arena);
+    if (!find_logs(call->arena, operand_or(call, 1, NULL), &logs, err))
         return false;
     if (logs.count == 0)
         message_note("no run has been recorded");
@@ -144,12 +153,13 @@ static bool run_audit(struct invocation *call, struct error *err)
     json_begin_array(&json, "logs");
     LIST_EACH (log, &logs) {
         struct printable name = text_printable(log->label ? log->label : log->path);
-        struct audit_verdict verdict;
 
         if (shows && !option_wants_json(call))
             printf("%srun %s\n", log == logs.items ? "" : "\n", name.s);
-        if (!judge(call, log, &key, shows, &verdict, err))
-            return false;
+
+        /* A head is that of one run, so among several logs it says nothing of any in particular. */
+        struct audit_verdict verdict = judge(call, log, &key, logs.count == 1 ? head : NULL, shows);
+        lacks_head = lacks_head && !has_head(&verdict, head);
         put_verdict(&json, log, &verdict);
         if (verdict.problem || (verdict.state == AUDIT_CRASHED && !shows))
             call->status = STATUS_NO;
@@ -165,7 +175,11 @@ static bool run_audit(struct invocation *call, struct error *err)
     json_end_object(&json);
     if (!shows && option_wants_json(call))
         fputs(buffer_text(&out), stdout);
-    return true;
+    if (!lacks_head || logs.count == 1)
+        return true;
+    fflush(stdout);
+    error_set(err, ERROR_UNTRUSTED, "no log ends with the record that --head names");
+    return error_help(err, "that run's log was changed or removed; its id is in its --result");
 }
 
 const struct command launch_command_audit = {
@@ -175,8 +189,8 @@ const struct command launch_command_audit = {
     .operands = "show|verify [RUN]",
     .description =
         "RUN is a run's id, its name, or the path of a log. `show` prints the records\n"
-        "whose signatures hold. `verify` calls each log ended, running, crashed, cut-off\n"
-        "or altered, and exits with 1 unless all are ended or running.",
+        "whose signatures hold. `verify` calls each log ended, running, crashed, cut-off,\n"
+        "altered or unreadable, and exits with 1 unless all are ended or running.",
     .examples = "hutch audit show web\n"
                 "hutch audit verify\n"
                 "hutch audit verify ./copy.jsonl --key audit.pub --head sha256:...",
