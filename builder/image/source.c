@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/folder.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "builder/store/scratch.h"
 #include "builder/tree/tar_writer.h"
 #include "builder/tree/unpack.h"
 
@@ -227,11 +227,9 @@ bool source_read(struct arena *arena, const struct layout *layout, struct image_
     const struct descriptor *blob = &layout->blobs[BLOB_SOURCE];
     AUTO_CLOSE int fd = -1;
     struct tree *members = tree_new(arena);
-    const char *cache = NULL;
 
     if (!layout_open_blob(layout, blob, &fd, err) || !layout_check_content(fd, blob, err) ||
-        !home_folder(arena, HOME_CACHE, "", &cache, err) ||
-        !spool_open(arena, cache, &source->spool, err))
+        !spool_open(arena, scratch_folder(arena, ""), &source->spool, err))
         return false;
 
     struct unpack archive = {

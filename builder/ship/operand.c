@@ -5,28 +5,16 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/folder.h"
 #include "base/text.h"
 #include "builder/ship/archive.h"
-#include "builder/store/checksum.h"
 #include "verify/image_writer.h"
 #include "verify/minisig.h"
-
-#define CACHE_OF_ARCHIVES "unpacked"
+#include "verify/staging.h"
 
 static bool is_archive(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
-}
-
-static bool cache_path(struct arena *arena, const char *name, const char **path_out,
-                       struct error *err)
-{
-    if (!home_folder(arena, HOME_CACHE, CACHE_OF_ARCHIVES, path_out, err))
-        return false;
-    *path_out = path_join(arena, *path_out, name);
-    return true;
 }
 
 /* The user knows the archive, and not the folder that stands in for it. */
@@ -54,18 +42,15 @@ static bool open_folder(struct arena *arena, const char *folder, struct image_op
 bool operand_open(struct arena *arena, const char *path, struct image_operand *operand,
                   struct error *err)
 {
-    const char *name = arena_printf(arena, "%08x%08x", randombytes_random(), randombytes_random());
-    const char *place = NULL;
     AUTO_CLOSE int fd = -1;
     uint64_t size = 0;
 
     operand->path = path;
     if (!is_archive(path))
         return open_folder(arena, path, operand, err);
-    if (!file_open(path, &fd, &size, err) || !cache_path(arena, name, &place, err) ||
-        !staging_begin(place, &operand->unpacked, err))
+    if (!file_open(path, &fd, &size, err))
         return false;
-    if (!archive_unpack(fd, operand->unpacked.folder, err))
+    if (!unpacked_open_private(fd, &operand->unpacked, err))
         return error_wrap(err, "%s", text_printable(path).s);
     return open_folder(arena, operand->unpacked.folder, operand, err) ||
            blame_archive(operand, err);
@@ -74,7 +59,7 @@ bool operand_open(struct arena *arena, const char *path, struct image_operand *o
 void operand_close(struct image_operand *operand)
 {
     hold_release(&operand->hold);
-    staging_end(&operand->unpacked);
+    unpacked_close(&operand->unpacked);
 }
 
 bool operand_sign(const struct image_operand *operand, const struct secret_key *key,
@@ -97,24 +82,19 @@ bool operand_sign(const struct image_operand *operand, const struct secret_key *
     return archive_export(&current.image, turn.target, err);
 }
 
-bool operand_lasting_folder(struct arena *arena, const char *path, const char **folder_out,
-                            struct error *err)
+bool operand_lasting_folder(struct arena *arena, const char *path, struct unpacked *copy,
+                            const char **folder_out, struct error *err)
 {
-    AUTO_STAGING struct staging staging = {0};
     AUTO_CLOSE int fd = -1;
-    struct digest digest;
     uint64_t size = 0;
 
     *folder_out = path;
     if (!is_archive(path))
         return true;
-    if (!file_open(path, &fd, &size, err) || !digest_fd(fd, &digest, err) ||
-        !cache_path(arena, digest_hex(&digest).s, folder_out, err) ||
-        !staging_begin(*folder_out, &staging, err))
+    if (!file_open(path, &fd, &size, err))
         return false;
-    return checksum_holds(*folder_out, tree_new(arena)) ||
-           (archive_unpack(fd, staging.folder, err) &&
-            checksum_record(staging.folder, *folder_out, tree_new(arena), err) &&
-            staging_commit(&staging, err)) ||
-           error_wrap(err, "%s", text_printable(path).s);
+    if (!unpacked_open_shared(fd, copy, err))
+        return error_wrap(err, "%s", text_printable(path).s);
+    *folder_out = arena_text(arena, copy->folder);
+    return true;
 }

@@ -1,15 +1,15 @@
 /* A command's IMAGE operand, which is a folder or an archive. */
 #pragma once
 
+#include "builder/ship/unpacked.h"
 #include "verify/hold.h"
-#include "verify/staging.h"
 
-/* Starts as {0}. An archive is unpacked into the cache for as long as this is open. */
+/* Starts as {0}. An archive is unpacked for as long as this is open. */
 struct image_operand {
     const char *path; /* as typed */
     struct image image;
     struct hold hold;
-    struct staging unpacked;
+    struct unpacked unpacked;
 };
 
 void operand_close(struct image_operand *operand);
@@ -23,6 +23,6 @@ MUST_USE bool operand_open(struct arena *arena, const char *path, struct image_o
 MUST_USE bool operand_sign(const struct image_operand *operand, const struct secret_key *key,
                            enum claim claim, struct error *err);
 
-/* A folder that outlasts this process: PATH itself, or the archive's content in the cache. */
-MUST_USE bool operand_lasting_folder(struct arena *arena, const char *path, const char **folder_out,
-                                     struct error *err);
+/* A folder that outlasts this process: PATH itself, or the archive's COPY in the cache. */
+MUST_USE bool operand_lasting_folder(struct arena *arena, const char *path, struct unpacked *copy,
+                                     const char **folder_out, struct error *err);

@@ -8,13 +8,13 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/folder.h"
 #include "base/json_writer.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "builder/erofs/erofs.h"
 #include "builder/ship/container.h"
+#include "builder/store/scratch.h"
 
 #define KERNEL_PATH "/.boot/kernel"
 #define INITRD_PATH "/.boot/rootfs"
@@ -140,14 +140,13 @@ static bool fill(const struct image *image, struct tar_writer *layer, struct err
     AUTO_BUFFER struct buffer description = {0};
     AUTO_DRAFT struct draft initrd = {0};
     struct node boot = node_folder(NULL);
-    const char *folder;
     struct node kernel = blob_node(&arena, image, BLOB_KERNEL);
 
     write_description(&(struct json_writer){.out = &description}, &arena);
     return layout_check_blob(&image->layout, &image->layout.blobs[BLOB_KERNEL], err) &&
-           home_folder(&arena, HOME_CACHE, ".", &folder, err) &&
-           draft_open(&initrd, folder, 0600, err) && write_initrd(&arena, image, initrd.fd, err) &&
-           tar_add(layer, ".boot", &boot, err) && tar_add(layer, &KERNEL_PATH[1], &kernel, err) &&
+           draft_open(&initrd, scratch_folder(&arena, ""), 0600, err) &&
+           write_initrd(&arena, image, initrd.fd, err) && tar_add(layer, ".boot", &boot, err) &&
+           tar_add(layer, &KERNEL_PATH[1], &kernel, err) &&
            tar_add_fd(layer, &INITRD_PATH[1], initrd.fd, (uint64_t)lseek(initrd.fd, 0, SEEK_END),
                       err) &&
            tar_add_bytes(layer, "urunc.json", buffer_bytes(&description), err) &&

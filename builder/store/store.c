@@ -6,9 +6,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/folder.h"
+#include "base/message.h"
+#include "base/units.h"
 
 #define FOLDER_MODE 0700
+
+/* Cleaning takes seconds, so a gc that takes this long is taken to be suspended. */
+#define GC_PATIENCE_MS (UINT64_C(5) * 60 * 1000)
+#define GC_POLL_US 50000
 #define CONTENT_MODE 0644
 
 bool store_open_at(struct arena *arena, const char *folder, struct store *store_out,
@@ -22,6 +29,24 @@ bool store_open_at(struct arena *arena, const char *folder, struct store *store_
            folder_make(store_out->partial, FOLDER_MODE, err);
 }
 
+static bool wait_for_gc(const char *path, int *lock_out, struct error *err)
+{
+    uint64_t deadline = clock_milliseconds() + GC_PATIENCE_MS;
+
+    for (unsigned tries = 0; !file_lock(path, LOCK_SH | LOCK_NB, lock_out, err); tries++) {
+        if (err->system_errno != EWOULDBLOCK)
+            return false;
+        if (tries == 0)
+            message_note("waiting for `hutch gc`, which is cleaning the cache");
+        if (clock_milliseconds() >= deadline)
+            return error_set(err, ERROR_FAILED, "`hutch gc` has held the cache for %s",
+                             units_duration(GC_PATIENCE_MS).s) ||
+                   error_help(err, "if it is suspended, let it go on or end it; then try again");
+        usleep(GC_POLL_US);
+    }
+    return true;
+}
+
 bool store_open(struct arena *arena, struct store *store_out, struct error *err)
 {
     static int use_lock = -1;
@@ -29,7 +54,7 @@ bool store_open(struct arena *arena, struct store *store_out, struct error *err)
 
     return home_folder(arena, HOME_CACHE, "store", &folder, err) &&
            home_path(arena, HOME_CACHE, STORE_USE_LOCK, &lock, err) &&
-           (use_lock >= 0 || file_lock(lock, LOCK_SH, &use_lock, err)) &&
+           (use_lock >= 0 || wait_for_gc(lock, &use_lock, err)) &&
            store_open_at(arena, folder, store_out, err);
 }
 

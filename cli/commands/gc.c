@@ -1,8 +1,10 @@
 /* hutch gc: frees the space of what hutch no longer needs. */
 #include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -15,26 +17,77 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "builder/context.h"
+#include "builder/ship/unpacked.h"
 #include "builder/store/checksum.h"
+#include "builder/store/lease.h"
+#include "launch/audit/audit.h"
 #include "launch/control/client.h"
 #include "launch/snapshot/warm.h"
 
 #define DEFAULT_AGE "30d"
 
-/* What the build cache calls an entry that is not whole. */
-#define UNFINISHED ".work"
-
-/* A draft that no lock covers, such as an archive that a run is unpacking, gets a day to finish. */
+/* A draft that no lock covers gets a day to finish. */
 #define DRAFT_PREFIX ".hutch-"
 #define DRAFT_SECONDS (24 * 60 * 60)
 
 DEFINE_CLEANUP(FTS *, fts_close)
+
+struct collection {
+    struct arena *arena;
+    time_t now, age;
+    bool is_dry;
+    const char *runs; /* holds a folder for each run, until its log has an ending */
+};
+
+/*
+ * Runs start and end while gc works, so these are asked just before an entry is removed. Each says
+ * whether it may go, and may take a lease that keeps users away until it is gone.
+ */
+static bool claim_leased(const struct collection *collection, const char *path, int *lease_out)
+{
+    (void)collection;
+    return lease_take(path, LOCK_EX, lease_out) || (errno != EWOULDBLOCK && errno != ENOENT);
+}
+
+/* Any run may be writing such an entry, or about to read what it wrote. */
+static bool claim_when_idle(const struct collection *collection, const char *path, int *lease_out)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct strings runs;
+
+    return (folder_list_at(&arena, AT_FDCWD, collection->runs, &runs) ? runs.count == 0
+                                                                      : errno == ENOENT) &&
+           claim_leased(collection, path, lease_out);
+}
+
+/* A run reads a snapshot through one descriptor, and starts cold if it finds none. */
+static bool claim_snapshot(const struct collection *collection, const char *path, int *lease_out)
+{
+    return text_starts_with(basename(path), DRAFT_PREFIX)
+               ? claim_when_idle(collection, path, lease_out)
+               : claim_leased(collection, path, lease_out);
+}
+
+/* The lease is a shared one, because readers take a log that is locked alone for a live run's. */
+static bool claim_log(const struct collection *collection, const char *path, int *lease_out)
+{
+    AUTO_ARENA struct arena arena = {0};
+    char *run = path_join(&arena, collection->runs, basename(path));
+
+    if (!text_ends_with(run, AUDIT_SUFFIX))
+        return claim_when_idle(collection, path, lease_out);
+    run[strlen(run) - strlen(AUDIT_SUFFIX)] = '\0';
+    return !file_exists(run) && errno == ENOENT &&
+           (lease_take(path, LOCK_SH, lease_out) || (errno != EWOULDBLOCK && errno != ENOENT));
+}
 
 /* Keys, policy, volumes and recorded mismatches are in no area. */
 static const struct gc_area {
     const char *name;
     const char *folder;
     const char *option; /* without which the area is left alone; or NULL */
+    /* NULL if all who use the area hold STORE_USE_LOCK. */
+    bool (*claim)(const struct collection *collection, const char *path, int *lease_out);
     enum home home;
     bool has_sections;  /* its entries lie one folder further down */
     bool is_unfinished; /* its entries go whatever their age */
@@ -42,19 +95,12 @@ static const struct gc_area {
     {"builds", CACHE_OF_BUILDS, .home = HOME_CACHE, .has_sections = true},
     {"rebuilds", CACHE_OF_REBUILDS, .home = HOME_CACHE, .has_sections = true},
     {"downloads", "store/partial", .home = HOME_CACHE, .is_unfinished = true},
-    {"archives", "unpacked", .home = HOME_CACHE},
-    {"host", "host", .home = HOME_STATE},
-    {"snapshots", WARM_FOLDER, .home = HOME_STATE},
+    {"archives", CACHE_OF_ARCHIVES, .home = HOME_CACHE, .claim = claim_leased},
+    {"host", "host", .home = HOME_STATE, .claim = claim_when_idle},
+    {"snapshots", WARM_FOLDER, .home = HOME_STATE, .claim = claim_snapshot},
     {"inputs", "store/sha256", .home = HOME_CACHE, .option = "inputs"},
     {"indexes", "debian", .home = HOME_CACHE, .option = "inputs"},
-    {"audit", "audit", .home = HOME_STATE, .option = "audit"},
-};
-
-struct collection {
-    struct arena *arena;
-    time_t now, age;
-    bool is_dry;
-    struct strings live_runs;
+    {"audit", "audit", .home = HOME_STATE, .option = "audit", .claim = claim_log},
 };
 
 struct freed {
@@ -80,10 +126,7 @@ static bool is_garbage(const struct collection *collection, const struct gc_area
     bool reads_count = area->home == HOME_CACHE && S_ISREG(status->st_mode);
     time_t age = collection->now - LARGER(status->st_mtime, reads_count ? status->st_atime : 0);
 
-    LIST_EACH (label, &collection->live_runs)
-        if (text_starts_with(name, *label))
-            return false;
-    if (area->is_unfinished || (area->home == HOME_CACHE && text_ends_with(name, UNFINISHED)))
+    if (area->is_unfinished || (area->home == HOME_CACHE && text_ends_with(name, CACHE_UNFINISHED)))
         return true;
     return age >= (text_starts_with(name, DRAFT_PREFIX) ? DRAFT_SECONDS : collection->age);
 }
@@ -91,9 +134,9 @@ static bool is_garbage(const struct collection *collection, const struct gc_area
 /* A folder first loses its name, so that half of it can never pass for the whole. */
 static bool remove_entry(struct arena *arena, const char *path, struct error *err)
 {
-    const char *doomed = arena_printf(arena, "%s" UNFINISHED, path);
+    const char *doomed = arena_printf(arena, "%s" CACHE_UNFINISHED, path);
 
-    if (!folder_exists(path) || text_ends_with(path, UNFINISHED))
+    if (!folder_exists(path) || text_ends_with(path, CACHE_UNFINISHED))
         return folder_remove(path, err);
     return folder_remove(doomed, err) &&
            (rename(path, doomed) == 0 ||
@@ -110,6 +153,7 @@ static bool collect(const struct collection *collection, const struct gc_area *a
         return err->system_errno == ENOENT;
     LIST_EACH (name, &names) {
         const char *path = path_join(collection->arena, folder, *name);
+        AUTO_CLOSE int lease = -1;
         struct stat status;
 
         if (lstat(path, &status) < 0)
@@ -117,8 +161,10 @@ static bool collect(const struct collection *collection, const struct gc_area *a
         if (holds_sections && S_ISDIR(status.st_mode)) {
             if (!collect(collection, area, path, false, freed, err))
                 return false;
-        } else if (is_garbage(collection, area, *name, &status)) {
-            freed->entries += !text_ends_with(*name, CHECKSUM_ENDING);
+        } else if (is_garbage(collection, area, *name, &status) &&
+                   (!area->claim || area->claim(collection, path, &lease))) {
+            /* A checksum, or the link with an unpacked archive's stamps, is no entry of its own. */
+            freed->entries += !text_ends_with(*name, CHECKSUM_ENDING) && !S_ISLNK(status.st_mode);
             freed->bytes += disk_usage(path);
             if (!collection->is_dry && !remove_entry(collection->arena, path, err))
                 return false;
@@ -179,13 +225,14 @@ static bool run_gc(struct invocation *call, struct error *err)
     AUTO_CLOSE int lock = -1;
     const char *folder = NULL;
     uint64_t age_ms = 0;
+    struct strings live;
     struct timespec now;
 
     if (!units_parse_duration(age, &age_ms, err))
         return error_set(err, ERROR_USAGE, "--unused is \"%s\", and must be a duration such as 7d",
                          text_printable(age).s);
     if (!wait_for_builds(call->arena, &lock, err) ||
-        !run_folder_sweep(call->arena, &folder, &collection.live_runs, err))
+        !run_folder_sweep(call->arena, &collection.runs, &live, err))
         return false;
     clock_gettime(CLOCK_REALTIME, &now);
     collection.now = now.tv_sec;

@@ -53,6 +53,7 @@ static bool vet_archive(struct arena *arena, const char *archive, const char *fo
 /* Returns only if it fails. */
 static bool become_launcher(struct invocation *call, struct image *image, struct error *err)
 {
+    AUTO_UNPACKED struct unpacked copy = {0};
     struct arena *arena = call->arena;
     struct strings words = {0};
     const char *path = call->operands.items[0];
@@ -60,7 +61,7 @@ static bool become_launcher(struct invocation *call, struct image *image, struct
     bool rebuilds = option_given(call, "rebuild");
     struct digest rebuilt;
 
-    if (!operand_lasting_folder(arena, path, &folder, err) ||
+    if (!operand_lasting_folder(arena, path, &copy, &folder, err) ||
         (!text_equal(folder, path) && !vet_archive(arena, path, folder, image, err)) ||
         (rebuilds && !rebuild_first(call, folder, &rebuilt, err)))
         return false;
@@ -80,7 +81,7 @@ static bool become_launcher(struct invocation *call, struct image *image, struct
     LIST_EACH (word, &call->trailing)
         *list_push(arena, &words) = *word;
     *list_push(arena, &words) = NULL;
-    return handover("hutch-launch", (char **)words.items, err);
+    return unpacked_pass_on(&copy, err) && handover("hutch-launch", (char **)words.items, err);
 }
 
 static bool run(struct invocation *call, struct error *err)

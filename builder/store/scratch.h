@@ -1,0 +1,11 @@
+/* Room for what a command needs only while it runs. */
+#pragma once
+
+#include "base/arena.h"
+
+/*
+ * The folder NAME in hutch's cache; or $TMPDIR, else /tmp, if that can't be written. So a command
+ * that only reads an image needs no home. Others may write there too: use names that they can't
+ * guess.
+ */
+const char *scratch_folder(struct arena *arena, const char *name);
