@@ -32,7 +32,8 @@ TEST(refuses_what_cjson_lets_through)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_fails_with(json_parse(&arena, bytes_of_text(cases[i].text), &root, &err), &err,
                           cases[i].message);
-    assert_fails_with(json_parse(&arena, (struct bytes){"{}\0x", 4}, &root, &err), &err, "control");
+    assert_fails_with(json_parse(&arena, (struct bytes){"{}\0x", 4}, &root, &err), &err,
+                      "a NUL byte");
 }
 
 TEST(bounds_depth_and_finds_repeats_in_large_objects)
