@@ -39,8 +39,8 @@ bool text_to_number(const char *text, uint64_t *number_out)
 size_t text_decode(const char *text, size_t size, uint32_t *code_point_out)
 {
     utf8proc_int32_t code = 0;
-    utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text,
-                                               (utf8proc_ssize_t)SMALLER(size, UTF8_SIZE_MAX), &code);
+    utf8proc_ssize_t length = utf8proc_iterate(
+        (const utf8proc_uint8_t *)text, (utf8proc_ssize_t)SMALLER(size, UTF8_SIZE_MAX), &code);
 
     if (length <= 0)
         return 0;

@@ -175,7 +175,7 @@ def test_a_rebuild_gives_up_on_a_gc_that_is_suspended(cache):
 def test_a_damaged_copy_is_unpacked_again(cache):
     the_guest_runs()
     (copy,) = copies(cache)
-    for damage in (flip_a_byte, Path.unlink):
+    for damage in (flip_a_byte, lambda path: path.unlink()):
         for path in (largest_blob(copy), copy / "index.json"):
             damage(path)
             the_guest_runs()
