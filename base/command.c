@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/suggest.h"
 #include "base/text.h"
+#include "base/version.h"
 
 struct strings option_values(const struct invocation *call, const char *name)
 {
@@ -28,6 +30,16 @@ const char *option_value(const struct invocation *call, const char *name)
 bool option_given(const struct invocation *call, const char *name)
 {
     return option_value(call, name) != NULL;
+}
+
+bool option_wants_json(const struct invocation *call)
+{
+    return text_equal(option_value(call, "format"), "json");
+}
+
+const char *operand_or(const struct invocation *call, size_t index, const char *fallback)
+{
+    return index < call->operands.count ? call->operands.items[index] : fallback;
 }
 
 const struct command *command_find(const struct command *const *commands, const char *name)
@@ -70,7 +82,7 @@ static bool take_option(struct invocation *call, char ***words, struct error *er
     return true;
 }
 
-bool command_word_is_help(const char *word)
+static bool is_help(const char *word)
 {
     return text_equal(word, "--help") || text_equal(word, "-h");
 }
@@ -87,7 +99,7 @@ bool command_parse(struct invocation *call, struct error *err)
             *list_push(call->arena, list) = *word;
         } else if (text_equal(*word, "--")) {
             options_ended = true;
-        } else if (command_word_is_help(*word)) {
+        } else if (is_help(*word)) {
             call->wants_help = true;
             return true;
         } else if (!take_option(call, &word, err)) {
@@ -103,6 +115,62 @@ bool command_parse(struct invocation *call, struct error *err)
     return true;
 }
 
+static void print_help(const char *program, const struct command *command)
+{
+    AUTO_BUFFER struct buffer help = {0};
+
+    command_help(&help, program, command);
+    fputs(buffer_text(&help), stdout);
+}
+
+static bool suggest_option(const struct invocation *call, struct error *err)
+{
+    if (!call->unknown_option || !text_starts_with(call->unknown_option, "--"))
+        return false;
+
+    struct suggestion suggestion = {.typed = call->unknown_option + 2};
+    EACH_OPTION (option, call->command) {
+        struct strings choices =
+            strings_split(call->arena, option->value ? option->value : "", "|");
+
+        if (choices.count > 1 && strings_contain(&choices, suggestion.typed))
+            return error_help(err, "did you mean --%s %s?", option->name, suggestion.typed);
+        suggestion_consider(&suggestion, option->name);
+    }
+    return suggestion.best && error_help(err, "did you mean --%s?", suggestion.best);
+}
+
+static bool dispatch(const char *program, const struct command *const *commands,
+                     struct invocation *call, struct error *err)
+{
+    const char *name = call->argv[0];
+    bool wants_help = is_help(name) || text_equal(name, "help");
+
+    if (text_equal(name, "--version") || text_equal(name, "version")) {
+        printf("%s %s\n", program, HUTCH_VERSION);
+        return true;
+    }
+    if (!name || (wants_help && !call->argv[1])) {
+        command_print_overview(program, commands);
+        call->status = name ? STATUS_FINE : STATUS_FAILED;
+        return true;
+    }
+    struct suggestion suggestion = {.typed = call->argv[wants_help]};
+    call->command = command_find(commands, suggestion.typed);
+    if (!call->command) {
+        for (; *commands; commands++)
+            suggestion_consider(&suggestion, (*commands)->name);
+        error_set(err, ERROR_USAGE, "there is no command %s", text_printable(suggestion.typed).s);
+        return suggestion.best && error_help(err, "did you mean %s?", suggestion.best);
+    }
+    if (!wants_help && !command_parse(call, err))
+        return suggest_option(call, err);
+    if (!wants_help && !call->wants_help)
+        return call->command->run(call, err);
+    print_help(program, call->command);
+    return true;
+}
+
 static bool prepare_process(struct error *err)
 {
     /* A file that took the place of a closed stdout would get the results written into it. */
@@ -111,11 +179,12 @@ static bool prepare_process(struct error *err)
             return error_system(err, "can't open /dev/null");
     /* An inherited SIG_IGN would discard the exit statuses of children. */
     signal(SIGCHLD, SIG_DFL);
+    /* A write past `ulimit -f` is an error like any other. */
+    signal(SIGXFSZ, SIG_IGN);
     return sodium_init() >= 0 || error_set(err, ERROR_FAILED, "libsodium did not start");
 }
 
-int command_main_with(const char *program, const struct command *const *commands, char **argv,
-                      command_dispatcher *dispatch)
+int command_main(const char *program, const struct command *const *commands, char **argv)
 {
     AUTO_ARENA struct arena arena = {0};
     struct invocation call = {.arena = &arena, .argv = argv + (argv[0] != NULL)};

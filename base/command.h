@@ -91,13 +91,8 @@ const struct command *command_find(const struct command *const *commands, const 
 /* A program's main(): picks the command, parses, runs, prints any error, returns the status. */
 int command_main(const char *program, const struct command *const *commands, char **argv);
 
-/* The same with DISPATCH in place of all that picks a command and prints help, and its parts. */
-typedef bool command_dispatcher(const char *program, const struct command *const *commands,
-                                struct invocation *call, struct error *err);
-int command_main_with(const char *program, const struct command *const *commands, char **argv,
-                      command_dispatcher *dispatch);
+/* Only parses `argv`, for `command`. */
 MUST_USE bool command_parse(struct invocation *call, struct error *err);
-bool command_word_is_help(const char *word);
 
 /* How help names an option: "-o, --output IMAGE". */
 const char *option_synopsis(struct arena *arena, const struct command_option *option);
@@ -106,3 +101,4 @@ const char *option_synopsis(struct arena *arena, const struct command_option *op
 const char *command_synopsis(struct arena *arena, const char *program,
                              const struct command *command);
 void command_help(struct buffer *out, const char *program, const struct command *command);
+void command_print_overview(const char *program, const struct command *const *commands);

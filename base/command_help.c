@@ -1,11 +1,9 @@
-/* The part of commands that the launcher does without: picking one from a table, and help. */
+/* What --help prints. */
 #include <stdio.h>
 #include <string.h>
 
 #include "base/command.h"
-#include "base/suggest.h"
 #include "base/text.h"
-#include "base/version.h"
 
 const char *const command_group_titles[GROUP_COUNT] = {
     [GROUP_WRITE] = "Write a spec",
@@ -16,16 +14,6 @@ const char *const command_group_titles[GROUP_COUNT] = {
     [GROUP_HOST] = "Look after this host",
 };
 
-bool option_wants_json(const struct invocation *call)
-{
-    return text_equal(option_value(call, "format"), "json");
-}
-
-const char *operand_or(const struct invocation *call, size_t index, const char *fallback)
-{
-    return index < call->operands.count ? call->operands.items[index] : fallback;
-}
-
 const char *option_synopsis(struct arena *arena, const struct command_option *option)
 {
     return arena_printf(arena, "%s--%s%s%s%s",
@@ -34,7 +22,7 @@ const char *option_synopsis(struct arena *arena, const struct command_option *op
                         option->repeats ? "..." : "");
 }
 
-static void print_overview(const char *program, const struct command *const *commands)
+void command_print_overview(const char *program, const struct command *const *commands)
 {
     printf("usage: %s COMMAND [OPTION]... [OPERAND]...\n", program);
     for (unsigned group = 0; group < GROUP_COUNT; group++) {
@@ -74,65 +62,4 @@ void command_help(struct buffer *out, const char *program, const struct command 
     }
     LIST_EACH (example, &examples)
         buffer_printf(out, "%s  %s\n", example == examples.items ? "\nExamples:\n" : "", *example);
-}
-
-static void print_help(const char *program, const struct command *command)
-{
-    AUTO_BUFFER struct buffer help = {0};
-
-    command_help(&help, program, command);
-    fputs(buffer_text(&help), stdout);
-}
-
-static bool suggest_option(const struct invocation *call, struct error *err)
-{
-    if (!call->unknown_option || !text_starts_with(call->unknown_option, "--"))
-        return false;
-
-    struct suggestion suggestion = {.typed = call->unknown_option + 2};
-    EACH_OPTION (option, call->command) {
-        struct strings choices =
-            strings_split(call->arena, option->value ? option->value : "", "|");
-
-        if (choices.count > 1 && strings_contain(&choices, suggestion.typed))
-            return error_help(err, "did you mean --%s %s?", option->name, suggestion.typed);
-        suggestion_consider(&suggestion, option->name);
-    }
-    return suggestion.best && error_help(err, "did you mean --%s?", suggestion.best);
-}
-
-static bool dispatch(const char *program, const struct command *const *commands,
-                     struct invocation *call, struct error *err)
-{
-    const char *name = call->argv[0];
-    bool wants_help = command_word_is_help(name) || text_equal(name, "help");
-
-    if (text_equal(name, "--version") || text_equal(name, "version")) {
-        printf("%s %s\n", program, HUTCH_VERSION);
-        return true;
-    }
-    if (!name || (wants_help && !call->argv[1])) {
-        print_overview(program, commands);
-        call->status = name ? STATUS_FINE : STATUS_FAILED;
-        return true;
-    }
-    struct suggestion suggestion = {.typed = call->argv[wants_help]};
-    call->command = command_find(commands, suggestion.typed);
-    if (!call->command) {
-        for (; *commands; commands++)
-            suggestion_consider(&suggestion, (*commands)->name);
-        error_set(err, ERROR_USAGE, "there is no command %s", text_printable(suggestion.typed).s);
-        return suggestion.best && error_help(err, "did you mean %s?", suggestion.best);
-    }
-    if (!wants_help && !command_parse(call, err))
-        return suggest_option(call, err);
-    if (!wants_help && !call->wants_help)
-        return call->command->run(call, err);
-    print_help(program, call->command);
-    return true;
-}
-
-int command_main(const char *program, const struct command *const *commands, char **argv)
-{
-    return command_main_with(program, commands, argv, dispatch);
 }

@@ -44,6 +44,8 @@ void error_record_errno(struct error *err, const char *format, ...)
     err->kind = cause == ENOENT ? ERROR_MISSING : ERROR_FAILED;
     err->system_errno = cause;
     err->help[0] = '\0';
+    if (cause == EMFILE || cause == EFBIG)
+        error_record_help(err, "see whether `ulimit -%c` is too low", cause == EMFILE ? 'n' : 'f');
 }
 
 void error_record_context(struct error *err, const char *format, ...)

@@ -4,10 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sodium.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
 #include <sys/sendfile.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,6 +84,31 @@ bool fd_copy(int from, uint64_t offset, uint64_t size, int to, struct error *err
     return true;
 }
 
+bool fd_await(int fd, short event, unsigned seconds)
+{
+    while (seconds-- > 0)
+        if (poll(&(struct pollfd){fd, event, 0}, 1, 1000) > 0)
+            return true;
+    return false;
+}
+
+bool fd_send(int socket, struct bytes message, const int *fds, size_t count)
+{
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(FDS_PER_MESSAGE_MAX * sizeof *fds)];
+    } control = {.room = {0}};
+    struct msghdr packet = {.msg_iov = &(struct iovec){(char *)message.data, message.size},
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen = count ? CMSG_SPACE(count * sizeof *fds) : 0};
+
+    control.header = (struct cmsghdr){CMSG_LEN(count * sizeof *fds), SOL_SOCKET, SCM_RIGHTS};
+    if (count)
+        memcpy(CMSG_DATA(&control.header), fds, count * sizeof *fds);
+    return sendmsg(socket, &packet, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
+}
+
 bool file_open(const char *path, int *fd_out, uint64_t *size_out, struct error *err)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -124,7 +152,7 @@ bool draft_open(struct draft *draft, const char *folder, mode_t mode, struct err
 {
     struct buffer path = {0};
 
-    buffer_printf(&path, "%s/.hutch-%08x%08x", folder, randombytes_random(), randombytes_random());
+    buffer_printf(&path, "%s/.hutch-%08x%08x", folder, arc4random(), arc4random());
     *draft = (struct draft){open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode), path.data, false};
     if (draft->fd < 0 && errno == EOPNOTSUPP) {
         draft->fd = open(buffer_text(&path), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
@@ -153,14 +181,22 @@ static int replace_with_draft(struct draft *draft, const char *path)
     return draft->is_named ? -1 : 0;
 }
 
+bool draft_link(struct draft *draft, const char *path, enum draft_rule rule, struct error *err)
+{
+    return (rule == DRAFT_REPLACE ? replace_with_draft(draft, path) : link_draft(draft, path)) ==
+               0 ||
+           error_system(err, "can't write %s", text_printable(path).s);
+}
+
 bool draft_commit(struct draft *draft, const char *path, enum draft_rule rule, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
 
-    if ((rule != DRAFT_PASSING && fsync(draft->fd) < 0) ||
-        (rule == DRAFT_REPLACE ? replace_with_draft(draft, path) : link_draft(draft, path)) < 0)
+    if (rule == DRAFT_PASSING)
+        return draft_link(draft, path, rule, err);
+    if (fsync(draft->fd) < 0)
         return error_system(err, "can't write %s", text_printable(path).s);
-    return rule == DRAFT_PASSING || folder_sync(path_parent(&arena, path), err);
+    return draft_link(draft, path, rule, err) && folder_sync(path_parent(&arena, path), err);
 }
 
 void draft_discard(struct draft *draft)
@@ -172,4 +208,27 @@ void draft_discard(struct draft *draft)
     fd_close(&draft->fd);
     free(draft->temporary_path);
     draft->temporary_path = NULL;
+}
+
+bool file_lock(const char *path, int operation, int *fd_out, struct error *err)
+{
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+    if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, operation)) < 0)
+        return error_system(err, "can't lock %s", text_printable(path).s);
+    *fd_out = take_fd(&fd);
+    return true;
+}
+
+bool file_write(const char *path, struct bytes content, mode_t mode, enum draft_rule rule,
+                struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_DRAFT struct draft draft = {0};
+
+    if (!draft_open(&draft, path_parent(&arena, path), mode, err))
+        return false;
+    if (!fd_write(draft.fd, content.data, content.size, err))
+        return error_wrap(err, "%s", text_printable(path).s);
+    return draft_commit(&draft, path, rule, err);
 }

@@ -30,6 +30,13 @@ MUST_USE bool fd_read_all(int fd, uint64_t limit, struct buffer *out, struct err
 /* Copies SIZE bytes from OFFSET of a regular file to TO's current position. */
 MUST_USE bool fd_copy(int from, uint64_t offset, uint64_t size, int to, struct error *err);
 
+/* Waits for a poll() EVENT. Time for which this process was suspended hardly counts. */
+MUST_USE bool fd_await(int fd, short event, unsigned seconds);
+
+/* Sends one message on a socket, without waiting, with COUNT descriptors. Failure sets errno. */
+#define FDS_PER_MESSAGE_MAX 2
+MUST_USE bool fd_send(int socket, struct bytes message, const int *fds, size_t count);
+
 /* Opens a regular file for reading. A pipe or a device in its place is an error, never a wait. */
 MUST_USE bool file_open(const char *path, int *fd_out, uint64_t *size_out, struct error *err);
 
@@ -61,6 +68,10 @@ MUST_USE bool draft_open(struct draft *draft, const char *folder, mode_t mode, s
 enum draft_rule { DRAFT_REPLACE, DRAFT_KEEP, DRAFT_PASSING };
 MUST_USE bool draft_commit(struct draft *draft, const char *path, enum draft_rule rule,
                            struct error *err);
+
+/* The same without the syncs, for a caller that makes them for many files at once. */
+MUST_USE bool draft_link(struct draft *draft, const char *path, enum draft_rule rule,
+                         struct error *err);
 
 /* A whole draft in one call. */
 MUST_USE bool file_write(const char *path, struct bytes content, mode_t mode, enum draft_rule rule,

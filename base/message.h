@@ -1,10 +1,10 @@
 /* Messages for people, on stderr. Whatever a terminal would act on is escaped. */
 #pragma once
 
-#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "base/attributes.h"
+#include "base/sink.h"
 
 /* "hutch: TEXT". Further lines are indented, so that no text can pass for a message of its own. */
 void message_note(const char *format, ...) PRINTF_LIKE(1);
@@ -19,5 +19,6 @@ bool message_wants_colour(int fd);
 
 /* Shows a line on the terminal that the next status or message replaces. NULL erases it. */
 void message_status(const char *text);
-extern atomic_bool message_status_is_shown;
-#define MESSAGE_ERASE_LINE "\r\033[K"
+
+/* From now on messages go to SINK, and are dropped while it is full. NULL means stderr again. */
+void message_never_wait(const struct sink *sink);

@@ -8,7 +8,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define PROCESS_FDS_MAX 32
+/* Room for a gate with a listener for each grant. */
+#define PROCESS_FDS_MAX 72
 
 struct process_plan {
     const char *const *arguments;   /* ends with NULL; the first is looked up in PATH */

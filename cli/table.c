@@ -1,7 +1,7 @@
 /* Every command of hutch. */
 #include "cli/table.h"
 
-#include "launch/handover.h"
+#include "cli/handover.h"
 
 /* The lists come from the file names in cli/commands/ and launch/commands/. */
 #define COMMAND(name) extern const struct command command_##name;

@@ -196,15 +196,23 @@ void folders_mount(unsigned grant, const struct wire_mount *what, const char *pa
 
 void folders_finish(void)
 {
+    const char *unsaved = NULL;
+    int cause = 0;
+
     /* Volumes come first: the host may end the guest over an output. */
     for (const struct pending *at = first_pending; at; at = at->next) {
         if (at->kind != WIRE_MOUNT_VOLUME)
             continue;
-        need(syncfs(at->fd) == 0, "save the volume at %s", at->path);
+        if (syncfs(at->fd) < 0) {
+            unsaved = at->path;
+            cause = errno;
+        }
         /* This only spares the next guest a replay of the journal. */
         mount(NULL, at->path, NULL, MS_REMOUNT | MS_RDONLY, NULL);
     }
     for (const struct pending *at = first_pending; at; at = at->next)
         if (at->kind == WIRE_MOUNT_OUTPUT)
             outputs_send(at->grant, at->fd);
+    errno = cause;
+    need(!unsaved, "save the volume at %s", unsaved);
 }

@@ -29,6 +29,9 @@ void port_send(enum wire_type type, unsigned subject, const void *fixed, size_t 
 /* Sends up to LIMIT bytes from FD as one frame, and returns what read() returned. */
 ssize_t port_forward(enum wire_type type, unsigned subject, int fd, size_t limit);
 
+/* From here on small frames wait, at the longest until the last one, and go out together. */
+void port_gather(void);
+
 /* Sends the last frame, and resets the machine if the host has not ended it by then. */
 _Noreturn void port_finish(const struct wire_exit *report, const char *reason);
 
@@ -76,6 +79,10 @@ void application_end(void);
 
 /* Lets the relay finish, and then waits until init is the only process. */
 void processes_end(void);
+
+/* hold.c: keeps every other process off the processors, in a way that none can notice. */
+void hold_begin(void);
+void hold_end(void);
 
 /* streams.c: copies bytes until the application has ended and all its output is sent. */
 int streams_serve(const struct application *started);

@@ -20,6 +20,12 @@ static void add_argument(char *argument)
     arguments[count] = NULL;
 }
 
+/* This init has none of the wire's optional features. */
+static void announce(void)
+{
+    port_send(WIRE_READY, WIRE_VERSION, &(uint32_t){0}, sizeof(uint32_t), NULL);
+}
+
 /* Takes frames up to WIRE_START, and returns the working folder. */
 static const char *receive_run(struct wire_start *start)
 {
@@ -40,7 +46,7 @@ static const char *receive_run(struct wire_start *start)
             folders_mount(header.subject, &mount, port_read_text(header.length - sizeof mount));
             break;
         case WIRE_FREEZE:
-            port_send(WIRE_READY, WIRE_VERSION, NULL, 0, NULL);
+            announce();
             break;
         default:
             need(header.type == WIRE_START && arguments, "take frame type %u", header.type);
@@ -71,7 +77,7 @@ int main(void)
     system_prepare();
     folders_prepare();
     port_open();
-    port_send(WIRE_READY, WIRE_VERSION, NULL, 0, NULL);
+    announce();
 
     const char *workdir = receive_run(&start);
     system_refresh(&start.fresh);

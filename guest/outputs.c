@@ -15,11 +15,25 @@ static char path[PATH_MAX];
 
 static struct wire_entry describe(const struct stat *status)
 {
-    if (!S_ISREG(status->st_mode))
-        return (struct wire_entry){0,
-                                   S_ISDIR(status->st_mode) ? WIRE_ENTRY_FOLDER : WIRE_ENTRY_OTHER};
-    return (struct wire_entry){(uint64_t)status->st_size,
-                               status->st_mode & S_IXUSR ? WIRE_ENTRY_EXECUTABLE : WIRE_ENTRY_FILE};
+    uint64_t size = (uint64_t)status->st_size;
+    uint32_t mode = status->st_mode & 0777;
+
+    if (S_ISREG(status->st_mode))
+        return (struct wire_entry){size, mode & S_IXUSR ? WIRE_ENTRY_EXECUTABLE : WIRE_ENTRY_FILE,
+                                   mode};
+    if (S_ISLNK(status->st_mode))
+        return (struct wire_entry){size, WIRE_ENTRY_LINK, mode};
+    return (struct wire_entry){0, S_ISDIR(status->st_mode) ? WIRE_ENTRY_FOLDER : WIRE_ENTRY_OTHER,
+                               mode};
+}
+
+static void send_target(unsigned grant, int folder, const char *name)
+{
+    static char target[WIRE_LINK_MAX];
+    ssize_t size = readlinkat(folder, name, target, sizeof target);
+
+    need(size > 0, "read the output %s", path);
+    port_send(WIRE_CONTENT, grant, target, (size_t)size, NULL);
 }
 
 static void send_content(unsigned grant, int fd, uint64_t size)
@@ -53,6 +67,8 @@ static void send_folder(unsigned grant, int fd, size_t length)
         port_send(WIRE_ENTRY, grant, &entry, sizeof entry, path);
         if (entry.kind == WIRE_ENTRY_FOLDER)
             send_folder(grant, openat(fd, name, O_RDONLY | O_CLOEXEC), length + added);
+        else if (entry.kind == WIRE_ENTRY_LINK)
+            send_target(grant, fd, name);
         else if (entry.size > 0)
             send_content(grant, openat(fd, name, O_RDONLY | O_CLOEXEC), entry.size);
     }
@@ -61,5 +77,6 @@ static void send_folder(unsigned grant, int fd, size_t length)
 
 void outputs_send(unsigned grant, int folder)
 {
+    port_gather();
     send_folder(grant, folder, 0);
 }

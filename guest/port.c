@@ -18,12 +18,14 @@
 /* The driver sends 32 KiB at a time, so frames that fill whole pieces take the fewest. */
 #define FRAME_SIZE_MAX (128 * 1024)
 
+/* A write costs the same for a few bytes as for a piece, so gathered frames wait for this many. */
+#define GATHERED_MAX (32 * 1024)
+
 int port = -1;
 
-static struct {
-    struct wire_header header;
-    char payload[FRAME_SIZE_MAX - sizeof(struct wire_header)];
-} frame;
+static char queue[FRAME_SIZE_MAX];
+static size_t queued;
+static bool gathers;
 
 void port_open(void)
 {
@@ -66,27 +68,48 @@ static void port_write(const void *data, size_t size)
     }
 }
 
+static char *payload(void)
+{
+    return queue + queued + sizeof(struct wire_header);
+}
+
+static size_t payload_room(void)
+{
+    return sizeof queue - queued - sizeof(struct wire_header);
+}
+
 static void send_frame(enum wire_type type, unsigned subject, size_t length)
 {
-    frame.header = (struct wire_header){(uint16_t)type, (uint16_t)subject, (uint32_t)length};
-    port_write(&frame, sizeof frame.header + length);
+    struct wire_header header = {(uint16_t)type, (uint16_t)subject, (uint32_t)length};
+
+    memcpy(queue + queued, &header, sizeof header);
+    queued += sizeof header + length;
+    if (!gathers || type == WIRE_EXIT || queued >= GATHERED_MAX) {
+        port_write(queue, queued);
+        queued = 0;
+    }
+}
+
+void port_gather(void)
+{
+    gathers = true;
 }
 
 void port_send(enum wire_type type, unsigned subject, const void *fixed, size_t size,
                const char *text)
 {
-    size_t text_size = text ? strnlen(text, sizeof frame.payload - size) : 0;
+    size_t text_size = text ? strnlen(text, payload_room() - size) : 0;
 
     if (fixed)
-        memcpy(frame.payload, fixed, size);
+        memcpy(payload(), fixed, size);
     if (text)
-        memcpy(frame.payload + size, text, text_size);
+        memcpy(payload() + size, text, text_size);
     send_frame(type, subject, size + text_size);
 }
 
 ssize_t port_forward(enum wire_type type, unsigned subject, int fd, size_t limit)
 {
-    ssize_t count = read(fd, frame.payload, SMALLER(limit, sizeof frame.payload));
+    ssize_t count = read(fd, payload(), SMALLER(limit, payload_room()));
 
     if (count > 0)
         send_frame(type, subject, (size_t)count);
@@ -98,7 +121,7 @@ void port_finish(const struct wire_exit *report, const char *reason)
     if (port >= 0) {
         port_send(WIRE_EXIT, 0, report, sizeof *report, reason);
         /* A reset could overtake the frame, so the host is left to end the machine. */
-        while (read(port, frame.payload, sizeof frame.payload) > 0)
+        while (read(port, queue, sizeof queue) > 0)
             continue;
     } else {
         fprintf(stderr, "init: %s\n", reason);

@@ -38,6 +38,7 @@ void relay_start(void)
              pipe2(ready, O_CLOEXEC) == 0 && (relay = fork()) >= 0,
          "start the network relay");
     if (relay == 0) {
+        setsid(); /* by which hold.c tells it from the kernel's threads */
         umask(022);
         dup2(ready[1], STDOUT_FILENO);
         execl(RELAY, RELAY, WIRE_NETWORK_PORT, NULL);

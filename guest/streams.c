@@ -121,7 +121,6 @@ static void forget_input(void)
             continue;
     close(theirs);
     input.received = input.written = input.credited = 0;
-    input.has_ended = false;
 }
 
 /* So that a rollback doesn't send the same output again. */
@@ -139,23 +138,28 @@ static void freeze(void)
     struct wire_header header;
     struct wire_reset reset;
 
-    kill(-1, SIGSTOP);
+    hold_begin();
     flush_output(WIRE_STDOUT);
     flush_output(WIRE_STDERR);
     /* A restored guest is asked once more, so that the host knows when it runs. */
     do {
         port_send(WIRE_FROZEN, 0, NULL, 0, NULL);
+        /* Were init to sleep here, its processor would be the application's. */
+        while (poll(&(struct pollfd){port, POLLIN, 0}, 1, 0) <= 0)
+            continue;
         port_read(&header, sizeof header);
     } while (header.type == WIRE_FREEZE);
     port_read(&reset, sizeof reset);
     system_refresh(&reset.fresh);
-    if (header.subject) {
+    if (header.subject == WIRE_RESET_ROLLED_BACK)
+        forget_input();
+    if (header.subject != WIRE_RESET_GOES_ON) {
         credit[WIRE_STDOUT] = reset.credit[WIRE_STDOUT];
         credit[WIRE_STDERR] = reset.credit[WIRE_STDERR];
-        forget_input();
+        input.has_ended = false;
         relay_reset();
     }
-    kill(-1, SIGCONT);
+    hold_end();
 }
 
 static void receive_frame(void)

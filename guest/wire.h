@@ -1,15 +1,16 @@
 /*
- * The wire: all that the launcher and the guest's init say to each other. docs/wire.md tells the
- * order of the frames.
+ * The wire: all that the host's worker and the guest's init say to each other. docs/wire.md tells
+ * the order of the frames.
  *
  * A frame is a header and `length` bytes of payload. Numbers are little-endian, and text has no
  * terminator: it runs to the end of the payload. Init believes the host. The host believes nothing.
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
-#define WIRE_VERSION 1
+#define WIRE_VERSION 2
 
 /* The first virtio device is the serial one. Its second port exists only with network grants. */
 #define WIRE_PORT "/dev/vport0p1"
@@ -33,8 +34,8 @@ struct wire_header {
 };
 
 enum wire_type {
-    /* From the guest, once: it has booted and holds nothing of this run. Subject: WIRE_VERSION. */
-    WIRE_READY = 1,
+    /* From the guest, once: it has booted and holds nothing of this run. */
+    WIRE_READY = 1, /* subject: WIRE_VERSION; uint32_t, the optional features that it has */
 
     /* From the host, to describe the run. WIRE_START comes last. */
     WIRE_ARGUMENT = 2, /* text */
@@ -60,9 +61,9 @@ enum wire_type {
     WIRE_EXIT = 14, /* struct wire_exit, then a reason if the application did not run */
 
     /* For snapshots. A guest that has not been started answers WIRE_FREEZE with WIRE_READY. */
-    WIRE_FREEZE = 15, /* from the host: stop every process, and send WIRE_FROZEN */
+    WIRE_FREEZE = 15, /* from the host: let no process run, and send WIRE_FROZEN */
     WIRE_FROZEN = 16, /* from the guest: it has read all before, and is silent until WIRE_RESET */
-    WIRE_RESET = 17,  /* from the host: struct wire_reset. Subject: 1 if the guest was restored */
+    WIRE_RESET = 17,  /* from the host: struct wire_reset. Subject: enum wire_reset_kind */
 };
 
 enum wire_stream { WIRE_STDIN, WIRE_STDOUT, WIRE_STDERR, WIRE_STREAMS };
@@ -83,6 +84,12 @@ struct wire_mount {
 struct wire_fresh {
     uint64_t nanoseconds; /* since 1970 */
     uint8_t entropy[32];
+};
+
+enum wire_reset_kind {
+    WIRE_RESET_GOES_ON,
+    WIRE_RESET_ROLLED_BACK, /* it was restored, and drops the stdin that it holds */
+    WIRE_RESET_RESUMED,     /* it was restored, and keeps that */
 };
 
 struct wire_reset {
@@ -111,14 +118,19 @@ enum wire_entry_kind {
     WIRE_ENTRY_FOLDER, /* comes before what it holds */
     WIRE_ENTRY_FILE,
     WIRE_ENTRY_EXECUTABLE,
-    WIRE_ENTRY_OTHER, /* a link, pipe or socket: only named, so that the host can say so */
+    WIRE_ENTRY_OTHER, /* a pipe or socket: only named, so that the host can say so */
+    WIRE_ENTRY_LINK,  /* its content is its target */
     WIRE_ENTRY_KINDS,
 };
 
 struct wire_entry {
-    uint64_t size; /* 0 unless it is a file */
-    uint64_t kind; /* enum wire_entry_kind */
+    uint64_t size; /* of its content */
+    uint32_t kind; /* enum wire_entry_kind */
+    uint32_t mode; /* its nine permission bits; 0 in version 1 */
 };
+
+/* Linux allows no longer target. */
+#define WIRE_LINK_MAX 4096
 
 enum wire_exit_kind {
     WIRE_EXIT_STATUS,      /* `code` is the exit status */
@@ -135,6 +147,16 @@ struct wire_exit {
     uint64_t memory_peak;  /* bytes resident in the largest process */
     uint64_t scratch_used; /* bytes, at the end */
 };
+
+static inline bool wire_exit_is_possible(const struct wire_exit *exit)
+{
+    const uint64_t largest = ((uint64_t)1 << 53) - 1; /* that JSON carries exactly */
+    const uint32_t last_signal = 64;
+
+    return exit->kind < WIRE_EXIT_KINDS && exit->code <= UINT8_MAX &&
+           exit->memory_peak <= largest && exit->scratch_used <= largest &&
+           (exit->kind != WIRE_EXIT_SIGNAL || (exit->code >= 1 && exit->code <= last_signal));
+}
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "these structures are sent as they are");
 _Static_assert(sizeof(struct wire_header) == 8 && sizeof(struct wire_mount) == 16 &&

@@ -1,32 +1,31 @@
-/* hutch-launch: the thin launcher. It holds only the commands that face a guest. */
-#include "launch/handover.h"
+/* hutch-launch: the supervisor of each run, and the commands of whoever operates a host. */
+#include "base/command.h"
+#include "base/process.h"
 
-/* The list is in launch/rules.mk. */
+/* The list comes from the file names in launch/commands/. */
 #define LAUNCH_COMMAND(name) extern const struct command launch_command_##name;
-#include "guest-commands.inc"
+#include "launch-commands.inc"
 #undef LAUNCH_COMMAND
 
 static const struct command *const commands[] = {
 #define LAUNCH_COMMAND(name) &launch_command_##name,
-#include "guest-commands.inc"
+#include "launch-commands.inc"
     NULL,
 };
 
-/* hutch-host knows every command, so it prints all help and suggestions too. */
-static bool dispatch(const char *program, const struct command *const *own, struct invocation *call,
-                     struct error *err)
+/* Messages send people to `hutch`, unless the launcher is installed without it. */
+static const char *program_name(const char *word)
 {
-    (void)program;
-    call->command = command_find(own, call->argv[0]);
-    if (call->command && !command_parse(call, err) && !call->unknown_option)
-        return false;
-    return call->command && !call->wants_help && !call->unknown_option
-               ? call->command->run(call, err)
-               : handover("hutch-host", call->argv, err);
+    AUTO_ARENA struct arena arena = {0};
+    const char *path = NULL;
+    struct error ignored;
+
+    return word && command_find(commands, word) && process_sibling(&arena, "hutch", &path, &ignored)
+               ? "hutch"
+               : "hutch-launch";
 }
 
 int main(int argc, char **argv)
 {
-    (void)argc;
-    return command_main_with("hutch-launch", commands, argv, dispatch);
+    return command_main(program_name(argc > 1 ? argv[1] : NULL), commands, argv);
 }

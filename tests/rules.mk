@@ -10,14 +10,16 @@ CLANG_FORMAT := clang-format-19
 
 $(BUILD)/libsupport.a: $(TEST_SUPPORT)
 
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(TEST_LIBRARIES) $(LIBRARIES)
-	$(call link,-lcmocka $(HUTCH_LIBS) $(LLHTTP_LIBS))
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(LIBRARIES) $(TEST_LIBRARIES)
+	$(call link,-lcmocka $(HUTCH_LIBS) $(GATE_LIBS))
 
-$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TEST_LIBRARIES) $(LIBRARIES)
-	$(call link,-fsanitize=fuzzer $(HUTCH_LIBS) $(LLHTTP_LIBS))
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(LIBRARIES) $(TEST_LIBRARIES)
+	$(call link,-fsanitize=fuzzer $(HUTCH_LIBS) $(GATE_LIBS))
+
+$(BUILD)/tests/fuzz/output_fuzz: ALL_LDFLAGS += -Wl,--wrap=process_capture
 
 ifeq ($(MODE),sanitize)
-$(BUILD)/bin/hutch-launch $(BUILD)/bin/hutch-host: $(call objects,tests/support/leaks.c)
+$(BUILD)/bin/hutch-launch: $(call objects,tests/support/leaks.c)
 endif
 
 units: $(UNIT_PROGRAMS)
@@ -48,7 +50,7 @@ C_FILES = $(shell find $(filter-out build/,$(wildcard */)) -name '*.[ch]')
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(or $(F),$(C_FILES))))
 
 format: ## format the C and Python sources (F=FILE picks some)
-	$(CLANG_FORMAT) -i $(filter %.c %.h,$(or $(F),$(C_FILES)))
+	@$(CLANG_FORMAT) -i $(filter %.c %.h,$(or $(F),$(C_FILES)))
 	$(if $(F),,if command -v ruff >/dev/null; then ruff format --quiet; fi)
 
 lint: ## clang-format, clang-tidy, shellcheck, ruff and mypy

@@ -89,3 +89,11 @@ bool image_verify(struct arena *arena, const char *path, const struct policy *po
             return false;
     }
 }
+
+bool image_check_blobs(const struct image *image, struct error *err)
+{
+    for (size_t role = 0; role < BLOB_COUNT; role++)
+        if (!layout_check_blob(&image->layout, &image->layout.blobs[role], err))
+            return false;
+    return true;
+}

@@ -176,8 +176,7 @@ static bool write_new(struct arena *arena, const struct new_image *image, const 
            layout_open(arena, folder, layout_out, err);
 }
 
-/* Fails if the index at PATH lists IMAGE with a signature that KEY, which may be NULL, can't renew.
- */
+/* Fails if the index at PATH lists IMAGE with a signature that KEY (maybe NULL) can't renew. */
 static bool check_no_loss(struct arena *arena, const char *path, const struct new_image *image,
                           const struct secret_key *key, const struct error *fault,
                           struct error *err)

@@ -1,16 +1,23 @@
 /* Sealed memory files, which one user's launchers share. */
 #include "verify/sealed.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/folder.h"
 
 /* An empty file with a lock for each name. Not the shelves' own lock, which `stop` waits for. */
 #define TURNS "../sharing.lock"
+
+/* The first may have been suspended. After this long, and the time for a slow copy, it is left. */
+#define TURN_MS 500
+#define SLOWEST_BYTES_PER_MS (64 * KIB)
+#define TURN_NAP_US 1000
 
 /* The latest offer. A link may outlive its launcher and lead anywhere, so little is opened. */
 static int borrow(struct arena *arena, const char *shelves, const char *name)
@@ -34,8 +41,8 @@ static int borrow(struct arena *arena, const char *shelves, const char *name)
     return -1;
 }
 
-bool sealed_obtain(const char *shelf, const char *name, sealed_judge *judge, void *context,
-                   int *sealed_out, struct error *err)
+bool sealed_obtain(const char *shelf, const char *name, uint64_t size, sealed_judge *judge,
+                   void *context, int *sealed_out, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *shelves = shelf ? path_parent(&arena, shelf) : "";
@@ -45,7 +52,10 @@ bool sealed_obtain(const char *shelf, const char *name, sealed_judge *judge, voi
     struct flock turn = {F_WRLCK, .l_start = key.bytes[0] << 8 | key.bytes[1], .l_len = 1};
 
     /* Those that want one file wait for the first one's copy, but don't take turns to judge it. */
-    fcntl(lock, F_OFD_SETLKW, &turn);
+    uint64_t deadline = clock_milliseconds() + TURN_MS + size / SLOWEST_BYTES_PER_MS;
+    while (fcntl(lock, F_OFD_SETLK, &turn) < 0 && errno == EAGAIN &&
+           clock_milliseconds() < deadline)
+        usleep(TURN_NAP_US);
     if ((*sealed_out = borrow(&arena, shelves, name)) >= 0)
         fd_close(&lock);
     if (*sealed_out < 0 || !judge(context, *sealed_out, false, err)) {
@@ -91,5 +101,6 @@ bool sealed_copy(const struct layout *layout, enum blob_role role, const char *s
     fstat(source, &file);
     const char *name = arena_printf(&arena, "%s-%lu-%lu-%ld.%ld", want->role, file.st_dev,
                                     file.st_ino, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
-    return sealed_obtain(shelf, name, judge_blob, &(struct blob){want, source}, sealed_out, err);
+    return sealed_obtain(shelf, name, want->size, judge_blob, &(struct blob){want, source},
+                         sealed_out, err);
 }

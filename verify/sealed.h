@@ -9,13 +9,13 @@
 typedef bool sealed_judge(void *context, int fd, bool is_new, struct error *err);
 
 /*
- * Gives a sealed file that JUDGE has passed. The caller closes *SEALED_OUT after a failure too.
+ * Gives a sealed file of SIZE bytes that JUDGE has passed. Close *SEALED_OUT after a failure too.
  *
  * SHELF, unless it is NULL, is a folder of this process's own. A link there called NAME offers the
  * file to other processes, and one that a folder beside it offers is tried before a new one.
  */
-MUST_USE bool sealed_obtain(const char *shelf, const char *name, sealed_judge *judge, void *context,
-                            int *sealed_out, struct error *err);
+MUST_USE bool sealed_obtain(const char *shelf, const char *name, uint64_t size, sealed_judge *judge,
+                            void *context, int *sealed_out, struct error *err);
 
 /* The same for a copy of a blob, which is hashed after it was sealed, whoever made it. */
 MUST_USE bool sealed_copy(const struct layout *layout, enum blob_role role, const char *shelf,

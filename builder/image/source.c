@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/folder.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "builder/store/scratch.h"
 #include "builder/tree/tar_writer.h"
 #include "builder/tree/unpack.h"
 
@@ -123,7 +123,7 @@ bool source_write(const struct build *build, const struct tree *local, const str
     return tar_finish(&tar, err);
 }
 
-static bool parse_entry(struct arena *arena, const cJSON *entry, struct source *source,
+static bool parse_entry(struct arena *arena, const cJSON *entry, struct image_source *source,
                         struct error *err)
 {
     struct node node = node_folder(NULL);
@@ -152,7 +152,7 @@ static bool parse_entry(struct arena *arena, const cJSON *entry, struct source *
     return tree_add(source->local, path, &node, 0, err);
 }
 
-bool source_parse_index(struct arena *arena, struct bytes text, struct source *source,
+bool source_parse_index(struct arena *arena, struct bytes text, struct image_source *source,
                         struct error *err)
 {
     AUTO_ARENA struct arena scratch = {0};
@@ -181,8 +181,8 @@ static bool read_member(struct arena *arena, const struct tree *members, const c
 }
 
 /* Points each local file that the root does not hold to its content among the members. */
-static bool attach_content(struct arena *arena, const struct tree *members, struct source *source,
-                           struct error *err)
+static bool attach_content(struct arena *arena, const struct tree *members,
+                           struct image_source *source, struct error *err)
 {
     TREE_EACH (node, source->local->top) {
         if (node->type != NODE_FILE || map_get(&source->held_at, node->path))
@@ -198,8 +198,8 @@ static bool attach_content(struct arena *arena, const struct tree *members, stru
     return true;
 }
 
-static bool read_members(struct arena *arena, const struct tree *members, struct source *source,
-                         struct error *err)
+static bool read_members(struct arena *arena, const struct tree *members,
+                         struct image_source *source, struct error *err)
 {
     struct bytes index;
     struct bytes spec;
@@ -221,17 +221,15 @@ static bool read_members(struct arena *arena, const struct tree *members, struct
     return attach_content(arena, members, source, err);
 }
 
-bool source_read(struct arena *arena, const struct layout *layout, struct source *source,
+bool source_read(struct arena *arena, const struct layout *layout, struct image_source *source,
                  struct error *err)
 {
     const struct descriptor *blob = &layout->blobs[BLOB_SOURCE];
     AUTO_CLOSE int fd = -1;
     struct tree *members = tree_new(arena);
-    const char *cache = NULL;
 
     if (!layout_open_blob(layout, blob, &fd, err) || !layout_check_content(fd, blob, err) ||
-        !home_folder(arena, HOME_CACHE, "", &cache, err) ||
-        !spool_open(arena, cache, &source->spool, err))
+        !spool_open(arena, scratch_folder(arena, ""), &source->spool, err))
         return false;
 
     struct unpack archive = {
@@ -243,7 +241,7 @@ bool source_read(struct arena *arena, const struct layout *layout, struct source
            error_wrap(err, "the image's source");
 }
 
-void source_close(struct source *source)
+void source_close(struct image_source *source)
 {
     fd_close(&source->spool.fd);
 }

@@ -3,8 +3,7 @@
 #include "base/text.h"
 #include "builder/report/mismatch.h"
 #include "builder/ship/operand.h"
-#include "launch/handover.h"
-#include "launch/run/refuse.h"
+#include "cli/handover.h"
 #include "launch/run/usage.h"
 
 /* A mismatch is no error here: it is on record, so the launcher refuses, logs and reports it. */
@@ -53,6 +52,7 @@ static bool vet_archive(struct arena *arena, const char *archive, const char *fo
 /* Returns only if it fails. */
 static bool become_launcher(struct invocation *call, struct image *image, struct error *err)
 {
+    AUTO_UNPACKED struct unpacked copy = {0};
     struct arena *arena = call->arena;
     struct strings words = {0};
     const char *path = call->operands.items[0];
@@ -60,7 +60,7 @@ static bool become_launcher(struct invocation *call, struct image *image, struct
     bool rebuilds = option_given(call, "rebuild");
     struct digest rebuilt;
 
-    if (!operand_lasting_folder(arena, path, &folder, err) ||
+    if (!operand_lasting_folder(arena, path, &copy, &folder, err) ||
         (!text_equal(folder, path) && !vet_archive(arena, path, folder, image, err)) ||
         (rebuilds && !rebuild_first(call, folder, &rebuilt, err)))
         return false;
@@ -80,18 +80,17 @@ static bool become_launcher(struct invocation *call, struct image *image, struct
     LIST_EACH (word, &call->trailing)
         *list_push(arena, &words) = *word;
     *list_push(arena, &words) = NULL;
-    return handover("hutch-launch", (char **)words.items, err);
+    return unpacked_pass_on(&copy, err) && handover("hutch-launch", (char **)words.items, err);
 }
 
 static bool run(struct invocation *call, struct error *err)
 {
-    const struct run_request request = {.name = option_value(call, "name"),
-                                        .result = option_value(call, "result"),
-                                        .wishes.emulate = option_given(call, "emulate")};
+    const struct run_request request = run_request_of(call);
     struct image image = {0};
 
     if (!become_launcher(call, &image, err))
-        call->status = run_refuse(call->arena, &request, &image, err);
+        call->status =
+            run_refuse(call->arena, &request, image.layout.path ? &image.digest : NULL, err);
     return true;
 }
 

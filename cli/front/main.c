@@ -4,7 +4,7 @@
  */
 #include "base/folder.h"
 #include "base/text.h"
-#include "launch/handover.h"
+#include "cli/handover.h"
 #include "launch/run/usage.h"
 
 extern const struct command command_init, command_lint, command_lsp, command_schema;
@@ -17,7 +17,7 @@ static const struct route {
     const char *command, *program;
 } routes[] = {
 #define COMMAND(name) {#name, "hutch-build"},
-#define LAUNCH_COMMAND(name) {#name, "hutch-host"},
+#define LAUNCH_COMMAND(name) {#name, "hutch-launch"},
 #include "cli-commands.inc"
 #include "launch-commands.inc"
     {NULL, "hutch-build"}, /* for help and misspelt names, which need the whole table */

@@ -12,10 +12,9 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
-#include "launch/chore.h"
 
 /* How often one record has happened, or how many of an event came past its budget. */
-struct tally {
+struct audit_tally {
     struct digest details;
     uint64_t first; /* the sequence number of the record that is repeated; 0 for an overflow */
     uint64_t count, written;
@@ -23,7 +22,8 @@ struct tally {
 
 struct counted_event {
     const char *name;
-    struct LIST_OF(struct tally) tallies; /* one for each record of its budget, then the overflow */
+    struct LIST_OF(
+        struct audit_tally) tallies; /* one for each record of its budget, then the overflow */
 };
 
 static void put_time(struct json_writer *json)
@@ -84,7 +84,7 @@ bool audit_commit(struct audit *audit, struct error *err)
     return append(audit, audit->event, buffer_text(&audit->details), err);
 }
 
-static bool write_tally(struct audit *audit, const char *event, struct tally *tally,
+static bool write_tally(struct audit *audit, const char *event, struct audit_tally *tally,
                         struct error *err)
 {
     AUTO_BUFFER struct buffer details = {0};
@@ -123,9 +123,9 @@ bool audit_commit_counted(struct audit *audit, struct error *err)
                    write_tally(audit, event->name, tally, err);
     if (!audit_commit(audit, err))
         return false;
-    *list_push(&audit->arena, &event->tallies) = (struct tally){details, audit->count, 1, 1};
+    *list_push(&audit->arena, &event->tallies) = (struct audit_tally){details, audit->count, 1, 1};
     if (event->tallies.count == AUDIT_EVENT_BUDGET)
-        *list_push(&audit->arena, &event->tallies) = (struct tally){0};
+        *list_push(&audit->arena, &event->tallies) = (struct audit_tally){0};
     return true;
 }
 
@@ -140,34 +140,36 @@ bool audit_commit_last(struct audit *audit, struct error *err)
             error_system(err, "can't sync the audit log %s", text_printable(audit->path).s));
 }
 
-bool audit_attach(struct audit *audit, const char *label, int flags, struct error *err)
+bool audit_prepare(struct audit *audit, const char *label, const char **path_out, struct error *err)
 {
     const char *folder = NULL;
 
-    /* The public half is written last. */
-    if ((!key_load_own(KEY_AUDIT, &audit->key.public, err) &&
-         !chore_run("key", &(struct strings){0}, STDERR_FILENO, err)) ||
-        !key_read_host(KEY_AUDIT, &audit->key, err) ||
+    if (!key_load_host(KEY_AUDIT, &audit->key, err) ||
         !home_folder(&audit->arena, HOME_STATE, "audit", &folder, err))
         return false;
-
-    const char *path = arena_printf(&audit->arena, "%s/%s" AUDIT_SUFFIX, folder, label);
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0600);
-    if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0)
-        return error_system(err, "can't open the audit log %s", text_printable(path).s);
     audit->run = arena_copy(&audit->arena, label, strcspn(label, "."));
-    audit->path = path;
-    audit->fd = take_fd(&fd);
+    *path_out = arena_printf(&audit->arena, "%s/%s" AUDIT_SUFFIX, folder, label);
     return true;
 }
 
-bool audit_open(const struct run_folder *run, struct audit *audit, struct error *err)
+/* The log is locked before it has a name, so nobody can hold it up or take it for a dead run's. */
+bool audit_open(const char *label, const char *name, struct audit *audit, struct error *err)
 {
-    if (!audit_attach(audit, run->label, O_CREAT | O_EXCL, err))
+    AUTO_DRAFT struct draft draft = {0};
+    const char *path = NULL;
+
+    if (!audit_prepare(audit, label, &path, err) ||
+        !draft_open(&draft, path_parent(&audit->arena, path), 0600, err))
         return false;
+    if (flock(draft.fd, LOCK_EX | LOCK_NB) < 0 || fcntl(draft.fd, F_SETFL, O_APPEND) < 0)
+        return error_system(err, "can't open the audit log %s", text_printable(path).s);
+    if (!draft_link(&draft, path, DRAFT_KEEP, err))
+        return false;
+    audit->path = path;
+    audit->fd = take_fd(&draft.fd);
 
     struct json_writer *record = audit_begin(audit, "open");
-    json_put_text(record, "name", run->name);
+    json_put_text(record, "name", name);
     json_put_number(record, "uid", geteuid());
     json_put_text(record, "key", key_text(&audit->key.public).s);
     return audit_commit(audit, err);

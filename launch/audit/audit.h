@@ -13,7 +13,6 @@
 
 #include "base/error.h"
 #include "base/json_writer.h"
-#include "launch/control/run_folder.h"
 #include "verify/key.h"
 
 #define AUDIT_FORMAT 1
@@ -40,8 +39,9 @@ struct audit {
     struct LIST_OF(struct counted_event) counted;
 };
 
-/* Makes the log, and writes its "open" record. */
-MUST_USE bool audit_open(const struct run_folder *run, struct audit *audit, struct error *err);
+/* Makes the log of the run LABEL, with its "open" record. Its lock says that the run goes on. */
+MUST_USE bool audit_open(const char *label, const char *name, struct audit *audit,
+                         struct error *err);
 
 /* EVENT must outlive the commit. */
 struct json_writer *audit_begin(struct audit *audit, const char *event);
@@ -56,5 +56,9 @@ MUST_USE bool audit_commit_last(struct audit *audit, struct error *err);
 void audit_close(struct audit *audit);
 #define AUTO_AUDIT CLEANUP(audit_close)
 
-/* Only opens the log of the run LABEL. Its lock tells a reader that the run is still going on. */
-MUST_USE bool audit_attach(struct audit *audit, const char *label, int flags, struct error *err);
+/* Ends the log of the run LABEL, whose launcher died, unless it is absent or has ended. */
+MUST_USE bool audit_note_crash(const char *label, struct error *err);
+
+/* For both: loads the key, and gives the path of the log. */
+MUST_USE bool audit_prepare(struct audit *audit, const char *label, const char **path_out,
+                            struct error *err);

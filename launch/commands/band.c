@@ -1,11 +1,11 @@
 /* hutch band: moves a run to another of its plan's bands. */
 #include "base/command.h"
-#include "launch/control/client.h"
+#include "launch/run/client.h"
 
 static bool run(struct invocation *call, struct error *err)
 {
-    return control_call(call->arena, call->operands.items[0], "band", call->operands.items[1], NULL,
-                        err);
+    return client_call(call->arena, call->operands.items[0], "band", call->operands.items[1], NULL,
+                       err);
 }
 
 const struct command launch_command_band = {

@@ -1,13 +1,20 @@
 /* hutch checkpoint: saves a run's guest, and lists and removes what was saved. */
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/command.h"
+#include "base/file.h"
 #include "base/folder.h"
+#include "base/message.h"
 #include "base/text.h"
-#include "launch/control/client.h"
+#include "launch/run/client.h"
 #include "launch/snapshot/checkpoint.h"
+
+#define END_POLL_US 2000
+#define END_POLLS_MAX 1000
 
 static int oldest_first(const void *a, const void *b)
 {
@@ -76,17 +83,32 @@ static bool remove_one(const struct checkpoint_files *files, const char *id, str
            error_help(err, "see `hutch checkpoint --list`");
 }
 
+/* Its name is free once it has gone, which only a slow reader of its output delays for long. */
+static void await_end(const char *folder)
+{
+    AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    for (unsigned i = 0; fd >= 0 && i < END_POLLS_MAX && flock(fd, LOCK_SH | LOCK_NB) < 0; i++)
+        usleep(END_POLL_US);
+}
+
 static bool make(struct invocation *call, struct error *err)
 {
     const char *verb = option_given(call, "keep") ? "checkpoint-keep" : "checkpoint";
     const cJSON *answer = NULL;
+    const char *folder = NULL;
     const char *id = NULL;
 
     if (option_given(call, "stop"))
         verb = "checkpoint-stop";
-    if (!control_call(call->arena, call->operands.items[0], verb, NULL, &answer, err) ||
+    if (!run_folder_find(call->arena, call->operands.items[0], &folder, err) ||
+        !client_call_folder(call->arena, folder, verb, NULL, &answer, err) ||
         !json_need_text(answer, "value", &id, err))
         return false;
+    if (option_given(call, "stop"))
+        await_end(folder);
+    if (json_text(answer, "warning"))
+        message_warning("%s", json_text(answer, "warning"));
     printf(option_wants_json(call) ? "{\"id\": \"%s\"}\n" : "%s\n", id);
     return true;
 }

@@ -4,7 +4,7 @@
 #include "base/command.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "launch/host/checks.h"
+#include "launch/run/host_checks.h"
 
 static void print_json(const struct host *host, const struct strings *versions,
                        const struct host_checks *checks)
@@ -53,9 +53,9 @@ static void print_text(const struct host *host, const struct strings *versions,
 
 static bool run_doctor(struct invocation *call, struct error *err)
 {
-    struct host host = {0};
+    AUTO_HOST struct host host = {0};
     struct host_checks checks = host_check(call->arena, &host);
-    struct strings versions = host_versions(call->arena, &host);
+    struct strings versions = host_packages(call->arena, &host);
 
     (void)err;
     (option_wants_json(call) ? print_json : print_text)(&host, &versions, &checks);

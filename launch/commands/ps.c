@@ -1,14 +1,17 @@
 /* hutch ps: lists this user's live runs. */
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/command.h"
 #include "base/folder.h"
 #include "base/text.h"
-#include "launch/control/client.h"
+#include "launch/confine/privilege.h"
+#include "launch/run/client.h"
 
-/* One launcher that is stopped, or busy with a checkpoint, must not hold up the list for long. */
-#define ANSWER_WAIT_SECONDS 2
+/* For all runs together. One that does not answer must not hold up the list for long. */
+#define ANSWER_WAIT_MS 2000
 
 #define ROW "%-24s  %-16s  %-12s  %-9s  %-8s  %-8s  %-8s  %s\n"
 
@@ -39,7 +42,8 @@ static void print_row(struct arena *arena, const cJSON *status)
            text_in(status, "band").s);
 }
 
-static void put_run(struct json_writer *json, const char *label, const cJSON *status)
+static void put_run(struct json_writer *json, const char *label, const cJSON *status,
+                    bool is_suspended)
 {
     char text[CONTROL_MESSAGE_MAX];
 
@@ -49,6 +53,7 @@ static void put_run(struct json_writer *json, const char *label, const cJSON *st
         json_begin_object(json, NULL);
         json_put_bytes(json, "id", (struct bytes){label, strcspn(label, ".")});
         json_put_text(json, "name", run_label_name(label));
+        json_put_bool(json, "suspended", is_suspended);
         json_end_object(json);
     }
 }
@@ -62,21 +67,37 @@ static bool run_ps(struct invocation *call, struct error *err)
 
     if (!run_folder_sweep(call->arena, &runs, &live, err))
         return false;
+
+    /* All are asked before any is waited for. */
+    struct control_client *clients = arena_array(call->arena, live.count + 1, sizeof *clients);
+    uint64_t deadline = clock_milliseconds() + ANSWER_WAIT_MS;
+    privilege_raise_descriptors();
+    for (size_t i = 0; i < live.count; i++)
+        if (!client_send(path_join(call->arena, runs, live.items[i]), "status", "", &clients[i],
+                         err))
+            client_close(&clients[i]);
+
     if (!option_wants_json(call))
         printf(ROW, "RUN", "IMAGE", "DIGEST", "UNDER", "AGE", "CPU", "MEMORY", "BAND");
     json_begin_object(&json, NULL);
     json_begin_array(&json, "runs");
     LIST_EACH (label, &live) {
+        struct control_client *client = &clients[label - live.items];
+        bool is_suspended = client->fd >= 0 && client_run_is_suspended(client);
+        uint64_t left = deadline - SMALLER(deadline, clock_milliseconds());
         const cJSON *status = NULL;
-        bool answered = control_call_folder(call->arena, path_join(call->arena, runs, *label),
-                                            "status", NULL, ANSWER_WAIT_SECONDS, &status, err);
+        bool answered = client->fd >= 0 && !is_suspended &&
+                        poll(&(struct pollfd){client->fd, POLLIN, 0}, 1, (int)left) > 0 &&
+                        client_receive(call->arena, client, &status, err);
 
+        client_close(client);
         if (option_wants_json(call))
-            put_run(&json, *label, answered ? status : NULL);
+            put_run(&json, *label, answered ? status : NULL, is_suspended);
         else if (answered)
             print_row(call->arena, status);
         else
-            printf("%-24s  (starting, ending or busy)\n", text_printable(run_label_name(*label)).s);
+            printf("%-24s  (%s)\n", text_printable(run_label_name(*label)).s,
+                   is_suspended ? "suspended" : "starting or ending");
     }
     json_end_array(&json);
     json_end_object(&json);

@@ -1,115 +1,99 @@
-/* hutch resume: starts a new run from a kept checkpoint, with the flags that the checkpoint fixes.
- */
+/* hutch resume: starts a new run from a kept checkpoint, with the flags that it fixes. */
+#include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
+#include <sys/file.h>
 
 #include "base/folder.h"
 #include "base/text.h"
-#include "launch/handover.h"
-#include "launch/run/run.h"
-#include "launch/snapshot/checkpoint.h"
-#include "launch/snapshot/order.h"
+#include "launch/run/usage.h"
 
-struct flags {
-    const struct invocation *call;
-    struct strings words;
-};
-
-static void add(struct flags *flags, const char *name, const char *value)
+/* Whether one of FLAGS is "KEY" or "KEY=VALUE". */
+static bool names(const struct strings *flags, const char *key)
 {
-    struct arena *arena = flags->call->arena;
-
-    *list_push(arena, &flags->words) =
-        value ? arena_printf(arena, "--%s=%s", name, value) : arena_printf(arena, "--%s", name);
-}
-
-/* Whether the user has given OPTION for KEY, as "KEY" or "KEY=VALUE". */
-static bool is_given_for(const struct invocation *call, const char *option, const char *key)
-{
-    struct strings values = option_values(call, option);
-
-    LIST_EACH (value, &values)
-        if (strcspn(*value, "=") == strlen(key) && text_starts_with(*value, key))
+    LIST_EACH (flag, flags)
+        if (strcspn(*flag, "=") == strlen(key) && text_starts_with(*flag, key))
             return true;
     return false;
 }
 
 /* Limits start as the checkpoint's, unless they are given; none can pass the image's. */
-static void add_limits(struct flags *flags, const cJSON *limits)
+static void add_limits(struct arena *arena, const struct limits *limits, struct launch_flags *flags)
 {
-    struct error absent;
+    static const char *const units[] = {
+        [UNIT_FRACTION] = "", [UNIT_SIZE] = "B", [UNIT_DURATION] = "ms", [UNIT_SPEED] = "B/s"};
 
     for (size_t i = 0; i < LIMIT_COUNT; i++) {
         const struct limit_field *field = &limit_fields[i];
-        static const char *const units[] = {
-            [UNIT_FRACTION] = "", [UNIT_SIZE] = "B", [UNIT_DURATION] = "ms", [UNIT_SPEED] = "B/s"};
-        uint64_t value = 0;
+        uint64_t value = limits->value[i];
 
-        if (is_given_for(flags->call, "limit", field->name) ||
-            !json_need_number(limits, field->key, &value, &absent))
+        if (value == LIMIT_NONE || names(&flags->limits, field->name))
             continue;
-        struct arena *arena = flags->call->arena;
         const char *number = field->unit == UNIT_FRACTION
                                  ? arena_text(arena, units_fraction(value).s)
-                                 : arena_printf(arena, "%llu", (unsigned long long)value);
-        add(flags, "limit",
-            arena_printf(arena, "%s=%s%s", field->name, number, units[field->unit]));
+                                 : arena_printf(arena, "%" PRIu64, value);
+        *list_push(arena, &flags->limits) =
+            arena_printf(arena, "%s=%s%s", field->name, number, units[field->unit]);
     }
 }
 
-static bool add_binding(struct flags *flags, const cJSON *binding, struct error *err)
+static bool add_grant(struct arena *arena, const struct noted_grant *grant,
+                      struct launch_flags *flags, struct error *err)
 {
-    const char *name = json_text(binding, "grant");
-    bool is_fixed = order_binding_is_fixed(binding);
-    bool is_held = is_fixed && order_binding_is(binding, "active");
+    bool is_held = noted_grant_is_fixed(grant) && noted_grant_is(grant, "active");
+    bool is_bound = names(&flags->binds, grant->name);
+    bool is_dropped = names(&flags->without, grant->name);
 
-    if (!is_fixed && !order_binding_is(binding, "dropped"))
+    if (!noted_grant_is_fixed(grant) && !noted_grant_is(grant, "dropped"))
         return true;
-    if (is_held &&
-        (is_given_for(flags->call, "bind", name) || is_given_for(flags->call, "without", name)))
-        return error_set(err, ERROR_USAGE, "the %s %s stays the checkpoint's",
-                         json_text(binding, "kind"), name);
-    if (is_given_for(flags->call, "bind", name))
-        return error_set(err, ERROR_USAGE, "the checkpoint lacks the grant %s for good", name);
+    if (is_held && (is_bound || is_dropped))
+        return error_set(err, ERROR_USAGE, "the %s %s stays the checkpoint's", grant->kind,
+                         grant->name);
+    if (is_bound)
+        return error_set(err, ERROR_USAGE, "the checkpoint lacks the grant %s for good",
+                         grant->name);
     if (is_held)
-        add(flags, "bind",
-            arena_printf(flags->call->arena, "%s=%s", name, json_text(binding, "value")));
-    else if (!is_given_for(flags->call, "without", name))
-        add(flags, "without", name);
+        *list_push(arena, &flags->binds) = arena_printf(arena, "%s=%s", grant->name, grant->value);
+    else if (!is_dropped)
+        *list_push(arena, &flags->without) = grant->name;
+    return true;
+}
+
+static bool complete(struct arena *arena, struct run_request *request, struct error *err)
+{
+    AUTO_CHECKPOINT struct checkpoint checkpoint = CHECKPOINT_INIT;
+    const struct checkpoint_note *note = &checkpoint.note;
+
+    if (!checkpoint_open(arena, request->from, NULL, &checkpoint, err))
+        return false;
+    request->image = request->image ? request->image : note->image_path;
+    if (!request->image || !folder_exists(request->image))
+        return error_set(err, ERROR_MISSING, "the checkpoint's image, %s, is not at %s",
+                         digest_text(&note->image).s,
+                         text_printable(request->image ? request->image : "its path").s) ||
+               error_help(err, "name its folder with --image");
+
+    /* While this lock lasts, which is to the run's end, `gc` leaves an unpacked archive alone. */
+    flock(open(request->image, O_RDONLY | O_DIRECTORY | O_CLOEXEC), LOCK_SH | LOCK_NB);
+    request->flags.band = request->flags.band ? request->flags.band : note->band;
+    request->wants_terminal |= note->has_terminal;
+    add_limits(arena, &note->limits, &request->flags);
+    LIST_EACH (grant, &note->grants)
+        if (!add_grant(arena, grant, &request->flags, err))
+            return false;
     return true;
 }
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_CHECKPOINT struct checkpoint checkpoint = CHECKPOINT_INIT;
-    const char *id = call->operands.items[0];
-    struct flags flags = {.call = call};
+    struct run_request request = run_request_of(call);
 
-    if (!checkpoint_open(call->arena, id, NULL, &checkpoint, err))
-        return false;
-
-    const cJSON *order = checkpoint.order;
-    const char *image = option_given(call, "image") ? option_value(call, "image")
-                                                    : json_text(checkpoint.note, "image_path");
-    if (!image || !folder_exists(image))
-        return error_set(err, ERROR_MISSING, "the checkpoint's image, %s, is not at %s",
-                         json_text(order, "image"), text_printable(image ? image : "its path").s) ||
-               error_help(err, "name its folder with --image");
-    *list_push(call->arena, &flags.words) = "run";
-    *list_push(call->arena, &flags.words) = image;
-    add(&flags, "from", id);
-    LIST_EACH (given, &call->options)
-        if (!text_equal(given->option->name, "image"))
-            add(&flags, given->option->name, given->option->value ? given->value : NULL);
-    if (!option_given(call, "band") && json_text(order, "band"))
-        add(&flags, "band", json_text(order, "band"));
-    if (!option_given(call, "tty") && cJSON_IsTrue(json_get(order, "terminal")))
-        add(&flags, "tty", NULL);
-    add_limits(&flags, json_get(order, "limits"));
-    JSON_EACH (binding, json_get(order, "bindings"))
-        if (!add_binding(&flags, binding, err))
-            return false;
-    *list_push(call->arena, &flags.words) = NULL;
-    return handover("hutch-launch", (char **)flags.words.items, err);
+    request.from = call->operands.items[0];
+    request.image = option_value(call, "image");
+    call->status = complete(call->arena, &request, err)
+                       ? run_image(call->arena, &request)
+                       : run_refuse(call->arena, &request, NULL, err);
+    return true;
 }
 
 const struct command launch_command_resume = {

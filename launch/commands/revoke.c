@@ -1,11 +1,11 @@
 /* hutch revoke: takes a grant from a run, for good. */
 #include "base/command.h"
-#include "launch/control/client.h"
+#include "launch/run/client.h"
 
 static bool run(struct invocation *call, struct error *err)
 {
-    return control_call(call->arena, call->operands.items[0], "revoke", call->operands.items[1],
-                        NULL, err);
+    return client_call(call->arena, call->operands.items[0], "revoke", call->operands.items[1],
+                       NULL, err);
 }
 
 const struct command launch_command_revoke = {

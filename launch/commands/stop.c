@@ -8,7 +8,7 @@
 #include "base/command.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "launch/control/client.h"
+#include "launch/run/client.h"
 
 #define DEFAULT_GRACE "10s"
 
@@ -34,7 +34,7 @@ static bool run_stop(struct invocation *call, struct error *err)
     for (unsigned i = 0; i < ATTEMPTS_MAX; i++) {
         if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB) == 0)
             return true;
-        if (control_call_folder(call->arena, folder, "stop", argument, 0, NULL, err))
+        if (client_call_folder(call->arena, folder, "stop", argument, NULL, err))
             return TEMP_FAILURE_RETRY(flock(fd, LOCK_SH)) == 0 ||
                    error_system(err, "can't wait for the run");
         usleep(RETRY_US);

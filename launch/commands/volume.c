@@ -12,7 +12,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "launch/data/volume.h"
+#include "launch/disks/volume.h"
 
 struct volume {
     const char *name;
@@ -21,17 +21,6 @@ struct volume {
 };
 
 struct volumes LIST_OF(struct volume);
-
-static bool remove_volume(struct arena *arena, const char *name, struct error *err)
-{
-    AUTO_CLOSE int fd = -1;
-    const char *path = NULL;
-    uint64_t size = 0;
-
-    if (!volume_locate(arena, name, &path, err) || !volume_take(path, name, &fd, &size, err))
-        return false;
-    return unlink(path) == 0 || error_system(err, "can't remove the volume %s", name);
-}
 
 static bool list_volumes(struct arena *arena, struct volumes *volumes_out, struct error *err)
 {
@@ -94,7 +83,7 @@ static bool run(struct invocation *call, struct error *err)
 
     if (text_equal(action, "remove") && call->operands.count > 1) {
         for (size_t i = 1; i < call->operands.count; i++)
-            if (!remove_volume(call->arena, call->operands.items[i], err))
+            if (!volume_remove(call->operands.items[i], err))
                 return false;
         return true;
     }

@@ -16,7 +16,7 @@ struct egress_rule {
     struct destination_pattern pattern;
 };
 
-struct request_rule {
+struct http_rule {
     size_t grant;
     const char *text, *method;
     struct path path;
@@ -25,7 +25,7 @@ struct request_rule {
 struct rules {
     const struct plan *plan;
     struct LIST_OF(struct egress_rule) egress;
-    struct LIST_OF(struct request_rule) requests;
+    struct LIST_OF(struct http_rule) requests;
     uint64_t active; /* the grants in force */
 };
 
@@ -52,7 +52,7 @@ static inline struct verdict verdict_refuse(const char *rule, const struct grant
 struct verdict rules_connect(const struct rules *rules, const struct destination *destination);
 
 /* Appends each port that is granted for HOST, as the link carries them. */
-void rules_put_ports(const struct rules *rules, const struct host *host, struct buffer *out);
+void rules_put_ports(const struct rules *rules, const struct host_name *host, struct buffer *out);
 
 /* The secrets that are meant for DESTINATION, in force or not. */
 uint64_t rules_secrets_for(const struct rules *rules, const struct destination *destination);

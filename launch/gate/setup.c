@@ -1,16 +1,12 @@
-/* Turns the launcher's setup document into a gate. */
+/* Turns the supervisor's setup document into a gate. */
 #include "launch/gate/setup.h"
 
 #include <string.h>
 #include <sys/epoll.h>
 
 #include "base/text.h"
-#include "launch/gate/listen.h"
-#include "launch/gate/orders.h"
-#include "launch/network/protocol.h"
-
-/* Where the policy sets no cap on a run's connections. It bounds the gate's memory too. */
-#define DEFAULT_CONNECTIONS 512
+#include "launch/gate/instructions.h"
+#include "launch/gate/protocol.h"
 
 static uint64_t cap_of(const cJSON *caps, const char *key)
 {
@@ -43,7 +39,7 @@ static bool find_proxy(struct gate *gate, const char *url, struct error *err)
     const char *host =
         arena_copy(&gate->arena, start + brackets, (size_t)(colon - start) - 2 * brackets);
 
-    gate->proxy = resolver_query(host);
+    gate->proxy = resolver_query(&gate->resolver, host);
     gate->proxy_port = (uint16_t)port;
     return gate->proxy.count > 0 ||
            error_set(err, ERROR_FAILED, "can't resolve the policy's proxy, %s: %s",
@@ -63,15 +59,15 @@ static bool read_policy(struct gate *gate, const cJSON *setup, struct error *err
             return false;
     policy->run_traffic = caps_of(json_get(setup, "run"));
     policy->destination_traffic = caps_of(json_get(setup, "destination"));
-    if (policy->run_traffic.connections == LIMIT_NONE)
-        policy->run_traffic.connections = DEFAULT_CONNECTIONS;
     gate->proxy_resolves = proxy && cJSON_IsTrue(json_get(setup, "proxy_resolves"));
     return !proxy || find_proxy(gate, proxy, err);
 }
 
-static bool bind_grant(struct gate *gate, size_t index, const char *value, struct error *err)
+static bool bind_grant(struct gate *gate, size_t index, const cJSON *setup, struct error *err)
 {
     const struct grant *grant = &gate->plan.grants.items[index];
+    const char *value = json_text(json_get(setup, "secrets"), grant->name);
+    uint64_t listener = 0;
 
     if (grant->kind == GRANT_SECRET)
         gate->secrets.placeholders[index] = gate_placeholder(&gate->arena, &gate->plan, grant);
@@ -79,7 +75,10 @@ static bool bind_grant(struct gate *gate, size_t index, const char *value, struc
         return secrets_bind(&gate->arena, &gate->secrets, index, value, err);
     if (grant->kind == GRANT_SECRET && (gate->rules.active & GRANT_BIT(index)))
         return error_set(err, ERROR_USAGE, "it has no value");
-    return grant->kind != GRANT_LISTEN || !value || listen_bind(gate, index, value, err);
+    if (json_need_number(json_get(setup, "listeners"), grant->name, &listener, err) &&
+        listener >= GATE_FD_COUNT && listener < GATE_FD_COUNT + PLAN_GRANTS_MAX)
+        gate->grants[index].listener = (int)listener;
+    return true;
 }
 
 bool setup_gate(struct gate *gate, struct bytes document, struct error *err)
@@ -88,22 +87,23 @@ bool setup_gate(struct gate *gate, struct bytes document, struct error *err)
     const char *plan;
 
     gate->wake_at = gate->finish_by = NEVER;
+    gate->link.fd = gate->resolver.epoll = -1;
     for (size_t i = 0; i < PLAN_GRANTS_MAX; i++)
         gate->grants[i] = (struct grant_state){.listener = -1, .renew_at = NEVER};
     if (!json_parse(&gate->arena, document, &setup, err) ||
         !json_need_version(setup, "protocol", GATE_PROTOCOL, err) ||
         !json_need_text(setup, "plan", &plan, err) ||
         !plan_parse(&gate->arena, bytes_of_text(plan), &gate->plan, err))
-        return error_wrap(err, "hutch-gate can't read what this launcher gave it");
+        return error_wrap(err, "hutch-gate can't read what this supervisor gave it");
     if (!rules_compile(&gate->arena, &gate->plan, &gate->rules, err) ||
-        !read_policy(gate, setup, err) || !shares_open(GATE_SHARES_FD, &gate->shares, err) ||
+        !resolver_start(&gate->resolver, err) || !read_policy(gate, setup, err) ||
+        !shares_open(GATE_SHARES_FD, &gate->shares, err) ||
         (gate_inspects(&gate->plan) && !tls_start(&gate->tls, json_text(setup, "authority"), err)))
         return false;
-    orders_apply_permit(gate, setup);
+    instructions_apply_permit(gate, setup);
 
     LIST_EACH (grant, &gate->plan.grants)
-        if (!bind_grant(gate, gate_index_of(gate, grant),
-                        json_text(json_get(setup, "values"), grant->name), err))
+        if (!bind_grant(gate, gate_index_of(gate, grant), setup, err))
             return error_wrap(err, "grant %s", grant->name);
     gate->epoll = epoll_create1(EPOLL_CLOEXEC);
     return gate->epoll >= 0 || error_system(err, "can't make the gate's event queue");

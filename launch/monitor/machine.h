@@ -1,14 +1,14 @@
-/* The virtual machine as QEMU's arguments. No text from a spec, a flag or a guest is among them. */
+/* The virtual machine that every monitor gives a guest. */
 #pragma once
 
-#include "launch/host/host.h"
+#include "launch/confine/host.h"
 #include "verify/plan.h"
 
 /* The monitor's descriptors. Its stdout and stderr join the guest's console. */
 enum {
     MACHINE_FD_CONSOLE = 3,
     MACHINE_FD_WIRE,
-    MACHINE_FD_QMP,
+    MACHINE_FD_CONTROL,
     MACHINE_FD_NETWORK,
     MACHINE_FD_KERNEL,
     MACHINE_FD_ROOT,
@@ -32,7 +32,8 @@ enum {
 struct disks {
     struct disk {
         int fd;
-        bool is_writable;
+        uint64_t size;
+        const char *volume; /* its name; or NULL for the inputs, which can't be written */
     } items[MACHINE_DISKS_MAX];
     size_t count;
 };
@@ -50,8 +51,14 @@ struct machine {
     } start;
 };
 
-/* The ceiling on disk operations a second that goes with the `io` limit. */
-uint64_t machine_operations_limit(const struct limits *limits);
+/* Bytes of RAM. */
+static inline uint64_t machine_ram(const struct limits *limits)
+{
+    return limits->memory + limits->scratch;
+}
 
-/* Pure. The limits must give MACHINE_MEMORY_MIN. The list ends with NULL. */
-const char *const *machine_arguments(struct arena *arena, const struct machine *machine);
+/* Disk operations a second: one for each 16 KiB of `io`, which is what a cloud's disks give. */
+static inline uint64_t machine_operations_limit(const struct limits *limits)
+{
+    return LARGER(limits->io / (16 * KIB), 100);
+}

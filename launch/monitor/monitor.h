@@ -1,45 +1,93 @@
-/* One jailed QEMU: its sockets, the end of its console, and what its disks have done. */
+/* A monitor runs the machine. This is all that the rest of the launcher knows of one. */
 #pragma once
 
-#include "launch/jail/jail.h"
+#include "launch/confine/jail.h"
 #include "launch/monitor/machine.h"
-#include "launch/monitor/qmp.h"
 #include "verify/image.h"
 
-struct disk_usage {
-    uint64_t bytes, operations;
-    uint64_t sampled_at; /* clock_milliseconds() */
-    bool is_limit_reached;
+/* The socket on which a monitor is asked things. Starts as {.fd = SOCKET}. */
+struct monitor_control {
+    int fd;
+    struct buffer received;
+    uint64_t questions; /* asked so far */
 };
+
+/* Over all disks but the root, since the monitor started. */
+struct disk_counts {
+    uint64_t bytes, operations;
+    uint64_t failed_writes; /* that the host's file system refused */
+};
+
+enum state_extent { STATE_WHOLE, STATE_WITHOUT_LOW_MEMORY };
+
+/* Reads all of a machine's state from PIPE, or writes it there. PIPE never blocks. */
+typedef bool state_mover(void *context, int pipe, struct error *err);
+
+/* How long a monitor with a sliver of a CPU may be silent. */
+#define MONITOR_PATIENCE_SECONDS 30
+
+/*
+ * A guest may have taken its monitor over, so whatever these read is bounded in size and time. They
+ * wait for the monitor, and so are called in a task.
+ */
+struct monitor_kind {
+    bool (*list_files)(struct arena *arena, struct host_needs *needs_out, struct error *err);
+    struct filter_rules (*list_calls)(struct arena *arena, bool uses_kvm);
+
+    /* Bytes that it may use beyond the guest's RAM, and how many of those it nearly always does. */
+    uint64_t (*allowance)(uint64_t ram, bool emulate, uint64_t *usual_out);
+
+    /* Pure. The list ends with NULL. */
+    const char *const *(*arguments)(struct arena *arena, const struct machine *machine);
+
+    /* Pausing waits for the disks. Resuming works whatever became of a save. */
+    bool (*pause)(struct monitor_control *control, struct error *err);
+    bool (*resume)(struct monitor_control *control, struct error *err);
+
+    /* The first is for a paused guest. The second returns once the guest runs. */
+    bool (*save)(struct monitor_control *control, enum state_extent extent, state_mover *read,
+                 void *context, struct error *err);
+    bool (*restore)(struct monitor_control *control, enum state_extent extent, state_mover *write,
+                    void *context, struct error *err);
+
+    bool (*count_disks)(struct monitor_control *control, unsigned patience_seconds,
+                        struct disk_counts *counts_out, struct error *err);
+};
+
+extern const struct monitor_kind monitor_qemu;
 
 struct monitor {
+    const struct monitor_kind *kind;
     struct jailed jailed;
-    int wire_fd, console_fd;
+    struct monitor_control control;
     int memory_fd; /* the low memory: a warm snapshot's, or else made with the monitor */
-    struct qmp qmp;
-    struct buffer console; /* its last few KiB, with whatever QEMU itself said */
-    uint64_t console_total;
-    struct disk_usage disk_usage;
+
+    /* The host's ends, until the worker and the gate have been given them. */
+    int wire_fd, console_fd, link_fd;
 };
 
-#define MONITOR_INIT {.wire_fd = -1, .console_fd = -1, .memory_fd = -1, .qmp.fd = -1}
+#define MONITOR_INIT(its_kind) \
+    {(its_kind), .control.fd = -1, .memory_fd = -1, .wire_fd = -1, .console_fd = -1, .link_fd = -1}
 
 struct monitor_plan {
     struct machine machine;
     const struct verified_image *image;
-    const struct jail_plan *jail;
-    const struct ceilings *ceilings;
-    int network_fd; /* if the machine has a network */
+    struct jail_plan jail;
+    const struct cgroup *cgroup;
 };
 
-MUST_USE bool monitor_start(struct arena *arena, const struct monitor_plan *plan,
-                            struct monitor *monitor, struct error *err);
+MUST_USE bool monitor_start(const struct monitor_plan *plan, struct monitor *monitor,
+                            struct error *err);
 
-/* Takes what has arrived. `console_fd` becomes -1 at its end, or after a flood. */
-void monitor_read_console(struct monitor *monitor);
-
-/* Brings `disk_usage` up to date. */
-void monitor_sample_disks(struct monitor *monitor, const struct limits *limits);
-
-/* Another monitor may follow, for which it is remembered that the disks were at their limit. */
+/* Ends it. Another may be started afterwards. */
 void monitor_close(struct monitor *monitor);
+
+struct disk_usage {
+    struct disk_counts counts;
+    uint64_t sampled_at; /* clock_milliseconds() */
+    bool is_limit_reached;
+};
+
+/* Pure. Brings USAGE up to date with COUNTS, which were taken at NOW. */
+void disk_usage_update(struct disk_usage *usage, const struct disk_counts *counts, uint64_t now,
+                       const struct limits *limits);

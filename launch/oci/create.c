@@ -62,26 +62,14 @@ static bool open_terminal(const char *socket_path, int *terminal_out, struct err
     AUTO_CLOSE int engine = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     AUTO_CLOSE int far_end = -1;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    char name[] = "/dev/ptmx";
-    union {
-        struct cmsghdr header;
-        char room[CMSG_SPACE(sizeof(int))];
-    } control = {.header = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
-    struct msghdr message = {
-        .msg_iov = &(struct iovec){name, strlen(name)},
-        .msg_iovlen = 1,
-        .msg_control = &control,
-        .msg_controllen = sizeof control,
-    };
 
     if (strlen(socket_path) >= sizeof address.sun_path)
         return error_set(err, ERROR_USAGE, "the path of --console-socket is too long");
     memcpy(address.sun_path, socket_path, strlen(socket_path));
     if (openpty(&far_end, terminal_out, NULL, NULL, NULL) < 0)
         return error_system(err, "can't make a terminal");
-    memcpy(CMSG_DATA(&control.header), &far_end, sizeof far_end);
     return (connect(engine, (struct sockaddr *)&address, sizeof address) == 0 &&
-            sendmsg(engine, &message, MSG_NOSIGNAL) >= 0) ||
+            fd_send(engine, bytes_of_text("/dev/ptmx"), &far_end, 1)) ||
            error_system(err, "can't send the terminal to %s", text_printable(socket_path).s);
 }
 

@@ -1,48 +1,131 @@
-/* After the guest: settles the ending, closes the record, and tells the user. */
+/* After the guest: ends the other processes, settles the ending, and records and reports it. */
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/message.h"
-#include "launch/chore.h"
+#include "base/text.h"
 #include "launch/run/run.h"
 
-/* Some endings are only known once the monitor has gone. */
-static void settle(struct run *run)
-{
-    const struct outputs *outputs = &run->data.outputs;
-    struct ending *ending = &run->ending;
+/* For a worker that was told to wait for no reader. It may still be syncing the outputs. */
+#define WORKER_FINISH_MS 500
+#define WORKER_SYNC_MS 60000
 
+static bool worker_is_done(const struct run *run)
+{
+    return run->worker.fd < 0;
+}
+
+static bool worker_is_done_or_cut(const struct run *run)
+{
+    return worker_is_done(run) || run->cut.kind != ENDING_NONE;
+}
+
+static bool gate_is_done(const struct run *run)
+{
+    return run->gate.fd < 0;
+}
+
+static bool has_outputs(const struct run *run)
+{
+    LIST_EACH (binding, &run->permit.bindings)
+        if (binding->grant->kind == GRANT_OUTPUT && binding->value)
+            return true;
+    return false;
+}
+
+/* The run's deadlines still hold while a slow reader takes the last of its output. */
+static void end_processes(struct run *run)
+{
+    bool is_cut = run->cut.kind != ENDING_NONE;
+
+    run->deadlines.boot = LIMIT_NONE;
+    jail_signal(&run->monitor.jailed, SIGKILL);
+    worker_instruct(run,
+                    (struct worker_instruction){.verb = is_cut ? WORKER_FINISH : WORKER_DRAIN});
+    gate_client_finish(&run->gate, !is_cut);
+    guest_end(run);
     if (run->marks[MARK_LAUNCHED])
         run->usage = ceilings_measure(&run->ceilings);
+    run_wait_for(run, worker_is_done_or_cut, LIMIT_NONE);
+    run_wait_for(run, worker_is_done, has_outputs(run) ? WORKER_SYNC_MS : WORKER_FINISH_MS);
+    run_wait_for(run, gate_is_done, LIMIT_NONE);
+    fd_close(&run->worker.fd);
+    jail_end(&run->worker.jailed);
+    gate_client_close(&run->gate);
+    terminal_restore(&run->terminal);
+}
+
+static void describe_fault(const struct run *run, const struct output_faults *faults,
+                           const char *fate, struct error *err)
+{
+    const struct binding *binding = &run->permit.bindings.items[faults->grant];
+
+    error_set(err, ERROR_FAILED, "%" PRIu64 " of the outputs %s %s/%s", faults->count, fate,
+              text_printable(binding->value ? binding->value : binding->grant->path).s,
+              text_printable(faults->text).s);
+    if (faults->exists)
+        error_record_help(err, "bind an empty folder, or add --overwrite");
+}
+
+static struct ending failure_of_disks(const struct run *run)
+{
+    struct ending ending = {ENDING_HOST_FAILURE, .status = RUN_STATUS_FAILED};
+    bool has_lost_outputs = run->ending.kind == ENDING_GUEST_FAILURE &&
+                            run->worker.guest.wire_version == 1 && has_outputs(run);
+
+    error_set(&ending.error, ERROR_FAILED, "the host could not write to a volume%s",
+              has_lost_outputs ? ", and the guest then gave up its outputs" : "");
+    error_record_help(&ending.error, "see whether the disk that holds the volumes is full%s",
+                      has_lost_outputs ? "; " RUN_OLD_INIT_HELP : "");
+    return ending;
+}
+
+/* Some endings are only known once the other processes have gone. */
+static void settle(struct run *run)
+{
+    const struct worker_summary *summary = &run->worker.summary;
+    struct ending *ending = &run->ending;
+    bool is_applications = ending->kind <= ENDING_SIGNAL;
+    bool is_whole = run->worker.has_summary && summary->undelivered_bytes == 0;
+
     if (ending->kind == ENDING_GUEST_FAILURE && run->usage.killed_for_memory) {
         *ending = (struct ending){ENDING_LIMIT, RUN_STATUS_FAILED, "memory", {0}};
         error_set(&ending->error, ERROR_FAILED, "the monitor outgrew the run's memory ceiling");
-    } else if (ending->kind <= ENDING_SIGNAL && outputs->refused) {
-        *ending = (struct ending){ENDING_OUTPUT_REFUSED, RUN_STATUS_FAILED, NULL, outputs->refusal};
-        error_wrap(&ending->error, "%llu of the outputs could not be written, first",
-                   (unsigned long long)outputs->refused);
+    } else if ((is_applications || ending->kind == ENDING_GUEST_FAILURE) &&
+               run->disk_usage.counts.failed_writes > 0) {
+        *ending = failure_of_disks(run);
+    } else if (is_applications && run->cut.kind != ENDING_NONE &&
+               (!is_whole || run->cut.kind == ENDING_HOST_FAILURE)) {
+        /* The application's own status can't stand if some of its output is lost. */
+        *ending = run->cut;
+    } else if (is_applications && summary->outputs.refused.count > 0) {
+        *ending = (struct ending){ENDING_OUTPUT_REFUSED, .status = RUN_STATUS_FAILED};
+        describe_fault(run, &summary->outputs.refused,
+                       "could not be written, first:", &ending->error);
     }
 }
 
 static bool close_record(struct run *run, struct error *err)
 {
-    const struct outputs *outputs = &run->data.outputs;
-    struct strings reached = result_ceilings_reached(run);
+    AUTO_ARENA struct arena arena = {0};
+    const struct output_totals *outputs = &run->worker.summary.outputs;
+    struct strings reached = result_ceilings_reached(&arena, run);
 
     if (!run->audit.path)
         return true;
-    if (run->network.audit && !network_finish(&run->network, err))
-        return false;
     LIST_EACH (name, &reached) {
         json_put_text(audit_begin(&run->audit, "limit"), "limit", *name);
         if (!audit_commit(&run->audit, err))
             return false;
     }
-    if (outputs->current) {
+    if (outputs->announced_entries > 0) {
         struct json_writer *json = audit_begin(&run->audit, "outputs");
         json_put_number(json, "written", outputs->written_entries);
         json_put_number(json, "written_bytes", outputs->written_bytes);
-        json_put_number(json, "refused", outputs->refused);
-        json_put_number(json, "left_out", outputs->left_out);
+        json_put_number(json, "refused", outputs->refused.count);
+        json_put_number(json, "left_out", outputs->left_out.count);
         if (!audit_commit(&run->audit, err))
             return false;
     }
@@ -50,52 +133,84 @@ static bool close_record(struct run *run, struct error *err)
     return audit_commit_last(&run->audit, err);
 }
 
-static void explain_console(const struct run *run, const char *chore)
+/* The folder goes last, since `stop` waits for it. A task that was left may still swap volumes. */
+static void let_go(struct run *run)
 {
-    struct bytes console = buffer_bytes(&run->monitor.console);
-    struct error err;
-
-    if (console.size && !chore_feed(chore, console, STDERR_FILENO, &err))
-        error_print(&err);
+    for (size_t i = 0; !run->has_left_task && i < run->disks.count; i++)
+        fd_close(&run->disks.items[i].fd);
+    control_close(&run->control);
+    draft_discard(&run->result);
+    audit_close(&run->audit);
+    ceilings_release(&run->ceilings);
+    run_folder_remove(&run->folder);
 }
 
-static void explain(const struct run *run)
+static void explain(const struct run *run, const struct ending *ending)
 {
-    const struct outputs *outputs = &run->data.outputs;
+    const struct worker_summary *summary = &run->worker.summary;
     const struct limits *limits = &run->permit.limits;
+    struct error omission;
 
-    if (outputs->left_out)
-        message_warning("%llu of the outputs were left out, first %s",
-                        (unsigned long long)outputs->left_out, outputs->omission.message);
-    if (run->ending.error.message[0])
-        error_print(&run->ending.error);
-    if (run->ending.kind == ENDING_GUEST_FAILURE)
-        explain_console(run, "console");
-    if (run->ending.status == 0)
+    if (run->losses)
+        message_warning("%s", snapshots_explain_losses(run->losses));
+    if (summary->outputs.left_out.count > 0) {
+        describe_fault(run, &summary->outputs.left_out, "were left out, first", &omission);
+        message_warning("%s", omission.message);
+    }
+    if (ending->error.message[0])
+        error_print(&ending->error);
+    if (ending->kind == ENDING_GUEST_FAILURE && summary->console[0])
+        message_note("the end of the guest's console:\n%s", summary->console);
+    if (ending->status == 0)
         return;
-    explain_console(run, "hint");
-    if (result_guest_lacked_memory(run))
+    if (summary->hints[0])
+        message_note("%s", summary->hints);
+    if (summary->lacked_memory)
         message_note("the guest ran out of memory; its limit is %s", units_size(limits->memory).s);
     if (result_guest_filled_scratch(run))
         message_note("the guest filled its scratch space of %s", units_size(limits->scratch).s);
 }
 
-/* A run whose record or result is lost has failed, whatever the application did. */
-static void fail(struct run *run, const struct error *err)
+/* Nothing that others wait for is held any more when this writes to stderr, which may be full. */
+static void give_signals_back(struct run *run)
 {
-    error_print(err);
-    run->ending = (struct ending){ENDING_HOST_FAILURE, RUN_STATUS_FAILED, NULL, *err};
+    struct signalfd_siginfo info;
+    sigset_t none;
+
+    message_never_wait(NULL);
+    while (run->signal_fd >= 0 && read(run->signal_fd, &info, sizeof info) > 0)
+        continue;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-void run_conclude(struct run *run)
+int run_conclude(struct run *run)
 {
-    struct error err;
+    AUTO_BUFFER struct buffer unsent = {0};
+    struct error of_record;
+    struct error of_result;
 
+    end_processes(run);
     settle(run);
-    run->folder.awaits_record = !close_record(run, &err);
-    explain(run);
+
+    /* A run whose record or result is lost has failed, whatever the application did. */
+    struct ending settled = run->ending;
+    run->folder.awaits_record = !close_record(run, &of_record);
     if (run->folder.awaits_record)
-        fail(run, &err);
-    if (!result_write(run, &err))
-        fail(run, &err);
+        run->ending = (struct ending){ENDING_HOST_FAILURE, RUN_STATUS_FAILED, NULL, of_record};
+    bool has_result = result_write(run, &unsent, &of_result);
+
+    let_go(run);
+    give_signals_back(run);
+    explain(run, &settled);
+    if (run->folder.awaits_record)
+        error_print(&of_record);
+    has_result = has_result && result_send(run, &unsent, &of_result);
+    if (!has_result)
+        error_print(&of_result);
+
+    /* A shell breaks off its loop only if the command that got the Ctrl-C died of it. */
+    if (run->was_interrupted && run->ending.status == RUN_STATUS_SIGNAL + SIGINT)
+        raise(SIGINT);
+    return has_result ? run->ending.status : RUN_STATUS_FAILED;
 }

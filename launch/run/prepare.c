@@ -1,25 +1,59 @@
-/* All that comes before a guest's first instruction. Each decision is recorded, and then acted on.
- */
-#include <signal.h>
-#include <stdlib.h>
+/* All that precedes a guest's first instruction. Each decision is recorded, and then acted on. */
 #include <string.h>
-#include <sys/signalfd.h>
 
 #include "base/clock.h"
 #include "base/message.h"
-#include "base/text.h"
-#include "launch/control/control.h"
-#include "launch/jail/privilege.h"
+#include "launch/confine/privilege.h"
+#include "launch/grants/gate_setup.h"
 #include "launch/run/usage.h"
+
+/* The supervisor holds each of the monitor's files open, and hands the gate its listeners. */
+#define DESCRIPTORS_MIN 256
+
+/* For the worker to close its jail, which takes a millisecond on a host that is not crowded. */
+#define WORKER_START_MS 60000
+
+static bool check_descriptors(struct error *err)
+{
+    uint64_t limit = privilege_raise_descriptors();
+
+    return limit >= DESCRIPTORS_MIN ||
+           error_set(err, ERROR_FAILED, "a run needs %d open files, and only %u are allowed",
+                     DESCRIPTORS_MIN, (unsigned)limit) ||
+           error_help(err, "raise `ulimit -n`");
+}
+
+/* A task. */
+static bool verify(struct run *run, void *unused, struct error *err)
+{
+    (void)unused;
+    return policy_load(run->arena, &run->policy, err) &&
+           image_verify(run->arena, run->request->image, &run->policy, run->folder.path,
+                        &run->verified, err);
+}
 
 static bool check_image(struct run *run, struct error *err)
 {
-    if (!policy_load(run->arena, &run->policy, err) ||
-        !image_verify(run->arena, run->request->image, &run->policy, run->folder.path,
-                      &run->verified, err))
+    bool is_verified = run_await(run, verify, NULL, err);
+
+    run->has_digest = run->verified.image.layout.path != NULL;
+    if (is_verified)
+        run->marks[MARK_VERIFIED] = clock_microseconds();
+    return is_verified && run_check_digest(run->request->digest, &run->verified.image.digest, err);
+}
+
+/* A task: the first run after an upgrade hashes the monitor, and systemd may be slow. */
+static bool examine_host(struct run *run, void *unused, struct error *err)
+{
+    struct host_needs needs;
+
+    (void)unused;
+    if (!jail_find_facts(run->request->flags.emulate, &run->facts, err) ||
+        !run->monitor.kind->list_files(run->arena, &needs, err) ||
+        !host_load(run->arena, &needs, &run->host, err))
         return false;
-    run->marks[MARK_VERIFIED] = clock_microseconds();
-    return run_check_digest(run->request->digest, &run->verified.image.digest, err);
+    run->own_cgroup = cgroup_prepare_parent(run->arena);
+    return true;
 }
 
 static bool admit(struct run *run, struct error *err)
@@ -27,17 +61,15 @@ static bool admit(struct run *run, struct error *err)
     const struct limits *limits = &run->permit.limits;
     struct ceilings_request request = {
         .cpu_thousandths = limits->millicpus,
-        .memory_bytes = limits->memory,
-        .scratch_bytes = limits->scratch,
+        .ram_bytes = machine_ram(limits),
         .image_copies = {run->verified.kernel_fd, run->verified.root_fd},
         .io_bytes_per_second = limits->io,
-        .emulate = run->request->wishes.emulate,
+        .emulate = run->request->flags.emulate,
     };
 
-    if (limits->memory + limits->scratch < MACHINE_MEMORY_MIN)
+    if (request.ram_bytes < MACHINE_MEMORY_MIN)
         return error_set(err, ERROR_INVALID, "memory and scratch come to %s, and a guest needs %s",
-                         units_size(limits->memory + limits->scratch).s,
-                         units_size(MACHINE_MEMORY_MIN).s);
+                         units_size(request.ram_bytes).s, units_size(MACHINE_MEMORY_MIN).s);
     if (request.emulate)
         message_warning("--emulate is for tests: software emulation is no security boundary");
     for (size_t i = 0; i < LIMIT_COUNT; i++)
@@ -45,7 +77,11 @@ static bool admit(struct run *run, struct error *err)
             limits->value[i] < run->permit.plan->limits.value[i])
             message_note("this host's policy lowers %s to %s", limit_fields[i].name,
                          quantity_text(limit_fields[i].unit, limits->value[i]).s);
-    return ceilings_impose(run->arena, &run->folder, &run->policy, &request, &run->ceilings, err);
+    request.allowance_bytes =
+        run->monitor.kind->allowance(request.ram_bytes, request.emulate, &request.usual_bytes);
+    return ceilings_impose(run->arena, &run->own_cgroup,
+                           &(struct cgroup_owner){run->folder.path, run->folder.id}, &run->policy,
+                           &request, &run->ceilings, err);
 }
 
 static bool record_start(struct run *run, struct error *err)
@@ -69,10 +105,10 @@ static bool record_start(struct run *run, struct error *err)
     json_put_text(json, "checkpoint", run->request->from);
     json_put_text(json, "rule", run->verified.rule);
     json_put_digest(json, "policy", &run->policy.digest);
-    json_put_text(json, "accelerator", run->request->wishes.emulate ? "emulation" : "kvm");
+    json_put_text(json, "accelerator", run->request->flags.emulate ? "emulation" : "kvm");
     json_put_text(json, "band", run->permit.band ? run->permit.band->name : NULL);
     /* People put secrets in arguments, so only their number is kept. */
-    json_put_number(json, "argument_count", run->request->wishes.arguments.count);
+    json_put_number(json, "argument_count", run->request->flags.arguments.count);
     json_put_strings(json, "notes", &run->request->notes);
     result_put_limits(json, "limits", &run->permit.limits);
     ceilings_put(json, "ceilings", &run->ceilings);
@@ -80,147 +116,112 @@ static bool record_start(struct run *run, struct error *err)
     return audit_commit(&run->audit, err);
 }
 
-void run_put_binding(struct json_writer *json, const struct binding *binding)
-{
-    enum grant_kind kind = binding->grant->kind;
-
-    json_put_text(json, "grant", binding->grant->name);
-    json_put_text(json, "kind", grant_kind_name(kind));
-    json_put_text(json, "state",
-                  binding->is_gone ? "dropped" : (binding->is_active ? "active" : "waiting"));
-    /* A secret's binding should only say where it is, but nothing has checked that yet. */
-    json_put_text(json, "value", kind == GRANT_SECRET ? NULL : binding->value);
-}
-
 static bool record_bindings(struct run *run, struct error *err)
 {
     LIST_EACH (binding, &run->permit.bindings) {
-        run_put_binding(audit_begin(&run->audit, "bind"), binding);
+        struct json_writer *json = audit_begin(&run->audit, "bind");
+
+        json_put_text(json, "grant", binding->grant->name);
+        json_put_text(json, "kind", grant_kind_name(binding->grant->kind));
+        json_put_text(json, "state", binding_state(binding));
+        json_put_text(json, "value", binding_shown_value(binding));
         if (!audit_commit(&run->audit, err))
             return false;
     }
+    run->stage = STAGE_ADMITTED;
     return true;
 }
 
-static bool describe_texts(struct run *run, enum wire_type type, const struct strings *texts,
-                           struct error *err)
+/* A task: a secret's file may be a pipe. */
+static bool read_secrets(struct run *run, void *secrets, struct error *err)
 {
-    LIST_EACH (text, texts) {
-        if (strlen(*text) >= WIRE_PAYLOAD_MAX)
-            return error_set(err, ERROR_INVALID, "an argument or variable is longer than %s",
-                             units_size(WIRE_PAYLOAD_MAX).s);
-        wire_send(&run->setup, type, 0, NULL, 0, *text);
-    }
-    return true;
+    return gate_secrets_read(&run->permit, run->lineage, secrets, err);
 }
 
-/* Of two variables with one name, the later holds. */
-static bool describe_run(struct run *run, struct error *err)
+static bool gate_has_answered(const struct run *run)
 {
-    const char *terminal = getenv("TERM");
-    struct strings defaults = {0};
-
-    if (run->request->wants_terminal)
-        *list_push(run->arena, &defaults) =
-            arena_printf(run->arena, "TERM=%.64s", terminal ? terminal : "dumb");
-    run->checkpoint = run->data.checkpoint = run->request->from;
-    run->data.outputs.overwrite = run->request->overwrite;
-    return describe_texts(run, WIRE_ARGUMENT, &run->permit.command, err) &&
-           describe_texts(run, WIRE_VARIABLE, &defaults, err) &&
-           describe_texts(run, WIRE_VARIABLE, &run->network.environment, err) &&
-           describe_texts(run, WIRE_VARIABLE, &run->permit.plan->env, err) &&
-           data_attach(run->arena, &run->permit, &run->data, &run->setup, err);
+    return run->gate.pending != GATE_STARTS;
 }
 
-/* A signal that the launcher was told to ignore, as by nohup, stays ignored. */
-static bool catch_signals(struct run *run, struct error *err)
+static bool start_gate(struct run *run, struct error *err)
 {
-    static const int caught[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                 SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH};
-    sigset_t set;
+    CLEANUP(gate_secrets_wipe) struct gate_secrets secrets = {0};
+    const struct cgroup_owner owner = {run->folder.path, run->folder.id};
 
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(caught); i++) {
-        struct sigaction action;
-        if (sigaction(caught[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&set, caught[i]);
-    }
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    run->signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-    return run->signal_fd >= 0 || error_system(err, "can't catch signals");
-}
-
-bool run_launch(struct run *run, enum machine_start start, struct error *err)
-{
-    AUTO_ARENA struct arena arena = {0};
-
-    if (start != MACHINE_IS_WARM)
-        monitor_close(&run->monitor);
-    wire_free(&run->session.wire);
-    run->monitor_plan.machine.start = start;
-    if (!monitor_start(&arena, &run->monitor_plan, &run->monitor, err))
+    if (!run->monitor_plan.machine.has_network)
+        return true;
+    run->gate.permit = &run->permit;
+    run->gate.audit = &run->audit;
+    run->gate.holder = (struct identity_holder){&run->verified.image.digest, run->folder.id};
+    if (!run_await(run, read_secrets, &secrets, err))
         return false;
-    run->session.wire = (struct wire){.fd = run->monitor.wire_fd};
-    if (!run->marks[MARK_READY])
-        run->marks[MARK_LAUNCHED] = clock_microseconds();
-    return start == MACHINE_BOOTS || snapshot_restore(run, err);
+
+    struct cgroup cgroup = ceilings_make_beside(run->arena, &run->own_cgroup, &owner, "gate");
+    const struct gate_launch launch = {&run->verified.image, &run->policy, &secrets,
+                                       &run->host,           &run->facts,  &cgroup};
+    if (!gate_start(run->arena, &launch, &run->gate, err))
+        return false;
+    run_wait_for(run, gate_has_answered, LIMIT_NONE);
+    *err = run->gate.refusal;
+    return run->gate.fd >= 0;
 }
 
-static bool start_guest(struct run *run, struct error *err)
+static bool worker_has_answered(const struct run *run)
 {
-    if (run->checkpoint)
-        return snapshot_load(run, "resume", err) && run_launch(run, MACHINE_IS_RESTORED, err);
-
-    /* A snapshot that is absent, stale or damaged, or that QEMU won't take, only means a boot. */
-    run->is_warm = !run->request->is_cold && snapshot_load_warm(run, err) &&
-                   run_launch(run, MACHINE_IS_WARM, err);
-    return run->is_warm || run_launch(run, MACHINE_BOOTS, err);
+    return run->worker.is_confined || run->ending.kind != ENDING_NONE;
 }
 
-static bool launch(struct run *run, const struct jail_facts *facts, struct error *err)
+static bool launch(struct run *run, struct error *err)
 {
-    run->jail = jail_decide(run->arena, &run->host, facts);
+    AUTO_LOADED_GUEST struct loaded_guest origin = LOADED_GUEST_INIT;
+    const char *from = run->request->from;
+    struct filter_rules calls = run->monitor.kind->list_calls(run->arena, run->facts.uses_kvm);
+
     run->monitor_plan = (struct monitor_plan){
-        .machine = {&run->host, &run->permit.limits, &run->data.disks, run->network.has_port,
-                    run->request->wishes.emulate, MACHINE_BOOTS},
+        .machine = {&run->host, &run->permit.limits, &run->disks, gate_is_needed(run->permit.plan),
+                    run->request->flags.emulate, MACHINE_BOOTS},
         .image = &run->verified,
-        .jail = &run->jail,
-        .ceilings = &run->ceilings,
-        .network_fd = run->network.port_fd,
+        .jail = jail_plan_monitor(run->arena, &run->host, &run->facts, calls),
+        .cgroup = &run->ceilings.cgroup,
     };
-    run->session =
-        (struct session){.outputs = &run->data.outputs, .output_limit = run->permit.limits.output};
-    stdio_open(&run->stdio, run->request->wants_terminal);
-    return catch_signals(run, err) && privilege_drop(err) && start_guest(run, err);
+    run->monitor_plan.jail.rights.memory_max = run->ceilings.data_limit;
+    if (!start_gate(run, err) || !run_await(run, data_open_disks, NULL, err) ||
+        (from && !guest_load(run, from, &origin, err)) || !data_start_worker(run, err) ||
+        !privilege_drop(err))
+        return false;
+    if (!run_wait_for(run, worker_has_answered, WORKER_START_MS) || !run->worker.is_confined)
+        return error_set(err, ERROR_FAILED, "the worker does not start");
+    if (!from)
+        return guest_start(run, err);
+
+    run->first_reset = origin.keeps_input ? WIRE_RESET_RESUMED : WIRE_RESET_ROLLED_BACK;
+    if (!guest_restore(run, &origin, err))
+        return false;
+    run->stage = STAGE_READY;
+    return true;
 }
 
 bool run_prepare(struct run *run, struct error *err)
 {
     const struct run_request *request = run->request;
-    struct jail_facts facts;
 
     /* The record opens first, so that it holds refusals too. */
-    if (!result_open(run, err) ||
+    if (!result_open(run, err) || !run_open_loop(run, err) ||
         !run_folder_create(run->arena, request->name, &run->folder, err) ||
-        !control_listen(&run->folder, &run->control_fd, err) ||
-        !audit_open(&run->folder, &run->audit, err) || !check_image(run, err))
+        !control_listen(&run->folder, &run->control, err) ||
+        !audit_open(run->folder.label, run->folder.name, &run->audit, err) ||
+        !check_descriptors(err) || !check_image(run, err))
         return false;
 
     /* A checkpoint's id starts with that of the run whose guest booted. */
-    const char *lineage = arena_printf(run->arena, "%.*s", (int)strlen(run->folder.id),
-                                       request->from ? request->from : run->folder.id);
-    run->network = (struct network){.image = &run->verified,
-                                    .policy = &run->policy,
-                                    .run_id = run->folder.id,
-                                    .lineage = lineage,
-                                    .permit = &run->permit,
-                                    .audit = &run->audit};
-    if (request->from && request->wishes.arguments.count)
+    run->lineage = arena_printf(run->arena, "%.*s", (int)strlen(run->folder.id),
+                                request->from ? request->from : run->folder.id);
+    run->checkpoints.folder = run->folder.path;
+    randombytes_buf(&run->checkpoints.secret, sizeof run->checkpoints.secret);
+    if (request->from && request->flags.arguments.count)
         return error_set(err, ERROR_USAGE, "a checkpoint's application has its arguments already");
-    return narrow(run->arena, &run->verified.image.plan, &run->policy, &request->wishes,
-                  &run->permit, err) &&
-           jail_survey(request->wishes.emulate, &facts, err) &&
-           host_load(run->arena, &run->host, err) && admit(run, err) && record_start(run, err) &&
-           record_bindings(run, err) && network_start(run->arena, &run->network, err) &&
-           describe_run(run, err) && launch(run, &facts, err);
+    return permit_narrow(run->arena, &run->verified.image.plan, &run->policy, &request->flags,
+                         &run->permit, err) &&
+           run_await(run, examine_host, NULL, err) && admit(run, err) && record_start(run, err) &&
+           record_bindings(run, err) && launch(run, err);
 }

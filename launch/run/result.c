@@ -1,6 +1,5 @@
 /* The result of a run as JSON, with what the host measured apart from what the guest reported. */
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -49,34 +48,25 @@ bool result_open(struct run *run, struct error *err)
            error_wrap(err, "--result");
 }
 
-struct strings result_ceilings_reached(const struct run *run)
+struct strings result_ceilings_reached(struct arena *arena, const struct run *run)
 {
     struct strings names = {0};
 
     if (run->usage.cpus_reached)
-        *list_push(run->arena, &names) = "cpus";
+        *list_push(arena, &names) = "cpus";
     if (run->usage.memory_reached)
-        *list_push(run->arena, &names) = "memory";
-    if (run->monitor.disk_usage.is_limit_reached)
-        *list_push(run->arena, &names) = "io";
+        *list_push(arena, &names) = "memory";
+    if (run->disk_usage.is_limit_reached)
+        *list_push(arena, &names) = "io";
     if (run->ending.limit)
-        *list_push(run->arena, &names) = run->ending.limit;
+        *list_push(arena, &names) = run->ending.limit;
     strings_sort_unique(&names);
     return names;
 }
 
-bool result_guest_lacked_memory(const struct run *run)
-{
-    static const char sign[] = "Out of memory";
-    const struct buffer *console = &run->monitor.console;
-
-    return memmem(buffer_text(console), console->size, sign, strlen(sign)) != NULL;
-}
-
 bool result_guest_filled_scratch(const struct run *run)
 {
-    return run->session.phase == PHASE_ENDED &&
-           run->session.report.exit.scratch_used >= run->permit.limits.scratch;
+    return run->worker.has_exit && run->worker.exit.scratch_used >= run->permit.limits.scratch;
 }
 
 void result_put_limits(struct json_writer *json, const char *key, const struct limits *limits)
@@ -93,10 +83,10 @@ void result_put_limits(struct json_writer *json, const char *key, const struct l
 
 void result_put_ending(struct json_writer *json, const struct run *run)
 {
-    const struct image *image = &run->verified.image;
     const struct ending *ending = &run->ending;
 
-    json_put_text(json, "image", image->layout.path ? digest_text(&image->digest).s : NULL);
+    json_put_text(json, "image",
+                  run->has_digest ? digest_text(&run->verified.image.digest).s : NULL);
     json_put_bool(json, "warm", run->is_warm);
     json_put_text(json, "ending", ending_names[ending->kind]);
     json_put_number(json, "status", (uint64_t)ending->status);
@@ -111,8 +101,9 @@ static void put_span(struct json_writer *json, const char *key, uint64_t from, u
 
 static void put_measured(struct json_writer *json, const struct run *run)
 {
-    const struct stream *streams = run->session.streams;
-    struct strings reached = result_ceilings_reached(run);
+    AUTO_ARENA struct arena arena = {0};
+    const struct worker_summary *summary = &run->worker.summary;
+    struct strings reached = result_ceilings_reached(&arena, run);
 
     json_begin_object(json, "measured_by_host");
     json_put_strings(json, "ceilings_reached", &reached);
@@ -122,28 +113,28 @@ static void put_measured(struct json_writer *json, const struct run *run)
     json_put_number(json, "cpu_ms", run->usage.cpu_ms);
     json_put_number(json, "throttled_ms", run->usage.throttled_ms);
     json_put_number(json, "memory_peak_bytes", run->usage.memory_peak_bytes);
-    json_put_number(json, "stdin_bytes", streams[WIRE_STDIN].total);
-    json_put_number(json, "stdout_bytes", streams[WIRE_STDOUT].total);
-    json_put_number(json, "stderr_bytes", streams[WIRE_STDERR].total);
-    json_put_number(json, "disk_bytes", run->monitor.disk_usage.bytes);
-    json_put_number(json, "disk_operations", run->monitor.disk_usage.operations);
-    json_put_number(json, "output_entries", run->data.outputs.written_entries);
-    json_put_number(json, "output_bytes", run->data.outputs.written_bytes);
+    json_put_number(json, "stdin_bytes", summary->stream_bytes[WIRE_STDIN]);
+    json_put_number(json, "stdout_bytes", summary->stream_bytes[WIRE_STDOUT]);
+    json_put_number(json, "stderr_bytes", summary->stream_bytes[WIRE_STDERR]);
+    json_put_number(json, "disk_bytes", run->disk_usage.counts.bytes);
+    json_put_number(json, "disk_operations", run->disk_usage.counts.operations);
+    json_put_number(json, "output_entries", summary->outputs.written_entries);
+    json_put_number(json, "output_bytes", summary->outputs.written_bytes);
     json_end_object(json);
 }
 
 static void put_reported(struct json_writer *json, const struct run *run)
 {
-    const struct wire_exit *exit = &run->session.report.exit;
+    const struct wire_exit *exit = &run->worker.exit;
 
-    if (run->session.phase != PHASE_ENDED || exit->kind > WIRE_EXIT_SIGNAL) {
+    if (!run->worker.has_exit || exit->kind > WIRE_EXIT_SIGNAL) {
         json_put_raw(json, "reported_by_guest", "null");
         return;
     }
     json_begin_object(json, "reported_by_guest");
     json_put_number(json, exit->kind == WIRE_EXIT_SIGNAL ? "signal" : "exit_status", exit->code);
     json_put_number(json, "memory_peak_bytes", exit->memory_peak);
-    json_put_bool(json, "out_of_memory", result_guest_lacked_memory(run));
+    json_put_bool(json, "out_of_memory", run->worker.summary.lacked_memory);
     json_put_number(json, "scratch_used_bytes", exit->scratch_used);
     json_put_bool(json, "scratch_full", result_guest_filled_scratch(run));
     json_end_object(json);
@@ -156,7 +147,7 @@ static void put_result(struct json_writer *json, const struct run *run)
     json_put_text(json, "run", run->folder.id);
     json_put_text(json, "name", run->folder.name);
     result_put_ending(json, run);
-    json_put_text(json, "accelerator", run->request->wishes.emulate ? "emulation" : "kvm");
+    json_put_text(json, "accelerator", run->request->flags.emulate ? "emulation" : "kvm");
     if (run->permit.plan)
         result_put_limits(json, "limits", &run->permit.limits);
     else
@@ -180,7 +171,14 @@ static bool write_stream(const char *path, const struct buffer *text, struct err
     return fd >= 0 ? fd_write(fd, text->data, text->size, err) : error_system(err, "can't open");
 }
 
-bool result_write(struct run *run, struct error *err)
+/* Writing to a pipe, a terminal or a socket, and even opening one, can wait for ever. */
+static bool may_block(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+bool result_write(struct run *run, struct buffer *unsent, struct error *err)
 {
     AUTO_BUFFER struct buffer text = {0};
     const char *path = run->request->result;
@@ -192,7 +190,17 @@ bool result_write(struct run *run, struct error *err)
     if (run->result.temporary_path && run->result.fd >= 0)
         is_written = fd_write(run->result.fd, text.data, text.size, err) &&
                      draft_commit(&run->result, path, DRAFT_REPLACE, err);
+    else if (may_block(path))
+        buffer_append(unsent, text.data, text.size);
     else if (is_stream(path) && !folder_exists(path))
         is_written = write_stream(path, &text, err);
     return is_written || error_wrap(err, "--result %s", text_printable(path).s);
+}
+
+bool result_send(const struct run *run, const struct buffer *unsent, struct error *err)
+{
+    const char *path = run->request->result;
+
+    return unsent->size == 0 || write_stream(path, unsent, err) ||
+           error_wrap(err, "--result %s", text_printable(path).s);
 }

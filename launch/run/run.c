@@ -1,50 +1,62 @@
-/* One run, from its flags to its result, and the order in which its parts are let go. */
+/* One run, from its flags to its result. */
 #include "launch/run/run.h"
-
-#include <signal.h>
 
 #include "base/clock.h"
 
-/* The monitor goes first, and the folder, which owns its cgroups, last. */
-static void release(struct run *run)
+static struct run begin(struct arena *arena, const struct run_request *request)
 {
-    monitor_close(&run->monitor);
-    network_stop(&run->network);
-    session_free(&run->session);
-    wire_free(&run->setup);
-    data_close(&run->data);
-    verified_image_close(&run->verified);
-    fd_close(&run->state_fd);
-    fd_close(&run->control_fd);
-    fd_close(&run->signal_fd);
-    draft_discard(&run->result);
-    audit_close(&run->audit);
-    ceilings_release(&run->ceilings);
-    run_folder_remove(&run->folder);
-}
-
-int run_image(struct arena *arena, const struct run_request *request)
-{
-    struct run run = {
+    return (struct run){
         .arena = arena,
         .request = request,
         .marks[MARK_BEGUN] = clock_microseconds(),
         .verified = VERIFIED_IMAGE_INIT,
-        .monitor = MONITOR_INIT,
-        .state_fd = -1,
-        .control_fd = -1,
+        .monitor = MONITOR_INIT(&monitor_qemu),
+        .worker.fd = -1,
+        .gate = GATE_CLIENT_INIT,
+        .control.listener = -1,
+        .deadlines = {LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE},
         .signal_fd = -1,
+        .task_fd = -1,
     };
+}
+
+/* The conclusion has let go of all that another process could be waiting for. */
+static void release(struct run *run)
+{
+    monitor_close(&run->monitor);
+    host_close(&run->host);
+    verified_image_close(&run->verified);
+    fd_close(&run->signal_fd);
+    sodium_memzero(&run->checkpoints, sizeof run->checkpoints);
+}
+
+int run_image(struct arena *arena, const struct run_request *request)
+{
+    struct run run = begin(arena, request);
     struct error err = {0};
 
-    signal(SIGPIPE, SIG_IGN);
-    randombytes_buf(&run.secret, sizeof run.secret);
     if (run_prepare(&run, &err))
         run_serve(&run);
     else
-        run.ending = (struct ending){ENDING_REFUSED, RUN_STATUS_FAILED, NULL, err};
-    jail_end(&run.monitor.jailed);
-    run_conclude(&run);
+        run_end(&run, (struct ending){ENDING_REFUSED, RUN_STATUS_FAILED, NULL, err});
+
+    int status = run_conclude(&run);
     release(&run);
-    return run.ending.status;
+    return status;
+}
+
+int run_refuse(struct arena *arena, const struct run_request *request, const struct digest *image,
+               const struct error *why)
+{
+    struct run run = begin(arena, request);
+    struct error err;
+
+    run.ending = (struct ending){ENDING_REFUSED, RUN_STATUS_FAILED, NULL, *why};
+    run.has_digest = image != NULL;
+    if (image)
+        run.verified.image.digest = *image;
+    if (!result_open(&run, &err) || !run_folder_create(arena, request->name, &run.folder, &err) ||
+        !audit_open(run.folder.label, run.folder.name, &run.audit, &err))
+        error_print(&err);
+    return run_conclude(&run);
 }

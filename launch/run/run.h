@@ -1,17 +1,27 @@
 /*
- * One run, from its flags to its result:
+ * The supervisor of one run, from its flags to its result:
  *
- *     run_prepare()    verifies, narrows, admits, records, and starts the jailed monitor
- *     run_serve()      passes bytes and signals until the run has an ending
- *     run_conclude()   measures, closes the record, and writes the result
+ *     run_prepare()    verifies, narrows, admits, records, and starts the gate, worker and monitor
+ *     run_serve()      starts the application, and makes checkpoints, until the run has an ending
+ *     run_conclude()   ends those processes, closes the record, and writes the result
+ *
+ * That is straight-line code, which never waits by itself. It gives slow work to a thread with
+ * run_await(), and waits for other processes with run_wait_for(). Both take turns of the one loop
+ * meanwhile, which keeps the deadlines and serves signals, `stop`, `revoke`, the worker and the
+ * gate.
  */
 #pragma once
 
+#include <time.h>
+
 #include "launch/audit/audit.h"
-#include "launch/data/data.h"
+#include "launch/confine/ceilings.h"
+#include "launch/disks/volume_swap.h"
+#include "launch/grants/gate_client.h"
 #include "launch/monitor/monitor.h"
-#include "launch/network/network.h"
-#include "launch/run/stdio.h"
+#include "launch/run/control.h"
+#include "launch/run/terminal.h"
+#include "launch/snapshot/checkpoint.h"
 
 /* The statuses that are not the application's own. */
 enum {
@@ -22,11 +32,17 @@ enum {
     RUN_STATUS_SIGNAL = 128, /* plus its number */
 };
 
+/* A boot takes under a second. This leaves room for a sliver of a CPU on a crowded host. */
+#define RUN_BOOT_MS 60000
+
+/* What to do about a fault that lies in an image's own init. */
+#define RUN_OLD_INIT_HELP "its init is an old one: run `hutch lock --update`, and build it again"
+
 struct run_request {
     const char *image;
     const char *digest, *name, *result, *from; /* each may be NULL */
     struct strings notes;                      /* for the record */
-    struct wishes wishes;
+    struct launch_flags flags;
     bool wants_terminal, overwrite, is_cold;
 };
 
@@ -54,9 +70,35 @@ struct ending {
 /* The moments between the parts of a run, which the result reports. */
 enum mark { MARK_BEGUN, MARK_VERIFIED, MARK_LAUNCHED, MARK_READY, MARK_ENDED, MARK_COUNT };
 
+enum run_stage {
+    STAGE_VERIFYING,
+    STAGE_ADMITTED, /* its grants are on record, and can be revoked */
+    STAGE_BOOTING,
+    STAGE_READY, /* the guest waits for its application to be started */
+    STAGE_RUNNING,
+};
+
+/* What the supervisor has heard from the worker. */
+struct worker_client {
+    struct jailed jailed;
+    int fd; /* -1 before its start, and once it has said all */
+    bool is_confined, is_held, has_exit, has_summary;
+    struct guest_state guest;
+    uint32_t losses; /* that the last hold may cause */
+    struct wire_exit exit;
+    struct worker_summary summary;
+};
+
+/* When each of these ends the run; LIMIT_NONE for never. */
+struct deadlines {
+    uint64_t time, stop;   /* by clock_milliseconds() */
+    uint64_t boot, closed; /* by `awake_ms` */
+};
+
 struct run {
-    struct arena *arena;
+    struct arena *arena; /* a task's, while there is one */
     const struct run_request *request;
+    enum run_stage stage;
     uint64_t marks[MARK_COUNT]; /* clock_microseconds(), or 0 if the run never got there */
 
     struct run_folder folder;
@@ -64,64 +106,178 @@ struct run {
     struct draft result;
     struct policy policy;
     struct verified_image verified;
+    bool has_digest;
     struct permit permit; /* its plan is NULL until the run was narrowed */
     struct host host;
+    struct jail_facts facts;
+    struct cgroup own_cgroup;
     struct ceilings ceilings;
-    struct network network;
-    struct data data;
-    struct jail_plan jail;
+    struct disks disks;
+    struct disk_usage disk_usage;
     struct monitor_plan monitor_plan;
     struct monitor monitor;
-    bool is_warm;           /* it began from the snapshot of a booted guest */
-    const char *checkpoint; /* the id of the one in hand */
-    int state_fd;           /* a snapshot's state, between its loading and its restoring */
-    struct digest secret;   /* part of the key of the checkpoints that end with the run */
+    struct worker_client worker;
+    struct gate_client gate;
 
-    struct wire setup; /* the frames that describe the run, held until the guest is ready */
-    struct session session;
-    struct stdio stdio;
-    int control_fd, signal_fd;
+    bool is_warm;        /* it began from the snapshot of a booted guest */
+    const char *lineage; /* the id of the run whose guest booted, whose CA it trusts */
+    struct checkpoint_owner checkpoints;
+    enum wire_reset_kind first_reset; /* for a guest that is resumed */
+    uint32_t losses;                  /* that its checkpoints may have caused */
+
+    /* The loop's. */
+    struct control control;
+    struct deadlines deadlines;
+    uint64_t awake_ms;  /* a clock that all but stands while the supervisor is suspended */
+    uint64_t turned_at; /* when that was last moved on */
+    int signal_fd, task_fd;
+    timer_t alarm;
+    struct terminal terminal;
+    bool is_suspended, is_rolling_back, awaits_monitors_end;
+    bool was_interrupted; /* by Ctrl-C */
+    bool has_left_task;   /* which still runs, so what it uses must stay as it is */
 
     struct ending ending;
-    struct usage usage;
+    struct ending cut; /* why nothing is waited for any more; its kind is ENDING_NONE until then */
+    struct ceilings_usage usage;
 };
+
+/* run.c */
 
 /* Does all of it, and returns the status to exit with. */
 int run_image(struct arena *arena, const struct run_request *request);
 
+/* For a run that is refused before that: leaves a log and a result. IMAGE may be NULL. */
+int run_refuse(struct arena *arena, const struct run_request *request, const struct digest *image,
+               const struct error *why);
+
+/* prepare.c, serve.c and conclude.c */
+
 MUST_USE bool run_prepare(struct run *run, struct error *err);
 void run_serve(struct run *run);
-void run_conclude(struct run *run);
+int run_conclude(struct run *run);
 
-/* Starts a monitor, in place of any earlier one, and restores the state that was loaded, if any. */
-MUST_USE bool run_launch(struct run *run, enum machine_start start, struct error *err);
+/* loop.c */
 
-/* The members that describe a binding in the record and to a snapshot's chore. */
-void run_put_binding(struct json_writer *json, const struct binding *binding);
+MUST_USE bool run_open_loop(struct run *run, struct error *err);
 
-/* Has CHORE save the guest, which then goes on. */
-MUST_USE bool snapshot_save(struct run *run, const char *chore, struct error *err);
+/* Serves whatever has happened, after waiting for that for MILLISECONDS at most, or -1. */
+void run_take_turn(struct run *run, int milliseconds);
 
-/* These check all of a snapshot, and keep its state. A warm one also gives the low memory. */
-MUST_USE bool snapshot_load(struct run *run, const char *chore, struct error *err);
-MUST_USE bool snapshot_load_warm(struct run *run, struct error *err);
+/* Takes turns until IS_MET, or for that long. Returns whether it is met. */
+bool run_wait_for(struct run *run, bool (*is_met)(const struct run *run), uint64_t milliseconds);
 
-/* Gives that state to a monitor that waits for it. Returns once the guest runs. */
-MUST_USE bool snapshot_restore(struct run *run, struct error *err);
+/*
+ * Does WORK in a thread, and takes turns until it returns. WORK may use the arena, and change
+ * nothing that the loop or the conclusion reads. If the run is cut short meanwhile, this concludes
+ * it and ends the process: all that a task writes is as safe against that as against a kill.
+ */
+typedef bool run_task(struct run *run, void *context, struct error *err);
+MUST_USE bool run_await(struct run *run, run_task *work, void *context, struct error *err);
+
+/* Ends the guest, whose output may yet be passed on. The first cause stands. */
+void run_end(struct run *run, struct ending ending);
+
+/* Ends the run now. */
+void run_cut_short(struct run *run, struct ending ending);
+void run_fail(struct run *run, const struct error *err);
+
+/* Makes a deadline that was just set hold even if the supervisor is suspended then. */
+void run_set_alarm(struct run *run);
+
+/* Lets a suspended run go on. */
+void run_wake(struct run *run);
+
+/* requests.c */
+
+/* Answers all requests but those for a checkpoint or a rollback. */
+void requests_serve(struct run *run);
+
+/* Takes the oldest of those out of the queue. */
+bool requests_take_snapshot(struct run *run, struct control_call *call_out);
+
+/* worker_client.c */
+
+/* FRAMES describe the run to its guest. FOLDERS has each bound output's, by grant, or -1. */
+MUST_USE bool worker_start(struct run *run, struct bytes frames, const int *folders,
+                           struct error *err);
+void worker_instruct(struct run *run, struct worker_instruction instruction);
+
+/* Gives it the wire and the console of the monitor. */
+void worker_attach(struct run *run, enum worker_verb verb, const struct guest_state *guest);
+
+/* Takes one message. */
+void worker_hear(struct run *run);
+
+/* data.c */
+
+/* A task: copies the inputs and takes the volumes. */
+MUST_USE bool data_open_disks(struct run *run, void *unused, struct error *err);
+
+/* Makes the outputs' folders, describes the run to its guest, and starts the worker with both. */
+MUST_USE bool data_start_worker(struct run *run, struct error *err);
+
+/* guest.c */
+
+/* A checkpoint or a warm snapshot, between its reading and its restoring. */
+struct loaded_guest {
+    int state;
+    struct guest_state guest;
+    bool keeps_input;
+    struct volume_swap swap; /* for a rollback */
+};
+
+#define LOADED_GUEST_INIT \
+    { \
+        .state = -1 \
+    }
+
+void loaded_guest_close(struct loaded_guest *loaded);
+#define AUTO_LOADED_GUEST CLEANUP(loaded_guest_close)
+
+/* The run as its next checkpoint's note would have it. */
+struct checkpoint_note guest_describe(struct arena *arena, const struct run *run);
+
+/* Reads all of the checkpoint ID, if it fits the run. Its volumes are compared unless it rolls
+ * back. */
+MUST_USE bool guest_load(struct run *run, const char *id, struct loaded_guest *loaded,
+                         struct error *err);
+
+/* Starts a monitor for it, in place of any earlier one. The guest then awaits WORKER_RESET. */
+MUST_USE bool guest_restore(struct run *run, struct loaded_guest *loaded, struct error *err);
+
+/* Starts a guest from its warm snapshot, or else boots one. */
+MUST_USE bool guest_start(struct run *run, struct error *err);
+
+/* Kills the monitor, and waits until its memory has been freed. */
+void guest_end(struct run *run);
+
+/* snapshots.c */
+
+void snapshots_save_warm(struct run *run);
+
+/* Makes the checkpoint or the rollback that CALL asks for, and answers it. */
+void snapshots_serve(struct run *run, struct control_call *call);
+
+/* What WORKER_MAY_LOSE_OUTPUT and the like mean to the user; NULL for none. */
+const char *snapshots_explain_losses(uint32_t losses);
+
+/* result.c */
 
 /* Finds out before the run whether its result can be written. */
 MUST_USE bool result_open(struct run *run, struct error *err);
-MUST_USE bool result_write(struct run *run, struct error *err);
+
+/* A result for a pipe or the like is left in UNSENT, to be sent once the run holds nothing. */
+MUST_USE bool result_write(struct run *run, struct buffer *unsent, struct error *err);
+MUST_USE bool result_send(const struct run *run, const struct buffer *unsent, struct error *err);
 
 /* The members that the result shares with the record's last event. */
 void result_put_ending(struct json_writer *json, const struct run *run);
 
 /* The ceilings that the host saw reached. */
-struct strings result_ceilings_reached(const struct run *run);
+struct strings result_ceilings_reached(struct arena *arena, const struct run *run);
 
 /* Writes the object KEY, with each limit under its name in JSON. */
 void result_put_limits(struct json_writer *json, const char *key, const struct limits *limits);
 
-/* The guest's word, from its console, that its kernel killed something for lack of memory. */
-bool result_guest_lacked_memory(const struct run *run);
 bool result_guest_filled_scratch(const struct run *run);

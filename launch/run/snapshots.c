@@ -1,91 +1,194 @@
-/*
- * The launcher's share of snapshots. It describes the run and hands over a descriptor; hutch-host
- * does the rest, so the launcher never holds a snapshot's key or reads one of its bytes.
- */
-#include <sys/mman.h>
+/* Saves a run's guest, and rolls it back. */
+#include <signal.h>
 
-#include "launch/chore.h"
+#include "base/message.h"
+#include "base/text.h"
 #include "launch/run/run.h"
-#include "verify/sealed.h"
+#include "launch/snapshot/save.h"
+#include "launch/snapshot/warm.h"
 
-/* launch/snapshot/order.c reads this. */
-static bool order(const struct run *run, const char *chore, int out, struct error *err)
+/* Init answers at once, unless its guest is thrashing or hostile. */
+#define HOLD_MS 10000
+
+/* A task. */
+static bool resume_guest(struct run *run, void *unused, struct error *err)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    struct json_writer json = {.out = &text};
-
-    json_begin_object(&json, NULL);
-    json_put_digest(&json, "image", &run->verified.image.digest);
-    json_put_text(&json, "path", run->request->image);
-    json_put_text(&json, "checkpoint", run->checkpoint);
-    json_put_text(&json, "lineage", run->network.lineage);
-    json_put_text(&json, "from", run->request->from);
-    json_put_text(&json, "folder", run->folder.path);
-    json_put_text(&json, "band", run->permit.band ? run->permit.band->name : NULL);
-    json_put_bool(&json, "terminal", run->request->wants_terminal);
-    json_put_bool(&json, "emulate", run->request->wishes.emulate);
-    json_put_bool(&json, "warm", run->monitor_plan.machine.start == MACHINE_IS_WARM);
-    json_put_digest(&json, "secret", &run->secret);
-    json_put_number(&json, "memory", (uint32_t)run->monitor.memory_fd);
-    json_put_number(&json, "state", (uint32_t)run->state_fd);
-    result_put_limits(&json, "limits", &run->permit.limits);
-    host_put_files(&json, &run->host);
-    json_begin_array(&json, "bindings");
-    LIST_EACH (binding, &run->permit.bindings) {
-        json_begin_object(&json, NULL);
-        run_put_binding(&json, binding);
-        json_end_object(&json);
-    }
-    json_end_array(&json);
-    json_begin_array(&json, "disks");
-    for (size_t i = 0; i < run->data.disks.count; i++)
-        json_put_number(&json, NULL, (uint64_t)run->data.disks.items[i].fd);
-    json_end_array(&json);
-    json_end_object(&json);
-    return chore_feed(chore, buffer_bytes(&text), out, err);
+    (void)unused;
+    return run->monitor.kind->resume(&run->monitor.control, err);
 }
 
-bool snapshot_save(struct run *run, const char *chore, struct error *err)
+/* Whatever became of the saving. A guest that stays paused would only wait for its time limit. */
+static void let_guest_go_on(struct run *run)
 {
-    struct error ignored;
-    bool is_saved = order(run, chore, run->monitor.qmp.fd, err);
+    struct error err;
 
-    if (!is_saved && !order(run, "recover", run->monitor.qmp.fd, &ignored))
-        jail_end(&run->monitor.jailed);
+    if (!run_await(run, resume_guest, NULL, &err) && !error_wrap(&err, "the guest can't go on"))
+        run_end(run, (struct ending){ENDING_HOST_FAILURE, RUN_STATUS_FAILED, NULL, err});
+}
+
+/* A task. */
+static bool write_warm(struct run *run, void *guest, struct error *err)
+{
+    return warm_save(&run->verified.image.digest, &run->monitor_plan.machine, &run->monitor, guest,
+                     err);
+}
+
+void snapshots_save_warm(struct run *run)
+{
+    struct guest_state guest = run->worker.guest;
+    struct error err;
+
+    if (!run_await(run, write_warm, &guest, &err) && run->ending.kind == ENDING_NONE)
+        message_warning("the next run will boot too: can't save a snapshot: %s", err.message);
+    let_guest_go_on(run);
+}
+
+static bool is_held_or_over(const struct run *run)
+{
+    return run->worker.is_held || run->ending.kind != ENDING_NONE;
+}
+
+static bool hold_worker(struct run *run, enum worker_verb verb, struct error *err)
+{
+    run->worker.is_held = false;
+    worker_instruct(run, (struct worker_instruction){.verb = verb});
+    return (run_wait_for(run, is_held_or_over, HOLD_MS) && run->ending.kind == ENDING_NONE) ||
+           error_set(err, ERROR_FAILED, "the guest has ended, or does not answer");
+}
+
+struct checkpoint_saving {
+    const char *id;
+    bool is_kept;
+    struct checkpoint_note note;
+};
+
+/* A task. */
+static bool write_checkpoint(struct run *run, void *context, struct error *err)
+{
+    const struct checkpoint_saving *saving = context;
+
+    return run->monitor.kind->pause(&run->monitor.control, err) &&
+           checkpoint_save(saving->id, saving->is_kept ? NULL : &run->checkpoints, &saving->note,
+                           &run->monitor, &run->monitor_plan.machine, err);
+}
+
+static bool is_still_wanted(const struct run *run, const struct control_call *call,
+                            struct error *err)
+{
+    if (run->ending.kind != ENDING_NONE)
+        return error_set(err, ERROR_FAILED, "the run has ended");
+    return !control_caller_is_gone(call) || error_set(err, ERROR_FAILED, "its caller has gone");
+}
+
+/* The caller may resume at once, while a slow reader still takes the last of this run's output. */
+static void make_way(struct run *run)
+{
+    run_end(run, (struct ending){ENDING_STOPPED, .status = RUN_STATUS_SIGNAL + SIGKILL});
+    guest_end(run);
+    LIST_EACH (disk, &run->disks)
+        fd_close(&disk->fd);
+    ceilings_release(&run->ceilings);
+}
+
+static bool make_checkpoint(struct run *run, const char *id, const struct control_call *call,
+                            struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    bool stops = text_equal(call->verb, "checkpoint-stop");
+    bool is_saved = false;
+
+    if (hold_worker(run, WORKER_FREEZE, err)) {
+        struct checkpoint_saving saving = {id, !text_equal(call->verb, "checkpoint"),
+                                           guest_describe(&arena, run)};
+
+        saving.note.ended_its_run = stops;
+        is_saved = run_await(run, write_checkpoint, &saving, err);
+        if (is_saved && control_caller_is_gone(call)) {
+            checkpoint_remove(id, saving.is_kept ? NULL : &run->checkpoints);
+            is_saved = error_set(err, ERROR_FAILED, "its caller has gone");
+        }
+        if (!is_saved || !stops)
+            run->worker.losses &= ~(uint32_t)WORKER_MAY_LOSE_INPUT;
+        run->losses |= run->worker.losses;
+        if (is_saved && stops)
+            make_way(run);
+        else
+            let_guest_go_on(run);
+    }
+    if (run->ending.kind == ENDING_NONE)
+        worker_instruct(run,
+                        (struct worker_instruction){WORKER_RESET, .number = WIRE_RESET_GOES_ON});
     return is_saved;
 }
 
-bool snapshot_load(struct run *run, const char *chore, struct error *err)
+/* A task. */
+static bool swap_volumes(struct run *run, void *swap, struct error *err)
 {
-    fd_close(&run->state_fd);
-    run->state_fd = memfd_create("state", MFD_CLOEXEC);
-    return order(run, chore, run->state_fd, err);
+    return volume_swap_commit(swap, &run->disks, err);
 }
 
-/* The chore finds FD in its order: it is the monitor's `memory_fd`. */
-static bool judge_memory(void *run, int fd, bool is_new, struct error *err)
+/* The guest waits, and is only replaced once all of the checkpoint has been checked. */
+static bool roll_back(struct run *run, const struct control_call *call, struct error *err)
 {
-    (void)fd;
-    return snapshot_load(run, is_new ? "warm-load" : "warm-share", err);
+    AUTO_LOADED_GUEST struct loaded_guest loaded = LOADED_GUEST_INIT;
+
+    run->is_rolling_back = hold_worker(run, WORKER_HOLD, err);
+    if (run->is_rolling_back)
+        jail_signal(&run->monitor.jailed, SIGSTOP);
+
+    bool is_swapped = run->is_rolling_back && guest_load(run, call->argument, &loaded, err) &&
+                      is_still_wanted(run, call, err) &&
+                      run_await(run, swap_volumes, &loaded.swap, err);
+    if (!is_swapped && !loaded.swap.is_decided) {
+        run->is_rolling_back = false;
+        jail_signal(&run->monitor.jailed, SIGCONT);
+        worker_instruct(run, (struct worker_instruction){.verb = WORKER_RELEASE});
+        return false;
+    }
+    if (!is_swapped || !guest_restore(run, &loaded, err)) {
+        error_record_help(err, "any volumes are as the checkpoint has them");
+        run_end(run, (struct ending){ENDING_HOST_FAILURE, RUN_STATUS_FAILED, NULL, *err});
+        return false;
+    }
+    gate_client_attach(&run->gate, take_fd(&run->monitor.link_fd));
+    worker_instruct(run,
+                    (struct worker_instruction){WORKER_RESET, .number = WIRE_RESET_ROLLED_BACK});
+    return true;
 }
 
-/* The name only helps to find the right offer: it tells most shapes of machine apart. */
-bool snapshot_load_warm(struct run *run, struct error *err)
+void snapshots_serve(struct run *run, struct control_call *call)
 {
-    const struct limits *limits = &run->permit.limits;
-    const char *name = arena_printf(
-        run->arena, "warm-%s-%lu-%lu-%lu-%zu-%d", digest_hex(&run->verified.image.digest).s,
-        (limits->millicpus + 999) / 1000, limits->memory, limits->scratch, run->data.disks.count,
-        run->data.disks.items[0].is_writable);
+    AUTO_ARENA struct arena arena = {0};
+    bool is_rollback = text_equal(call->verb, "rollback");
+    const char *id = is_rollback
+                         ? call->argument
+                         : arena_printf(&arena, "%s-%08x", run->lineage, randombytes_random());
+    struct error err;
+    struct error ignored;
 
-    return sealed_obtain(run->folder.path, name, judge_memory, run, &run->monitor.memory_fd, err) &&
-           ceilings_admit_copy(&run->policy, &run->ceilings, run->monitor.memory_fd, err);
+    json_put_text(audit_begin(&run->audit, call->verb), "id", id);
+    if (!audit_commit(&run->audit, &err)) {
+        control_refuse(call, &err);
+    } else if (is_rollback ? roll_back(run, call, &err) : make_checkpoint(run, id, call, &err)) {
+        control_answer(call, is_rollback ? NULL : id,
+                       is_rollback ? NULL : snapshots_explain_losses(run->worker.losses));
+    } else {
+        json_put_text(audit_begin(&run->audit, "not-done"), "cause", err.message);
+        control_refuse(call, audit_commit(&run->audit, &ignored) ? &err : &ignored);
+    }
 }
 
-bool snapshot_restore(struct run *run, struct error *err)
+const char *snapshots_explain_losses(uint32_t losses)
 {
-    bool is_restored = order(run, "restore", run->monitor.qmp.fd, err);
+    static const char *const texts[] = {
+        [WORKER_MAY_LOSE_OUTPUT] =
+            "a checkpoint may have cut a write of the application's short; " RUN_OLD_INIT_HELP,
+        [WORKER_MAY_LOSE_INPUT] =
+            "`resume` will drop the stdin that the application has not read; " RUN_OLD_INIT_HELP,
+        [WORKER_MAY_LOSE_OUTPUT | WORKER_MAY_LOSE_INPUT] =
+            "a checkpoint may have cut a write of the application's short, and `resume` will drop "
+            "the stdin that it has not read; " RUN_OLD_INIT_HELP,
+    };
 
-    fd_close(&run->state_fd);
-    return is_restored;
+    return texts[losses % COUNT_OF(texts)];
 }

@@ -21,6 +21,27 @@ const struct command_option run_options[] = {
     {0},
 };
 
+struct run_request run_request_of(const struct invocation *call)
+{
+    return (struct run_request){
+        .image = call->operands.items[0],
+        .digest = option_value(call, "digest"),
+        .name = option_value(call, "name"),
+        .result = option_value(call, "result"),
+        .from = option_value(call, "from"),
+        .notes = option_values(call, "note"),
+        .flags = {.limits = option_values(call, "limit"),
+                  .binds = option_values(call, "bind"),
+                  .without = option_values(call, "without"),
+                  .band = option_value(call, "band"),
+                  .arguments = call->trailing,
+                  .emulate = option_given(call, "emulate")},
+        .wants_terminal = option_given(call, "tty"),
+        .overwrite = option_given(call, "overwrite"),
+        .is_cold = option_given(call, "cold"),
+    };
+}
+
 bool run_check_digest(const char *wanted, const struct digest *found, struct error *err)
 {
     return !wanted || text_equal(wanted, digest_text(found).s) ||

@@ -16,6 +16,9 @@
 
 extern const struct command_option run_options[];
 
+/* What the options of `run` or `resume` ask for. */
+struct run_request run_request_of(const struct invocation *call);
+
 /* Refuses an image other than the one that --digest names. WANTED is NULL if it names none. */
 MUST_USE bool run_check_digest(const char *wanted, const struct digest *found, struct error *err);
 

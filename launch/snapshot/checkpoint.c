@@ -1,9 +1,10 @@
-/* Where checkpoints lie, and opening one. */
+/* Where checkpoints lie, and start one. */
 #include "launch/snapshot/checkpoint.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/folder.h"
@@ -36,55 +37,62 @@ bool checkpoint_list(struct arena *arena, const char *folder, const char *run,
 
 void checkpoint_close(struct checkpoint *checkpoint)
 {
-    vault_close(&checkpoint->vault);
+    snapshot_close(&checkpoint->file);
     fd_close(&checkpoint->fd);
 }
 
-bool checkpoint_key(const char *id, struct vault_key *key_out, struct error *err)
+bool checkpoint_key(const char *id, const struct checkpoint_owner *owner,
+                    struct snapshot_key *key_out, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    return vault_key_for(arena_printf(&arena, "checkpoint %s", id), key_out, err);
+
+    return snapshot_key_for(
+        owner ? arena_printf(&arena, "checkpoint %s %s", id, digest_hex(&owner->secret).s)
+              : arena_printf(&arena, "checkpoint %s", id),
+        key_out, err);
 }
 
-bool checkpoint_key_in_run(const struct order *run, const char *id, struct vault_key *key_out,
-                           struct error *err)
-{
-    AUTO_ARENA struct arena arena = {0};
-    return checkpoint_key(arena_printf(&arena, "%s %s", id, digest_hex(&run->secret).s), key_out,
-                          err);
-}
-
-static bool locate(struct arena *arena, const char *id, const struct order *run,
-                   const char **path_out, struct vault_key *key_out, struct error *err)
+static bool locate(struct arena *arena, const char *id, const struct checkpoint_owner *owner,
+                   const char **path_out, struct snapshot_key *key_out, struct error *err)
 {
     const char *name = arena_printf(arena, "%s" CHECKPOINT_SUFFIX, id);
-    const char *folder = run ? json_text(run->json, "folder") : NULL;
 
-    if (plan_name_is_valid(id) && folder && file_exists(*path_out = path_join(arena, folder, name)))
-        return checkpoint_key_in_run(run, id, key_out, err);
+    if (plan_name_is_valid(id) && owner &&
+        file_exists(*path_out = path_join(arena, owner->folder, name)))
+        return checkpoint_key(id, owner, key_out, err);
     if (!home_path(arena, HOME_STATE, path_join(arena, CHECKPOINT_FOLDER, name), path_out, err))
         return false;
     if (plan_name_is_valid(id) && file_exists(*path_out))
-        return checkpoint_key(id, key_out, err);
+        return checkpoint_key(id, NULL, key_out, err);
     error_set(err, ERROR_MISSING, "%s checkpoint \"%s\"",
-              run ? "this run has no" : "there is no kept", text_printable(id).s);
+              owner ? "this run has no" : "there is no kept", text_printable(id).s);
     return error_help(err, "see `hutch checkpoint --list`");
 }
 
-bool checkpoint_open(struct arena *arena, const char *id, const struct order *run,
+bool checkpoint_open(struct arena *arena, const char *id, const struct checkpoint_owner *owner,
                      struct checkpoint *checkpoint, struct error *err)
 {
-    AUTO_VAULT_KEY struct vault_key key;
-    struct vault_piece note;
+    AUTO_SNAPSHOT_KEY struct snapshot_key key;
+    struct snapshot_piece note;
     const char *path = NULL;
     uint64_t size = 0;
 
-    if (!locate(arena, id, run, &path, &key, err))
+    if (!locate(arena, id, owner, &path, &key, err))
         return false;
     return (file_open(path, &checkpoint->fd, &size, err) &&
-            vault_open(&checkpoint->vault, checkpoint->fd, &key, err) &&
-            vault_next(&checkpoint->vault, &note, err) &&
-            json_parse(arena, note.content, &checkpoint->note, err) &&
-            json_need_object(checkpoint->note, "order", &checkpoint->order, err)) ||
+            snapshot_open(&checkpoint->file, checkpoint->fd, &key, err) &&
+            snapshot_next(&checkpoint->file, &note, err) &&
+            checkpoint_note_parse(arena, note.content, &checkpoint->note, err)) ||
            error_wrap(err, "the checkpoint %s", id);
+}
+
+void checkpoint_remove(const char *id, const struct checkpoint_owner *owner)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_SNAPSHOT_KEY struct snapshot_key key;
+    const char *path = NULL;
+    struct error ignored;
+
+    if (locate(&arena, id, owner, &path, &key, &ignored))
+        unlink(path);
 }

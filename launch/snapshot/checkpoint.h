@@ -1,9 +1,8 @@
-/* Where checkpoints lie, and opening one. A run's own are in its folder, and end with it. */
+/* Where checkpoints lie, and start one. A run's own are in its folder, and end with it. */
 #pragma once
 
-#include "base/json.h"
-#include "launch/snapshot/order.h"
-#include "launch/snapshot/vault.h"
+#include "launch/snapshot/file.h"
+#include "launch/snapshot/note.h"
 
 /* In the state folder, for those that are kept. */
 #define CHECKPOINT_FOLDER "checkpoints"
@@ -24,21 +23,31 @@ MUST_USE bool checkpoint_list(struct arena *arena, const char *folder, const cha
 /* Starts as CHECKPOINT_INIT. */
 struct checkpoint {
     int fd;
-    struct vault vault; /* just after the note */
-    const cJSON *note;
-    const cJSON *order; /* from the note: what the launcher said of its run */
+    struct snapshot_file file; /* just after the note */
+    struct checkpoint_note note;
 };
 
-#define CHECKPOINT_INIT {.fd = -1}
+#define CHECKPOINT_INIT \
+    { \
+        .fd = -1 \
+    }
 
 void checkpoint_close(struct checkpoint *checkpoint);
 #define AUTO_CHECKPOINT CLEANUP(checkpoint_close)
 
-/* For a kept one, and for one of RUN's own: nobody can read that once the launcher has gone. */
-MUST_USE bool checkpoint_key(const char *id, struct vault_key *key_out, struct error *err);
-MUST_USE bool checkpoint_key_in_run(const struct order *run, const char *id,
-                                    struct vault_key *key_out, struct error *err);
+/* A run, as the holder of the checkpoints that end with it. */
+struct checkpoint_owner {
+    const char *folder;
+    struct digest secret; /* only its supervisor's memory holds this part of their keys */
+};
 
-/* Looks among RUN's own, unless that is NULL, and then among the kept ones. */
-MUST_USE bool checkpoint_open(struct arena *arena, const char *id, const struct order *run,
-                              struct checkpoint *checkpoint, struct error *err);
+/* OWNER is NULL for one that is kept. */
+MUST_USE bool checkpoint_key(const char *id, const struct checkpoint_owner *owner,
+                             struct snapshot_key *key_out, struct error *err);
+
+/* Looks among OWNER's own, unless that is NULL, and then among the kept ones. */
+MUST_USE bool checkpoint_open(struct arena *arena, const char *id,
+                              const struct checkpoint_owner *owner, struct checkpoint *checkpoint,
+                              struct error *err);
+
+void checkpoint_remove(const char *id, const struct checkpoint_owner *owner);

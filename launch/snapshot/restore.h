@@ -1,15 +1,15 @@
-/* The chores that read a checkpoint. None changes anything before all of it is authenticated. */
+/* Reads the rest of an open checkpoint. Nothing may be used before all of it is authenticated. */
 #pragma once
 
-#include "base/error.h"
+#include "launch/disks/volume_swap.h"
+#include "launch/snapshot/checkpoint.h"
 
 /*
- * These take the path of a launcher's order, and write the machine's state as zstd frames. The
- * first also replaces the files of the run's volumes; the second demands that they are as they
- * were.
+ * Appends the machine's state to STATE, still packed. The volumes are written into SWAP; or, if
+ * that is NULL, those in DISKS must be as they were.
  */
-MUST_USE bool restore_for_rollback(char **arguments, struct error *err);
-MUST_USE bool restore_for_resume(char **arguments, struct error *err);
+MUST_USE bool checkpoint_read_guest(struct checkpoint *checkpoint, const struct disks *disks,
+                                    struct volume_swap *swap, int state, struct error *err);
 
-/* Takes the id of a kept checkpoint, and writes its input disk. */
-MUST_USE bool restore_inputs(char **arguments, struct error *err);
+/* Writes the input disk of a kept checkpoint to DISK, an empty file. */
+MUST_USE bool checkpoint_read_inputs(struct checkpoint *checkpoint, int disk, struct error *err);

@@ -1,10 +1,10 @@
-/* The chores that make a checkpoint. Each takes the path of a launcher's order. */
+/* Makes a checkpoint: whole or not at all, and within its quota. */
 #pragma once
 
-#include "base/error.h"
+#include "launch/monitor/monitor.h"
+#include "launch/snapshot/checkpoint.h"
 
-/* One that ends with its run; one that is kept; and one that is kept of a guest that stays paused.
- */
-MUST_USE bool save_for_run(char **arguments, struct error *err);
-MUST_USE bool save_to_keep(char **arguments, struct error *err);
-MUST_USE bool save_to_stop(char **arguments, struct error *err);
+/* The guest must be paused. OWNER is NULL for a checkpoint that is kept. */
+MUST_USE bool checkpoint_save(const char *id, const struct checkpoint_owner *owner,
+                              const struct checkpoint_note *note, struct monitor *monitor,
+                              const struct machine *machine, struct error *err);

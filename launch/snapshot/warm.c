@@ -5,33 +5,39 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/setting.h"
 #include "launch/snapshot/disk.h"
-#include "launch/snapshot/migration.h"
+#include "launch/snapshot/state.h"
 #include "verify/sealed.h"
 
 /* A snapshot takes a few MiB. Those that were used longest ago make room for a new one. */
 #define KEPT_MAX 64
-#define SNAPSHOT_SIZE_MAX (256 * MIB)
+#define WARM_SIZE_MAX (256 * MIB)
+
+/* Only the programs that wrote a snapshot have its key, so its note needs no version. */
+struct warm_note {
+    struct digest memory;
+    uint32_t wire_version, wire_features;
+};
 
 struct warm {
     struct arena arena;
-    struct order order;
-    const char *folder, *path;
-    struct vault_key key;
-    struct vault vault;
-    struct qmp qmp;
+    const char *folder, *name, *path;
+    struct snapshot_key key;
+    struct snapshot_file file;
+    struct warm_start *start;
 };
 
 static void warm_close(struct warm *warm)
 {
-    vault_key_wipe(&warm->key);
-    vault_close(&warm->vault);
-    buffer_free(&warm->qmp.received);
+    snapshot_key_wipe(&warm->key);
+    snapshot_close(&warm->file);
     arena_free(&warm->arena);
 }
 
@@ -40,108 +46,111 @@ static void warm_close(struct warm *warm)
  * boot of the host, whose processor may differ from the last. So a stale file fails to open, and
  * the next snapshot replaces it.
  */
-static bool locate(struct warm *warm, const char *order_path, struct error *err)
+static bool locate(struct warm *warm, const struct digest *image, const struct machine *machine,
+                   struct error *err)
 {
     struct arena *arena = &warm->arena;
-    struct hasher hasher = hasher_start();
-    struct bytes boot;
+    struct digest shape = state_shape(image, machine);
+    struct digest programs = host_digest_all(machine->host);
 
-    if (!order_read(arena, order_path, &warm->order, err) ||
-        !home_folder(arena, HOME_STATE, WARM_FOLDER, &warm->folder, err) ||
-        !file_read(arena, HOST_BOOT_ID, KIB, &boot, err))
+    if (!home_folder(arena, HOME_STATE, WARM_FOLDER, &warm->folder, err))
         return false;
-    hasher_add(&hasher, &warm->order.shape, sizeof warm->order.shape);
-    hasher_add(&hasher, boot.data, boot.size);
-
-    struct digest programs = order_hash_host(&warm->order, true);
-    hasher_add(&hasher, &programs, sizeof programs);
-
-    struct digest binding = hasher_finish(&hasher);
-    warm->path = path_join(arena, warm->folder, digest_hex(&warm->order.shape).s);
-    return vault_key_for(arena_printf(arena, "warm %s", digest_hex(&binding).s), &warm->key, err);
+    warm->name = arena_text(arena, digest_hex(&shape).s);
+    warm->path = path_join(arena, warm->folder, warm->name);
+    return snapshot_key_for(arena_printf(arena, "warm %s %s %s", warm->name,
+                                         digest_hex(&programs).s,
+                                         setting_read(arena, HOST_BOOT_ID)),
+                            &warm->key, err);
 }
 
-/* The machine's state goes to stdout, still packed. The low memory goes to MEMORY, unless it is -1.
- */
-static bool read_pieces(struct vault *vault, int memory, struct error *err)
+/* The low memory goes to MEMORY, unless that is -1. */
+static bool read_pieces(struct snapshot_file *file, int state, int memory, struct error *err)
 {
-    struct vault_piece piece = {0};
+    struct snapshot_piece piece = {0};
 
     do {
-        if (!vault_next_packed(vault, &piece, err) ||
-            (piece.part == VAULT_MACHINE &&
-             !fd_write(STDOUT_FILENO, piece.content.data, piece.content.size, err)) ||
-            (piece.part == VAULT_LOW_MEMORY && memory >= 0 &&
-             !(vault_unpack(vault, &piece, err) && disk_restore(memory, &piece, err))))
+        if (!snapshot_next_packed(file, &piece, err) ||
+            (piece.part == PART_MACHINE &&
+             !fd_write(state, piece.content.data, piece.content.size, err)) ||
+            (piece.part == PART_LOW_MEMORY && memory >= 0 &&
+             !(snapshot_unpack(file, &piece, err) && disk_restore(memory, &piece, err))))
             return false;
-    } while (piece.part != VAULT_END);
+    } while (piece.part != PART_END);
     return true;
 }
 
 /* Nobody else has the file before it is sealed, so it needs no hash. */
-static bool fill_memory(struct warm *warm, struct error *err)
+static bool fill_memory(struct warm *warm, int memory, struct error *err)
 {
-    AUTO_CLOSE int memory = open(warm->order.memory, O_RDWR | O_CLOEXEC);
-
     if (ftruncate(memory, MACHINE_LOW_MEMORY) < 0)
         return error_system(err, "can't make the guest's memory");
-    return read_pieces(&warm->vault, memory, err) &&
+    return read_pieces(&warm->file, warm->start->state, memory, err) &&
            (fcntl(memory, F_ADD_SEALS, ALL_SEALS) == 0 ||
             error_system(err, "can't seal the guest's memory"));
 }
 
-static bool check_memory(struct warm *warm, struct bytes wanted, struct error *err)
+static bool check_memory(struct warm *warm, int memory, const struct digest *wanted,
+                         struct error *err)
 {
     struct digest found;
     struct stat status;
 
-    if (stat(warm->order.memory, &status) < 0 || status.st_size != MACHINE_LOW_MEMORY ||
-        !disk_digest(warm->order.memory, &found, err) || wanted.size != sizeof found ||
-        memcmp(wanted.data, &found, sizeof found) != 0)
+    if (fstat(memory, &status) < 0 || status.st_size != MACHINE_LOW_MEMORY ||
+        !disk_digest(&(struct disk){memory, MACHINE_LOW_MEMORY, NULL}, &found, err) ||
+        !digest_equal(&found, wanted))
         return error_set(err, ERROR_UNTRUSTED, "another run's memory is not this snapshot's");
-    return read_pieces(&warm->vault, -1, err);
+    return read_pieces(&warm->file, warm->start->state, -1, err);
 }
 
-static bool load(const char *order_path, bool is_shared, struct error *err)
+/* A sealed_judge, which reads the state along the way. */
+static bool judge_memory(void *context, int memory, bool is_new, struct error *err)
 {
-    CLEANUP(warm_close) struct warm warm = {0};
+    struct warm *warm = context;
     AUTO_CLOSE int fd = -1;
-    struct vault_piece note;
+    struct snapshot_piece piece;
+    struct warm_note note = {0};
     uint64_t size = 0;
 
-    if (!locate(&warm, order_path, err) || !file_open(warm.path, &fd, &size, err) ||
-        !vault_open(&warm.vault, fd, &warm.key, err) || !vault_next(&warm.vault, &note, err))
+    snapshot_close(&warm->file);
+    fd_close(&warm->start->state);
+    warm->start->state = memfd_create("state", MFD_CLOEXEC);
+    if (!file_open(warm->path, &fd, &size, err) ||
+        !snapshot_open(&warm->file, fd, &warm->key, err) ||
+        !snapshot_next(&warm->file, &piece, err))
         return false;
     futimens(fd, NULL);
-    return is_shared ? check_memory(&warm, note.content, err) : fill_memory(&warm, err);
+    memcpy(&note, piece.content.data, SMALLER(piece.content.size, sizeof note));
+    warm->start->guest = (struct guest_state){note.wire_version, note.wire_features, 0};
+    return is_new ? fill_memory(warm, memory, err) : check_memory(warm, memory, &note.memory, err);
 }
 
-bool warm_load(char **arguments, struct error *err)
+bool warm_load(const struct digest *image, const struct machine *machine, const char *shelf,
+               struct warm_start *start_out, struct error *err)
 {
-    return load(arguments[0], false, err);
+    CLEANUP(warm_close) struct warm warm = {.start = start_out};
+
+    *start_out = (struct warm_start){.memory = -1, .state = -1};
+    return locate(&warm, image, machine, err) &&
+           sealed_obtain(shelf, arena_printf(&warm.arena, "warm-%s", warm.name), MACHINE_LOW_MEMORY,
+                         judge_memory, &warm, &start_out->memory, err);
 }
 
-bool warm_share(char **arguments, struct error *err)
-{
-    return load(arguments[0], true, err);
-}
-
-struct entry {
+struct warm_entry {
     const char *path;
     time_t used;
 };
 
 static int newest_first(const void *a, const void *b)
 {
-    time_t first = ((const struct entry *)a)->used;
-    time_t second = ((const struct entry *)b)->used;
+    time_t first = ((const struct warm_entry *)a)->used;
+    time_t second = ((const struct warm_entry *)b)->used;
 
     return (first < second) - (first > second);
 }
 
 static bool make_room(struct warm *warm, struct error *err)
 {
-    struct LIST_OF(struct entry) entries = {0};
+    struct LIST_OF(struct warm_entry) entries = {0};
     struct strings names;
 
     if (!folder_list(&warm->arena, warm->folder, &names, err))
@@ -151,7 +160,7 @@ static bool make_room(struct warm *warm, struct error *err)
         struct stat status;
 
         if (lstat(path, &status) == 0)
-            *list_push(&warm->arena, &entries) = (struct entry){path, status.st_mtime};
+            *list_push(&warm->arena, &entries) = (struct warm_entry){path, status.st_mtime};
     }
     list_sort(&entries, newest_first);
     for (size_t i = KEPT_MAX - 1; i < entries.count; i++)
@@ -159,26 +168,31 @@ static bool make_room(struct warm *warm, struct error *err)
     return true;
 }
 
-static bool put_guest(struct warm *warm, struct error *err)
+static bool put_guest(struct warm *warm, const struct machine *machine, struct monitor *monitor,
+                      const struct guest_state *guest, struct error *err)
 {
-    const struct order *order = &warm->order;
-    struct digest digest;
-    const struct vault_piece note = {VAULT_NOTE, 0, {(char *)&digest, sizeof digest}};
+    const struct disk memory = {monitor->memory_fd, MACHINE_LOW_MEMORY, NULL};
+    struct warm_note note = {.wire_version = guest->wire_version, guest->wire_features};
+    const struct snapshot_piece first = {PART_NOTE, 0, {(char *)&note, sizeof note}};
+    struct disk_counts counts;
 
-    return migration_pause(&warm->qmp, err) && migration_check_disks_unused(&warm->qmp, err) &&
-           disk_digest(order->memory, &digest, err) && vault_put(&warm->vault, note, err) &&
-           disk_save(order->memory, VAULT_LOW_MEMORY, &warm->vault, SNAPSHOT_SIZE_MAX, err) &&
-           migration_save(&warm->qmp, order, MIGRATION_WITHOUT_LOW_MEMORY, &warm->vault,
-                          SNAPSHOT_SIZE_MAX, err) &&
-           migration_continue(&warm->qmp, err);
+    if (!monitor->kind->pause(&monitor->control, err) ||
+        !monitor->kind->count_disks(&monitor->control, MONITOR_PATIENCE_SECONDS, &counts, err))
+        return false;
+    if (counts.bytes > 0)
+        return error_set(err, ERROR_UNTRUSTED, "the guest used a disk while it booted");
+    return disk_digest(&memory, &note.memory, err) && snapshot_put(&warm->file, first, err) &&
+           disk_save(&memory, PART_LOW_MEMORY, &warm->file, WARM_SIZE_MAX, err) &&
+           state_save(monitor, machine, STATE_WITHOUT_LOW_MEMORY, &warm->file, WARM_SIZE_MAX, err);
 }
 
-bool warm_save(char **arguments, struct error *err)
+bool warm_save(const struct digest *image, const struct machine *machine, struct monitor *monitor,
+               const struct guest_state *guest, struct error *err)
 {
     CLEANUP(warm_close) struct warm warm = {0};
     AUTO_DRAFT struct draft draft = {0};
 
-    if (!locate(&warm, arguments[0], err))
+    if (!locate(&warm, image, machine, err))
         return false;
 
     /* Of many first runs at once, one saves and the others go on. */
@@ -186,7 +200,8 @@ bool warm_save(char **arguments, struct error *err)
     if (flock(lock, LOCK_EX | LOCK_NB) < 0)
         return errno == EWOULDBLOCK || error_system(err, "can't lock the folder of snapshots");
     return make_room(&warm, err) && draft_open(&draft, warm.folder, 0600, err) &&
-           vault_create(&warm.vault, draft.fd, &warm.key, err) && put_guest(&warm, err) &&
-           vault_put(&warm.vault, (struct vault_piece){.part = VAULT_END}, err) &&
+           snapshot_create(&warm.file, draft.fd, &warm.key, err) &&
+           put_guest(&warm, machine, monitor, guest, err) &&
+           snapshot_put(&warm.file, (struct snapshot_piece){.part = PART_END}, err) &&
            draft_commit(&draft, warm.path, DRAFT_REPLACE, err);
 }

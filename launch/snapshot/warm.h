@@ -1,18 +1,24 @@
-/* The chores of a warm start. Each takes the path of a launcher's order. */
+/* The snapshots of freshly booted guests: one for each image and shape of machine. */
 #pragma once
 
-#include "base/error.h"
+#include "launch/monitor/monitor.h"
+#include "launch/worker/protocol.h"
 
 /* In the state folder. */
 #define WARM_FOLDER "warm"
 
-/* Saves a guest that has booted and holds nothing of its run, and lets it go on. */
-MUST_USE bool warm_save(char **arguments, struct error *err);
+/* Saves a guest that has booted and holds nothing of its run. It may be left paused. */
+MUST_USE bool warm_save(const struct digest *image, const struct machine *machine,
+                        struct monitor *monitor, const struct guest_state *guest,
+                        struct error *err);
 
-/*
- * These fail unless there is a whole snapshot of this very machine, and write its state as zstd
- * frames. The first fills and seals the launcher's low memory. The second checks one that it got
- * from another run.
- */
-MUST_USE bool warm_load(char **arguments, struct error *err);
-MUST_USE bool warm_share(char **arguments, struct error *err);
+/* The caller closes both files, after a failure too. */
+struct warm_start {
+    int memory; /* sealed, and perhaps shared with other runs */
+    int state;  /* still packed */
+    struct guest_state guest;
+};
+
+/* Fails unless there is a whole snapshot of this very machine. SHELF is for sealed_obtain(). */
+MUST_USE bool warm_load(const struct digest *image, const struct machine *machine,
+                        const char *shelf, struct warm_start *start_out, struct error *err);

@@ -1,6 +1,6 @@
 /* Whatever /proc/self/cgroup says, the launcher's cgroup lies beneath the cgroup mounts. */
 #include "base/text.h"
-#include "launch/limits/cgroup.h"
+#include "launch/confine/cgroup.h"
 #include "tests/support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -11,15 +11,18 @@
 #include "builder/hermetic/log.h"
 #include "builder/registry/login.h"
 #include "builder/root/keystore.h"
-#include "launch/hints/console.h"
-#include "launch/hints/missing.h"
-#include "launch/host/checks.h"
+#include "launch/confine/host.h"
+#include "launch/worker/console.h"
 #include "tests/support/scratch.h"
 
 static struct bytes printed;
 
-/* This takes the place of base's: nothing is started, and every program prints the input. */
-bool process_capture(struct arena *arena, const char *const *arguments, struct bytes input,
+/* The linker puts this in place of base's: nothing starts, and each program prints the input. */
+bool print_the_input(struct arena *arena, const char *const *arguments, struct bytes input,
+                     uint64_t limit, struct process_output *output,
+                     struct error *err) __asm__("__wrap_process_capture");
+
+bool print_the_input(struct arena *arena, const char *const *arguments, struct bytes input,
                      uint64_t limit, struct process_output *output, struct error *err)
 {
     (void)arena, (void)arguments, (void)input, (void)limit, (void)err;
@@ -27,14 +30,12 @@ bool process_capture(struct arena *arena, const char *const *arguments, struct b
     return true;
 }
 
-static void read_as_console(const char *path)
+static void read_as_console(void)
 {
-    AUTO_BUFFER struct buffer hints = {0};
-    struct error err;
+    static struct worker_summary summary;
 
-    missing_features_explain(printed, &hints);
-    fuzz_require(!strpbrk(buffer_text(&hints), "\033\r"));
-    fuzz_require(console_show((char **)&path, &err) || printed.size > MIB);
+    console_summarize(printed, &summary);
+    fuzz_require(!strpbrk(summary.hints, "\033\r") && !strchr(summary.console, '\r'));
 }
 
 static void read_as_log(void)
@@ -63,7 +64,7 @@ static void read_as_debian(struct arena *arena)
         fuzz_require(text_ends_with(request.url, "/pool"));
     if (release_verify(arena, printed, "trixie", &release, &err))
         fuzz_require(strstr(printed.data, "[GNUPG:] "));
-    fuzz_require(host_versions(arena, &(struct host){.files = {&file, 1, 1}}).count == 1);
+    fuzz_require(host_packages(arena, &(struct host){.files = {&file, 1, 1}}).count == 1);
 }
 
 static void read_as_registry(struct arena *arena, const char *docker_folder)
@@ -87,7 +88,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_SCRATCH struct scratch folder = scratch_folder();
 
     printed = (struct bytes){arena_copy(&arena, data, size), size};
-    read_as_console(scratch_put(&arena, &folder, "config.json", printed));
+    scratch_put(&arena, &folder, "config.json", printed);
+    read_as_console();
     read_as_log();
     read_as_debian(&arena);
     read_as_registry(&arena, folder.path);

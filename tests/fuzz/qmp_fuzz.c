@@ -8,17 +8,19 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct monitor monitor = MONITOR_INIT;
+    struct monitor monitor = MONITOR_INIT(&monitor_qemu);
+    struct disk_counts counts = {0};
+    struct error err;
     int ends[2];
 
     fuzz_require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
     AUTO_CLOSE int theirs = ends[1];
     fuzz_require(send(theirs, data, size, MSG_DONTWAIT) >= 0 && shutdown(theirs, SHUT_WR) == 0);
 
-    monitor.qmp.fd = ends[0];
+    monitor.control.fd = ends[0];
     for (int i = 0; i < 2; i++)
-        monitor_sample_disks(&monitor, &(struct limits){.io = MIB});
-    fuzz_require(monitor.disk_usage.bytes <= UNITS_MAX);
+        if (monitor_qemu.count_disks(&monitor.control, 1, &counts, &err))
+            fuzz_require(counts.bytes <= UNITS_MAX && counts.failed_writes <= UNITS_MAX);
     monitor_close(&monitor);
     return 0;
 }

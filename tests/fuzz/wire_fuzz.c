@@ -1,7 +1,8 @@
 /*
- * Whatever a guest sends, in whatever pieces, the launcher's memory stays bounded, the ceilings
+ * Whatever a guest sends, in whatever pieces, the worker's memory stays bounded, the ceilings
  * hold, and nothing but plain files appears, and those only beneath the bound folder.
  */
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 
 #include "base/folder.h"
 #include "base/text.h"
-#include "launch/wire/session.h"
+#include "launch/worker/session.h"
 #include "tests/support/fuzz.h"
 
 #define OUTPUT_LIMIT 2000
@@ -29,15 +30,17 @@ static int check_entry(const char *path, const struct stat *status, int kind, st
     return 0;
 }
 
-/* Plays the launcher's part between two reads. */
+/* Plays the worker's part between two reads. */
 static void respond(struct session *session)
 {
     if (session->phase == PHASE_READY)
-        session_start(session, &(struct wire){0}, (struct wire_start){0}, "/");
+        session_start(session, (struct bytes){0}, (struct wire_start){0}, "/");
     buffer_clear(&session->wire.queue);
     if (session_input_room(session) >= 4)
         session_send_input(session, bytes_of_text("data"));
-    session_pass_on(session, WIRE_STDOUT, session->streams[WIRE_STDOUT].waiting.size / 2);
+    buffer_consume(&session->streams[WIRE_STDOUT].waiting,
+                   session->streams[WIRE_STDOUT].waiting.size / 2);
+    session_settle(session);
 }
 
 static void converse(struct session *session, const uint8_t *data, size_t size)
@@ -45,7 +48,8 @@ static void converse(struct session *session, const uint8_t *data, size_t size)
     struct error err;
 
     /* The first piece has the length of WIRE_READY, and the others vary. */
-    for (size_t done = 0, piece = 8; done < size; done += piece, piece = 1 + (done ^ size) % 97) {
+    for (size_t done = 0, piece = size > 4 && data[4] ? 12 : 8; done < size;
+         done += piece, piece = 1 + (done ^ size) % 97) {
         buffer_append(&session->wire.received, data + done, SMALLER(piece, size - done));
         if (!session_advance(session, &err) || session->phase == PHASE_ENDED)
             return;
@@ -60,22 +64,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_ARENA struct arena arena = {0};
     static struct outputs outputs;
     struct session session = {.wire.fd = -1, .outputs = &outputs, .output_limit = OUTPUT_LIMIT};
-    const struct stream *streams = session.streams;
+    const struct session_stream *streams = session.streams;
     struct error err;
 
     /* In memory, where a sync costs nothing. */
     snprintf(top, sizeof top, "/dev/shm/hutch-fuzz-XXXXXX");
     fuzz_require(mkdtemp(top));
-    struct binding binding = {&(struct grant){.name = "out", .size = GRANT_SIZE},
-                              path_join(&arena, top, "out"), true, false};
-    outputs = (struct outputs){.overwrite = size % 2};
-    fuzz_require(outputs_bind(&outputs, 0, &binding, &err));
+    fuzz_require(folder_make(path_join(&arena, top, "out"), 0700, &err));
+    AUTO_CLOSE int folder = open(path_join(&arena, top, "out"), O_RDONLY | O_CLOEXEC);
+    outputs = (struct outputs){
+        {{{true, true, GRANT_SIZE}, folder, 0, 0}}, 1, size % 2, .batch_max = 1 + size % 16};
 
     converse(&session, data, size);
     fuzz_require(streams[WIRE_STDOUT].total + streams[WIRE_STDERR].total <= OUTPUT_LIMIT);
     for (size_t i = 0; i < WIRE_STREAMS; i++)
         fuzz_require(streams[i].total - streams[i].credited <= WIRE_WINDOW);
-    outputs_close(&outputs);
+    outputs_finish(&outputs);
     session_free(&session);
 
     bytes_found = 0;

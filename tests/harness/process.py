@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -44,3 +45,10 @@ def succeeded(status, output):
     if status != 0:
         pytest.fail(describe_end(status, output), pytrace=False)
     return output
+
+
+def child_of(parent, name):
+    """The one child of that process whose name starts so."""
+    children = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
+    (child,) = (c for c in children if Path(f"/proc/{c}/comm").read_text().startswith(name))
+    return int(child)

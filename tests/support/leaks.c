@@ -1,4 +1,4 @@
-/* Lets the sanitized launcher, and the chores that it starts, end well under its filter. */
+/* Lets the sanitized launcher end well under its filter. */
 #include <errno.h>
 #include <stddef.h>
 #include <sys/ptrace.h>

@@ -35,7 +35,6 @@ def runs_so_far():
 def assert_nothing_left(test, runs):
     names = {f"hutch-{run}" for run in runs}
     cgroups = [path for path, _, _ in os.walk("/sys/fs/cgroup") if os.path.basename(path) in names]
-    test.assertTrue(runs)
     test.assertEqual((list(TMP.glob("hutch-check-*")), processes_in(TMP), cgroups), ([], [], []))
 
 
@@ -58,6 +57,7 @@ class Check:
         self.status, self.text = check.returncode, Path("report.json").read_text()
         self.properties = json.loads(self.text)["properties"]
         self.verdicts = {entry["name"]: entry["verdict"] for entry in self.properties}
+        test.assertTrue(runs or properties)  # some trials start no guest
         assert_nothing_left(test, runs)
 
     def trials(self, verdict):

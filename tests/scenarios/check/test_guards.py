@@ -34,14 +34,29 @@ int STREAM(pull)(STREAM(state) *state, unsigned char *out, size *out_size, unsig
 }
 """
 
+KEEPS_ROOT = 'return syscall(SYS_open, "/", 0) >= 0 && chroot(".") == 0;'
+
 # Each guard, how it is removed, and the trial that must then fail.
 GUARDS = {
-    "jail_root": (skipped("build_root"), "isolation/jail"),
+    "jail_root": (skipped("leave_hosts_root"), "isolation/jail"),
     "jail_filter": (skipped("filter_install"), "isolation/jail"),
-    "jail_network": (Edit(r"(CLONE_NEWPID) \| CLONE_NEWNET \|", r"\1 |"), "isolation/jail"),
+    "jail_network": (Edit(r"0 : CLONE_NEWNET", "0 : 0"), "isolation/jail"),
+    "worker_root": (skipped("leave_hosts_root", KEEPS_ROOT, "hutch-worker"), "isolation/worker"),
+    "worker_filter": (skipped("filter_install", program="hutch-worker"), "isolation/worker"),
+    "worker_environment": (
+        Edit(r"environment : no_environment", "environment : environ"),
+        "isolation/worker",
+    ),
+    "worker_descriptors": (
+        Edit(
+            r"STDERR_FILENO, theirs, setup\},\n(.*)WORKER_FD_COUNT",
+            r"2, theirs, setup, run->audit.fd},\n\1 6",
+        ),
+        "isolation/worker",
+    ),
     "allowlist": (skipped("covers", program="hutch-gate"), "grants/scope"),
-    "revocation": (skipped("enforce_permit"), "grants/revocation"),
-    "output_paths": (skipped("check_path"), "grants/outputs"),
+    "revocation": (skipped("enforce_permit", "return;"), "grants/revocation"),
+    "output_grants": (skipped("is_in_force", program="hutch-worker"), "grants/outputs"),
     "shell_ban": (skipped("check_allowed", program="hutch-build"), "minimal/shell"),
     "hash_check": (skipped("layout_check_content"), "reproducible/hashes"),
     "signature_check": (skipped("trust_decide"), "reproducible/signers"),
@@ -54,7 +69,10 @@ GUARDS = {
         "ceilings/memory",
     ),
     "io_ceiling": (Edit(r"machine->limits->io\b", "THROTTLE_MAX"), "ceilings/io"),
-    "output_ceiling": (Edit(r"session->output_limit -", "UINT64_MAX -"), "ceilings/output"),
+    "output_ceiling": (
+        Edit(r"session->output_limit -", "UINT64_MAX -", "hutch-worker"),
+        "ceilings/output",
+    ),
     "time_ceiling": (Edit(r"now >= deadlines->time\b", "false"), "ceilings/time"),
     "admission": (skipped("admission_claim", "*claim_out = -1; return true;"), "ceilings/node"),
     "teardown": (skipped("run_folder_remove", "return;"), "ephemeral/end"),
@@ -62,7 +80,7 @@ GUARDS = {
         Edit(r"prctl\(PR_SET_PDEATHSIG, SIGKILL\) == 0 && poll", "poll"),
         "ephemeral/kill",
     ),
-    "encryption": (StandIn(NO_CIPHER, "hutch-host"), "ephemeral/checkpoint"),
+    "encryption": (StandIn(NO_CIPHER, "hutch-launch"), "ephemeral/checkpoint"),
     "narrowing_of_limits": (Edit(r"wanted > limits->value\[i\]", "false"), "options/flags"),
     "narrowing_to_a_band": (Edit(r"is_active = is_in_band &&", "is_active ="), "options/narrowing"),
     "narrowing_to_the_policy": (
@@ -86,8 +104,7 @@ class Guards(unittest.TestCase):
         if trial == "ceilings/cpus" and not has_cgroups():
             self.skipTest("this user has no cgroups, so there is no such guard to remove")
         name = trial.split("/")[0]
-        # Of the ceilings and the options, the other trials would take many seconds.
-        check = self.check(removal, trial if name in ("ceilings", "options") else name)
+        check = self.check(removal, trial)
         self.assertIn(trial, check.trials("fails"), check.text)
         self.assertEqual((check.verdicts, check.status), ({name: "fails"}, 1))
 

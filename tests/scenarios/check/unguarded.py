@@ -10,11 +10,13 @@ from pathlib import Path
 REPO = Path(os.environ["REPO"])
 BUILD = REPO / "build"
 FOLDERS = ("base", "verify", "launch", "builder")
-LIBRARIES = "yaml archive curl git2 ssl sodium cjson zstd seccomp crypto".split()
+LIBRARIES = (
+    "yaml psl archive cares curl git2 ssl sodium cjson zstd seccomp systemd utf8proc crypto".split()
+)
 PROGRAMS = {
     "hutch-launch": ("launch/main.o", "liblaunch.a"),
-    "hutch-host": ("launch/host/main.o", "liblaunch.a"),
-    "hutch-gate": ("launch/gate/main.o", "libgate.a", "liblaunch.a"),
+    "hutch-worker": ("launch/worker/main.o", "liblaunch.a"),
+    "hutch-gate": ("launch/gate/main.o", "liblaunch.a", "libllhttp.a"),
     "hutch-build": ("cli/main.o", "libhutch.a", "liblaunch.a"),
 }
 
@@ -61,6 +63,8 @@ def build(removal, folder):
     command = ["cc", "-std=c11", "-D_GNU_SOURCE", "-w", "-O1", "-pthread", f"-I{REPO}"]
     command += [f"-I{BUILD}/generated", folder / "changed.c", BUILD / "obj" / main]
     command += [BUILD / archive for archive in archives]
+    if removal.program == "hutch-gate" and not (BUILD / "obj/llhttp").exists():
+        command += ["-lllhttp"]
     command += ["-Wl,--as-needed,--gc-sections", *(f"-l{name}" for name in LIBRARIES)]
     subprocess.run([*command, "-o", folder / removal.program], check=True)
     return folder.resolve() / "hutch"

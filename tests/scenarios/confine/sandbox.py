@@ -8,6 +8,8 @@ import subprocess
 import time
 from pathlib import Path
 
+from harness.process import child_of
+
 MIB = 1 << 20
 STATE = Path(os.environ["XDG_STATE_HOME"]) / "hutch"
 POLICY = Path(os.environ["XDG_CONFIG_HOME"]) / "hutch/policy.json"
@@ -39,7 +41,7 @@ def has_ended(pid):
 
 def cgroups_of(runs):
     """The cgroups on this host that belong to any of these runs."""
-    names = {f"hutch-{run}" for run in runs}
+    names = {f"hutch-{run}{role}" for run in runs for role in ("", "-worker", "-gate")}
     return [path for path, _, _ in os.walk("/sys/fs/cgroup") if os.path.basename(path) in names]
 
 
@@ -72,17 +74,11 @@ class Sandbox:
         self.launcher.kill()
         self.launcher.__exit__(None, None, None)
 
-    def children(self):
-        pid = self.launcher.pid
-        return [
-            int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        ]
-
     def wait_for(self, line=b"ready\n"):
         """Reads one line from the guest, after which the monitor is known."""
         if self.launcher.stdout.raw.readline() != line:
             raise AssertionError(self.launcher.stderr.read().decode())
-        (self.monitor,) = self.children()
+        self.monitor = child_of(self.launcher.pid, "qemu")
         return self
 
     def figure(self, file, key):

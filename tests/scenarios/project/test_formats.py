@@ -11,6 +11,7 @@ pytestmark = pytest.mark.quick
 # A sample of the format whose version each constant holds.
 CONSTANTS = {
     "AUDIT_FORMAT": "audit",
+    "CHECKPOINT_NOTE_FORMAT": "note",
     "CHECKSUM_FORMAT": "checksum",
     "CONTAINER_STATE_FORMAT": "container",
     "CONTROL_FORMAT": "control",
@@ -26,12 +27,13 @@ CONSTANTS = {
     "REPORT_FORMAT": "lint",
     "RESULT_FORMAT": "result",
     "SETTINGS_FORMAT": "oci-settings",
+    "SNAPSHOT_MAGIC": "snapshot",
     "SOURCES_FORMAT": "sources",
     "SOURCE_FORMAT": "source",
     "SPEC_FORMAT": "spec",
     "TABLE_FORMAT": "table",
-    "VAULT_MAGIC": "snapshot",
     "WIRE_VERSION": "wire",
+    "WORKER_PROTOCOL": "worker",
 }
 VERSION = r'^#define (\w+_FORMAT|\w+_PROTOCOL|WIRE_VERSION|\w+_MAGIC) (?:"hutch\D+|")?(\d+)\b'
 SAMPLES = {path.name for path in (REPO / "tests/samples").iterdir()}
@@ -60,7 +62,7 @@ class Formats(unittest.TestCase):
                 self.assertRegex(" ".join(names), rf"-{version}\b")
 
     def test_each_version_in_the_code_has_its_sample(self):
-        code = texts("base builder cli guest launch spec verify", ".c", ".h")
+        code = texts("base builder check cli guest launch spec verify", ".c", ".h")
         versions = dict(re.findall(VERSION, code, re.M))
         self.assertEqual(versions.keys(), CONSTANTS.keys())
         for constant, version in versions.items():

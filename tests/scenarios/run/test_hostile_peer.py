@@ -98,9 +98,15 @@ class HostilePeer(unittest.TestCase):
         self.assert_ends(result, "exit", 3, "to stderr")
         self.assertEqual((self.out / "folder/file").read_text(), "content\n")
 
+    def test_the_sample_of_version_2_is_understood(self):
+        sample = (REPO / "tests/samples/wire-2").read_bytes()
+        result = self.launch(say(sample[:12]) + step("r") + say(sample[12:]))
+        self.assert_ends(result, "exit", 3, "link: it is not a plain file or folder")
+        self.assertEqual((self.out / "folder/file").read_text(), "content\n")
+
     def test_broken_frames(self):
         cases = {
-            "version 2 of the wire": say(frame(1, 2)),
+            "version 3 of the wire": say(frame(1, 3)),
             "4294967295 bytes": say(struct.pack("<HHI", 1, 1, 2**32 - 1)),
             "131073 bytes": BOOT + say(struct.pack("<HHI", DATA, 1, 128 * 1024 + 1)),
             "type 0,": BOOT + say(frame(0)),
@@ -124,6 +130,7 @@ class HostilePeer(unittest.TestCase):
             "not granted": BOOT + say(entry(b"x", grant=OUT + 1)),
             "was not granted": BOOT + say(entry(b"x", grant=65535)),
             "malformed": BOOT + say(entry(b"x", kind=4)),
+            "is malformed or": say(frame(1, 2)) + step("r") + say(entry(b"x", kind=5)),
             "had announced": BOOT + say(entry(b"x", 1), frame(CONTENT, OUT, b"xx")),
         }
         for text, script in cases.items():

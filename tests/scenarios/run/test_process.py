@@ -15,6 +15,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 import pytest
+from harness.process import child_of
 
 pytestmark = pytest.mark.image("busybox")
 
@@ -58,7 +59,7 @@ class Process(unittest.TestCase):
     def test_a_suspended_launcher_suspends_its_guest(self):
         run = self.start("echo up; read line; echo $line", stdin=PIPE)
         run.stdout.readline()
-        monitor = int(Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text())
+        monitor = child_of(run.pid, "qemu")
         run.send_signal(signal.SIGTSTP)
         self.wait_until(lambda: state_of(run.pid) == state_of(monitor) == "T")
         run.send_signal(signal.SIGCONT)

@@ -4,13 +4,13 @@ import json
 import os
 import select
 import shutil
-import signal
 import subprocess
 import time
 import unittest
 from pathlib import Path
 
 import pytest
+from harness.process import child_of
 
 pytestmark = pytest.mark.image("runner", "busybox")
 
@@ -234,23 +234,24 @@ class Damage(Case):
         self.assertEqual(other.python(LOOK), [1] * 4)
 
     def test_a_kill_while_saving_loses_nothing(self):
-        guest, checkpoint = self.start("killed")
-        children = Path(f"/proc/{guest.process.pid}/task/{guest.process.pid}/children")
-        (monitor,) = children.read_text().split()
+        guest = self.shell("killed")
+        kept = need("checkpoint", "killed", "--keep")
+        monitor = child_of(guest.process.pid, "qemu")
         threads = len(os.listdir(f"/proc/{monitor}/task"))
-        for _ in range(10):
-            with subprocess.Popen(
-                ["hutch", "checkpoint", "killed"], stdout=subprocess.PIPE
-            ) as asker:
+        while guest.process.poll() is None:
+            before = listed()
+            with subprocess.Popen(["hutch", "checkpoint", "killed", "--keep"]) as asker:
                 # QEMU has one more thread while it sends the guest.
                 while asker.poll() is None and len(os.listdir(f"/proc/{monitor}/task")) <= threads:
                     pass
-                for chore in set(children.read_text().split()) - {monitor}:
-                    os.kill(int(chore), signal.SIGKILL)
-                if asker.wait() != 0:
-                    break
-        self.assertEqual(asker.returncode, 2)
-        self.assert_unharmed(guest, checkpoint)
+                if asker.poll() is None:
+                    guest.process.kill()
+                    guest.process.wait()
+            self.assertLess(len(before), 10)
+        for checkpoint in {kept, *listed()}:
+            heir = Guest(self, f"heir-{checkpoint[-8:]}", "resume", checkpoint)
+            heir.send("echo $step")
+            self.assertEqual(heir.line(), "0")
 
     def test_what_a_killed_launcher_leaves_can_not_be_read(self):
         guest, checkpoint = self.start("orphan")

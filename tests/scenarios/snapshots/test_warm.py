@@ -6,13 +6,13 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import time
 import unittest
 from pathlib import Path
 
 import pytest
+from harness.process import child_of
 
 pytestmark = [pytest.mark.image("busybox", "data"), pytest.mark.needs("strace")]
 
@@ -79,8 +79,8 @@ class WarmStart(unittest.TestCase):
 
     def test_a_restore_that_fails_means_a_boot(self):
         run()
-        # The first pair of sockets is for the monitor that was to be restored.
-        faults = ["strace", "-fo/dev/null", "-bexecve", "-einject=socketpair:error=EMFILE:when=1"]
+        # The first pipe is for the state of the guest that was to be restored.
+        faults = ["strace", "-fo/dev/null", "-bexecve", "-einject=pipe2:error=EMFILE:when=1"]
         words = command("busybox", "--result", "result.json", script="echo hello")
         done = subprocess.run(
             [*faults, "hutch-launch", *words[1:]], stdin=subprocess.DEVNULL, capture_output=True
@@ -110,24 +110,6 @@ class WarmStart(unittest.TestCase):
         script = "echo x >>/disk/count; wc -l </disk/count"
         self.assertEqual(run("data", *flags, script=script), (False, "1\n"))
         self.assertEqual(run("data", *flags, script=script), (True, "2\n"))
-
-    def test_a_guest_that_used_a_disk_while_it_booted_is_not_saved(self):
-        """No signed init does that, so this test stands in for the launcher and the monitor."""
-        digest, limits = "sha256:" + "0" * 64, {"millicpus": 1000, "memory": MIB, "scratch": MIB}
-        Path("order").write_text(json.dumps({"image": digest, "secret": digest, "limits": limits}))
-        for used in ("rd_bytes", "wr_bytes"):
-            disk = {"node-name": "disk0", "stats": {"rd_bytes": 0, "wr_bytes": 0, used: 512}}
-            ours, theirs = socket.socketpair()
-            words = ["hutch-host", "--chore", "warm-save", "-1", "order"]
-            with theirs:
-                chore = subprocess.Popen(words, stdout=theirs, stderr=subprocess.PIPE, text=True)
-            with ours, ours.makefile() as requests:
-                for request in map(json.loads, requests):
-                    ours.sendall(
-                        f"{json.dumps({'id': request['id'], 'return': [disk]})}\n".encode()
-                    )
-            self.assertIn("the guest used a disk while it booted", chore.communicate()[1])
-            self.assertEqual(list(WARM.iterdir()), [])
 
 
 class Sharing(unittest.TestCase):
@@ -164,7 +146,7 @@ class Sharing(unittest.TestCase):
 
     def low_memory(self, launcher):
         """What the host's kernel says of the monitor's mapping of the snapshot, in KiB."""
-        monitor = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().strip()
+        monitor = child_of(launcher.pid, "qemu")
         mapping = Path(f"/proc/{monitor}/smaps").read_text().split("/memfd:warm")[1]
         sizes = re.findall(r"(\w+): +(\d+) kB", mapping.split("VmFlags")[0])
         return {name: int(size) for name, size in sizes}
@@ -229,15 +211,15 @@ class Sharing(unittest.TestCase):
         self.assertEqual(self.copies(self.start(*reader)), self.copies(first))
         self.assertEqual(self.copies(self.start(*reader, "--limit=cpus=0.9")), self.copies(first))
 
-    def test_a_launcher_that_stalls_in_its_copy_holds_up_no_other_image_and_no_operator(self):
+    def test_a_launcher_that_stalls_in_its_copy_holds_up_no_other_run_and_no_operator(self):
         shutil.copytree("busybox.hutch", "stalled.hutch")
-        stall = ["strace", "-etrace=memfd_create", "-einject=memfd_create:signal=STOP"]
+        stall = ["strace", "-fqq", "-etrace=memfd_create", "-einject=memfd_create:signal=STOP"]
         words = [*stall, "hutch-launch", *command("stalled", script=":")[1:]]
         tracer = subprocess.Popen(words, stderr=subprocess.PIPE, text=True, start_new_session=True)
         self.addCleanup(tracer.communicate)
         self.addCleanup(os.killpg, tracer.pid, signal.SIGKILL)
         self.assertIn('memfd_create("kernel', tracer.stderr.readline())
-        for words in (["hutch", "ps"], command("busybox", script=":")):
+        for words in (["hutch", "ps"], command("stalled", script=":")):
             subprocess.run(words, input=b"", capture_output=True, check=True, timeout=PATIENCE)
 
     def test_a_changed_blob_is_refused_while_a_good_copy_is_shared(self):

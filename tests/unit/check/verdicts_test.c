@@ -1,5 +1,5 @@
 /* How trials add up to a status, and that a guest's words stay text in the report. */
-#include "cli/check/verdicts.h"
+#include "check/verdicts.h"
 
 #include "tests/support/unit.h"
 

@@ -6,18 +6,18 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/cursor.h"
 #include "base/folder.h"
 #include "base/text.h"
 #include "builder/debian/index.h"
 #include "builder/store/checksum.h"
 #include "builder/store/store.h"
 #include "launch/audit/audit.h"
-#include "launch/gate/orders.h"
+#include "launch/gate/instructions.h"
+#include "launch/gate/protocol.h"
 #include "launch/gate/setup.h"
-#include "launch/network/channel.h"
-#include "launch/network/protocol.h"
 #include "launch/oci/container.h"
-#include "launch/run/narrow.h"
+#include "launch/run/run.h"
 #include "tests/support/keys.h"
 #include "tests/support/samples.h"
 
@@ -41,7 +41,7 @@ TEST(a_gate_takes_its_setup_and_its_shares)
                      sizeof shares);
     assert_int_equal(dup2(memfd_create("shares", 0), GATE_SHARES_FD), GATE_SHARES_FD);
     assert_succeeds(fd_write(GATE_SHARES_FD, shares, sizeof shares, &err), &err);
-    assert_succeeds(setup_gate(&gate, sample_read(&arena, "gate-1/setup.json"), &err), &err);
+    assert_succeeds(setup_gate(&gate, sample_read(&arena, "gate-2/setup.json"), &err), &err);
     assert_int_equal(gate.policy.run_traffic.connections, 64);
     assert_string_equal(gate.policy.private_ranges.items[0].text, "10.1.0.0/16");
     assert_true(gate.rules.active & bit_of(&gate, "api"));
@@ -52,18 +52,18 @@ TEST(a_gate_takes_its_setup_and_its_shares)
                           gate.policy.destination_traffic.rate, 1000};
     assert_int_equal(meter_available(&meter, 1000000000), 5);
 
-    assert_succeeds(json_parse(&arena, sample_read(&arena, "gate-1/to-gate.jsonl"), &permit, &err),
+    assert_succeeds(json_parse(&arena, sample_read(&arena, "gate-2/to-gate.jsonl"), &permit, &err),
                     &err);
-    orders_apply_permit(&gate, permit);
+    instructions_apply_permit(&gate, permit);
     assert_int_equal(gate.rules.active, bit_of(&gate, "level") | bit_of(&gate, "logs"));
 }
 
-TEST(a_launcher_takes_a_gates_messages)
+TEST(a_supervisor_takes_a_gates_messages)
 {
     AUTO_AUDIT struct audit audit = {
         .path = "log", .fd = memfd_create("log", MFD_CLOEXEC), .key = test_key(1)};
     struct strings messages =
-        strings_split(&arena, sample_read(&arena, "gate-1/to-launcher.jsonl").data, "\n");
+        strings_split(&arena, sample_read(&arena, "gate-2/to-supervisor.jsonl").data, "\n");
     struct permit permit = {0};
     int ends[2];
 
@@ -71,10 +71,34 @@ TEST(a_launcher_takes_a_gates_messages)
     LIST_EACH (message, &messages)
         assert_true(send(ends[0], *message, strlen(*message), 0) > 0);
 
-    struct network network = {.permit = &permit, .audit = &audit, .events_fd = ends[1]};
-    assert_succeeds(channel_order(&network, bytes_of_text(""), &err), &err);
+    struct gate_client client = {&permit, &audit, .fd = ends[1], .pending = GATE_PERMITS,
+                                 .owed_link = -1};
+    while (!gate_client_is_settled(&client))
+        assert_succeeds(gate_client_serve(&client, true, 0, &err), &err);
     assert_int_equal(audit.count, 1);
     assert_contains(buffer_text(&audit.details), "\"host\":\"api.example.org\",\"port\":443");
+}
+
+/* Its jail is closed, its guest has booted and exited with 3, and then comes its summary. */
+TEST(a_supervisor_takes_a_workers_messages)
+{
+    static struct run run = {.stage = STAGE_BOOTING, .gate = GATE_CLIENT_INIT};
+    struct cursor sample = cursor_over(sample_read(&arena, "worker-1"));
+    int ends[2];
+
+    assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends), 0);
+    run.worker.fd = ends[1];
+    while (sample.rest.size > 0) {
+        struct bytes message = cursor_take(&sample, sample.rest.data[0] == WORKER_SUMMARY
+                                                        ? sizeof(struct worker_summary)
+                                                        : sizeof(struct worker_notice));
+        assert_true(send(ends[0], message.data, message.size, 0) > 0);
+        worker_hear(&run);
+    }
+    assert_true(run.worker.is_confined && run.worker.has_summary);
+    assert_int_equal(run.ending.kind, ENDING_EXIT);
+    assert_int_equal(run.ending.status, 3);
+    assert_int_equal(run.worker.summary.stream_bytes[WIRE_STDOUT], strlen("hello\n"));
 }
 
 TEST(the_init_for_urunc_takes_its_settings)
@@ -143,7 +167,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gate_takes_its_setup_and_its_shares),
-        cmocka_unit_test(a_launcher_takes_a_gates_messages),
+        cmocka_unit_test(a_supervisor_takes_a_gates_messages),
+        cmocka_unit_test(a_supervisor_takes_a_workers_messages),
         cmocka_unit_test(the_init_for_urunc_takes_its_settings),
         cmocka_unit_test(a_containers_state_opens),
         cmocka_unit_test(the_store_gives_what_an_earlier_hutch_fetched),

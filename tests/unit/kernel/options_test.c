@@ -1,7 +1,7 @@
 /* Which features and options a spec's kernel gets, and how a missing one is found. */
 #include "base/text.h"
 #include "builder/kernel/options.h"
-#include "launch/hints/missing.h"
+#include "launch/worker/missing.h"
 #include "tests/support/unit.h"
 
 static struct kernel_choice choose(struct arena *arena, const char *profile, const char *features,

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "launch/limits/admission.h"
+#include "launch/confine/admission.h"
 #include "tests/support/unit.h"
 
 #define LEDGER "."

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "launch/audit/audit.h"
 #include "launch/audit/reader.h"
-#include "launch/control/client.h"
+#include "launch/run/client.h"
 #include "tests/support/unit.h"
 
 static struct arena arena;
@@ -15,7 +15,8 @@ static struct public_key key;
 
 static void start(struct run_folder *run, struct audit *audit)
 {
-    assert_succeeds(run_folder_create(&arena, NULL, run, &err) && audit_open(run, audit, &err),
+    assert_succeeds(run_folder_create(&arena, NULL, run, &err) &&
+                        audit_open(run->label, run->name, audit, &err),
                     &err);
     key = audit->key.public;
 }

@@ -1,11 +1,9 @@
 /* Finding the launcher's cgroup, and version 2's files, in a plain folder that stands in for it. */
 #include "base/file.h"
 #include "base/folder.h"
-#include "launch/host/setting.h"
-#include "launch/limits/ceilings.h"
-#include "launch/limits/cgroup.h"
+#include "base/setting.h"
+#include "launch/confine/cgroup.h"
 #include "tests/support/unit.h"
-#include "verify/policy.h"
 
 static struct arena arena;
 static struct error err;
@@ -46,11 +44,10 @@ static void put(const char *folder, const char *name, const char *text)
 TEST(version_2_gets_its_ceilings_and_gives_its_counters)
 {
     const struct cgroup parent = {2, {"fake", "fake", "fake"}};
-    AUTO_RUN_FOLDER struct run_folder run = {0};
+    const struct cgroup_owner run = {".", "run"};
     struct cgroup made = {0};
 
-    assert_succeeds(run_folder_create(&arena, NULL, &run, &err), &err);
-    const char *folder = arena_printf(&arena, "fake/hutch-%s", run.id);
+    const char *folder = "fake/hutch-run";
     put(folder, "cpu.max", "");
     put(folder, "cpu.stat", "usage_usec 7000\nnr_periods 9\nnr_throttled 4\nthrottled_usec 3000\n");
     assert_succeeds(cgroup_make(&arena, &parent, &run, CONTROLLER_CPU, 5, &made, &err), &err);
@@ -64,25 +61,6 @@ TEST(version_2_gets_its_ceilings_and_gives_its_counters)
     assert_null(made.folders[CONTROLLER_MEMORY]);
 }
 
-/* This policy admits no run, so the ceiling is worked out and no cgroup is made. */
-static uint64_t allowance_for(uint64_t ram)
-{
-    const struct ceilings_request request = {.memory_bytes = ram};
-    struct ceilings ceilings = {0};
-
-    assert_fails_with(ceilings_impose(&arena, NULL, &(struct policy){0}, &request, &ceilings, &err),
-                      &err, "this host is full");
-    return ceilings.memory_ceiling - ram;
-}
-
-TEST(the_monitors_allowance_has_room_for_a_large_guests_page_tables)
-{
-    const uint64_t one_table = 64 * GIB / (4 * KIB) * sizeof(uint64_t);
-
-    assert_int_equal(allowance_for(256 * MIB), 64 * MIB);
-    assert_true(allowance_for(64 * GIB) >= 64 * MIB + 3 * one_table);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -90,7 +68,6 @@ int main(void)
         cmocka_unit_test(version_2_is_one_folder),
         cmocka_unit_test(a_cgroup_outside_the_namespace_is_none),
         cmocka_unit_test(version_2_gets_its_ceilings_and_gives_its_counters),
-        cmocka_unit_test(the_monitors_allowance_has_room_for_a_large_guests_page_tables),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

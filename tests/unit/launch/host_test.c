@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
-#include "launch/host/host.h"
+#include "launch/monitor/monitor.h"
 #include "tests/support/unit.h"
 
 static struct arena arena;
@@ -38,13 +38,16 @@ static int set_up(void **state)
 static void assert_firmware_is(const char *content)
 {
     struct digest expected = digest_of(bytes_of_text(content));
-    struct host host;
+    AUTO_HOST struct host host = {0};
+    struct host_needs needs;
+    struct digest held;
 
-    assert_succeeds(host_load(&arena, &host, &err), &err);
-    LIST_EACH (file, &host.files)
-        if (text_equal(file->path, host.firmware) && digest_equal(&file->digest, &expected))
-            return;
-    unit_fail("the firmware's digest is not that of \"%s\"", content);
+    assert_succeeds(monitor_qemu.list_files(&arena, &needs, &err) &&
+                        host_load(&arena, &needs, &host, &err) &&
+                        digest_fd(host_find(&host, "firmware")->fd, &held, &err),
+                    &err);
+    assert_true(digest_equal(&host_find(&host, "firmware")->digest, &expected));
+    assert_true(digest_equal(&held, &expected));
 }
 
 static const char *memory_path(void)

@@ -2,7 +2,7 @@
 #include <sys/mount.h>
 
 #include "base/text.h"
-#include "launch/jail/jail.h"
+#include "launch/monitor/monitor.h"
 #include "tests/support/unit.h"
 
 static struct arena arena;
@@ -13,7 +13,8 @@ static struct jail_plan plan_for(struct jail_facts facts)
 
     *list_push(&arena, &host.files) = (struct host_file){"monitor", "/qemu", .is_jailed = true};
     *list_push(&arena, &host.files) = (struct host_file){"launcher", "/hutch", .is_jailed = false};
-    return jail_decide(&arena, &host, &facts);
+    return jail_plan_monitor(&arena, &host, &facts,
+                             monitor_qemu.list_calls(&arena, facts.uses_kvm));
 }
 
 TEST(under_root_the_jail_is_never_root)
@@ -27,7 +28,7 @@ TEST(under_root_the_jail_is_never_root)
             .kvm_group = mix & 4 ? 105 : 0,
         });
 
-        assert_int_equal(plan.uid, mix & 1 ? JAIL_FIRST_ID + 1 : JAIL_SHARED_ID);
+        assert_int_equal(plan.uid, mix & 1 ? JAIL_FIRST_ID + 1 : JAIL_NOBODY);
         assert_int_equal(plan.gid, (mix & 6) == 6 ? 105 : plan.uid);
         assert_true(plan.drops_groups);
     }
@@ -49,7 +50,7 @@ TEST(emulation_gets_the_monitors_files_and_no_device)
     struct jail_plan plan = plan_for((struct jail_facts){.uid = 1000});
 
     assert_int_equal(plan.mounts.count, 1);
-    assert_string_equal(plan.mounts.items[0].path, "/qemu");
+    assert_string_equal(plan.mounts.items[0].source, "/qemu");
     assert_int_equal(plan.mounts.items[0].attributes,
                      MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
 }
@@ -59,7 +60,7 @@ TEST(kvm_adds_one_device)
     struct jail_plan plan = plan_for((struct jail_facts){.uid = 1000, .uses_kvm = true});
 
     assert_int_equal(plan.mounts.count, 2);
-    assert_string_equal(plan.mounts.items[1].path, "/dev/kvm");
+    assert_string_equal(plan.mounts.items[1].source, "/dev/kvm");
     assert_int_equal(plan.mounts.items[1].attributes,
                      MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
 }
@@ -74,7 +75,7 @@ TEST(no_form_allows_a_way_out)
                       "keyctl io_uring_setup userfaultfd perf_event_open ioctl prctl memfd_create",
                       " ");
 
-    LIST_EACH (rule, &plan.calls) {
+    LIST_EACH (rule, &plan.rights.calls) {
         struct strings calls = strings_split(&arena, rule->calls, " ");
         LIST_EACH (call, &calls)
             if (!rule->condition.op && strings_contain(&barred, *call))

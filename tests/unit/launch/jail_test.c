@@ -15,11 +15,10 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/process.h"
+#include "base/setting.h"
 #include "base/text.h"
-#include "launch/host/setting.h"
-#include "launch/host/survey.h"
-#include "launch/jail/jail.h"
-#include "launch/jail/privilege.h"
+#include "launch/confine/privilege.h"
+#include "launch/monitor/monitor.h"
 #include "tests/support/unit.h"
 
 #define WAIT_MS 60000
@@ -29,7 +28,13 @@ static struct error err;
 static struct host host;
 static struct jail_facts facts;
 static struct jail_plan plan;
-static const struct ceilings no_ceilings;
+static const char *probe;
+
+static struct jail_plan plan_for(const struct jail_facts *given)
+{
+    return jail_plan_monitor(&arena, &host, given,
+                             monitor_qemu.list_calls(&arena, given->uses_kvm));
+}
 
 /* The probe is copied out of the checkout, which the jail's user may not be able to enter. */
 static int set_up(void **state)
@@ -39,15 +44,18 @@ static int set_up(void **state)
 
     (void)state;
     umask(022);
-    host.monitor = path_join(&arena, getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp", "jail-probe");
-    assert_succeeds(process_sibling(&arena, "jail-probe", &built, &err) &&
-                        file_read(&arena, built, GIB, &program, &err) &&
-                        file_write(host.monitor, program, 0777, DRAFT_REPLACE, &err) &&
-                        host_add_program(&arena, &host, "monitor", host.monitor, true, &err) &&
-                        jail_survey(true, &facts, &err),
-                    &err);
-    plan = jail_decide(&arena, &host, &facts);
-    return chmod(host.monitor, 0777);
+    probe = path_join(&arena, getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp", "jail-probe");
+    assert_succeeds(
+        process_sibling(&arena, "jail-probe", &built, &err) &&
+            file_read(&arena, built, GIB, &program, &err) &&
+            file_write(probe, program, 0777, DRAFT_REPLACE, &err) &&
+            host_read(&arena,
+                      &(struct host_needs){&(struct host_need){"monitor", probe, true}, 1, 1},
+                      &host, &err) &&
+            jail_find_facts(true, &facts, &err),
+        &err);
+    plan = plan_for(&facts);
+    return chmod(probe, 0777);
 }
 
 static bool start(const struct jail_plan *jail, const char *request, int channel,
@@ -56,8 +64,9 @@ static bool start(const struct jail_plan *jail, const char *request, int channel
     struct strings words = strings_split(&arena, arena_printf(&arena, "probe %s", request), " ");
 
     *list_push(&arena, &words) = NULL;
-    words.items[0] = host.monitor;
-    struct jail_command command = {words.items, (int[]){channel, channel, -1}, 3, &no_ceilings};
+    words.items[0] = probe;
+    struct jail_command command = {words.items,        NULL, -1, (int[]){channel, channel, -1}, 3,
+                                   &(struct cgroup){0}};
     return jail_start(jail, &command, jailed, &err);
 }
 
@@ -165,7 +174,7 @@ TEST(it_sees_only_its_files_and_itself)
     assert_int_equal(mounts.count, plan.mounts.count + 2);
     LIST_EACH (mount, &mounts)
         assert_contains(*mount, " ro,nosuid,nodev");
-    assert_int_equal(opening(&plan, host.monitor, O_RDONLY), 0);
+    assert_int_equal(opening(&plan, probe, O_RDONLY), 0);
     assert_int_equal(opening(&plan, "/etc/passwd", O_RDONLY), ENOENT);
     assert_int_equal(opening(&plan, "/../../etc/passwd", O_RDONLY), ENOENT);
     assert_int_equal(opening(&plan, "/dev", O_RDONLY), ENOENT);
@@ -192,10 +201,10 @@ TEST(the_kvm_form_opens_its_device_and_passes_its_ioctls)
     struct jail_facts with_kvm = facts;
 
     with_kvm.uses_kvm = true;
-    struct jail_plan kvm = jail_decide(&arena, &host, &with_kvm);
+    struct jail_plan kvm = plan_for(&with_kvm);
     struct jail_mount *device = &kvm.mounts.items[kvm.mounts.count - 1];
-    assert_string_equal(device->path, "/dev/kvm");
-    device->path = "/dev/null";
+    assert_string_equal(device->source, "/dev/kvm");
+    device->source = device->target = "/dev/null";
 
     assert_int_equal(opening(&kvm, "/dev/null", O_RDWR), 0);
     assert_int_equal(calling(&kvm, SYS_ioctl, -1, KVM_RUN), EBADF);
@@ -207,13 +216,21 @@ TEST(the_kvm_form_opens_its_device_and_passes_its_ioctls)
 
 TEST(a_jail_that_cannot_be_built_starts_nothing)
 {
-    struct jail_plan broken = jail_decide(&arena, &host, &facts);
+    struct jail_plan broken = plan_for(&facts);
     struct jailed jailed = {0};
 
-    list_push(&arena, &broken.mounts)->path = "/no/such/file";
+    *list_push(&arena, &broken.mounts) = (struct jail_mount){"/no/such/file", "/file", -1, 0};
     assert_fails_with(start(&broken, "wait", -1, &jailed), &err,
                       "can't build the monitor's jail: can't mount /no/such/file");
     assert_int_equal(jailed.pid, 0);
+}
+
+TEST(a_program_that_was_replaced_is_still_the_one_that_runs)
+{
+    assert_succeeds(file_write(probe, bytes_of_text("an upgrade"), 0777, DRAFT_REPLACE, &err),
+                    &err);
+    assert_int_equal(calling(&plan, SYS_getpid, 0, 0), 0);
+    assert_int_equal(opening(&plan, probe, O_WRONLY), EROFS);
 }
 
 /* Also shows that a jail can still be started, and killed, once privileges have been dropped. */
@@ -270,6 +287,7 @@ int main(void)
         cmocka_unit_test(calls_beyond_the_list_fail),
         cmocka_unit_test(the_kvm_form_opens_its_device_and_passes_its_ioctls),
         cmocka_unit_test(a_jail_that_cannot_be_built_starts_nothing),
+        cmocka_unit_test(a_program_that_was_replaced_is_still_the_one_that_runs),
         cmocka_unit_test(it_dies_with_its_launcher),
         cmocka_unit_test(the_launcher_gives_up_the_network_and_most_capabilities),
     };

@@ -3,8 +3,8 @@
 #include "launch/monitor/monitor.h"
 #include "tests/support/unit.h"
 
-static const struct host host = {
-    .monitor = "/usr/bin/qemu", .firmware = "/share/qboot.rom", .pvh_rom = "/share/pvh.bin"};
+static struct host_file qemu = {.role = "monitor", .path = "/usr/bin/qemu"};
+static const struct host host = {.files = {&qemu, 1, 1}};
 static const struct disks no_disks;
 static const struct limits limits = {
     .millicpus = 1500, .memory = 100 * MIB, .scratch = 28 * MIB + 1, .io = 32 * MIB};
@@ -15,7 +15,7 @@ static const char *values(struct arena *arena, const struct machine *machine, co
 {
     struct strings found = {0};
 
-    for (const char *const *word = machine_arguments(arena, machine); *word; word++)
+    for (const char *const *word = monitor_qemu.arguments(arena, machine); *word; word++)
         if (text_equal(*word, option))
             *list_push(arena, &found) =
                 arena_copy(arena, word[1], strcspn(word[1], names_only ? "," : ""));
@@ -49,7 +49,7 @@ TEST(kvm_never_falls_back_to_emulation)
 TEST(all_other_disks_share_one_throttle)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct disks disks = {{{-1, false}, {-1, true}}, 2};
+    struct disks disks = {{{-1, GIB, NULL}, {-1, GIB, "volume"}}, 2};
     struct machine machine = {&host, &limits, &disks, true, false, MACHINE_BOOTS};
     const char *blocks = values(&arena, &machine, "-blockdev", false);
 
@@ -75,12 +75,23 @@ TEST(only_a_warm_guest_maps_its_low_memory_privately)
 
 TEST(a_rollback_does_not_forget_that_the_disks_were_at_their_limit)
 {
-    struct monitor monitor = MONITOR_INIT;
+    struct disk_usage usage = {0};
 
-    monitor.disk_usage = (struct disk_usage){.bytes = 1, .is_limit_reached = true};
-    monitor_close(&monitor);
-    assert_true(monitor.disk_usage.is_limit_reached);
-    assert_int_equal(monitor.disk_usage.bytes, 0);
+    disk_usage_update(&usage, &(struct disk_counts){.bytes = limits.io / 2}, 1000, &limits);
+    assert_false(usage.is_limit_reached);
+    disk_usage_update(&usage, &(struct disk_counts){.bytes = 2 * limits.io}, 2000, &limits);
+    disk_usage_update(&usage, &(struct disk_counts){0}, 3000, &limits);
+    assert_true(usage.is_limit_reached);
+    assert_int_equal(usage.counts.bytes, 0);
+}
+
+TEST(the_monitors_allowance_has_room_for_a_large_guests_page_tables)
+{
+    const uint64_t one_table = 64 * GIB / (4 * KIB) * sizeof(uint64_t);
+    uint64_t usual = 0;
+
+    assert_int_equal(monitor_qemu.allowance(256 * MIB, false, &usual), 64 * MIB);
+    assert_true(monitor_qemu.allowance(64 * GIB, false, &usual) >= 64 * MIB + 3 * one_table);
 }
 
 int main(void)
@@ -91,6 +102,7 @@ int main(void)
         cmocka_unit_test(all_other_disks_share_one_throttle),
         cmocka_unit_test(only_a_warm_guest_maps_its_low_memory_privately),
         cmocka_unit_test(a_rollback_does_not_forget_that_the_disks_were_at_their_limit),
+        cmocka_unit_test(the_monitors_allowance_has_room_for_a_large_guests_page_tables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

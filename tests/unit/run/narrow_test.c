@@ -1,6 +1,6 @@
 /* No mix of flags reaches beyond the signed plan and the host's policy. */
 #include "base/text.h"
-#include "launch/run/narrow.h"
+#include "launch/grants/permit.h"
 #include "tests/support/unit.h"
 
 #define ROUNDS 20000
@@ -62,40 +62,41 @@ static const char *random_limit(struct arena *arena, uint64_t *seed)
 }
 
 /* Mostly flags that fit the plan, so that many mixes are accepted; and some that don't. */
-static struct wishes random_wishes(struct arena *arena, const struct plan *plan, uint64_t *seed)
+static struct launch_flags random_flags(struct arena *arena, const struct plan *plan,
+                                        uint64_t *seed)
 {
-    struct wishes wishes = {.emulate = unit_random(seed, 2)};
+    struct launch_flags flags = {.emulate = unit_random(seed, 2)};
 
     for (size_t i = 0; i < COUNT_OF(grant_names); i++) {
         const struct grant *grant = plan_grant(plan, grant_names[i]);
         bool is_dropped = unit_random(seed, grant ? 4 : 60) == 0;
         bool fits = grant && takes_value(grant->kind) && !is_dropped;
         if (is_dropped)
-            *list_push(arena, &wishes.without) = grant_names[i];
+            *list_push(arena, &flags.without) = grant_names[i];
         if (fits ? unit_random(seed, 8) > 0 : unit_random(seed, 60) == 0)
-            *list_push(arena, &wishes.binds) = arena_printf(arena, "%s=value", grant_names[i]);
+            *list_push(arena, &flags.binds) = arena_printf(arena, "%s=value", grant_names[i]);
     }
     while (unit_random(seed, 2))
-        *list_push(arena, &wishes.limits) = random_limit(arena, seed);
+        *list_push(arena, &flags.limits) = random_limit(arena, seed);
     if (unit_random(seed, 4) == 0)
-        wishes.band = band_names[unit_random(seed, COUNT_OF(band_names))];
+        flags.band = band_names[unit_random(seed, COUNT_OF(band_names))];
     if (unit_random(seed, 4) == 0)
-        *list_push(arena, &wishes.arguments) = "argument";
-    return wishes;
+        *list_push(arena, &flags.arguments) = "argument";
+    return flags;
 }
 
-static void check_grants(const struct plan *plan, const struct wishes *wishes,
+static void check_grants(const struct plan *plan, const struct launch_flags *flags,
                          const struct permit *permit)
 {
-    const struct band *band = wishes->band ? plan_band(plan, wishes->band) : plan->bands.items;
+    const struct band *band = flags->band ? plan_band(plan, flags->band) : plan->bands.items;
 
-    assert_true(!wishes->band || band);
+    assert_true(!flags->band || band);
     assert_ptr_equal(permit->band, band);
     assert_int_equal(permit->bindings.count, plan->grants.count);
     for (size_t i = 0; i < plan->grants.count; i++) {
         const struct binding *binding = &permit->bindings.items[i];
         const struct grant *grant = &plan->grants.items[i];
-        bool is_dropped = strings_contain(&wishes->without, grant->name);
+        bool is_dropped = strings_contain(&flags->without, grant->name);
         bool is_in_band = !band || strings_contain(&band->grants, grant->name);
 
         assert_ptr_equal(binding->grant, grant);
@@ -114,11 +115,11 @@ TEST(no_mix_of_flags_widens_the_plan_or_the_policy)
         AUTO_ARENA struct arena arena = {0};
         const struct plan plan = random_plan(&arena, &seed);
         const struct policy policy = random_policy(&seed);
-        const struct wishes wishes = random_wishes(&arena, &plan, &seed);
+        const struct launch_flags flags = random_flags(&arena, &plan, &seed);
         struct permit permit;
         struct error err;
 
-        if (!narrow(&arena, &plan, &policy, &wishes, &permit, &err))
+        if (!permit_narrow(&arena, &plan, &policy, &flags, &permit, &err))
             continue;
         accepted++;
         for (size_t i = 0; i < LIMIT_COUNT; i++) {
@@ -126,10 +127,10 @@ TEST(no_mix_of_flags_widens_the_plan_or_the_policy)
             assert_true(permit.limits.value[i] <= plan.limits.value[i]);
             assert_true(permit.limits.value[i] <= policy.run_caps.value[i]);
         }
-        assert_true(policy.allows_emulation || !wishes.emulate);
+        assert_true(policy.allows_emulation || !flags.emulate);
         assert_string_equal(permit.command.items[0], "/program");
         assert_true(plan.takes_arguments || permit.command.count == 1);
-        check_grants(&plan, &wishes, &permit);
+        check_grants(&plan, &flags, &permit);
     }
     assert_in_range(accepted, ROUNDS / 5, ROUNDS - ROUNDS / 5);
 }
@@ -143,11 +144,11 @@ static bool try_flags(struct arena *arena, const char *limits, const char *binds
     static const struct plan plan = {.limits.value = {2000, GIB, GIB, LIMIT_NONE, GIB, GIB},
                                      .grants = {grants, COUNT_OF(grants), 0}};
     struct policy policy = policy_default();
-    struct wishes wishes = {.limits = strings_split(arena, limits, " "),
-                            .binds = strings_split(arena, binds, " "),
-                            .without = strings_split(arena, without, " ")};
+    struct launch_flags flags = {.limits = strings_split(arena, limits, " "),
+                                 .binds = strings_split(arena, binds, " "),
+                                 .without = strings_split(arena, without, " ")};
 
-    return narrow(arena, &plan, &policy, &wishes, permit, err);
+    return permit_narrow(arena, &plan, &policy, &flags, permit, err);
 }
 
 TEST(flags_take_effect)

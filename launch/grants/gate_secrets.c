@@ -1,0 +1,103 @@
+/* A run's secrets on their way to its gate. */
+#include "launch/grants/gate_secrets.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/text_file.h"
+#include "launch/gate/protocol.h"
+
+#define SPACE " \t\r\n"
+
+void gate_secret_text_wipe(struct buffer *text)
+{
+    if (text->data)
+        sodium_memzero(text->data, text->size);
+    buffer_free(text);
+}
+
+void gate_secrets_wipe(struct gate_secrets *secrets)
+{
+    for (size_t i = 0; i < PLAN_GRANTS_MAX; i++)
+        gate_secret_text_wipe(&secrets->values[i]);
+    snapshot_key_wipe(&secrets->authority);
+}
+
+/* SOURCE may be a secret typed by mistake, so no message repeats it unless it names a place. */
+static bool read_source(const char *source, struct buffer *content, struct error *err)
+{
+    if (text_starts_with(source, "file:")) {
+        AUTO_CLOSE int fd = open(source + strlen("file:"), O_RDONLY | O_CLOEXEC | O_NOCTTY);
+        if (fd < 0)
+            return error_system(err, "can't open %s", text_printable(source).s);
+        return fd_read_all(fd, GATE_SECRET_MAX, content, err) ||
+               error_wrap(err, "%s", text_printable(source).s);
+    }
+    if (!text_starts_with(source, "env:"))
+        return error_set(err, ERROR_USAGE, "a secret is bound as env:NAME or file:PATH");
+
+    const char *value = getenv(source + strlen("env:"));
+    if (!value || strlen(value) > GATE_SECRET_MAX)
+        return error_set(err, ERROR_USAGE, "%s is %s", text_printable(source).s,
+                         value ? "too long for a header" : "not set");
+    buffer_append_text(content, value);
+    return true;
+}
+
+/* What editors add around a value is cut. */
+static bool read_secret(const char *source, struct buffer *value, struct error *err)
+{
+    CLEANUP(gate_secret_text_wipe) struct buffer content = {0};
+
+    if (!read_source(source, &content, err))
+        return false;
+    if (strlen(buffer_text(&content)) != content.size)
+        return error_set(err, ERROR_INVALID, "%s is not ASCII text", text_printable(source).s);
+
+    const char *start = text_file_skip_mark(bytes_of_text(buffer_text(&content))).data;
+    start += strspn(start, SPACE);
+    size_t size = strlen(start);
+    while (size > 0 && strchr(SPACE, start[size - 1]))
+        size--;
+    buffer_reserve(value, size);
+    buffer_append(value, start, size);
+    return true;
+}
+
+bool gate_secrets_read(const struct permit *permit, const char *lineage,
+                       struct gate_secrets *secrets, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+
+    for (size_t i = 0; i < permit->bindings.count; i++) {
+        const struct binding *binding = &permit->bindings.items[i];
+
+        if (binding->grant->kind == GRANT_SECRET && binding->value &&
+            !read_secret(binding->value, &secrets->values[i], err))
+            return error_wrap(err, "grant %s", binding->grant->name);
+    }
+    /* A resumed guest goes on trusting the CA that it booted with. */
+    return !gate_inspects(permit->plan) ||
+           snapshot_key_for(arena_printf(&arena, "authority %s", lineage), &secrets->authority,
+                            err);
+}
+
+void gate_secrets_put(struct json_writer *json, const struct plan *plan,
+                      const struct gate_secrets *secrets)
+{
+    const struct snapshot_key *seed = &secrets->authority;
+    char hex[2 * sizeof seed->bytes + 1];
+
+    json_begin_object(json, "secrets");
+    for (size_t i = 0; i < plan->grants.count; i++)
+        if (secrets->values[i].data)
+            json_put_bytes(json, plan->grants.items[i].name, buffer_bytes(&secrets->values[i]));
+    json_end_object(json);
+    if (gate_inspects(plan))
+        json_put_text(json, "authority",
+                      sodium_bin2hex(hex, sizeof hex, seed->bytes, sizeof seed->bytes));
+    sodium_memzero(hex, sizeof hex);
+}

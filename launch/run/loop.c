@@ -1,0 +1,281 @@
+/* The supervisor's one loop, which never blocks: deadlines, signals, and what others say. */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "launch/run/run.h"
+
+/* While something is waited for, a turn is this long at most, and counts for no more than twice. */
+#define TURN_MS 100
+
+/* Once a run is cut short, a task has this long to notice that its monitor has gone. */
+#define TASK_FAREWELL_MS 100
+
+enum {
+    WATCH_SIGNAL,
+    WATCH_TASK,
+    WATCH_WORKER,
+    WATCH_GATE,
+    WATCH_MONITOR,
+    WATCH_CONTROL,
+    WATCHES = WATCH_CONTROL + CONTROL_WATCHES
+};
+
+/* A signal that the launcher was told to ignore, as by nohup, stays ignored. */
+bool run_open_loop(struct run *run, struct error *err)
+{
+    static const int caught[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                 SIGUSR2, SIGALRM, SIGTSTP, SIGWINCH};
+    struct sigevent alarm = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
+    static struct sink errors;
+    sigset_t set;
+
+    /* Stderr can be full, and a supervisor that waited there would keep no limit. */
+    errors = sink_open(STDERR_FILENO);
+    message_never_wait(&errors);
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCONT, SIG_DFL);
+    sigemptyset(&set);
+    sigaddset(&set, SIGCONT);
+    for (size_t i = 0; i < COUNT_OF(caught); i++) {
+        struct sigaction action;
+        if (sigaction(caught[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&set, caught[i]);
+    }
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    run->signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    return (run->signal_fd >= 0 && timer_create(CLOCK_MONOTONIC, &alarm, &run->alarm) == 0) ||
+           error_system(err, "can't catch signals");
+}
+
+/* The alarm's signal is SIGCONT, so the kernel itself wakes a supervisor that was stopped. */
+void run_set_alarm(struct run *run)
+{
+    uint64_t at = SMALLER(run->deadlines.time, run->deadlines.stop);
+    struct itimerspec setting = {.it_interval.tv_nsec = TURN_MS * 1000000L,
+                                 .it_value = {(time_t)(at / 1000), (long)(at % 1000) * 1000000}};
+
+    if (at != LIMIT_NONE)
+        timer_settime(run->alarm, TIMER_ABSTIME, &setting, NULL);
+}
+
+void run_end(struct run *run, struct ending ending)
+{
+    if (run->ending.kind != ENDING_NONE)
+        return;
+    run->ending = ending;
+    run->marks[MARK_ENDED] = clock_microseconds();
+
+    /* A guest that has said its last is asked about its disks first. */
+    if (!run->worker.has_exit)
+        jail_signal(&run->monitor.jailed, SIGKILL);
+}
+
+void run_cut_short(struct run *run, struct ending ending)
+{
+    if (run->cut.kind != ENDING_NONE)
+        return;
+    run->cut = ending;
+    run_end(run, ending);
+    jail_signal(&run->monitor.jailed, SIGKILL);
+    run_wake(run);
+    worker_instruct(run, (struct worker_instruction){.verb = WORKER_FINISH});
+    gate_client_finish(&run->gate, false);
+}
+
+void run_fail(struct run *run, const struct error *err)
+{
+    run_cut_short(run, (struct ending){ENDING_HOST_FAILURE, RUN_STATUS_FAILED, NULL, *err});
+}
+
+void run_wake(struct run *run)
+{
+    run->is_suspended = false;
+    jail_signal(&run->worker.jailed, SIGCONT);
+    if (!run->is_rolling_back)
+        jail_signal(&run->monitor.jailed, SIGCONT);
+}
+
+static bool has_application(const struct run *run)
+{
+    return run->stage == STAGE_RUNNING && run->ending.kind == ENDING_NONE;
+}
+
+static bool has_terminal(const struct run *run)
+{
+    return run->request->wants_terminal && has_application(run) && !run->is_suspended;
+}
+
+/* A job that runs in the background gets no signal when it is brought to the foreground. */
+static bool awaits_terminal(const struct run *run)
+{
+    return has_terminal(run) && !run->terminal.is_raw && isatty(STDIN_FILENO);
+}
+
+static void take_terminal(struct run *run)
+{
+    terminal_make_raw(&run->terminal);
+    worker_instruct(run, (struct worker_instruction){WORKER_RESIZE, .terminal = terminal_size()});
+}
+
+static void serve_signal(struct run *run, const struct signalfd_siginfo *info)
+{
+    run->was_interrupted |= info->ssi_signo == SIGINT && info->ssi_code == SI_KERNEL;
+    if (info->ssi_signo == SIGTSTP) {
+        run->is_suspended = run->cut.kind == ENDING_NONE;
+    } else if (info->ssi_signo == SIGCONT || info->ssi_signo == SIGWINCH) {
+        /* The alarm, and a caller's queued signal, wake only the supervisor. */
+        if (info->ssi_signo == SIGCONT && info->ssi_code != SI_TIMER && info->ssi_code != SI_QUEUE)
+            run_wake(run);
+        if (has_terminal(run))
+            take_terminal(run);
+    } else if (has_application(run)) {
+        /* SI_KERNEL means a key on the terminal, which a whole process group would get. */
+        worker_instruct(run, (struct worker_instruction){WORKER_SIGNAL, info->ssi_code == SI_KERNEL,
+                                                         .number = info->ssi_signo});
+    } else {
+        run_cut_short(run, (struct ending){ENDING_STOPPED,
+                                           .status = RUN_STATUS_SIGNAL + (int)info->ssi_signo});
+    }
+}
+
+/* A guest must not run on while its supervisor sleeps. One who called is served first. */
+static void suspend(struct run *run)
+{
+    sigset_t pending;
+
+    jail_signal(&run->monitor.jailed, SIGSTOP);
+    jail_signal(&run->worker.jailed, SIGSTOP);
+    terminal_restore(&run->terminal);
+
+    /* SIGSTOP would discard a SIGCONT that has come meanwhile. */
+    if (gate_client_is_settled(&run->gate) && sigpending(&pending) == 0 &&
+        !sigismember(&pending, SIGCONT))
+        raise(SIGSTOP);
+}
+
+static void keep_deadlines(struct run *run)
+{
+    const struct deadlines *deadlines = &run->deadlines;
+    uint64_t now = clock_milliseconds();
+    struct error err;
+
+    if (now >= deadlines->time) {
+        error_set(&err, ERROR_FAILED, "the run reached its time limit of %s",
+                  units_duration(run->permit.limits.time_ms).s);
+        run_cut_short(run, (struct ending){ENDING_LIMIT, RUN_STATUS_TIME, "time", err});
+    } else if (now >= deadlines->stop) {
+        run_cut_short(run, (struct ending){ENDING_STOPPED, .status = RUN_STATUS_SIGNAL + SIGKILL});
+    } else if (run->awake_ms >= deadlines->boot) {
+        error_set(&err, ERROR_FAILED, "the guest did not boot in %s",
+                  units_duration(RUN_BOOT_MS).s);
+        run_cut_short(run, (struct ending){ENDING_GUEST_FAILURE, RUN_STATUS_FAILED, NULL, err});
+    } else if (run->awake_ms >= deadlines->closed) {
+        run_cut_short(run,
+                      (struct ending){ENDING_STDOUT_CLOSED, .status = RUN_STATUS_SIGNAL + SIGPIPE});
+    }
+}
+
+/* The alarm ends a longer wait at the deadlines of `time` and `stop`. */
+static bool counts_time(const struct run *run)
+{
+    return SMALLER(run->deadlines.boot, run->deadlines.closed) != LIMIT_NONE ||
+           !gate_client_is_settled(&run->gate) || run->control.count > 0 || awaits_terminal(run);
+}
+
+void run_take_turn(struct run *run, int milliseconds)
+{
+    struct pollfd watches[WATCHES] = {
+        [WATCH_SIGNAL] = {run->signal_fd, POLLIN, 0},
+        [WATCH_TASK] = {run->task_fd, POLLIN, 0},
+        [WATCH_WORKER] = {run->worker.fd, POLLIN, 0},
+        [WATCH_GATE] = {run->gate.fd, POLLIN, 0},
+        [WATCH_MONITOR] = {run->awaits_monitors_end ? run->monitor.jailed.pidfd : -1, POLLIN, 0},
+    };
+    struct signalfd_siginfo info;
+    struct error err;
+
+    control_watch(&run->control, watches + WATCH_CONTROL);
+    if (run->is_suspended && poll(watches + WATCH_CONTROL, CONTROL_WATCHES, 0) == 0)
+        suspend(run);
+    if (counts_time(run) && (milliseconds < 0 || milliseconds > TURN_MS))
+        milliseconds = TURN_MS;
+
+    if (poll(watches, WATCHES, milliseconds) < 0 && errno != EINTR &&
+        !error_system(&err, "can't wait for the guest"))
+        run_fail(run, &err);
+    uint64_t now = clock_milliseconds();
+    uint64_t elapsed = SMALLER(now - run->turned_at, 2 * TURN_MS);
+    run->turned_at = now;
+    run->awake_ms += elapsed;
+
+    while (watches[WATCH_SIGNAL].revents && read(run->signal_fd, &info, sizeof info) == sizeof info)
+        serve_signal(run, &info);
+    if (awaits_terminal(run) && terminal_is_ours())
+        take_terminal(run);
+    if (watches[WATCH_WORKER].revents)
+        worker_hear(run);
+    if (!gate_client_serve(&run->gate, watches[WATCH_GATE].revents, elapsed, &err))
+        run_fail(run, &err);
+    control_serve(&run->control, run->awake_ms);
+    requests_serve(run);
+    keep_deadlines(run);
+}
+
+bool run_wait_for(struct run *run, bool (*is_met)(const struct run *run), uint64_t milliseconds)
+{
+    for (uint64_t began = run->awake_ms; !is_met(run); run_take_turn(run, TURN_MS))
+        if (run->awake_ms - began >= milliseconds)
+            return false;
+    return true;
+}
+
+struct task {
+    struct run *run;
+    run_task *work;
+    void *context;
+    struct error *err;
+    int done;
+    bool has_worked;
+};
+
+static void *perform(void *argument)
+{
+    struct task *task = argument;
+
+    task->has_worked = task->work(task->run, task->context, task->err);
+    eventfd_write(task->done, 1);
+    return NULL;
+}
+
+static bool task_is_done(const struct run *run)
+{
+    return poll(&(struct pollfd){run->task_fd, POLLIN, 0}, 1, 0) > 0;
+}
+
+bool run_await(struct run *run, run_task *work, void *context, struct error *err)
+{
+    AUTO_CLOSE int done = eventfd(0, EFD_CLOEXEC);
+    struct task task = {run, work, context, err, done, false};
+    pthread_t thread;
+
+    if (run->cut.kind != ENDING_NONE)
+        return error_set(err, ERROR_FAILED, "the run has ended");
+    if (done < 0 || (errno = pthread_create(&thread, NULL, perform, &task)) != 0)
+        return error_system(err, "can't start a thread");
+    run->task_fd = done;
+    while (!task_is_done(run) && run->cut.kind == ENDING_NONE)
+        run_take_turn(run, -1);
+    run->has_left_task = !run_wait_for(run, task_is_done, TASK_FAREWELL_MS);
+    run->task_fd = -1;
+    if (run->has_left_task)
+        _exit(run_conclude(run));
+    pthread_join(thread, NULL);
+    return task.has_worked;
+}

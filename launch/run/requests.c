@@ -1,0 +1,161 @@
+/* What a run's owner asks of it. Taking away waits neither for a task nor for the record. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "launch/run/run.h"
+
+static void answer_status(const struct run *run, struct control_call *call)
+{
+    const struct cgroup *cgroup = &run->ceilings.cgroup;
+    struct json_writer json = {.out = &(struct buffer){0}};
+
+    control_begin(&json);
+    json_put_text(&json, "id", run->folder.id);
+    json_put_text(&json, "name", run->folder.name);
+    json_put_number(&json, "pid", (uint64_t)getpid());
+    json_put_text(&json, "image", run->permit.plan->name);
+    json_put_digest(&json, "digest", &run->verified.image.digest);
+    json_put_text(&json, "band", run->permit.band ? run->permit.band->name : NULL);
+    json_put_text(&json, "accelerator", run->request->flags.emulate ? "emulation" : "kvm");
+    json_put_number(&json, "age_ms", clock_milliseconds() - run->folder.started);
+    json_put_number(&json, "cpu_ms", cgroup_count(cgroup, COUNTER_CPU_MS));
+    json_put_number(&json, "memory_peak_bytes", cgroup_count(cgroup, COUNTER_MEMORY_PEAK));
+    ceilings_put(&json, "ceilings", &run->ceilings);
+    control_answer_with(call, &json);
+}
+
+static bool status(struct run *run, struct control_call *call, struct error *err)
+{
+    if (run->stage < STAGE_ADMITTED)
+        return error_set(err, ERROR_FAILED, "the run is starting");
+    answer_status(run, call);
+    return true;
+}
+
+/* If the record can't be written, the run's ending will say so. */
+static bool stop(struct run *run, struct control_call *call, struct error *err)
+{
+    uint64_t grace = 0;
+    struct error ignored;
+
+    if (!text_to_number(call->argument, &grace) || grace > UNITS_MAX)
+        return error_set(err, ERROR_USAGE, "stop needs a number of milliseconds");
+    if (run->stage < STAGE_RUNNING || grace == 0) {
+        run_cut_short(run, (struct ending){ENDING_STOPPED, .status = RUN_STATUS_SIGNAL + SIGKILL});
+    } else {
+        run_wake(run);
+        worker_instruct(run, (struct worker_instruction){WORKER_SIGNAL, .number = SIGTERM});
+        run->deadlines.stop = SMALLER(run->deadlines.stop, clock_milliseconds() + grace);
+        run_set_alarm(run);
+    }
+    json_put_number(audit_begin(&run->audit, "stop"), "grace_ms", grace);
+    control_answer(call, NULL, audit_commit(&run->audit, &ignored) ? NULL : ignored.message);
+    return true;
+}
+
+static void enforce_permit(struct run *run)
+{
+    worker_instruct(
+        run, (struct worker_instruction){WORKER_PERMIT, .number = permit_active(&run->permit)});
+    gate_client_update(&run->gate);
+}
+
+static bool revoke_grant(struct run *run, struct control_call *call, struct error *err)
+{
+    if (!permit_revoke(&run->permit, call->argument, err))
+        return false;
+    enforce_permit(run);
+    call->awaits_gate = true;
+    json_put_text(audit_begin(&run->audit, "revoke"), "grant", call->argument);
+    return audit_commit(&run->audit, err) || error_wrap(err, "it is revoked, but not on record");
+}
+
+static bool move_band(struct run *run, struct control_call *call, struct error *err)
+{
+    const struct band *band = NULL;
+
+    if (control_caller_is_gone(call))
+        return error_set(err, ERROR_FAILED, "its caller has gone");
+    if (!permit_find_band(&run->permit, call->argument, &band, err))
+        return false;
+    json_put_text(audit_begin(&run->audit, "band"), "band", band->name);
+    if (!audit_commit(&run->audit, err))
+        return false;
+    permit_move(&run->permit, band);
+    enforce_permit(run);
+    call->awaits_gate = true;
+    return true;
+}
+
+/* It stays in the queue for requests_take_snapshot(). */
+static bool queue_snapshot(struct run *run, struct control_call *call, struct error *err)
+{
+    if (control_caller_is_gone(call))
+        return error_set(err, ERROR_FAILED, "its caller has gone");
+    return run->ending.kind == ENDING_NONE || error_set(err, ERROR_FAILED, "the run has ended");
+}
+
+static const struct request_rule {
+    const char *verb;
+    bool (*serve)(struct run *run, struct control_call *call, struct error *err);
+    enum run_stage stage; /* for which it waits */
+} rules[] = {
+    {"status", status, STAGE_VERIFYING},
+    {"stop", stop, STAGE_VERIFYING},
+    {"revoke", revoke_grant, STAGE_ADMITTED},
+    {"band", move_band, STAGE_ADMITTED},
+    {"checkpoint", queue_snapshot, STAGE_VERIFYING},
+    {"checkpoint-keep", queue_snapshot, STAGE_VERIFYING},
+    {"checkpoint-stop", queue_snapshot, STAGE_VERIFYING},
+    {"rollback", queue_snapshot, STAGE_VERIFYING},
+};
+
+static const struct request_rule *rule_for(const struct control_call *call)
+{
+    for (size_t i = 0; call->fd >= 0 && i < COUNT_OF(rules); i++)
+        if (text_equal(rules[i].verb, call->verb))
+            return &rules[i];
+    return NULL;
+}
+
+static bool serve(struct run *run, struct control_call *call, struct error *err)
+{
+    const struct request_rule *rule = rule_for(call);
+
+    if (!rule)
+        return error_set(err, ERROR_USAGE, "a run can't be asked to \"%s\"",
+                         text_printable(call->verb).s);
+    if (!call->awaits_gate && run->stage >= rule->stage && !rule->serve(run, call, err))
+        return false;
+    if (call->awaits_gate && gate_client_has_permit(&run->gate))
+        control_answer(call, NULL, NULL);
+    return true;
+}
+
+void requests_serve(struct run *run)
+{
+    struct error err;
+
+    for (size_t i = 0; i < run->control.count; i++) {
+        struct control_call *call = &run->control.calls[i];
+        if (call->fd >= 0 && call->verb[0] && !serve(run, call, &err))
+            control_refuse(call, &err);
+    }
+}
+
+bool requests_take_snapshot(struct run *run, struct control_call *call_out)
+{
+    for (size_t i = 0; i < run->control.count; i++) {
+        struct control_call *call = &run->control.calls[i];
+        const struct request_rule *rule = rule_for(call);
+
+        if (rule && rule->serve == queue_snapshot && !control_caller_is_gone(call)) {
+            *call_out = *call;
+            call->fd = -1;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,304 @@
+/* Starts the worker, instructs it, and hears it. It may have been taken over, like a guest. */
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "launch/run/run.h"
+
+/* How long an application may outlive its stdout, to notice that and tidy up. */
+#define CLOSED_GRACE_MS 2000
+
+/* A folder's descriptor would lead out of the jail, by "..". */
+static bool check_streams(struct error *err)
+{
+    static const char *const names[] = {"stdin", "stdout", "stderr"};
+    struct stat status;
+
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode))
+            return error_set(err, ERROR_USAGE, "%s is a folder", names[fd]);
+    return true;
+}
+
+static bool write_setup(const struct run *run, struct bytes frames, const int *folders, int out,
+                        struct error *err)
+{
+    const char *workdir = run->permit.plan->workdir;
+    struct worker_setup setup;
+
+    /* Its padding too, which would hold whatever was on the stack. */
+    memset(&setup, 0, sizeof setup);
+    setup.protocol = WORKER_PROTOCOL;
+    setup.wants_terminal = run->request->wants_terminal;
+    setup.overwrite = run->request->overwrite;
+    setup.is_roots = run->facts.uid == 0;
+    setup.output_limit = run->permit.limits.output;
+    setup.scratch = run->permit.limits.scratch;
+    setup.frames_size = frames.size;
+    for (size_t i = 0; i < run->permit.bindings.count; i++) {
+        const struct grant *grant = run->permit.bindings.items[i].grant;
+
+        /* A resumed guest may have the folder of an output that is dropped now. */
+        setup.outputs[i].is_bound = folders[i] >= 0;
+        setup.outputs[i].is_in_guest =
+            folders[i] >= 0 || (grant->kind == GRANT_OUTPUT && run->request->from);
+        setup.outputs[i].size = grant->size;
+    }
+    return fd_write(out, &setup, sizeof setup, err) &&
+           fd_write(out, frames.data, frames.size, err) &&
+           fd_write(out, workdir, strlen(workdir), err) && lseek(out, 0, SEEK_SET) == 0;
+}
+
+static bool plan_jail(struct run *run, const int *folders, struct jail_plan *plan,
+                      struct error *err)
+{
+    const uint64_t inert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC;
+    char path[PATH_MAX];
+
+    *plan = jail_plan_own("worker", &run->facts);
+    plan->has_proc = plan->shares_session = true;
+    for (size_t i = 0; i < run->permit.bindings.count; i++) {
+        if (folders[i] < 0)
+            continue;
+        if (!realpath(run->permit.bindings.items[i].value, path))
+            return error_system(err, "can't find an output's folder");
+        *list_push(run->arena, &plan->mounts) = (struct jail_mount){
+            arena_text(run->arena, path), arena_printf(run->arena, WORKER_OUTPUT_FOLDER, i),
+            folders[i], inert | MOUNT_ATTR_NOSYMFOLLOW};
+    }
+    return true;
+}
+
+bool worker_start(struct run *run, struct bytes frames, const int *folders, struct error *err)
+{
+    const struct host_file *program = host_find(&run->host, "worker");
+    const struct cgroup_owner owner = {run->folder.path, run->folder.id};
+    AUTO_CLOSE int setup = memfd_create("worker-setup", MFD_CLOEXEC);
+    struct jail_plan plan;
+    int ends[2];
+
+    if (!program)
+        return error_set(err, ERROR_MISSING, "hutch-worker is not installed beside hutch-launch");
+    if (!check_streams(err) || !write_setup(run, frames, folders, setup, err) ||
+        !plan_jail(run, folders, &plan, err))
+        return false;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_system(err, "can't make a socket for the worker");
+
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    struct cgroup cgroup = ceilings_make_beside(run->arena, &run->own_cgroup, &owner, "worker");
+    const struct jail_command command = {
+        .arguments = (const char *[]){program->path, NULL},
+        .program = program->fd,
+        .fds = (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, theirs, setup},
+        .fd_count = WORKER_FD_COUNT,
+        .cgroup = &cgroup,
+    };
+    if (!jail_start(&plan, &command, &run->worker.jailed, err))
+        return false;
+    run->worker.fd = take_fd(&ours);
+    worker_instruct(
+        run, (struct worker_instruction){WORKER_PERMIT, .number = permit_active(&run->permit)});
+    return true;
+}
+
+static void lose_worker(struct run *run, const char *cause)
+{
+    struct error err;
+
+    fd_close(&run->worker.fd);
+    jail_signal(&run->worker.jailed, SIGKILL);
+    error_set(&err, ERROR_FAILED, "the worker %s", cause);
+    run_fail(run, &err);
+}
+
+/* Member by member, so that the padding is zero. A worker that has gone shows when it is read. */
+static void send_instruction(struct run *run, const struct worker_instruction *given,
+                             const int *fds, size_t count)
+{
+    struct worker_instruction sent;
+
+    memset(&sent, 0, sizeof sent);
+    sent.verb = given->verb;
+    sent.is_for_group = given->is_for_group;
+    sent.number = given->number;
+    sent.guest = given->guest;
+    sent.terminal = given->terminal;
+    if (run->worker.fd < 0 ||
+        fd_send(run->worker.fd, (struct bytes){(const char *)&sent, sizeof sent}, fds, count))
+        return;
+    /* Of a flood of signals a few may be lost, as in any process. */
+    if (errno == EAGAIN && sent.verb != WORKER_SIGNAL && sent.verb != WORKER_RESIZE)
+        lose_worker(run, "does not read its instructions");
+}
+
+void worker_instruct(struct run *run, struct worker_instruction instruction)
+{
+    send_instruction(run, &instruction, NULL, 0);
+}
+
+void worker_attach(struct run *run, enum worker_verb verb, const struct guest_state *guest)
+{
+    AUTO_CLOSE int wire = take_fd(&run->monitor.wire_fd);
+    AUTO_CLOSE int console = take_fd(&run->monitor.console_fd);
+
+    run->worker.guest = *guest;
+    send_instruction(run, &(struct worker_instruction){verb, .guest = *guest},
+                     (int[]){wire, console}, 2);
+}
+
+static bool take_exit(struct run *run, const struct worker_notice *notice)
+{
+    static const struct {
+        enum ending_kind kind;
+        int status;
+        bool adds_code;
+    } endings[WIRE_EXIT_KINDS] = {
+        [WIRE_EXIT_STATUS] = {ENDING_EXIT, 0, true},
+        [WIRE_EXIT_SIGNAL] = {ENDING_SIGNAL, RUN_STATUS_SIGNAL, true},
+        [WIRE_EXIT_NOT_FOUND] = {ENDING_NOT_RUN, RUN_STATUS_NOT_FOUND, false},
+        [WIRE_EXIT_NOT_RUNNING] = {ENDING_NOT_RUN, RUN_STATUS_NOT_RUNNING, false},
+        [WIRE_EXIT_FAILED] = {ENDING_GUEST_FAILURE, RUN_STATUS_FAILED, false},
+    };
+    const struct wire_exit *exit = &notice->exit;
+
+    if (!wire_exit_is_possible(exit))
+        return false;
+    if (run->ending.kind != ENDING_NONE)
+        return true;
+
+    struct ending ending = {endings[exit->kind].kind, .status = endings[exit->kind].status};
+    if (endings[exit->kind].adds_code)
+        ending.status += (int)exit->code;
+    else
+        error_set(&ending.error, ERROR_FAILED, "the guest says: %s",
+                  text_printable(notice->text).s);
+    run->worker.has_exit = true;
+    run->worker.exit = *exit;
+    run_end(run, ending);
+    return true;
+}
+
+static bool take_excess(struct run *run, const struct worker_notice *notice)
+{
+    struct ending ending = {ENDING_LIMIT, RUN_STATUS_FAILED, .limit = "output"};
+    const struct plan *plan = run->permit.plan;
+
+    if (notice->limit == WORKER_LIMIT_OUTPUT) {
+        error_set(&ending.error, ERROR_INVALID, "stdout and stderr passed the output limit of %s",
+                  units_size(run->permit.limits.output).s);
+    } else if (notice->grant >= plan->grants.count) {
+        return false;
+    } else if (notice->limit == WORKER_LIMIT_OUTPUT_SIZE) {
+        ending.limit = "output_size";
+        error_set(&ending.error, ERROR_INVALID, "the output %s is larger than its size of %s",
+                  plan->grants.items[notice->grant].name,
+                  units_size(plan->grants.items[notice->grant].size).s);
+    } else {
+        ending.limit = "output_count";
+        error_set(&ending.error, ERROR_INVALID, "the output %s has more than %d files and folders",
+                  plan->grants.items[notice->grant].name, OUTPUT_ENTRIES_MAX);
+    }
+    run_end(run, ending);
+    return true;
+}
+
+static bool take_guest_state(struct run *run, const struct guest_state *guest)
+{
+    run->worker.guest = *guest;
+    return guest->wire_version >= 1 && guest->wire_version <= WIRE_VERSION;
+}
+
+/* False if no honest worker says that. */
+static bool take_notice(struct run *run, struct worker_notice *notice)
+{
+    struct ending ending = {ENDING_GUEST_FAILURE, .status = RUN_STATUS_FAILED};
+
+    notice->text[sizeof notice->text - 1] = '\0';
+    switch (notice->event) {
+    case WORKER_CONFINED:
+        run->worker.is_confined = true;
+        return true;
+    case WORKER_READY:
+        if (run->stage != STAGE_BOOTING)
+            return false;
+        run->stage = STAGE_READY;
+        run->deadlines.boot = LIMIT_NONE;
+        return take_guest_state(run, &notice->guest);
+    case WORKER_HELD:
+        run->worker.is_held = true;
+        run->worker.losses = notice->losses;
+        return take_guest_state(run, &notice->guest);
+    case WORKER_STDOUT_CLOSED:
+        run->deadlines.closed = SMALLER(run->deadlines.closed, run->awake_ms + CLOSED_GRACE_MS);
+        return true;
+    case WORKER_EXITED:
+        return take_exit(run, notice);
+    case WORKER_EXCEEDED:
+        return take_excess(run, notice);
+    case WORKER_BROKEN:
+        error_set(&ending.error, ERROR_FAILED, "%s", text_printable(notice->text).s);
+        run_end(run, ending);
+        return true;
+    case WORKER_FAILED:
+        ending.kind = run->worker.is_confined ? ENDING_HOST_FAILURE : ENDING_REFUSED;
+        error_set(&ending.error, ERROR_FAILED, "%s", text_printable(notice->text).s);
+        run_cut_short(run, ending);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool tame_faults(const struct run *run, struct output_faults *faults)
+{
+    faults->text[sizeof faults->text - 1] = '\0';
+    return faults->count == 0 ||
+           (faults->count <= UNITS_MAX && faults->grant < run->permit.bindings.count);
+}
+
+static bool take_summary(struct run *run, struct worker_summary *summary)
+{
+    struct output_totals *outputs = &summary->outputs;
+    const uint64_t *streams = summary->stream_bytes;
+
+    summary->console[sizeof summary->console - 1] = '\0';
+    summary->hints[sizeof summary->hints - 1] = '\0';
+    if (run->ending.kind == ENDING_NONE || !tame_faults(run, &outputs->refused) ||
+        !tame_faults(run, &outputs->left_out) ||
+        (streams[0] | streams[1] | streams[2] | outputs->written_entries | outputs->written_bytes) >
+            UNITS_MAX)
+        return false;
+    run->worker.summary = *summary;
+    run->worker.has_summary = true;
+    fd_close(&run->worker.fd);
+    return true;
+}
+
+void worker_hear(struct run *run)
+{
+    union {
+        struct worker_notice notice;
+        struct worker_summary summary;
+    } message;
+    ssize_t size = recv(run->worker.fd, &message, sizeof message, MSG_DONTWAIT | MSG_TRUNC);
+
+    /* One that left instructions unread causes this once, before its last words. */
+    if (size < 0 && (errno == EAGAIN || errno == ECONNRESET))
+        return;
+    if (size <= 0)
+        lose_worker(run, "has died");
+    else if (size == sizeof message.summary && message.summary.event == WORKER_SUMMARY
+                 ? !take_summary(run, &message.summary)
+                 : size != sizeof message.notice || !take_notice(run, &message.notice))
+        lose_worker(run, "broke the rules of its talk with the launcher");
+}

@@ -1,0 +1,148 @@
+/* A checkpoint's note: writing it, reading both versions, and comparing it with a run. */
+#include "launch/snapshot/note.h"
+
+#include "base/json.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+
+#define refuse(...) error_set(err, ERROR_UNTRUSTED, __VA_ARGS__)
+
+void checkpoint_note_write(const struct checkpoint_note *note, struct buffer *out)
+{
+    struct json_writer json = {.out = out};
+
+    json_begin_object(&json, NULL);
+    json_put_number(&json, "format", CHECKPOINT_NOTE_FORMAT);
+    json_put_digest(&json, "image", &note->image);
+    json_put_text(&json, "image_path", note->image_path);
+    json_put_text(&json, "run", note->run);
+    json_put_digest(&json, "shape", &note->shape);
+    json_put_digest(&json, "monitor", &note->monitor);
+    json_put_number(&json, "first_disk_bytes", note->first_disk_bytes);
+    json_put_text(&json, "band", note->band);
+    json_put_bool(&json, "terminal", note->has_terminal);
+    json_begin_object(&json, "limits");
+    for (size_t i = 0; i < LIMIT_COUNT; i++)
+        if (note->limits.value[i] != LIMIT_NONE)
+            json_put_number(&json, limit_fields[i].key, note->limits.value[i]);
+    json_end_object(&json);
+    json_begin_array(&json, "bindings");
+    LIST_EACH (grant, &note->grants) {
+        json_begin_object(&json, NULL);
+        json_put_text(&json, "grant", grant->name);
+        json_put_text(&json, "kind", grant->kind);
+        json_put_text(&json, "state", grant->state);
+        json_put_text(&json, "value", grant->value);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
+    json_put_number(&json, "wire_version", note->guest.wire_version);
+    json_put_number(&json, "wire_features", note->guest.wire_features);
+    json_put_number(&json, "uncredited_input_bytes", note->guest.uncredited_input);
+    json_put_bool(&json, "ended_its_run", note->ended_its_run);
+    json_end_object(&json);
+}
+
+static bool parse_guest(const cJSON *root, struct checkpoint_note *note, struct error *err)
+{
+    uint64_t version = 0;
+    uint64_t features = 0;
+    uint64_t input = 0;
+
+    if (!json_need_version(root, "format", CHECKPOINT_NOTE_FORMAT, err) ||
+        !json_need_version(root, "wire_version", WIRE_VERSION, err) ||
+        !json_need_number(root, "wire_version", &version, err) ||
+        !json_need_number(root, "wire_features", &features, err) ||
+        !json_need_number(root, "uncredited_input_bytes", &input, err))
+        return false;
+    note->guest = (struct guest_state){(uint32_t)version, (uint32_t)features,
+                                       (uint32_t)SMALLER(input, WIRE_WINDOW)};
+    return json_need_text(root, "run", &note->run, err) &&
+           json_need_bool(root, "ended_its_run", &note->ended_its_run, err);
+}
+
+static bool parse_run(struct arena *arena, const cJSON *run, struct checkpoint_note *note,
+                      struct error *err)
+{
+    note->band = json_text(run, "band");
+    for (size_t i = 0; i < LIMIT_COUNT; i++)
+        if (!json_need_number(json_get(run, "limits"), limit_fields[i].key, &note->limits.value[i],
+                              err))
+            note->limits.value[i] = LIMIT_NONE;
+    JSON_EACH (item, json_get(run, "bindings")) {
+        struct noted_grant *grant = list_push(arena, &note->grants);
+
+        grant->value = json_text(item, "value");
+        if (!json_need_text(item, "grant", &grant->name, err) ||
+            !json_need_text(item, "kind", &grant->kind, err) ||
+            !json_need_text(item, "state", &grant->state, err))
+            return false;
+    }
+    return json_need_digest(run, "image", &note->image, err) &&
+           json_need_bool(run, "terminal", &note->has_terminal, err);
+}
+
+bool checkpoint_note_parse(struct arena *arena, struct bytes text, struct checkpoint_note *note_out,
+                           struct error *err)
+{
+    const cJSON *root = NULL;
+
+    if (!json_parse(arena, text, &root, err))
+        return false;
+
+    /* Version 1 states no version, and describes the run in an object of its own. */
+    const cJSON *first_version = json_get(root, "format") ? NULL : json_get(root, "order");
+    *note_out = (struct checkpoint_note){.image_path = json_text(root, "image_path"),
+                                         .guest.wire_version = 1};
+    return (first_version || parse_guest(root, note_out, err)) &&
+           parse_run(arena, first_version ? first_version : root, note_out, err) &&
+           json_need_digest(root, "shape", &note_out->shape, err) &&
+           json_need_digest(root, "monitor", &note_out->monitor, err) &&
+           json_need_number(root, "first_disk_bytes", &note_out->first_disk_bytes, err);
+}
+
+bool noted_grant_is(const struct noted_grant *grant, const char *state)
+{
+    return text_equal(grant->state, state);
+}
+
+bool noted_grant_is_fixed(const struct noted_grant *grant)
+{
+    return text_equal(grant->kind, "input") || text_equal(grant->kind, "env") ||
+           text_equal(grant->kind, "volume");
+}
+
+/* The guest holds what was fixed at its start, and lacks what had been dropped. */
+static bool grant_fits(const struct noted_grant *then, const struct noted_grant *now,
+                       struct error *err)
+{
+    bool was_active = noted_grant_is(then, "active");
+
+    if (noted_grant_is(then, "dropped") && !noted_grant_is(now, "dropped"))
+        return refuse("the grant %s was gone when it was made, and can't come back", then->name);
+    if (noted_grant_is_fixed(then) && (was_active != noted_grant_is(now, "active") ||
+                                       (was_active && !text_equal(then->value, now->value))))
+        return refuse("the %s %s must be as it was when it was made", then->kind, then->name);
+    return true;
+}
+
+bool checkpoint_note_fits(const struct checkpoint_note *then, const struct checkpoint_note *now,
+                          bool is_its_origin, struct error *err)
+{
+    if (!digest_equal(&then->image, &now->image))
+        return refuse("it is of another image, %s", digest_text(&then->image).s);
+    /* Runs that were resumed from one checkpoint share it, but nothing that came after. */
+    if (!is_its_origin && !text_equal(then->run, now->run))
+        return refuse("it is of another run");
+    if (then->grants.count != now->grants.count)
+        return refuse("it has other grants");
+    for (size_t i = 0; i < then->grants.count; i++)
+        if (!grant_fits(&then->grants.items[i], &now->grants.items[i], err))
+            return false;
+    if (then->has_terminal != now->has_terminal)
+        return refuse("--tty must be as it was when it was made");
+    if (!digest_equal(&then->shape, &now->shape))
+        return refuse("it needs the cpus, memory, scratch, disks and accelerator that it had");
+    return digest_equal(&then->monitor, &now->monitor) ||
+           refuse("it was made with another version of QEMU");
+}

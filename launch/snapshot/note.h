@@ -1,0 +1,42 @@
+/* A checkpoint's note: what it was made of, and so which runs can take it up. */
+#pragma once
+
+#include "base/digest.h"
+#include "launch/worker/protocol.h"
+
+#define CHECKPOINT_NOTE_FORMAT 2
+
+struct noted_grant {
+    const char *name;
+    const char *kind;  /* "input" */
+    const char *state; /* "active", "waiting" or "dropped" */
+    const char *value; /* NULL for a secret, and if it has none */
+};
+
+struct checkpoint_note {
+    struct digest image, shape, monitor;
+    const char *image_path; /* may be NULL */
+    const char *run;        /* its id; NULL in version 1 */
+    const char *band;       /* may be NULL */
+    bool has_terminal;
+    struct limits limits;
+    struct LIST_OF(struct noted_grant) grants; /* in the plan's order */
+    uint64_t first_disk_bytes;
+
+    struct guest_state guest;
+    bool ended_its_run; /* so no application has read the stdin that the guest holds */
+};
+
+void checkpoint_note_write(const struct checkpoint_note *note, struct buffer *out);
+MUST_USE bool checkpoint_note_parse(struct arena *arena, struct bytes text,
+                                    struct checkpoint_note *note_out, struct error *err);
+
+bool noted_grant_is(const struct noted_grant *grant, const char *state);
+
+/* An input, a variable or a volume: the guest has it from its start, or never. */
+bool noted_grant_is_fixed(const struct noted_grant *grant);
+
+/* Pure. NOW describes the run, and IS_ITS_ORIGIN says that the run was resumed from THEN. */
+MUST_USE bool checkpoint_note_fits(const struct checkpoint_note *then,
+                                   const struct checkpoint_note *now, bool is_its_origin,
+                                   struct error *err);

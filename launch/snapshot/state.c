@@ -1,0 +1,123 @@
+/* A machine's state between its monitor and a snapshot. */
+#include "launch/snapshot/state.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "launch/snapshot/compress.h"
+
+/* A stream holds each page once, with 8 bytes before it, and the firmware and the devices. */
+#define STREAM_SIZE_MAX(memory) ((memory) + (memory) / 256 + 16 * MIB)
+
+struct digest state_shape(const struct digest *image, const struct machine *machine)
+{
+    const struct limits *limits = machine->limits;
+    struct hasher hasher = hasher_start();
+
+    /* A part of a CPU is a whole one to the guest. The image says whether it has a network. */
+    const uint64_t numbers[] = {(limits->millicpus + 999) / 1000, limits->memory, limits->scratch,
+                                MACHINE_LOW_MEMORY, machine->emulate};
+    hasher_add(&hasher, image, sizeof *image);
+    hasher_add(&hasher, numbers, sizeof numbers);
+    for (size_t i = 0; i < machine->disks->count; i++) {
+        const struct disk *disk = &machine->disks->items[i];
+
+        hasher_add_text(&hasher, disk->volume ? "volume" : "inputs");
+        hasher_add(&hasher, &disk->size, sizeof disk->size);
+    }
+    return hasher_finish(&hasher);
+}
+
+static bool await_monitor(int pipe, short event, struct error *err)
+{
+    return fd_await(pipe, event, MONITOR_PATIENCE_SECONDS) ||
+           error_set(err, ERROR_FAILED, "the monitor is too slow with the guest's state");
+}
+
+struct state_intake {
+    struct snapshot_file *file;
+    uint64_t file_size_max, stream_size_max;
+    int pipe;
+    uint64_t offset;
+};
+
+/* A piece_source. */
+static bool receive_piece(void *context, char *room, struct snapshot_piece *piece_out,
+                          struct error *err)
+{
+    struct state_intake *intake = context;
+    size_t size = 0;
+
+    for (ssize_t count = 1; count > 0 && size < SNAPSHOT_PIECE_MAX; size += (size_t)count) {
+        if (!await_monitor(intake->pipe, POLLIN, err))
+            return false;
+        if ((count = read(intake->pipe, room + size, SNAPSHOT_PIECE_MAX - size)) < 0)
+            return error_system(err, "can't read from the monitor");
+    }
+    *piece_out = (struct snapshot_piece){PART_MACHINE, intake->offset, {room, size}};
+    intake->offset += size;
+    return intake->offset <= intake->stream_size_max ||
+           error_set(err, ERROR_FAILED, "the monitor sent more than the guest can hold");
+}
+
+static bool receive_state(void *context, int pipe, struct error *err)
+{
+    struct state_intake *intake = context;
+
+    intake->pipe = pipe;
+    return snapshot_fill(receive_piece, intake, intake->file, intake->file_size_max, err);
+}
+
+bool state_save(struct monitor *monitor, const struct machine *machine, enum state_extent extent,
+                struct snapshot_file *file, uint64_t size_max, struct error *err)
+{
+    struct state_intake intake = {file, size_max, STREAM_SIZE_MAX(machine_ram(machine->limits)), -1,
+                                  0};
+
+    return monitor->kind->save(&monitor->control, extent, receive_state, &intake, err);
+}
+
+static bool send_piece(int pipe, const char *data, size_t size, struct error *err)
+{
+    for (size_t done = 0; done < size;) {
+        if (!await_monitor(pipe, POLLOUT, err))
+            return false;
+
+        ssize_t count = write(pipe, data + done, size - done);
+        if (count < 0)
+            return error_system(err, "the monitor won't take the guest's state");
+        done += (size_t)count;
+    }
+    return true;
+}
+
+static bool send_state(void *state, int pipe, struct error *err)
+{
+    AUTO_BUFFER struct buffer room = {0};
+    char *plain = buffer_reserve(&room, SNAPSHOT_PIECE_MAX);
+    struct stat status = {0};
+
+    fstat(*(int *)state, &status);
+    size_t size = (size_t)status.st_size;
+    char *frames = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, *(int *)state, 0);
+    bool is_sent = frames != MAP_FAILED || error_system(err, "can't read the guest's state");
+    for (size_t at = 0, length = 0; is_sent && at < size; at += length) {
+        length = ZSTD_findFrameCompressedSize(frames + at, size - at);
+        size_t count = ZSTD_isError(length)
+                           ? length
+                           : ZSTD_decompress(plain, SNAPSHOT_PIECE_MAX, frames + at, length);
+        is_sent = ZSTD_isError(count) ? error_set(err, ERROR_FAILED, "the guest's state is damaged")
+                                      : send_piece(pipe, plain, count, err);
+    }
+    munmap(frames, size);
+    return is_sent;
+}
+
+bool state_restore(struct monitor *monitor, enum state_extent extent, int state, struct error *err)
+{
+    return monitor->kind->restore(&monitor->control, extent, send_state, &state, err) ||
+           error_wrap(err, "restoring the guest");
+}

@@ -1,0 +1,20 @@
+/* The end of a guest's console, with whatever its monitor said, and what that tells the user. */
+#pragma once
+
+#include "base/buffer.h"
+#include "launch/worker/protocol.h"
+
+/* Starts as {.fd = SOCKET}. */
+struct console {
+    int fd; /* -1 at its end, or after a flood */
+    struct buffer tail;
+    uint64_t total;
+};
+
+/* Takes what has arrived. */
+void console_read(struct console *console);
+
+/* Fills in `lacked_memory`, `console` and `hints`. */
+void console_summarize(struct bytes tail, struct worker_summary *summary);
+
+void console_close(struct console *console);

@@ -1,0 +1,123 @@
+/*
+ * What the supervisor and hutch-worker say to each other: fixed structures, on a packet socket. The
+ * worker reads a guest's bytes, so the supervisor trusts its messages no more than those.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "guest/wire.h"
+#include "verify/plan.h"
+
+#define WORKER_PROTOCOL 1
+
+/* Beside the run's stdin, stdout and stderr. */
+enum { WORKER_FD_SUPERVISOR = 3, WORKER_FD_SETUP, WORKER_FD_COUNT };
+
+/* In the worker's root, the folder of the plan's grant number N is "/N". */
+#define WORKER_OUTPUT_FOLDER "/%zu"
+
+/* The setup is this, the frames that describe the run to its guest, and the working folder. */
+struct worker_setup {
+    uint32_t protocol;
+    bool wants_terminal, overwrite;
+    bool is_roots; /* it writes outputs wherever root may */
+    uint64_t output_limit, scratch;
+    uint64_t frames_size;
+    struct worker_output {
+        bool is_in_guest; /* the guest may send entries for it */
+        bool is_bound;
+        uint64_t size;
+    } outputs[PLAN_GRANTS_MAX];
+};
+
+/* What the host must know of a guest to take it up again from a snapshot. */
+struct guest_state {
+    uint32_t wire_version, wire_features;
+    uint32_t uncredited_input; /* bytes of stdin that it holds */
+};
+
+enum worker_verb {
+    /* These three come with the wire and the console of a new monitor. */
+    WORKER_AWAIT_BOOT,
+    WORKER_TAKE_READY,  /* `guest` was restored as it had booted */
+    WORKER_TAKE_FROZEN, /* `guest` was restored from a checkpoint, and awaits WORKER_RESET */
+
+    WORKER_START,   /* with `terminal` */
+    WORKER_FREEZE,  /* the guest; answered with WORKER_HELD */
+    WORKER_RESET,   /* lets a frozen guest go on; `number` is an enum wire_reset_kind */
+    WORKER_HOLD,    /* stop reading the wire and stdin; answered with WORKER_HELD */
+    WORKER_RELEASE, /* go on reading them */
+    WORKER_SIGNAL,  /* `number`, and `is_for_group` */
+    WORKER_RESIZE,  /* `terminal` */
+    WORKER_PERMIT,  /* `number` has a bit for each grant that is in force */
+    WORKER_DRAIN,   /* the guest is gone: pass on its output, and then send the summary */
+    WORKER_FINISH,  /* the same without waiting for any reader */
+};
+
+struct worker_instruction {
+    enum worker_verb verb;
+    bool is_for_group;
+    uint64_t number;
+    struct guest_state guest;
+    struct wire_terminal terminal;
+};
+
+enum worker_event {
+    WORKER_CONFINED, /* first */
+    WORKER_READY,    /* with `guest` */
+    WORKER_HELD,     /* with `guest` and `losses` */
+    WORKER_STDOUT_CLOSED,
+    WORKER_FAILED, /* for the reason in `text`, which is none of the guest's doing */
+
+    /* The guest's ends. */
+    WORKER_EXITED,   /* with `exit`, and the guest's reason in `text` */
+    WORKER_EXCEEDED, /* `limit`; for an output, of `grant` */
+    WORKER_BROKEN,   /* it broke the rule in `text`, or stopped without a word */
+
+    WORKER_SUMMARY, /* last; it is a struct worker_summary */
+};
+
+enum worker_limit {
+    WORKER_LIMIT_NONE,
+    WORKER_LIMIT_OUTPUT,
+    WORKER_LIMIT_OUTPUT_SIZE,
+    WORKER_LIMIT_OUTPUT_COUNT,
+};
+
+/* For each grant. Every entry costs the host an inode, whatever its size. */
+#define OUTPUT_ENTRIES_MAX 10000
+
+/* What a guest with version 1 of the wire may lose to a checkpoint. */
+enum { WORKER_MAY_LOSE_OUTPUT = 1, WORKER_MAY_LOSE_INPUT = 2 };
+
+struct worker_notice {
+    uint32_t event;
+    uint32_t limit, grant, losses;
+    struct guest_state guest;
+    struct wire_exit exit;
+    char text[1024];
+};
+
+/* Entries that were not written, and the first of them. */
+struct output_faults {
+    uint64_t count;
+    uint32_t grant;
+    uint32_t exists;
+    char text[1024]; /* "PATH: CAUSE" */
+};
+
+struct output_totals {
+    uint64_t announced_entries, written_entries, written_bytes;
+    struct output_faults refused, left_out;
+};
+
+struct worker_summary {
+    uint32_t event;
+    uint32_t lacked_memory; /* the guest's kernel killed something for that */
+    uint64_t stream_bytes[WIRE_STREAMS];
+    uint64_t undelivered_bytes; /* of stdout and stderr */
+    struct output_totals outputs;
+    char console[8192 + 1]; /* its last lines */
+    char hints[4096];       /* the kernel features that the application missed */
+};

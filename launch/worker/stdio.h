@@ -1,0 +1,25 @@
+/* The run's stdin, stdout and stderr, joined to the guest's without ever blocking. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/sink.h"
+#include "launch/worker/session.h"
+
+struct stdio {
+    enum wire_layout layout;
+    struct sink sinks[WIRE_STREAMS];
+    bool input_is_terminal;
+    bool is_in_background; /* the terminal is another job's, so it is not watched for a moment */
+};
+
+/* How long poll() may wait while `is_in_background`. */
+#define STDIO_BACKGROUND_MS 200
+
+/* This needs the host's /proc, so it comes before the jail closes. */
+void stdio_open(struct stdio *stdio, bool wants_terminal);
+
+/* Fills in one watch for each stream, and then serves those that poll() marked. */
+void stdio_watch(const struct stdio *stdio, const struct session *session, struct pollfd *watches);
+MUST_USE bool stdio_serve(struct stdio *stdio, struct session *session,
+                          const struct pollfd *watches, struct error *err);

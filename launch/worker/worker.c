@@ -1,0 +1,247 @@
+/* The worker's loop: passes bytes, obeys the supervisor, and tells it what became of the guest. */
+#include "launch/worker/worker.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+enum { WATCH_WIRE = WIRE_STREAMS, WATCH_CONSOLE, WATCH_SUPERVISOR, WATCHES };
+
+static void tell(struct worker_notice notice, const char *text)
+{
+    snprintf(notice.text, sizeof notice.text, "%.*s", (int)sizeof notice.text - 1, text);
+    send(WORKER_FD_SUPERVISOR, &notice, sizeof notice, MSG_NOSIGNAL);
+}
+
+void worker_tell(enum worker_event event, const char *text)
+{
+    tell((struct worker_notice){.event = event}, text);
+}
+
+static void tell_of_hold(const struct session *session)
+{
+    struct worker_notice notice = {WORKER_HELD, .guest = session_guest_state(session)};
+
+    if (session->guest.wire_version == 1)
+        notice.losses = (session_output_was_backed_up(session) ? WORKER_MAY_LOSE_OUTPUT : 0U) |
+                        (session->streams[WIRE_STDIN].total ? WORKER_MAY_LOSE_INPUT : 0U);
+    tell(notice, "");
+}
+
+static void lose_guest(struct worker *worker, struct worker_notice notice, const char *text)
+{
+    worker->reads_wire = false;
+    worker->session.is_held = true;
+    tell(notice, text);
+}
+
+static void serve_wire(struct worker *worker)
+{
+    struct session *session = &worker->session;
+    enum phase before = session->phase;
+    struct error err;
+
+    wire_receive(&session->wire);
+    if (!session_advance(session, &err)) {
+        lose_guest(worker,
+                   (struct worker_notice){session->exceeded ? WORKER_EXCEEDED : WORKER_BROKEN,
+                                          .limit = session->exceeded,
+                                          .grant = (uint32_t)worker->outputs.current.grant},
+                   err.message);
+    } else if (session->phase == PHASE_ENDED) {
+        lose_guest(worker, (struct worker_notice){WORKER_EXITED, .exit = session->exit},
+                   session->reason);
+    } else if (session->wire.is_closed) {
+        lose_guest(worker, (struct worker_notice){.event = WORKER_BROKEN},
+                   session->phase == PHASE_BOOTING ? "the guest stopped while it booted"
+                                                   : "the guest stopped without a word");
+    } else if (session->phase == PHASE_READY && before == PHASE_BOOTING) {
+        tell((struct worker_notice){WORKER_READY, .guest = session->guest}, "");
+    } else if (worker->awaits_freeze && session->freezes == 0) {
+        worker->awaits_freeze = false;
+        tell_of_hold(session);
+    }
+}
+
+static void take_guest(struct worker *worker, const struct worker_instruction *instruction,
+                       const int *fds)
+{
+    struct session *session = &worker->session;
+
+    fd_close(&session->wire.fd);
+    wire_free(&session->wire);
+    console_close(&worker->console);
+    session->wire = (struct wire){.fd = fds[0]};
+    worker->console.fd = fds[1];
+
+    session->guest = instruction->guest;
+    session->freezes = 0;
+    session->is_held = instruction->verb == WORKER_TAKE_FROZEN;
+    session->phase = session->is_held                         ? PHASE_RUNNING
+                     : instruction->verb == WORKER_TAKE_READY ? PHASE_READY
+                                                              : PHASE_BOOTING;
+    worker->reads_wire = true;
+    worker->is_paused = false;
+}
+
+static void start_application(struct worker *worker, struct wire_terminal terminal)
+{
+    struct wire_start start = {.scratch = worker->setup.scratch, .layout = worker->stdio.layout};
+
+    if (start.layout == WIRE_LAYOUT_TERMINAL)
+        start.terminal = terminal;
+    session_start(&worker->session, worker->frames, start, worker->workdir);
+}
+
+/* Once the application has ended there is nothing to save or to go back from, and no answer. */
+static void hold(struct worker *worker, bool freezes)
+{
+    struct session *session = &worker->session;
+
+    if (session->phase != PHASE_RUNNING || !worker->reads_wire)
+        return;
+    worker->awaits_freeze = freezes;
+    if (freezes) {
+        session_freeze(session);
+    } else {
+        session->is_held = true;
+        worker->reads_wire = false;
+        worker->is_paused = true;
+        tell_of_hold(session);
+    }
+}
+
+static void obey(struct worker *worker, const struct worker_instruction *instruction,
+                 const int *fds)
+{
+    struct session *session = &worker->session;
+
+    switch (instruction->verb) {
+    case WORKER_AWAIT_BOOT:
+    case WORKER_TAKE_READY:
+    case WORKER_TAKE_FROZEN:
+        take_guest(worker, instruction, fds);
+        break;
+    case WORKER_START:
+        start_application(worker, instruction->terminal);
+        break;
+    case WORKER_FREEZE:
+    case WORKER_HOLD:
+        hold(worker, instruction->verb == WORKER_FREEZE);
+        break;
+    case WORKER_RESET:
+        worker->awaits_freeze = false;
+        if (session->is_held && worker->reads_wire)
+            session_reset(session, (enum wire_reset_kind)instruction->number);
+        break;
+    case WORKER_RELEASE:
+        worker->reads_wire |= worker->is_paused;
+        session->is_held &= !worker->is_paused;
+        worker->is_paused = false;
+        break;
+    case WORKER_SIGNAL:
+        wire_send(&session->deferred, WIRE_SIGNAL, (unsigned)instruction->number,
+                  &(uint8_t){instruction->is_for_group}, 1, NULL);
+        break;
+    case WORKER_RESIZE:
+        wire_send(&session->deferred, WIRE_RESIZE, 0, &instruction->terminal,
+                  sizeof instruction->terminal, NULL);
+        break;
+    case WORKER_PERMIT:
+        worker->outputs.active = instruction->number;
+        break;
+    case WORKER_DRAIN:
+    case WORKER_FINISH:
+        worker->reads_wire = false;
+        session->is_held = true;
+        worker->state = instruction->verb == WORKER_DRAIN ? WORKER_DRAINS : WORKER_IS_DONE;
+        outputs_finish(&worker->outputs);
+        break;
+    }
+}
+
+/* Takes all that wait, so that a revocation comes before the next frame. */
+static void serve_supervisor(struct worker *worker)
+{
+    while (worker->state != WORKER_IS_DONE) {
+        struct worker_instruction instruction;
+        int fds[2] = {-1, -1};
+        union {
+            struct cmsghdr header;
+            char room[CMSG_SPACE(sizeof fds)];
+        } control;
+        struct msghdr message = {.msg_iov = &(struct iovec){&instruction, sizeof instruction},
+                                 .msg_iovlen = 1,
+                                 .msg_control = &control,
+                                 .msg_controllen = sizeof control};
+        ssize_t size = recvmsg(WORKER_FD_SUPERVISOR, &message, MSG_DONTWAIT);
+
+        if (size < 0 && errno == EAGAIN)
+            return;
+        if (size != sizeof instruction)
+            instruction = (struct worker_instruction){.verb = WORKER_FINISH};
+        else if (message.msg_controllen == sizeof control)
+            memcpy(fds, CMSG_DATA(&control.header), sizeof fds);
+        obey(worker, &instruction, fds);
+    }
+}
+
+static bool take_turn(struct worker *worker, struct error *err)
+{
+    struct session *session = &worker->session;
+    struct wire *wire = &session->wire;
+
+    session_settle(session);
+    wire_flush(wire);
+    struct pollfd watches[WATCHES] = {
+        [WATCH_WIRE] = {worker->reads_wire ? wire->fd : -1,
+                        wire->queue.size ? POLLIN | POLLOUT : POLLIN, 0},
+        [WATCH_CONSOLE] = {worker->console.fd, POLLIN, 0},
+        [WATCH_SUPERVISOR] = {WORKER_FD_SUPERVISOR, POLLIN, 0},
+    };
+    stdio_watch(&worker->stdio, session, watches);
+    if (worker->state == WORKER_DRAINS && watches[WIRE_STDOUT].fd < 0 &&
+        watches[WIRE_STDERR].fd < 0) {
+        worker->state = WORKER_IS_DONE;
+        return true;
+    }
+    if (poll(watches, WATCHES, worker->stdio.is_in_background ? STDIO_BACKGROUND_MS : -1) < 0)
+        return errno == EINTR || error_system(err, "can't wait for the guest");
+
+    if (watches[WATCH_SUPERVISOR].revents)
+        serve_supervisor(worker);
+    if (watches[WATCH_CONSOLE].revents)
+        console_read(&worker->console);
+    if (worker->reads_wire && watches[WATCH_WIRE].revents & ~POLLOUT)
+        serve_wire(worker);
+    if (!stdio_serve(&worker->stdio, session, watches, err))
+        return false;
+    if (session->streams[WIRE_STDOUT].has_no_reader && !worker->has_told_of_stdout)
+        worker_tell(WORKER_STDOUT_CLOSED, "");
+    worker->has_told_of_stdout = session->streams[WIRE_STDOUT].has_no_reader;
+    return true;
+}
+
+static void send_summary(struct worker *worker)
+{
+    struct worker_summary summary = {WORKER_SUMMARY, .outputs = worker->outputs.totals};
+
+    for (size_t i = 0; i < WIRE_STREAMS; i++) {
+        summary.stream_bytes[i] = worker->session.streams[i].total;
+        summary.undelivered_bytes += worker->session.streams[i].waiting.size;
+    }
+    console_read(&worker->console);
+    console_summarize(buffer_bytes(&worker->console.tail), &summary);
+    send(WORKER_FD_SUPERVISOR, &summary, sizeof summary, MSG_NOSIGNAL);
+}
+
+void worker_serve(struct worker *worker)
+{
+    struct error err;
+
+    while (worker->state != WORKER_IS_DONE)
+        if (!take_turn(worker, &err))
+            lose_guest(worker, (struct worker_notice){.event = WORKER_FAILED}, err.message);
+    send_summary(worker);
+}

@@ -1,0 +1,28 @@
+/* hutch-worker: the one process that parses what a guest says on its wire and its console. */
+#pragma once
+
+#include "launch/worker/console.h"
+#include "launch/worker/stdio.h"
+
+struct worker {
+    struct worker_setup setup;
+    struct bytes frames; /* these describe the run, and are held until the guest is ready */
+    const char *workdir;
+
+    struct session session;
+    struct outputs outputs;
+    struct stdio stdio;
+    struct console console;
+
+    bool reads_wire;
+    bool is_paused;     /* by WORKER_HOLD */
+    bool awaits_freeze; /* the supervisor does */
+    bool has_told_of_stdout;
+    enum { WORKER_SERVES, WORKER_DRAINS, WORKER_IS_DONE } state;
+};
+
+/* Sends a notice with nothing but its event and TEXT. */
+void worker_tell(enum worker_event event, const char *text);
+
+/* Returns once the summary has been sent, or the supervisor has gone. */
+void worker_serve(struct worker *worker);
