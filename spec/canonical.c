@@ -21,7 +21,7 @@ static void write_field(struct canonical_writer *writer, const struct spec_field
 static void write_value(struct canonical_writer *writer, const struct spec_field *field,
                         const char *key, const void *member)
 {
-    if (field->type->storage == STORE_FLAG)
+    if (field->type->storage == STORE_FLAG && (*(const bool *)member || field->fallback))
         json_put_bool(&writer->json, key, *(const bool *)member);
     else if (field->type->storage == STORE_TEXT && *(const char *const *)member)
         json_put_text(&writer->json, key, *(const char *const *)member);

@@ -52,6 +52,7 @@ struct spec_limits {
     uint64_t memory, scratch, output; /* in bytes */
     uint64_t time;                    /* in milliseconds; 0 for `time: none` */
     uint64_t io;                      /* in bytes a second */
+    uint64_t grace;                   /* in milliseconds; 0 if not given */
 };
 
 enum spec_grant_kind {
@@ -71,14 +72,18 @@ struct spec_grant {
     enum spec_grant_kind kind;
     const char *path;        /* input, output, volume: where the guest sees it */
     uint64_t size;           /* output, volume: in bytes */
+    struct strings include;  /* input: the credentials that may go in; sorted */
+    uint64_t files;          /* output: 0 if not given */
     const char *variable;    /* env, secret: its name in the guest's environment */
     struct strings egress;   /* "api.example.org:443", "*.example.org:80"; lower case, sorted */
     struct strings requests; /* egress: "GET /v1/..."; sorted; empty if any traffic may pass */
     uint64_t rate;           /* egress: how many an hour (10/s is 36000); 0 if not given */
+    bool passthrough;        /* egress */
     const char *for_grant;   /* secret: the name of an egress grant */
-    const char *audience;    /* identity */
-    uint64_t ttl;            /* identity: in milliseconds */
-    uint64_t port;           /* listen */
+    const char *header, *query, *prefix; /* secret */
+    const char *audience;                /* identity */
+    uint64_t ttl;                        /* identity: in milliseconds */
+    uint64_t port;                       /* listen */
 };
 
 struct spec_band {

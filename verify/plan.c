@@ -17,18 +17,24 @@
 #define AT(member) offsetof(struct grant, member)
 
 const struct grant_field grant_fields[] = {
-    {"name", ~0u, FIELD_NAME, AT(name), 0, 0},
-    {"path", IN(INPUT) | IN(OUTPUT) | IN(VOLUME), FIELD_PATH, AT(path), 0, 0},
-    {"size", IN(OUTPUT) | IN(VOLUME), FIELD_NUMBER, AT(size), 1, UNITS_MAX},
-    {"variable", IN(ENV) | IN(SECRET), FIELD_VARIABLE, AT(variable), 0, 0},
-    {"destinations", IN(EGRESS), FIELD_STRINGS, AT(destinations), 0, 0},
-    {"requests", IN(EGRESS), FIELD_STRINGS, AT(requests), 0, 0},
-    {"rate_count", IN(EGRESS), FIELD_NUMBER, AT(rate_count), 0, UNITS_MAX},
-    {"rate_period_ms", IN(EGRESS), FIELD_NUMBER, AT(rate_period_ms), 0, UNITS_MAX},
-    {"for", IN(SECRET), FIELD_NAME, AT(egress), 0, 0},
-    {"audience", IN(IDENTITY), FIELD_TEXT, AT(audience), 0, 0},
-    {"ttl_ms", IN(IDENTITY), FIELD_NUMBER, AT(ttl_ms), 1, UNITS_MAX},
-    {"port", IN(LISTEN), FIELD_NUMBER, AT(port), 1, UINT16_MAX},
+    {"name", ~0u, FIELD_NAME, AT(name), .is_optional = false},
+    {"path", IN(INPUT) | IN(OUTPUT) | IN(VOLUME), FIELD_PATH, AT(path), .is_optional = false},
+    {"size", IN(OUTPUT) | IN(VOLUME), FIELD_NUMBER, AT(size), 1, UNITS_MAX, false},
+    {"variable", IN(ENV) | IN(SECRET), FIELD_VARIABLE, AT(variable), .is_optional = false},
+    {"destinations", IN(EGRESS), FIELD_STRINGS, AT(destinations), .is_optional = false},
+    {"requests", IN(EGRESS), FIELD_STRINGS, AT(requests), .is_optional = false},
+    {"rate_count", IN(EGRESS), FIELD_NUMBER, AT(rate_count), 0, UNITS_MAX, false},
+    {"rate_period_ms", IN(EGRESS), FIELD_NUMBER, AT(rate_period_ms), 0, UNITS_MAX, false},
+    {"for", IN(SECRET), FIELD_NAME, AT(egress), .is_optional = false},
+    {"audience", IN(IDENTITY), FIELD_TEXT, AT(audience), .is_optional = false},
+    {"ttl_ms", IN(IDENTITY), FIELD_NUMBER, AT(ttl_ms), 1, UNITS_MAX, false},
+    {"port", IN(LISTEN), FIELD_NUMBER, AT(port), 1, UINT16_MAX, false},
+    {"include", IN(INPUT), FIELD_STRINGS, AT(include), .is_optional = true},
+    {"files", IN(OUTPUT), FIELD_NUMBER, AT(files), 1, PLAN_FILES_MAX, true},
+    {"passthrough", IN(EGRESS), FIELD_FLAG, AT(is_passthrough), .is_optional = true},
+    {"header", IN(SECRET), FIELD_TEXT, AT(header), .is_optional = true},
+    {"query", IN(SECRET), FIELD_TEXT, AT(query), .is_optional = true},
+    {"prefix", IN(SECRET), FIELD_TEXT, AT(prefix), .is_optional = true},
     {0},
 };
 
@@ -54,6 +60,14 @@ const struct band *plan_band(const struct plan *plan, const char *name)
         if (text_equal(band->name, name))
             return band;
     return NULL;
+}
+
+bool plan_needs_reading(const struct plan *plan, const struct grant *egress)
+{
+    LIST_EACH (grant, &plan->grants)
+        if (text_equal(grant->egress, egress->name))
+            return true;
+    return egress->requests.count > 0;
 }
 
 bool plan_name_is_valid(const char *name)
@@ -94,13 +108,15 @@ static bool parse_grant_field(struct arena *arena, const cJSON *json,
 {
     if (field->type == FIELD_NUMBER)
         return need_number(json, field->key, field->least, field->most, member, err);
+    if (field->type == FIELD_FLAG)
+        return json_need_bool(json, field->key, member, err);
     if (field->type == FIELD_STRINGS)
         return json_need_strings(arena, json, field->key, member, err);
     return need_word(json, field->key, field->type, member, err);
 }
 
-static bool parse_grant(struct arena *arena, const cJSON *json, struct grant *grant,
-                        struct error *err)
+static bool parse_grant(struct arena *arena, const cJSON *json, uint64_t format,
+                        struct grant *grant, struct error *err)
 {
     const char *keys = "kind";
 
@@ -108,7 +124,8 @@ static bool parse_grant(struct arena *arena, const cJSON *json, struct grant *gr
         if (++grant->kind == GRANT_KIND_COUNT)
             return error_set(err, ERROR_INVALID, "its kind is unknown to this hutch");
     for (const struct grant_field *field = grant_fields; field->key; field++) {
-        if (!(field->kinds & 1u << grant->kind))
+        if (!(field->kinds & 1u << grant->kind) ||
+            (field->is_optional && (format == 1 || !json_get(json, field->key))))
             continue;
         keys = arena_printf(arena, "%s %s", keys, field->key);
         if (!parse_grant_field(arena, json, field, (char *)grant + field->offset, err))
@@ -116,10 +133,12 @@ static bool parse_grant(struct arena *arena, const cJSON *json, struct grant *gr
     }
     if (grant->rate_count && !grant->rate_period_ms)
         return error_set(err, ERROR_INVALID, "its rate has no period");
+    if (grant->header && grant->query)
+        return error_set(err, ERROR_INVALID, "it has both a header and a query");
     return json_need_known_keys(json, keys, err);
 }
 
-static bool parse_grants(struct arena *arena, const cJSON *root, struct plan *plan,
+static bool parse_grants(struct arena *arena, const cJSON *root, uint64_t format, struct plan *plan,
                          struct error *err)
 {
     const cJSON *grants = NULL;
@@ -129,7 +148,7 @@ static bool parse_grants(struct arena *arena, const cJSON *root, struct plan *pl
         return false;
     JSON_EACH (json, grants) {
         struct grant *grant = list_push(arena, &plan->grants);
-        if (!parse_grant(arena, json, grant, err))
+        if (!parse_grant(arena, json, format, grant, err))
             return error_wrap(err, "grant %zu", plan->grants.count);
         if (plan_grant(plan, grant->name) != grant)
             return error_set(err, ERROR_INVALID, "two grants are named %s", grant->name);
@@ -144,6 +163,10 @@ static bool parse_grants(struct arena *arena, const cJSON *root, struct plan *pl
             return error_set(err, ERROR_INVALID,
                              "the secret %s is for %s, which is no egress grant", grant->name,
                              grant->egress);
+        if (grant->is_passthrough && plan_needs_reading(plan, grant))
+            return error_set(err, ERROR_INVALID,
+                             "the grant %s has passthrough beside requests or a secret",
+                             grant->name);
     }
     return true;
 }
@@ -173,8 +196,10 @@ static bool parse_bands(struct arena *arena, const cJSON *root, struct plan *pla
     return true;
 }
 
-static bool parse_limits(const cJSON *json, struct limits *limits, struct error *err)
+static bool parse_limits(const cJSON *json, uint64_t format, struct plan *plan, struct error *err)
 {
+    struct limits *limits = &plan->limits;
+
     for (size_t i = 0; i < LIMIT_COUNT; i++) {
         const char *key = limit_fields[i].key;
         if (i == LIMIT_TIME && cJSON_IsNull(json_get(json, key)))
@@ -182,7 +207,10 @@ static bool parse_limits(const cJSON *json, struct limits *limits, struct error 
         else if (!need_number(json, key, 1, UNITS_MAX, &limits->value[i], err))
             return error_wrap(err, "limits");
     }
-    return json_need_known_keys(json, "millicpus memory scratch time_ms output io", err);
+    if (format == 1 || !json_get(json, "grace_ms"))
+        return json_need_known_keys(json, "millicpus memory scratch time_ms output io", err);
+    return need_number(json, "grace_ms", 1, PLAN_GRACE_MAX_MS, &plan->grace_ms, err) &&
+           json_need_known_keys(json, "millicpus memory scratch time_ms output io grace_ms", err);
 }
 
 static bool parse_application(struct arena *arena, const cJSON *root, struct plan *plan,
@@ -205,17 +233,20 @@ bool plan_parse(struct arena *arena, struct bytes text, struct plan *plan_out, s
     const char *keys = "format name architecture command arguments env workdir kernel_profile "
                        "kernel_features limits grants bands";
     const cJSON *root = NULL;
+    uint64_t format = 0;
 
     *plan_out = (struct plan){0};
     return (json_parse(arena, text, &root, err) &&
             json_need_version(root, "format", PLAN_FORMAT, err) &&
+            json_need_number(root, "format", &format, err) &&
             json_need_known_keys(root, keys, err) &&
             need_word(root, "name", FIELD_NAME, &plan_out->name, err) &&
             need_word(root, "architecture", FIELD_NAME, &plan_out->architecture, err) &&
             parse_application(arena, root, plan_out, err) &&
             need_word(root, "kernel_profile", FIELD_NAME, &plan_out->kernel_profile, err) &&
             json_need_strings(arena, root, "kernel_features", &plan_out->kernel_features, err) &&
-            parse_limits(json_get(root, "limits"), &plan_out->limits, err) &&
-            parse_grants(arena, root, plan_out, err) && parse_bands(arena, root, plan_out, err)) ||
+            parse_limits(json_get(root, "limits"), format, plan_out, err) &&
+            parse_grants(arena, root, format, plan_out, err) &&
+            parse_bands(arena, root, plan_out, err)) ||
            error_wrap(err, "the plan");
 }

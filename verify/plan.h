@@ -5,7 +5,8 @@
 #include "base/buffer.h"
 #include "verify/limits.h"
 
-#define PLAN_FORMAT 1
+/* A plan that uses nothing of format 2 is written in format 1, and so keeps its digest. */
+#define PLAN_FORMAT 2
 #define PLAN_ARCHITECTURE "amd64"
 
 /* A set of grants is a mask in which bit N stands for plan.grants.items[N]. */
@@ -14,6 +15,12 @@
 #define PLAN_VOLUMES_MAX 4
 /* Twice what Linux takes for a program's arguments and environment by default. */
 #define PLAN_SIZE_MAX (4 * MIB)
+
+/* For a plan that does not say, and the most that one may. */
+#define PLAN_GRACE_DEFAULT_MS 10000
+#define PLAN_GRACE_MAX_MS 60000
+#define PLAN_FILES_DEFAULT 10000
+#define PLAN_FILES_MAX 1000000
 
 enum grant_kind {
     GRANT_INPUT,
@@ -35,16 +42,22 @@ struct grant {
     const char *name;
     enum grant_kind kind;
 
-    const char *path;     /* input, output, volume: absolute and normal, in the guest */
-    uint64_t size;        /* output, volume: bytes */
-    const char *variable; /* env, secret: the variable's name in the guest */
+    const char *path;       /* input, output, volume: absolute and normal, in the guest */
+    uint64_t size;          /* output, volume: bytes */
+    struct strings include; /* input: paths in the bound folder, which may be credentials */
+    uint64_t files;         /* output: 0 for PLAN_FILES_DEFAULT */
+    const char *variable;   /* env, secret: the variable's name in the guest */
 
     struct strings destinations; /* egress: "api.example.org:443", "*.example.org:443" */
     struct strings requests;     /* egress: "GET /v1/models"; none means that traffic is not read */
     uint64_t rate_count;         /* egress: at most this many in each period; 0 for no rate */
     uint64_t rate_period_ms;
+    bool is_passthrough; /* egress: the gate does not read HTTP */
 
     const char *egress; /* secret: the name of the egress grant that it is for */
+    const char *header,
+        *query;         /* secret: the one place where it is filled in; at most one is set */
+    const char *prefix; /* secret: of its placeholder, or NULL */
 
     const char *audience; /* identity */
     uint64_t ttl_ms;
@@ -67,6 +80,7 @@ struct plan {
     const char *kernel_profile; /* the kernel's two fields only serve messages */
     struct strings kernel_features;
     struct limits limits;
+    uint64_t grace_ms; /* 0 for PLAN_GRACE_DEFAULT_MS */
     struct LIST_OF(struct grant) grants;
     struct LIST_OF(struct band) bands; /* the first is the default; with none, all grants hold */
 };
@@ -85,6 +99,9 @@ void plan_write(const struct plan *plan, struct buffer *out);
 /* NULL if there is none of that name. */
 const struct grant *plan_grant(const struct plan *plan, const char *name);
 const struct band *plan_band(const struct plan *plan, const char *name);
+
+/* Whether the gate must read the egress grant's HTTP, for its request rules or a secret. */
+bool plan_needs_reading(const struct plan *plan, const struct grant *egress);
 
 /* The rule for names above. They are at most 64 bytes, and safe as file names. */
 bool plan_name_is_valid(const char *name);

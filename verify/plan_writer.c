@@ -2,16 +2,38 @@
 #include "base/json_writer.h"
 #include "verify/plan_fields.h"
 
+static bool is_set(const struct grant *grant, const struct grant_field *field)
+{
+    const void *member = (const char *)grant + field->offset;
+
+    if (field->type == FIELD_NUMBER)
+        return *(const uint64_t *)member;
+    if (field->type == FIELD_STRINGS)
+        return ((const struct strings *)member)->count;
+    return field->type == FIELD_FLAG ? *(const bool *)member : *(const char *const *)member != NULL;
+}
+
+static uint64_t format_for(const struct plan *plan)
+{
+    LIST_EACH (grant, &plan->grants)
+        for (const struct grant_field *field = grant_fields; field->key; field++)
+            if (field->is_optional && is_set(grant, field))
+                return PLAN_FORMAT;
+    return plan->grace_ms ? PLAN_FORMAT : 1;
+}
+
 static void write_grant(struct json_writer *json, const struct grant *grant)
 {
     json_begin_object(json, NULL);
     json_put_text(json, "kind", grant_kind_name(grant->kind));
     for (const struct grant_field *field = grant_fields; field->key; field++) {
         const void *member = (const char *)grant + field->offset;
-        if (!(field->kinds & 1u << grant->kind))
+        if (!(field->kinds & 1u << grant->kind) || (field->is_optional && !is_set(grant, field)))
             continue;
         if (field->type == FIELD_NUMBER)
             json_put_number(json, field->key, *(const uint64_t *)member);
+        else if (field->type == FIELD_FLAG)
+            json_put_bool(json, field->key, *(const bool *)member);
         else if (field->type == FIELD_STRINGS)
             json_put_strings(json, field->key, member);
         else
@@ -20,8 +42,10 @@ static void write_grant(struct json_writer *json, const struct grant *grant)
     json_end_object(json);
 }
 
-static void write_limits(struct json_writer *json, const struct limits *limits)
+static void write_limits(struct json_writer *json, const struct plan *plan)
 {
+    const struct limits *limits = &plan->limits;
+
     json_begin_object(json, "limits");
     for (size_t i = 0; i < LIMIT_COUNT; i++) {
         if (limits->value[i] == LIMIT_NONE)
@@ -29,6 +53,8 @@ static void write_limits(struct json_writer *json, const struct limits *limits)
         else
             json_put_number(json, limit_fields[i].key, limits->value[i]);
     }
+    if (plan->grace_ms)
+        json_put_number(json, "grace_ms", plan->grace_ms);
     json_end_object(json);
 }
 
@@ -37,7 +63,7 @@ void plan_write(const struct plan *plan, struct buffer *out)
     struct json_writer json = {.out = out, .indent_levels = 2};
 
     json_begin_object(&json, NULL);
-    json_put_number(&json, "format", PLAN_FORMAT);
+    json_put_number(&json, "format", format_for(plan));
     json_put_text(&json, "name", plan->name);
     json_put_text(&json, "architecture", plan->architecture);
     json_put_strings(&json, "command", &plan->command);
@@ -46,7 +72,7 @@ void plan_write(const struct plan *plan, struct buffer *out)
     json_put_text(&json, "workdir", plan->workdir);
     json_put_text(&json, "kernel_profile", plan->kernel_profile);
     json_put_strings(&json, "kernel_features", &plan->kernel_features);
-    write_limits(&json, &plan->limits);
+    write_limits(&json, plan);
 
     json_begin_array(&json, "grants");
     LIST_EACH (grant, &plan->grants)

@@ -124,6 +124,12 @@ static bool add_fallback(struct arena *arena, const char *text, struct policy *p
                      text_printable(text).s);
 }
 
+static bool add_amendment(struct arena *arena, const char *text, struct policy *policy,
+                          struct error *err)
+{
+    return amendment_parse(arena, text, list_push(arena, &policy->amendments), err);
+}
+
 static bool parse_lists(struct arena *arena, const cJSON *root, struct policy *policy,
                         struct error *err)
 {
@@ -131,10 +137,8 @@ static bool parse_lists(struct arena *arena, const cJSON *root, struct policy *p
         const char *key;
         bool (*add)(struct arena *, const char *, struct policy *, struct error *);
     } lists[] = {
-        {"keys", add_key},
-        {"revoked", add_revoked},
-        {"private", add_range},
-        {"fallbacks", add_fallback},
+        {"keys", add_key},           {"revoked", add_revoked},      {"private", add_range},
+        {"fallbacks", add_fallback}, {"amendments", add_amendment},
     };
 
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
@@ -150,6 +154,7 @@ static bool parse_lists(struct arena *arena, const cJSON *root, struct policy *p
     policy->lists_keys = json_get(root, "keys");
     policy->lists_private_ranges = json_get(root, "private");
     policy->lists_fallbacks = json_get(root, "fallbacks");
+    policy->lists_amendments = json_get(root, "amendments");
     return true;
 }
 
@@ -157,7 +162,7 @@ bool policy_parse(struct arena *arena, struct bytes text, struct policy *policy_
                   struct error *err)
 {
     const char *keys = "format keys require revoked emulation caps fallbacks private proxy "
-                       "proxy_resolves";
+                       "proxy_resolves amendments";
     struct policy policy = policy_default();
     const cJSON *root = NULL;
 
@@ -204,6 +209,12 @@ void policy_narrow(struct arena *arena, struct policy *policy, const struct poli
             *list_push(arena, &common.fallbacks) = *name;
     LIST_EACH (range, &user->private_ranges)
         add_overlaps(arena, policy, range, &common);
+    LIST_EACH (amendment, &user->amendments)
+        LIST_EACH (allowed, &policy->amendments)
+            if (text_equal(allowed->text, amendment->text))
+                *list_push(arena, &common.amendments) = *amendment;
+    if (user->lists_amendments)
+        policy->amendments = common.amendments;
     if (user->lists_keys)
         policy->keys = common.keys;
     if (user->lists_fallbacks)

@@ -6,6 +6,7 @@
 
 #include "base/digest.h"
 #include "verify/address.h"
+#include "verify/amendment.h"
 #include "verify/key.h"
 #include "verify/limits.h"
 
@@ -39,6 +40,7 @@ struct policy { /* NOLINT(*.Padding): there is one, and its members are grouped 
     struct LIST_OF(struct digest) revoked_images;
 
     /* What a run may have. */
+    struct LIST_OF(struct amendment) amendments;
     bool allows_emulation;
     struct limits run_caps; /* a cap on time also forbids "time: none" */
     struct node_caps node_caps;
@@ -58,7 +60,7 @@ struct policy { /* NOLINT(*.Padding): there is one, and its members are grouped 
     struct traffic_caps destination_traffic; /* for each name and port, over all runs */
 
     /* Which lists the file has. One that it lacks narrows nothing; an empty one does. */
-    bool lists_keys, lists_fallbacks, lists_private_ranges;
+    bool lists_keys, lists_fallbacks, lists_private_ranges, lists_amendments;
 
     /*
      * For the record: the SHA-256 of the system's file and the user's, each followed by a NUL byte.

@@ -12,6 +12,12 @@
 #include "verify/json_tree.h"
 #include "verify/policy.h"
 
+static bool is_named(const char *item, const struct policy_edit *edit)
+{
+    return edit->removes_by_prefix ? text_starts_with(item, edit->remove)
+                                   : text_equal(item, edit->add ? edit->add : edit->remove);
+}
+
 static void write_edited(const cJSON *old, const struct policy_edit *edit, struct buffer *out)
 {
     struct json_writer json = {.out = out, .indent_levels = JSON_INDENT_ALL};
@@ -24,7 +30,7 @@ static void write_edited(const cJSON *old, const struct policy_edit *edit, struc
     if (edit->add || edit->remove) {
         json_begin_array(&json, edit->member);
         JSON_EACH (item, json_get(old, edit->member))
-            if (!text_equal(item->valuestring, edit->add ? edit->add : edit->remove))
+            if (!is_named(item->valuestring, edit))
                 json_put_tree(&json, NULL, item);
         if (edit->add)
             json_put_text(&json, NULL, edit->add);

@@ -9,6 +9,7 @@ struct policy_edit {
     const char *add;    /* an item to put last in that list; or NULL */
     const char *remove; /* an item to take out of it; or NULL */
     const char *value;  /* if neither is set: the member's new JSON, or NULL to take it out */
+    bool removes_by_prefix;
 };
 
 /* Editors of one file take turns. A result that policy_parse() refuses is not written. */

@@ -19,11 +19,14 @@ static void write_json(struct arena *arena, const struct policy *policy, struct 
     struct strings keys = key_lines(arena, &policy->keys);
     struct strings revoked = key_lines(arena, &policy->revoked_keys);
     struct strings ranges = {0};
+    struct strings amendments = {0};
 
     LIST_EACH (digest, &policy->revoked_images)
         *list_push(arena, &revoked) = arena_text(arena, digest_text(digest).s);
     LIST_EACH (range, &policy->private_ranges)
         *list_push(arena, &ranges) = range->text;
+    LIST_EACH (amendment, &policy->amendments)
+        *list_push(arena, &amendments) = amendment->text;
 
     json_begin_object(json, NULL);
     json_put_bool(json, "system_policy", policy->has_system_policy);
@@ -36,6 +39,7 @@ static void write_json(struct arena *arena, const struct policy *policy, struct 
     json_put_bool(json, "emulation", policy->allows_emulation);
     json_put_strings(json, "fallbacks", &policy->fallbacks);
     json_put_strings(json, "private", &ranges);
+    json_put_strings(json, "amendments", &amendments);
     if (policy->proxy) {
         json_put_text(json, "proxy", policy->proxy);
         json_put_bool(json, "proxy_resolves", policy->proxy_resolves);

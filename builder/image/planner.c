@@ -41,10 +41,16 @@ static struct grant grant_for(const struct spec_grant *declared)
         .kind = grant_kinds[declared->kind].kind,
         .path = declared->path,
         .size = declared->size,
+        .include = declared->include,
+        .files = declared->files,
         .variable = declared->variable,
         .destinations = declared->egress,
         .requests = declared->requests,
+        .is_passthrough = declared->passthrough,
         .egress = declared->for_grant,
+        .header = declared->header,
+        .query = declared->query,
+        .prefix = declared->prefix,
         .audience = declared->audience,
         .ttl_ms = declared->ttl,
         .port = declared->port,
@@ -72,6 +78,7 @@ struct plan plan_for(const struct build *build, const struct root *root)
         .limits.time_ms = spec->limits.time ? spec->limits.time : LIMIT_NONE,
         .limits.output = spec->limits.output,
         .limits.io = spec->limits.io,
+        .grace_ms = spec->limits.grace,
     };
 
     LIST_EACH (grant, &spec->grants)

@@ -37,11 +37,16 @@ static bool decide_remove(struct arena *arena, const char *operand, const struct
     LIST_EACH (range, &in_force->private_ranges)
         if (text_equal(range->text, operand))
             *edit = (struct policy_edit){"private", .remove = operand};
+    LIST_EACH (amendment, &in_force->amendments)
+        if (text_equal(digest_text(&amendment->image).s, operand))
+            *edit =
+                (struct policy_edit){"amendments", .remove = operand, .removes_by_prefix = true};
     bool is_key = !edit->member && key_load(operand, &named, err);
     LIST_EACH (key, &in_force->keys)
         if (is_key ? key_equal(key, &named) : text_equal(key_id_text(key).s, operand))
             *edit = (struct policy_edit){"keys", .remove = arena_text(arena, key_text(key).s)};
-    return edit->member || error_set(err, ERROR_MISSING, "that is no key or range in the policy");
+    return edit->member ||
+           error_set(err, ERROR_MISSING, "that is no key, range or amended image in the policy");
 }
 
 static bool decide_revoke(struct arena *arena, const char *operand, const struct policy *in_force,
@@ -82,14 +87,23 @@ static bool decide_private(struct arena *arena, const char *operand, const struc
     return address_range_parse(operand, arena_new(arena, struct address_range), err);
 }
 
+static bool decide_amend(struct arena *arena, const char *operand, const struct policy *in_force,
+                         struct policy_edit *edit, struct error *err)
+{
+    (void)in_force;
+    *edit = (struct policy_edit){"amendments", .add = operand};
+    return amendment_parse(arena, operand, arena_new(arena, struct amendment), err);
+}
+
 static const struct action {
     const char *name;
     decider *decide;
     bool is_systems_alone; /* where there is a system policy */
+    size_t operands_max;
 } actions[] = {
-    {"add", decide_add, true},         {"remove", decide_remove, true},
-    {"revoke", decide_revoke, false},  {"require", decide_require, false},
-    {"private", decide_private, true},
+    {"add", decide_add, true, 1},         {"remove", decide_remove, true, 1},
+    {"revoke", decide_revoke, false, 1},  {"require", decide_require, false, 1},
+    {"private", decide_private, true, 1}, {"amend", decide_amend, true, 4},
 };
 
 static bool forget_users_policy(struct arena *arena, struct policy *policy, struct error *err)
@@ -109,6 +123,7 @@ static bool carry_out(struct invocation *call, const struct action *action, stru
 {
     const char *path = POLICY_SYSTEM_PATH;
     bool is_system = option_given(call, "system");
+    struct strings words = {call->operands.items + 1, .count = call->operands.count - 1};
     struct policy_edit edit;
 
     if (in_force->has_system_policy && action->is_systems_alone && !is_system) {
@@ -117,7 +132,8 @@ static bool carry_out(struct invocation *call, const struct action *action, stru
     }
     if (is_system && !forget_users_policy(call->arena, in_force, err))
         return false;
-    return action->decide(call->arena, call->operands.items[1], in_force, &edit, err) &&
+    return action->decide(call->arena, strings_join(call->arena, &words, " "), in_force, &edit,
+                          err) &&
            (is_system || home_path(call->arena, HOME_CONFIG, "policy.json", &path, err)) &&
            policy_edit(path, &edit, err);
 }
@@ -131,7 +147,8 @@ static bool run(struct invocation *call, struct error *err)
     if (!policy_load(call->arena, &in_force, err))
         return false;
     for (size_t i = 0; i < COUNT_OF(actions); i++)
-        if (text_equal(actions[i].name, name) && call->operands.count == 2)
+        if (text_equal(actions[i].name, name) && call->operands.count > 1 &&
+            call->operands.count - 1 <= actions[i].operands_max)
             return carry_out(call, &actions[i], &in_force, err);
     if (!text_equal(name, "list") || call->operands.count > 1)
         return error_set(err, ERROR_USAGE, "trust needs %s", call->command->operands);
@@ -145,13 +162,16 @@ const struct command launch_command_trust = {
     .name = "trust",
     .group = GROUP_TRUST,
     .summary = "edit or show the policy: whose images may boot",
-    .operands = "add PUB | remove PUB | revoke PUB|DIGEST | require N | private CIDR | list",
+    .operands = "add PUB | remove PUB | revoke PUB|DIGEST | require N | private CIDR | amend "
+                "DIGEST GRANT WORD... | list",
     .description =
         "By default an image boots if your own key signed it, or two trusted keys did.\n"
         "`require N` demands N trusted keys of every image instead, and `require default`\n"
         "undoes that. At most one of the keys may say `built`; the others must have\n"
         "rebuilt the image. `private` lets granted names resolve to addresses in a range.\n"
-        "`remove` also takes a key's id, or a range. `list` shows the policy in force.",
+        "`amend` adds `passthrough`, or `include PATH`, to one grant of one image.\n"
+        "`remove` also takes a key's id, a range, or an amended image's digest.\n"
+        "`list` shows the policy in force.",
     .examples = "hutch trust add builder.pub\n"
                 "hutch trust require 2\n"
                 "sudo hutch trust --system add auditor.pub",
@@ -162,6 +182,6 @@ const struct command launch_command_trust = {
             {0},
         },
     .min_operands = 1,
-    .max_operands = 2,
+    .max_operands = 5,
     .run = run,
 };

@@ -99,12 +99,14 @@ static bool write_setup(const struct gate_launch *launch, const struct gate_clie
                         struct gate_descriptors *given, struct error *err)
 {
     CLEANUP(gate_secret_text_wipe) struct buffer setup = {0};
+    AUTO_BUFFER struct buffer plan = {0};
     struct json_writer json = {.out = &setup};
     int out = given->fds[STDIN_FILENO];
 
+    plan_write(gate->permit->plan, &plan);
     json_begin_object(&json, NULL);
     json_put_number(&json, "protocol", GATE_PROTOCOL);
-    json_put_bytes(&json, "plan", launch->image->plan_text);
+    json_put_bytes(&json, "plan", buffer_bytes(&plan));
     put_policy(&json, launch->policy);
     gate_client_put_permit(&json, gate->permit);
     if (!put_listeners(&json, gate, given, err))

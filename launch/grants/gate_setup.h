@@ -13,7 +13,6 @@ void gate_add_variables(struct arena *arena, const struct permit *permit,
                         struct strings *variables);
 
 struct gate_launch {
-    const struct image *image;
     const struct policy *policy;
     const struct gate_secrets *secrets;
     const struct host *host;

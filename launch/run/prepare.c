@@ -23,13 +23,25 @@ static bool check_descriptors(struct error *err)
            error_help(err, "raise `ulimit -n`");
 }
 
+static bool amend(struct run *run, struct error *err)
+{
+    struct image *image = &run->verified.image;
+
+    LIST_EACH (amendment, &run->policy.amendments)
+        if (digest_equal(&amendment->image, &image->digest) &&
+            !amendment_apply(run->arena, amendment, &image->plan, err))
+            return false;
+    return true;
+}
+
 /* A task. */
 static bool verify(struct run *run, void *unused, struct error *err)
 {
     (void)unused;
     return policy_load(run->arena, &run->policy, err) &&
            image_verify(run->arena, run->request->image, &run->policy, run->folder.path,
-                        &run->verified, err);
+                        &run->verified, err) &&
+           amend(run, err);
 }
 
 static bool check_image(struct run *run, struct error *err)
@@ -105,6 +117,11 @@ static bool record_start(struct run *run, struct error *err)
     json_put_text(json, "checkpoint", run->request->from);
     json_put_text(json, "rule", run->verified.rule);
     json_put_digest(json, "policy", &run->policy.digest);
+    json_begin_array(json, "amendments");
+    LIST_EACH (amendment, &run->policy.amendments)
+        if (digest_equal(&amendment->image, &image->digest))
+            json_put_text(json, NULL, amendment->text);
+    json_end_array(json);
     json_put_text(json, "accelerator", run->request->flags.emulate ? "emulation" : "kvm");
     json_put_text(json, "band", run->permit.band ? run->permit.band->name : NULL);
     /* People put secrets in arguments, so only their number is kept. */
@@ -157,8 +174,7 @@ static bool start_gate(struct run *run, struct error *err)
         return false;
 
     struct cgroup cgroup = ceilings_make_beside(run->arena, &run->own_cgroup, &owner, "gate");
-    const struct gate_launch launch = {&run->verified.image, &run->policy, &secrets,
-                                       &run->host,           &run->facts,  &cgroup};
+    const struct gate_launch launch = {&run->policy, &secrets, &run->host, &run->facts, &cgroup};
     if (!gate_start(run->arena, &launch, &run->gate, err))
         return false;
     run_wait_for(run, gate_has_answered, LIMIT_NONE);

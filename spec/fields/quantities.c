@@ -27,6 +27,15 @@ static bool read_integer(struct field_reading *reading)
                           "write one whole number, with no leading zero");
 }
 
+const struct value_type type_count = {
+    .noun = "a number",
+    .read = read_integer,
+    .pattern = "^[1-9][0-9]*$",
+    .storage = STORE_NUMBER,
+    .exact = write_integer,
+    .show = write_integer,
+};
+
 const struct value_type type_port = {
     .noun = "a port",
     .read = read_integer,

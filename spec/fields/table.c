@@ -114,6 +114,10 @@ static const struct spec_field limit_fields[] = {
      .help = "How long a run may last; then it ends with status 124. A server may say `none`, "
              "unless the host's policy forbids it.",
      .example = "90s"},
+    {"grace", SHAPE_ONE, &type_duration, IN_LIMITS(grace), .least = SECOND, .most = 60 * SECOND,
+     .help = "How long the guest has, at a limit or a forced stop, to end the application, sync "
+             "volumes and hand back outputs. Without it, 10 seconds.",
+     .example = "30s"},
     {"output", SHAPE_ONE, &type_size, IN_LIMITS(output), .fallback = "256MiB", .least = 1,
      .help = "How much the application may write to stdout and stderr together.",
      .example = "1MiB"},
@@ -133,12 +137,18 @@ static const struct spec_field grant_fields[] = {
      .help = "Where the guest sees a read-only copy of the host file or folder that is bound at "
              "launch.",
      .example = "/in"},
+    {"include", SHAPE_SET, &type_inner_path, IN_GRANT(INPUT, include), .most = RULES_MAX,
+     .help = "Files in the bound folder that go in although they look like credentials.",
+     .example = "[test.key]"},
     {"output", SHAPE_ONE, &type_guest_path, IN_GRANT(OUTPUT, path),
      .help = "A folder whose files are handed back when the run ends, beneath the host folder "
              "that is bound at launch.",
      .example = "/out"},
     {"size", SHAPE_ONE, &type_size, IN_GRANT(OUTPUT, size), .fallback = "16MiB", .least = 1,
      .most = TIB, .help = "How much may be handed back.", .example = "1MiB"},
+    {"files", SHAPE_ONE, &type_count, IN_GRANT(OUTPUT, files), .least = 1, .most = 1000000,
+     .help = "How many files, folders and links may be handed back. Without it, 10,000.",
+     .example = "50000"},
     {"volume", SHAPE_ONE, &type_guest_path, IN_GRANT(VOLUME, path),
      .help = "Where the guest mounts a disk that persists between runs, and is bound by name at "
              "launch. A spec may have four.",
@@ -162,6 +172,10 @@ static const struct spec_field grant_fields[] = {
     {"rate", SHAPE_ONE, &type_rate, IN_GRANT(EGRESS, rate), .least = 1, .most = 1000000ULL * 3600,
      .help = "How often the guest may connect or, where the gate reads requests, send one.",
      .example = "10/s"},
+    {"passthrough", SHAPE_ONE, &type_flag, IN_GRANT(EGRESS, passthrough),
+     .help = "Whether the gate leaves HTTP unread, for gRPC, client certificates and pinned keys. "
+             "The guest can then reach any site that the same server hosts.",
+     .example = "true"},
     {"secret", SHAPE_ONE, &type_variable, IN_GRANT(SECRET, variable),
      .help = "A variable that holds a placeholder. The gate swaps in the real value, which never "
              "enters the guest, in the headers of requests under the grant named in `for`.",
@@ -169,6 +183,16 @@ static const struct spec_field grant_fields[] = {
     {"for", SHAPE_ONE, &type_grant_name, IN_GRANT(SECRET, for_grant), .is_required = true,
      .help = "The `egress` grant whose servers may receive the secret, over TLS.",
      .example = "api"},
+    {"header", SHAPE_ONE, &type_line, IN_GRANT(SECRET, header),
+     .help = "The one header in which the secret is filled in. Without it or `query`, those are "
+             "`Authorization` and the usual headers for API keys.",
+     .example = "X-Token"},
+    {"query", SHAPE_ONE, &type_line, IN_GRANT(SECRET, query),
+     .help = "The one parameter of a URL's query in which the secret is filled in.",
+     .example = "key"},
+    {"prefix", SHAPE_ONE, &type_line, IN_GRANT(SECRET, prefix),
+     .help = "What the placeholder begins with, for a client that checks the form of its key.",
+     .example = "sk-"},
     {"identity", SHAPE_ONE, &type_line, IN_GRANT(IDENTITY, audience),
      .help = "The audience of a short-lived token that tells a service which image and run is "
              "calling. The guest reads it from `/run/hutch/identity/NAME`.",

@@ -62,7 +62,7 @@ extern const struct value_type type_allowance, type_profile, type_feature;
 
 /* quantities.c */
 extern const struct value_type type_format, type_port, type_cpus, type_size, type_speed;
-extern const struct value_type type_duration, type_time_limit, type_rate;
+extern const struct value_type type_duration, type_time_limit, type_rate, type_count;
 
 /* paths.c */
 extern const struct value_type type_guest_path, type_host_path, type_inner_path;

@@ -1,0 +1,60 @@
+/* Reads a policy's amendments, and makes them in a plan. */
+#include "verify/amendment.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static const char *take_word(struct arena *arena, const char **rest)
+{
+    size_t length = strcspn(*rest, " ");
+    const char *word = arena_copy(arena, *rest, length);
+
+    *rest += length + ((*rest)[length] == ' ');
+    return word;
+}
+
+bool amendment_parse(struct arena *arena, const char *text, struct amendment *amendment_out,
+                     struct error *err)
+{
+    const char *rest = text;
+    const char *image = take_word(arena, &rest);
+    const char *grant = take_word(arena, &rest);
+    const char *verb = take_word(arena, &rest);
+
+    *amendment_out = (struct amendment){text, .grant = grant, .included = *rest ? rest : NULL};
+    if (!digest_parse(image, &amendment_out->image))
+        return error_set(err, ERROR_INVALID, "\"%s\" is no digest of an image",
+                         text_printable(image).s) ||
+               error_help(err,
+                          "that is sha256: and 64 hexadecimal digits, as `hutch inspect` shows");
+    if (!plan_name_is_valid(grant))
+        return error_set(err, ERROR_INVALID, "\"%s\" can't name a grant", text_printable(grant).s);
+    return text_equal(verb, *rest ? "include" : "passthrough") ||
+           error_set(err, ERROR_INVALID,
+                     "a grant is followed by passthrough, or include and a path");
+}
+
+bool amendment_apply(struct arena *arena, const struct amendment *amendment, struct plan *plan,
+                     struct error *err)
+{
+    LIST_EACH (grant, &plan->grants) {
+        if (!text_equal(grant->name, amendment->grant))
+            continue;
+        if (amendment->included && grant->kind == GRANT_INPUT) {
+            *list_push(arena, &grant->include) = amendment->included;
+            return true;
+        }
+        if (!amendment->included && grant->kind == GRANT_EGRESS &&
+            !plan_needs_reading(plan, grant)) {
+            grant->is_passthrough = true;
+            return true;
+        }
+    }
+    error_set(err, ERROR_INVALID, "the policy amends the grant %s, which is no %s",
+              amendment->grant,
+              amendment->included ? "input of this image"
+                                  : "egress of this image without requests and secrets");
+    return error_help(err, "take that out with `hutch trust remove %s`",
+                      digest_text(&amendment->image).s);
+}
