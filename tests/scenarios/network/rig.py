@@ -52,10 +52,14 @@ class Stream:
         island.in_background(self.carry_out)
         island.in_background(self.carry_in)
 
+    def await_credit(self):
+        """Like a relay, this uses its credit to the last byte."""
+        island.wait_until(lambda: self.credit or self.closed.is_set())
+        return min(self.credit or 1, PAYLOAD_MAX)
+
     def carry_out(self):
         with contextlib.suppress(OSError):
-            while data := self.inner.recv(PAYLOAD_MAX):
-                island.wait_until(lambda: self.credit >= len(data) or self.closed.is_set())
+            while data := self.inner.recv(self.await_credit()):
                 if self.closed.is_set():
                     return
                 with self.gate.lock:
