@@ -28,6 +28,10 @@ static struct {
 /* Reaches stdin's pipe after init has closed its end, without keeping it open. */
 static int input_handle = -1;
 
+/* What stdin's pipe would hold if the application had not read; -1 once the host knows that it has.
+ */
+static int offered = -1;
+
 static int reopen(int fd, int flags)
 {
     char path[32];
@@ -40,6 +44,29 @@ static void close_stream(unsigned stream)
 {
     close(application.fds[stream]);
     application.fds[stream] = -1;
+}
+
+/* Until then the host only peeks at its stdin. Any read of the pipe sends init SIGIO. */
+static void await_reading(void)
+{
+    int fd = application.fds[WIRE_STDIN];
+
+    offered = -1;
+    if (fd >= 0 && !application.has_terminal && ioctl(fd, FIONREAD, &offered) == 0)
+        need(fcntl(fd, F_SETOWN, getpid()) == 0 && fcntl(fd, F_SETFL, O_NONBLOCK | O_ASYNC) == 0,
+             "watch the application's stdin");
+}
+
+static void report_reading(void)
+{
+    int fd = application.fds[WIRE_STDIN];
+    int unread = 0;
+
+    if (offered < 0 || ioctl(fd, FIONREAD, &unread) < 0 || unread >= offered)
+        return;
+    offered = -1;
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    port_send(WIRE_READ, WIRE_STDIN, NULL, 0, NULL);
 }
 
 static void receive_input(size_t size)
@@ -83,7 +110,9 @@ static void deliver_input(void)
     ssize_t count = write(application.fds[WIRE_STDIN], input.ring + at, size);
     if (count > 0) {
         input.written += (uint64_t)count;
+        offered += offered >= 0 ? (int)count : 0;
     } else if (errno != EAGAIN && errno != ENOMEM) {
+        report_reading();
         close_stream(WIRE_STDIN);
         port_send(WIRE_CLOSE, WIRE_STDIN, NULL, 0, NULL);
     }
@@ -157,6 +186,7 @@ static void freeze(void)
         credit[WIRE_STDOUT] = reset.credit[WIRE_STDOUT];
         credit[WIRE_STDERR] = reset.credit[WIRE_STDERR];
         input.has_ended = false;
+        await_reading();
         relay_reset();
     }
     hold_end();
@@ -188,8 +218,7 @@ static void receive_frame(void)
         close_stream(header.subject);
         break;
     case WIRE_SIGNAL:
-        if (application.pid > 0)
-            kill(payload.is_for_group ? -application.pid : application.pid, header.subject);
+        kill(payload.is_for_group ? -application.pid : application.pid, header.subject);
         break;
     case WIRE_RESIZE:
         application_resize(application.fds[WIRE_STDOUT], &payload.terminal);
@@ -204,12 +233,12 @@ static void receive_frame(void)
 }
 
 /* Orphans are init's to collect too. */
-static void reap(int children, int *status_out)
+static void take_signals(int signals, int *status_out)
 {
     struct signalfd_siginfo ignored;
     int status = 0;
 
-    while (read(children, &ignored, sizeof ignored) > 0)
+    while (read(signals, &ignored, sizeof ignored) > 0)
         continue;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (pid != application.pid)
@@ -218,31 +247,43 @@ static void reap(int children, int *status_out)
         application.pid = 0;
         application_end();
     }
+    report_reading();
+}
+
+/* The last of the application's processes may still be dying, and hold a stream open. */
+static void send_remains(unsigned stream)
+{
+    credit[stream] += WIRE_LAST_CREDIT;
+    while (application.fds[stream] >= 0 && credit[stream])
+        if (poll(&(struct pollfd){application.fds[stream], POLLIN, 0}, 1, -1) > 0)
+            forward_output(stream);
 }
 
 int streams_serve(const struct application *started)
 {
-    enum { PORT = WIRE_STREAMS, CHILDREN, WATCHES };
+    enum { PORT = WIRE_STREAMS, SIGNALS, WATCHES };
     const int *fds = application.fds;
     int status = 0;
-    sigset_t signals;
+    sigset_t set;
 
     /* PID 1 gets no signal that it has not asked for, so a broken pipe is only an error. */
     application = *started;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    int children = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-    need(children >= 0, "watch the application");
-    reap(children, &status);
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    sigaddset(&set, SIGIO);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    int signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    need(signals >= 0, "watch the application");
+    await_reading();
+    take_signals(signals, &status);
 
-    while (application.pid > 0 || fds[WIRE_STDOUT] >= 0 || fds[WIRE_STDERR] >= 0) {
+    while (application.pid > 0) {
         struct pollfd watches[WATCHES] = {
             [WIRE_STDIN] = {has_input() ? fds[WIRE_STDIN] : -1, POLLOUT, 0},
             [WIRE_STDOUT] = {credit[WIRE_STDOUT] ? fds[WIRE_STDOUT] : -1, POLLIN, 0},
             [WIRE_STDERR] = {credit[WIRE_STDERR] ? fds[WIRE_STDERR] : -1, POLLIN, 0},
             [PORT] = {port, POLLIN, 0},
-            [CHILDREN] = {children, POLLIN, 0},
+            [SIGNALS] = {signals, POLLIN, 0},
         };
         if (poll(watches, WATCHES, -1) < 0)
             continue;
@@ -253,8 +294,11 @@ int streams_serve(const struct application *started)
                 forward_output(stream);
         if (watches[PORT].revents)
             receive_frame();
-        if (watches[CHILDREN].revents)
-            reap(children, &status);
+        if (watches[SIGNALS].revents)
+            take_signals(signals, &status);
     }
+    port_send(WIRE_OVER, 0, NULL, 0, NULL);
+    send_remains(WIRE_STDOUT);
+    send_remains(WIRE_STDERR);
     return status;
 }

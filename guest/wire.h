@@ -27,6 +27,9 @@
 #define WIRE_WINDOW (512U * 1024)
 #define WIRE_CREDIT_STEP (WIRE_WINDOW / 4)
 
+/* As much as a pipe can hold, so that a slow reader does not keep a guest from saving its work. */
+#define WIRE_LAST_CREDIT (1024U * 1024)
+
 struct wire_header {
     uint16_t type;    /* enum wire_type */
     uint16_t subject; /* a stream, a grant or a signal, as the type says; else 0 */
@@ -64,6 +67,10 @@ enum wire_type {
     WIRE_FREEZE = 15, /* from the host: let no process run, and send WIRE_FROZEN */
     WIRE_FROZEN = 16, /* from the guest: it has read all before, and is silent until WIRE_RESET */
     WIRE_RESET = 17,  /* from the host: struct wire_reset. Subject: enum wire_reset_kind */
+
+    /* From the guest, since version 2. */
+    WIRE_OVER = 18, /* the application has ended, and each stream gets WIRE_LAST_CREDIT */
+    WIRE_READ = 19, /* the application has read from stdin; once after each start or restore */
 };
 
 enum wire_stream { WIRE_STDIN, WIRE_STDOUT, WIRE_STDERR, WIRE_STREAMS };

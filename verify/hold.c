@@ -27,7 +27,7 @@ static void hold_blobs(struct arena *arena, struct hold *hold, struct layout *la
     }
 }
 
-static void hold_all(struct arena *arena, struct hold *hold, struct image *image)
+void hold_opened_image(struct arena *arena, struct hold *hold, struct image *image)
 {
     struct descriptor config = descriptor_of(&config_kind, bytes_of_text(EMPTY_CONFIG));
     struct layout *layout = &image->layout;
@@ -52,7 +52,7 @@ bool hold_image(struct arena *arena, const char *path, struct hold *hold, struct
         hold_release(hold);
         bool is_open = image_open(arena, path, image_out, err);
         if (is_open)
-            hold_all(arena, hold, image_out);
+            hold_opened_image(arena, hold, image_out);
         if (!image_should_reopen(path, folder, &tries))
             return is_open;
     }

@@ -16,5 +16,8 @@ struct hold {
 MUST_USE bool hold_image(struct arena *arena, const char *path, struct hold *hold,
                          struct image *image_out, struct error *err);
 
+/* The same for one that is open already. A blob that has gone meanwhile is not held. */
+void hold_opened_image(struct arena *arena, struct hold *hold, struct image *image);
+
 void hold_release(struct hold *hold);
 #define AUTO_HOLD CLEANUP(hold_release)

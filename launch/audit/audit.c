@@ -78,6 +78,20 @@ struct json_writer *audit_begin(struct audit *audit, const char *event)
     return &audit->writer;
 }
 
+void audit_put_keyed_hash(struct audit *audit, const char *key, const char *text)
+{
+    static const char purpose[] = "hutch audit value";
+    uint8_t secret[crypto_generichash_KEYBYTES];
+    struct digest hash;
+
+    crypto_generichash(secret, sizeof secret, (const uint8_t *)purpose, sizeof purpose,
+                       audit->key.bytes, crypto_sign_SEEDBYTES);
+    crypto_generichash(hash.bytes, sizeof hash.bytes, (const uint8_t *)text, strlen(text), secret,
+                       sizeof secret);
+    sodium_memzero(secret, sizeof secret);
+    json_put_text(&audit->writer, key, digest_hex(&hash).s);
+}
+
 bool audit_commit(struct audit *audit, struct error *err)
 {
     json_end_object(&audit->writer);

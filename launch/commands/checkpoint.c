@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "launch/run/client.h"
 #include "launch/snapshot/checkpoint.h"
+#include "launch/snapshot/keep.h"
 
 #define END_POLL_US 2000
 #define END_POLLS_MAX 1000
@@ -77,8 +78,9 @@ static bool remove_one(const struct checkpoint_files *files, const char *id, str
 {
     LIST_EACH (file, files)
         if (text_equal(file->id, id))
-            return unlink(file->path) == 0 ||
-                   error_system(err, "can't remove %s", text_printable(file->path).s);
+            return (unlink(file->path) == 0 ||
+                    error_system(err, "can't remove %s", text_printable(file->path).s)) &&
+                   keep_remove(id, err);
     return error_set(err, ERROR_MISSING, "there is no checkpoint \"%s\"", text_printable(id).s) ||
            error_help(err, "see `hutch checkpoint --list`");
 }

@@ -7,6 +7,7 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "launch/run/usage.h"
+#include "launch/snapshot/keep.h"
 
 /* Whether one of FLAGS is "KEY" or "KEY=VALUE". */
 static bool names(const struct strings *flags, const char *key)
@@ -41,7 +42,7 @@ static bool add_grant(struct arena *arena, const struct noted_grant *grant,
                       struct launch_flags *flags, struct error *err)
 {
     bool is_held = noted_grant_is_fixed(grant) && noted_grant_is(grant, "active");
-    bool is_bound = names(&flags->binds, grant->name);
+    bool is_bound = names(&flags->binds, grant->name) || names(&flags->sources, grant->name);
     bool is_dropped = names(&flags->without, grant->name);
 
     if (!noted_grant_is_fixed(grant) && !noted_grant_is(grant, "dropped"))
@@ -66,6 +67,7 @@ static bool complete(struct arena *arena, struct run_request *request, struct er
 
     if (!checkpoint_open(arena, request->from, NULL, &checkpoint, err))
         return false;
+    request->image = request->image ? request->image : keep_find_image(arena, request->from);
     request->image = request->image ? request->image : note->image_path;
     if (!request->image || !folder_exists(request->image))
         return error_set(err, ERROR_MISSING, "the checkpoint's image, %s, is not at %s",
@@ -104,14 +106,17 @@ const struct command launch_command_resume = {
     .description =
         "Verifies the image again, and goes on from the checkpoint as `run` would, with a\n"
         "new identity and audit log. Secrets, outputs and listeners are bound anew. Inputs\n"
-        "and variables stay the checkpoint's, and its volumes must not have changed.",
+        "and variables stay the checkpoint's. In place of a volume that has changed, the\n"
+        "run gets a new one with the checkpoint's content, whose name is printed.",
     .examples = "hutch resume \"$id\" --bind token=env:API_TOKEN --bind report=./out",
     .options =
         (const struct command_option[]){
             {"bind", "GRANT=VALUE", "give a secret, an output or a listener its value", 0, true},
+            {"bind-from", "GRANT=SOURCE", "take a secret from env:NAME or file:PATH", 0, true},
             {"without", "GRANT", "go on without this grant", 0, true},
             {"band", "BAND", "go on with this band of grants, not the checkpoint's", 0, false},
-            {"limit", "KEY=VALUE", "set time, output or io anew, within the image's", 0, true},
+            {"limit", "KEY=VALUE", "set time, grace, output or io anew, within the image's", 0,
+             true},
             {"name", "RUN", "the name for ps, stop, revoke and audit", 0, false},
             {"note", "TEXT", "add a remark to the audit log", 0, true},
             {"tty", NULL, "insist that the application has a terminal", 't', false},
@@ -119,7 +124,8 @@ const struct command launch_command_resume = {
             {"result", "FILE", "write how the run ended, and what it used, as JSON", 0, false},
             {"emulate", NULL, "needed if the checkpoint's run had it", 0, false},
             {"digest", "DIGEST", "refuse any image but the one with this digest", 0, false},
-            {"image", "IMAGE", "where the image's folder is now, if it has moved", 0, false},
+            {"image", "IMAGE", "use this copy of the image, such as one with more signatures", 0,
+             false},
             {0},
         },
     .min_operands = 1,

@@ -7,6 +7,7 @@
 
 #include "base/command.h"
 #include "base/file.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "launch/run/client.h"
 
@@ -20,6 +21,7 @@ static bool run_stop(struct invocation *call, struct error *err)
 {
     const char *grace = option_given(call, "grace") ? option_value(call, "grace") : DEFAULT_GRACE;
     const char *folder = NULL;
+    const cJSON *answer = NULL;
     uint64_t grace_ms = 0;
 
     if (!units_parse_duration(grace, &grace_ms, err))
@@ -34,9 +36,12 @@ static bool run_stop(struct invocation *call, struct error *err)
     for (unsigned i = 0; i < ATTEMPTS_MAX; i++) {
         if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB) == 0)
             return true;
-        if (client_call_folder(call->arena, folder, "stop", argument, NULL, err))
+        if (client_call_folder(call->arena, folder, "stop", argument, &answer, err)) {
+            if (json_text(answer, "value"))
+                message_warning("%s", json_text(answer, "value"));
             return TEMP_FAILURE_RETRY(flock(fd, LOCK_SH)) == 0 ||
                    error_system(err, "can't wait for the run");
+        }
         usleep(RETRY_US);
     }
     return false;
@@ -48,8 +53,10 @@ const struct command launch_command_stop = {
     .summary = "end a run",
     .operands = "RUN",
     .description =
-        "Sends the application SIGTERM, and ends the guest if it is still there after the\n"
-        "grace period. Returns when nothing of the run is left. RUN is its name or id.",
+        "Sends the application SIGTERM, and kills it if it is still there after --grace.\n"
+        "The guest then syncs its volumes and hands back its outputs. `--grace 0s` ends\n"
+        "the guest at once, and says what that lost. Returns when nothing of the run is\n"
+        "left. RUN is its name or id.",
     .examples = "hutch stop web\n"
                 "hutch stop web --grace 0s",
     .options =

@@ -110,7 +110,7 @@ static void instruct(struct gate_client *gate)
         gate->owes_permit = false;
         gate->pending = GATE_PERMITS;
         json_put_text(&json, "instruction", "permit");
-        gate_client_put_permit(&json, gate->permit);
+        gate_client_put_permit(&json, gate->is_shut ? &(struct permit){0} : gate->permit);
     } else if (gate->owes_finish) {
         gate->pending = GATE_FINISHES;
         json_put_text(&json, "instruction", "finish");
@@ -132,6 +132,12 @@ void gate_client_update(struct gate_client *gate)
 {
     gate->owes_permit = true;
     instruct(gate);
+}
+
+void gate_client_shut(struct gate_client *gate)
+{
+    gate->is_shut = true;
+    gate_client_update(gate);
 }
 
 void gate_client_attach(struct gate_client *gate, int link)

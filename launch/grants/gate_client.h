@@ -26,7 +26,7 @@ struct gate_client {
         GATE_ATTACHES,
         GATE_FINISHES
     } pending;
-    bool owes_permit, owes_finish, is_hurried;
+    bool owes_permit, owes_finish, is_hurried, is_shut;
     int owed_link;
     uint64_t pending_ms, silent_ms, urgent_ms;
     unsigned notices;
@@ -41,6 +41,9 @@ struct gate_client {
 
 /* These do nothing without a gate. The first tells it of a change to the permit. */
 void gate_client_update(struct gate_client *gate);
+
+/* From now on no grant is in force. The gate stays, so that the guest's relay hears of that. */
+void gate_client_shut(struct gate_client *gate);
 
 /* Gives it the link to a new guest, and resets every connection. LINK is closed in any case. */
 void gate_client_attach(struct gate_client *gate, int link);

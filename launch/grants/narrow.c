@@ -33,9 +33,22 @@ static void record_unknown(struct arena *arena, const char *what, const char *ty
 
 #define unknown(...) (record_unknown(__VA_ARGS__), error_failure())
 
-static bool lower_limit(struct arena *arena, const char *text, struct limits *limits,
+/* Unlike any other limit, it may be zero. */
+static bool lower_grace(const char *value, struct permit *permit, struct error *err)
+{
+    uint64_t wanted = 0;
+
+    if (!units_parse_duration(value, &wanted, err) || wanted > permit->grace_ms)
+        return error_set(err, ERROR_USAGE, "--limit grace is \"%s\", and must be from 0s to %s",
+                         text_printable(value).s, units_duration(permit->grace_ms).s);
+    permit->grace_ms = wanted;
+    return true;
+}
+
+static bool lower_limit(struct arena *arena, const char *text, struct permit *permit,
                         struct error *err)
 {
+    struct limits *limits = &permit->limits;
     struct strings names = {0};
     const char *name = NULL;
     const char *value = NULL;
@@ -59,7 +72,9 @@ static bool lower_limit(struct arena *arena, const char *text, struct limits *li
         limits->value[i] = wanted;
         return true;
     }
-    return unknown(arena, "limit", name, &names, err);
+    *list_push(arena, &names) = "grace";
+    return text_equal(name, "grace") ? lower_grace(value, permit, err)
+                                     : unknown(arena, "limit", name, &names, err);
 }
 
 static bool choose_band(struct arena *arena, const char *name, struct permit *permit,
@@ -113,6 +128,28 @@ static bool bind_value(struct arena *arena, const struct permit *permit, const c
     return true;
 }
 
+static bool bind_source(struct arena *arena, const struct permit *permit, const char *text,
+                        struct error *err)
+{
+    struct binding *binding = NULL;
+    const char *name = NULL;
+    const char *source = NULL;
+
+    if (!split(arena, "--bind-from", text, &name, &source, err) ||
+        !claim(arena, permit, name, &binding, err))
+        return false;
+    enum grant_kind kind = binding->grant->kind;
+    if (kind != GRANT_ENV && kind != GRANT_SECRET)
+        return error_set(err, ERROR_USAGE,
+                         "--bind-from is for env and secret grants, not the %s %s",
+                         grant_kind_name(kind), name);
+    if (!text_starts_with(source, "env:") && !text_starts_with(source, "file:"))
+        return error_set(err, ERROR_USAGE, "--bind-from %s needs env:NAME or file:PATH", name);
+    binding->value = source;
+    binding->is_source = kind == GRANT_ENV;
+    return true;
+}
+
 /* Decides which grants hold at the start. One message names all that are left open. */
 static bool settle(struct arena *arena, const struct permit *permit, struct error *err)
 {
@@ -154,6 +191,9 @@ static bool narrow_grants(struct arena *arena, const struct launch_flags *flags,
     LIST_EACH (text, &flags->binds)
         if (!bind_value(arena, permit, *text, err))
             return false;
+    LIST_EACH (text, &flags->sources)
+        if (!bind_source(arena, permit, *text, err))
+            return false;
     return choose_band(arena, flags->band, permit, err) && settle(arena, permit, err);
 }
 
@@ -175,8 +215,9 @@ bool permit_narrow(struct arena *arena, const struct plan *plan, const struct po
 
     for (size_t i = 0; i < LIMIT_COUNT; i++)
         permit.limits.value[i] = SMALLER(plan->limits.value[i], policy->run_caps.value[i]);
+    permit.grace_ms = plan->grace_ms ? plan->grace_ms : PLAN_GRACE_DEFAULT_MS;
     LIST_EACH (text, &flags->limits)
-        if (!lower_limit(arena, *text, &permit.limits, err))
+        if (!lower_limit(arena, *text, &permit, err))
             return false;
 
     if (!narrow_grants(arena, flags, &permit, err))

@@ -8,6 +8,7 @@
 struct launch_flags {
     struct strings limits;  /* "KEY=VALUE" */
     struct strings binds;   /* "GRANT=VALUE" */
+    struct strings sources; /* "GRANT=env:NAME" or "GRANT=file:PATH" */
     struct strings without; /* grants */
     const char *band;       /* NULL for the plan's first */
     struct strings arguments;
@@ -17,6 +18,7 @@ struct launch_flags {
 struct binding {
     const struct grant *grant;
     const char *value; /* from --bind; NULL if the kind takes none, or the grant can't be used */
+    bool is_source;    /* a variable's `value` says where it is, until variables_read() */
     bool is_active;    /* in the band, and not gone */
     bool is_gone;      /* dropped at launch or revoked since; it never comes back */
 };
@@ -24,6 +26,7 @@ struct binding {
 struct permit {
     const struct plan *plan;
     struct limits limits;
+    uint64_t grace_ms;
     struct strings command;                  /* the plan's, and the launch's arguments */
     const struct band *band;                 /* NULL if the plan has no bands */
     struct LIST_OF(struct binding) bindings; /* one for each of the plan's grants, in its order */

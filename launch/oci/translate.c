@@ -222,15 +222,11 @@ static bool translate_variables(struct job *job, struct error *err)
     LIST_EACH (grant, &job->plan->grants) {
         const char *value = grant->variable ? take_value(grant, &variables, is_taken) : NULL;
 
-        if (value && grant->kind == GRANT_SECRET) {
-            const char *name =
-                arena_printf(job->arena, "HUTCH_SECRET_%zu", job->out->secrets.count);
-            *list_push(job->arena, &job->out->secrets) =
-                arena_printf(job->arena, "%s=%s", name, value);
-            value = arena_printf(job->arena, "env:%s", name);
-        }
-        if (value)
-            bind_grant(job, grant, value);
+        if (!value || strings_contain(&job->without, grant->name))
+            continue;
+        const char *name = arena_printf(job->arena, "HUTCH_SECRET_%zu", job->out->secrets.count);
+        *list_push(job->arena, &job->out->secrets) = arena_printf(job->arena, "%s=%s", name, value);
+        add_flag(job, "--bind-from=%s=env:%s", grant->name, name);
     }
     for (size_t i = 0; i < variables.count; i++)
         if (!is_taken[i])

@@ -150,6 +150,8 @@ static void explain(const struct run *run, const struct ending *ending)
     const struct worker_summary *summary = &run->worker.summary;
     const struct limits *limits = &run->permit.limits;
     struct error omission;
+    AUTO_ARENA struct arena arena = {0};
+    const char *loss = grace_describe_loss(&arena, run);
 
     if (run->losses)
         message_warning("%s", snapshots_explain_losses(run->losses));
@@ -161,12 +163,16 @@ static void explain(const struct run *run, const struct ending *ending)
         error_print(&ending->error);
     if (ending->kind == ENDING_GUEST_FAILURE && summary->console[0])
         message_note("the end of the guest's console:\n%s", summary->console);
+    if (loss)
+        message_warning("%s", loss);
+    if (summary->lacked_memory)
+        message_note("the guest ran out of memory; its limit is %s%s", units_size(limits->memory).s,
+                     ending->kind == ENDING_EXIT ? ", and it killed a child of the application"
+                                                 : "");
     if (ending->status == 0)
         return;
     if (summary->hints[0])
         message_note("%s", summary->hints);
-    if (summary->lacked_memory)
-        message_note("the guest ran out of memory; its limit is %s", units_size(limits->memory).s);
     if (result_guest_filled_scratch(run))
         message_note("the guest filled its scratch space of %s", units_size(limits->scratch).s);
 }

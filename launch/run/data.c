@@ -65,14 +65,11 @@ bool data_open_disks(struct run *run, void *unused, struct error *err)
     if (!open_inputs(run, err))
         return false;
     LIST_EACH (binding, &run->permit.bindings) {
-        if (!is_given(binding, GRANT_VOLUME))
+        if (!is_given(binding, GRANT_VOLUME) || run->request->from)
             continue;
-        if (!volume_open(binding->value, binding->grant->size, !run->request->from,
-                         &run->disks.items[run->disks.count], err)) {
-            if (run->request->from && err->kind == ERROR_MISSING)
-                error_record_help(err, "the checkpoint needs the volume that its run had");
+        if (!volume_open(binding->value, binding->grant->size, true,
+                         &run->disks.items[run->disks.count], err))
             return error_wrap(err, "binding %s", binding->grant->name);
-        }
         run->disks.count++;
     }
     return true;

@@ -17,6 +17,15 @@ void loaded_guest_close(struct loaded_guest *loaded)
     volume_swap_discard(&loaded->swap);
 }
 
+static uint64_t volume_size(const struct run *run, const struct binding *binding)
+{
+    LIST_EACH (disk, &run->disks)
+        if (binding->grant->kind == GRANT_VOLUME && disk->volume &&
+            text_equal(disk->volume, binding->value))
+            return disk->size;
+    return 0;
+}
+
 struct checkpoint_note guest_describe(struct arena *arena, const struct run *run)
 {
     const struct digest *image = &run->verified.image.digest;
@@ -35,9 +44,9 @@ struct checkpoint_note guest_describe(struct arena *arena, const struct run *run
     };
 
     LIST_EACH (binding, &run->permit.bindings)
-        *list_push(arena, &note.grants) =
-            (struct noted_grant){binding->grant->name, grant_kind_name(binding->grant->kind),
-                                 binding_state(binding), binding_shown_value(binding)};
+        *list_push(arena, &note.grants) = (struct noted_grant){
+            binding->grant->name, grant_kind_name(binding->grant->kind), binding_state(binding),
+            binding_shown_value(binding), volume_size(run, binding)};
     return note;
 }
 
@@ -53,12 +62,14 @@ static bool read_checkpoint(struct run *run, void *context, struct error *err)
 {
     const struct checkpoint_loading *loading = context;
     struct loaded_guest *loaded = loading->loaded;
-    struct volume_swap *swap = loading->is_rollback ? &loaded->swap : NULL;
+    struct volume_swap *swap = loading->is_rollback || loaded->fills_copies ? &loaded->swap : NULL;
     AUTO_ARENA struct arena arena = {0};
     AUTO_CHECKPOINT struct checkpoint checkpoint = CHECKPOINT_INIT;
 
-    if (!checkpoint_open(&arena, loading->id, swap ? &run->checkpoints : NULL, &checkpoint, err))
+    if (!checkpoint_open(&arena, loading->id, loading->is_rollback ? &run->checkpoints : NULL,
+                         &checkpoint, err))
         return false;
+    loaded->is_of_other_monitor = !digest_equal(&checkpoint.note.monitor, &loading->now.monitor);
     loaded->guest = checkpoint.note.guest;
     loaded->keeps_input = checkpoint.note.ended_its_run;
     loaded->state = memfd_create("state", MFD_CLOEXEC);
@@ -119,9 +130,11 @@ bool guest_restore(struct run *run, struct loaded_guest *loaded, struct error *e
     guest_end(run);
     monitor_close(&run->monitor);
     run->is_rolling_back = false;
-    if (!start_monitor(run, MACHINE_IS_RESTORED, err) ||
-        !run_await(run, restore_state, &loaded->state, err))
+    if (!start_monitor(run, MACHINE_IS_RESTORED, err))
         return false;
+    if (!run_await(run, restore_state, &loaded->state, err))
+        return loaded->is_of_other_monitor &&
+               error_help(err, "the checkpoint was made with another version of QEMU");
     run->disk_usage.counts = (struct disk_counts){0};
     worker_attach(run, WORKER_TAKE_FROZEN, &loaded->guest);
     return true;

@@ -57,12 +57,15 @@ bool run_open_loop(struct run *run, struct error *err)
 /* The alarm's signal is SIGCONT, so the kernel itself wakes a supervisor that was stopped. */
 void run_set_alarm(struct run *run)
 {
-    uint64_t at = SMALLER(run->deadlines.time, run->deadlines.stop);
-    struct itimerspec setting = {.it_interval.tv_nsec = TURN_MS * 1000000L,
-                                 .it_value = {(time_t)(at / 1000), (long)(at % 1000) * 1000000}};
+    const struct deadlines *deadlines = &run->deadlines;
+    uint64_t first = SMALLER(deadlines->time, deadlines->stop);
+    uint64_t last = SMALLER(deadlines->kill, deadlines->end);
+    uint64_t at = SMALLER(first, last);
+    struct itimerspec setting = {.it_interval.tv_nsec = TURN_MS * 1000000L};
 
     if (at != LIMIT_NONE)
-        timer_settime(run->alarm, TIMER_ABSTIME, &setting, NULL);
+        setting.it_value = (struct timespec){(time_t)(at / 1000), (long)(at % 1000) * 1000000};
+    timer_settime(run->alarm, TIMER_ABSTIME, &setting, NULL);
 }
 
 void run_end(struct run *run, struct ending ending)
@@ -128,7 +131,7 @@ static void serve_signal(struct run *run, const struct signalfd_siginfo *info)
 {
     run->was_interrupted |= info->ssi_signo == SIGINT && info->ssi_code == SI_KERNEL;
     if (info->ssi_signo == SIGTSTP) {
-        run->is_suspended = run->cut.kind == ENDING_NONE;
+        run->is_suspended = run->cut.kind == ENDING_NONE && run->grace.cause.kind == ENDING_NONE;
     } else if (info->ssi_signo == SIGCONT || info->ssi_signo == SIGWINCH) {
         /* The alarm, and a caller's queued signal, wake only the supervisor. */
         if (info->ssi_signo == SIGCONT && info->ssi_code != SI_TIMER && info->ssi_code != SI_QUEUE)
@@ -162,27 +165,17 @@ static void suspend(struct run *run)
 
 static void keep_deadlines(struct run *run)
 {
-    const struct deadlines *deadlines = &run->deadlines;
-    uint64_t now = clock_milliseconds();
     struct error err;
 
-    if (now >= deadlines->time) {
-        error_set(&err, ERROR_FAILED, "the run reached its time limit of %s",
-                  units_duration(run->permit.limits.time_ms).s);
-        run_cut_short(run, (struct ending){ENDING_LIMIT, RUN_STATUS_TIME, "time", err});
-    } else if (now >= deadlines->stop) {
-        run_cut_short(run, (struct ending){ENDING_STOPPED, .status = RUN_STATUS_SIGNAL + SIGKILL});
-    } else if (run->awake_ms >= deadlines->boot) {
+    grace_keep_deadlines(run);
+    if (run->awake_ms >= run->deadlines.boot) {
         error_set(&err, ERROR_FAILED, "the guest did not boot in %s",
                   units_duration(RUN_BOOT_MS).s);
         run_cut_short(run, (struct ending){ENDING_GUEST_FAILURE, RUN_STATUS_FAILED, NULL, err});
-    } else if (run->awake_ms >= deadlines->closed) {
-        run_cut_short(run,
-                      (struct ending){ENDING_STDOUT_CLOSED, .status = RUN_STATUS_SIGNAL + SIGPIPE});
     }
 }
 
-/* The alarm ends a longer wait at the deadlines of `time` and `stop`. */
+/* The alarm ends a longer wait at the other deadlines. */
 static bool counts_time(const struct run *run)
 {
     return SMALLER(run->deadlines.boot, run->deadlines.closed) != LIMIT_NONE ||

@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "launch/confine/privilege.h"
 #include "launch/grants/gate_setup.h"
+#include "launch/grants/variables.h"
 #include "launch/run/usage.h"
 
 /* The supervisor holds each of the monitor's files open, and hands the gate its listeners. */
@@ -38,10 +39,12 @@ static bool amend(struct run *run, struct error *err)
 static bool verify(struct run *run, void *unused, struct error *err)
 {
     (void)unused;
-    return policy_load(run->arena, &run->policy, err) &&
-           image_verify(run->arena, run->request->image, &run->policy, run->folder.path,
-                        &run->verified, err) &&
-           amend(run, err);
+    if (!policy_load(run->arena, &run->policy, err) ||
+        !image_verify(run->arena, run->request->image, &run->policy, run->folder.path,
+                      &run->verified, err))
+        return false;
+    hold_opened_image(run->arena, &run->image_blobs, &run->verified.image);
+    return amend(run, err);
 }
 
 static bool check_image(struct run *run, struct error *err)
@@ -128,9 +131,31 @@ static bool record_start(struct run *run, struct error *err)
     json_put_number(json, "argument_count", run->request->flags.arguments.count);
     json_put_strings(json, "notes", &run->request->notes);
     result_put_limits(json, "limits", &run->permit.limits);
+    json_put_number(json, "grace_ms", run->permit.grace_ms);
     ceilings_put(json, "ceilings", &run->ceilings);
     host_put(json, "host", &run->host);
     return audit_commit(&run->audit, err);
+}
+
+/* A task. */
+static bool read_variables(struct run *run, void *values, struct error *err)
+{
+    return variables_read(run->arena, &run->permit, values, err);
+}
+
+static bool bind_variables(struct run *run, struct error *err)
+{
+    const char *values[PLAN_GRANTS_MAX] = {0};
+
+    if (run->request->flags.sources.count && !run_await(run, read_variables, values, err))
+        return false;
+    for (size_t i = 0; i < run->permit.bindings.count; i++) {
+        struct binding *binding = &run->permit.bindings.items[i];
+
+        binding->value = binding->is_source ? values[i] : binding->value;
+        binding->is_source = false;
+    }
+    return true;
 }
 
 static bool record_bindings(struct run *run, struct error *err)
@@ -141,7 +166,10 @@ static bool record_bindings(struct run *run, struct error *err)
         json_put_text(json, "grant", binding->grant->name);
         json_put_text(json, "kind", grant_kind_name(binding->grant->kind));
         json_put_text(json, "state", binding_state(binding));
-        json_put_text(json, "value", binding_shown_value(binding));
+        if (binding->grant->kind == GRANT_ENV && binding->value)
+            audit_put_keyed_hash(&run->audit, "value_hash", binding->value);
+        json_put_text(json, "value",
+                      binding->grant->kind == GRANT_ENV ? NULL : binding_shown_value(binding));
         if (!audit_commit(&run->audit, err))
             return false;
     }
@@ -191,6 +219,7 @@ static bool launch(struct run *run, struct error *err)
 {
     AUTO_LOADED_GUEST struct loaded_guest origin = LOADED_GUEST_INIT;
     const char *from = run->request->from;
+    uint64_t copies = 0;
     struct filter_rules calls = run->monitor.kind->list_calls(run->arena, run->facts.uses_kvm);
 
     run->monitor_plan = (struct monitor_plan){
@@ -202,8 +231,9 @@ static bool launch(struct run *run, struct error *err)
     };
     run->monitor_plan.jail.rights.memory_max = run->ceilings.data_limit;
     if (!start_gate(run, err) || !run_await(run, data_open_disks, NULL, err) ||
-        (from && !guest_load(run, from, &origin, err)) || !data_start_worker(run, err) ||
-        !privilege_drop(err))
+        (from && (!run_await(run, origin_open_volumes, &copies, err) ||
+                  !origin_load(run, copies, &origin, err))) ||
+        !data_start_worker(run, err) || !privilege_drop(err))
         return false;
     if (!run_wait_for(run, worker_has_answered, WORKER_START_MS) || !run->worker.is_confined)
         return error_set(err, ERROR_FAILED, "the worker does not start");
@@ -238,6 +268,6 @@ bool run_prepare(struct run *run, struct error *err)
         return error_set(err, ERROR_USAGE, "a checkpoint's application has its arguments already");
     return permit_narrow(run->arena, &run->verified.image.plan, &run->policy, &request->flags,
                          &run->permit, err) &&
-           run_await(run, examine_host, NULL, err) && admit(run, err) && record_start(run, err) &&
-           record_bindings(run, err) && launch(run, err);
+           bind_variables(run, err) && run_await(run, examine_host, NULL, err) && admit(run, err) &&
+           record_start(run, err) && record_bindings(run, err) && launch(run, err);
 }

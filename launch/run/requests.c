@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "launch/run/run.h"
+#include "launch/snapshot/keep.h"
 
 static void answer_status(const struct run *run, struct control_call *call)
 {
@@ -37,8 +38,9 @@ static bool status(struct run *run, struct control_call *call, struct error *err
 /* If the record can't be written, the run's ending will say so. */
 static bool stop(struct run *run, struct control_call *call, struct error *err)
 {
+    AUTO_ARENA struct arena arena = {0};
     uint64_t grace = 0;
-    struct error ignored;
+    struct error unrecorded;
 
     if (!text_to_number(call->argument, &grace) || grace > UNITS_MAX)
         return error_set(err, ERROR_USAGE, "stop needs a number of milliseconds");
@@ -51,7 +53,8 @@ static bool stop(struct run *run, struct control_call *call, struct error *err)
         run_set_alarm(run);
     }
     json_put_number(audit_begin(&run->audit, "stop"), "grace_ms", grace);
-    control_answer(call, NULL, audit_commit(&run->audit, &ignored) ? NULL : ignored.message);
+    const char *warning = audit_commit(&run->audit, &unrecorded) ? NULL : unrecorded.message;
+    control_answer(call, grace == 0 ? grace_describe_loss(&arena, run) : NULL, warning);
     return true;
 }
 
@@ -62,14 +65,29 @@ static void enforce_permit(struct run *run)
     gate_client_update(&run->gate);
 }
 
+static bool mark_checkpoints(const struct run *run, const char *grant, struct error *err)
+{
+    LIST_EACH (id, &run->kept)
+        if (!keep_revocation(*id, grant, err))
+            return error_wrap(err, "it is revoked, but not in the checkpoint %s", *id) ||
+                   error_help(err, "revoke it again, or remove that checkpoint");
+    return true;
+}
+
 static bool revoke_grant(struct run *run, struct control_call *call, struct error *err)
 {
+    struct error ignored;
+
     if (!permit_revoke(&run->permit, call->argument, err))
         return false;
     enforce_permit(run);
     call->awaits_gate = true;
+
+    bool is_marked = mark_checkpoints(run, call->argument, err);
     json_put_text(audit_begin(&run->audit, "revoke"), "grant", call->argument);
-    return audit_commit(&run->audit, err) || error_wrap(err, "it is revoked, but not on record");
+    if (!audit_commit(&run->audit, is_marked ? err : &ignored))
+        return is_marked && error_wrap(err, "it is revoked, but not on record");
+    return is_marked;
 }
 
 static bool move_band(struct run *run, struct control_call *call, struct error *err)
@@ -94,7 +112,8 @@ static bool queue_snapshot(struct run *run, struct control_call *call, struct er
 {
     if (control_caller_is_gone(call))
         return error_set(err, ERROR_FAILED, "its caller has gone");
-    return run->ending.kind == ENDING_NONE || error_set(err, ERROR_FAILED, "the run has ended");
+    return (run->ending.kind == ENDING_NONE && run->grace.cause.kind == ENDING_NONE) ||
+           error_set(err, ERROR_FAILED, "the run has ended");
 }
 
 static const struct request_rule {

@@ -14,7 +14,7 @@ static struct run begin(struct arena *arena, const struct run_request *request)
         .worker.fd = -1,
         .gate = GATE_CLIENT_INIT,
         .control.listener = -1,
-        .deadlines = {LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE},
+        .deadlines = {LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE},
         .signal_fd = -1,
         .task_fd = -1,
     };
@@ -26,6 +26,8 @@ static void release(struct run *run)
     monitor_close(&run->monitor);
     host_close(&run->host);
     verified_image_close(&run->verified);
+    hold_release(&run->image_blobs);
+    arena_free(&run->kept_arena);
     fd_close(&run->signal_fd);
     sodium_memzero(&run->checkpoints, sizeof run->checkpoints);
 }

@@ -22,6 +22,7 @@
 #include "launch/run/control.h"
 #include "launch/run/terminal.h"
 #include "launch/snapshot/checkpoint.h"
+#include "verify/hold.h"
 
 /* The statuses that are not the application's own. */
 enum {
@@ -83,16 +84,24 @@ struct worker_client {
     struct jailed jailed;
     int fd; /* -1 before its start, and once it has said all */
     bool is_confined, is_held, has_exit, has_summary;
+    bool is_over; /* the application is, by the guest's word */
     struct guest_state guest;
     uint32_t losses; /* that the last hold may cause */
     struct wire_exit exit;
     struct worker_summary summary;
 };
 
-/* When each of these ends the run; LIMIT_NONE for never. */
+/* LIMIT_NONE for never. */
 struct deadlines {
-    uint64_t time, stop;   /* by clock_milliseconds() */
+    uint64_t time, stop;   /* by clock_milliseconds(); these two begin the grace */
+    uint64_t kill, end;    /* of the application and of the guest, within the grace */
     uint64_t boot, closed; /* by `awake_ms` */
+};
+
+/* The time that a guest has to save its work, once a limit or `stop` has ended its run. */
+struct grace {
+    struct ending cause;  /* its kind is ENDING_NONE until then */
+    bool has_interrupted; /* the application, whose own status therefore does not stand */
 };
 
 struct run {
@@ -106,6 +115,7 @@ struct run {
     struct draft result;
     struct policy policy;
     struct verified_image verified;
+    struct hold image_blobs; /* for a checkpoint that is kept */
     bool has_digest;
     struct permit permit; /* its plan is NULL until the run was narrowed */
     struct host host;
@@ -122,6 +132,8 @@ struct run {
     bool is_warm;        /* it began from the snapshot of a booted guest */
     const char *lineage; /* the id of the run whose guest booted, whose CA it trusts */
     struct checkpoint_owner checkpoints;
+    struct arena kept_arena;
+    struct strings kept; /* the ids of its kept checkpoints, with one that is being made */
     enum wire_reset_kind first_reset; /* for a guest that is resumed */
     uint32_t losses;                  /* that its checkpoints may have caused */
 
@@ -137,7 +149,9 @@ struct run {
     bool was_interrupted; /* by Ctrl-C */
     bool has_left_task;   /* which still runs, so what it uses must stay as it is */
 
+    struct grace grace;
     struct ending ending;
+    bool is_saved;     /* by the checkpoint that ended it */
     struct ending cut; /* why nothing is waited for any more; its kind is ENDING_NONE until then */
     struct ceilings_usage usage;
 };
@@ -188,6 +202,20 @@ void run_set_alarm(struct run *run);
 /* Lets a suspended run go on. */
 void run_wake(struct run *run);
 
+/* grace.c */
+
+/* When the application starts. */
+void grace_set_time_limit(struct run *run);
+
+/* Closes the network, and ends the application. The guest is cut short if it then takes too long.
+ */
+void grace_begin(struct run *run, struct ending cause);
+
+void grace_keep_deadlines(struct run *run);
+
+/* Says what a guest lost that was ended before its last word; NULL if it had nothing to lose. */
+const char *grace_describe_loss(struct arena *arena, const struct run *run);
+
 /* requests.c */
 
 /* Answers all requests but those for a checkpoint or a rollback. */
@@ -211,7 +239,7 @@ void worker_hear(struct run *run);
 
 /* data.c */
 
-/* A task: copies the inputs and takes the volumes. */
+/* A task: copies the inputs, and takes the volumes unless the run is resumed. */
 MUST_USE bool data_open_disks(struct run *run, void *unused, struct error *err);
 
 /* Makes the outputs' folders, describes the run to its guest, and starts the worker with both. */
@@ -223,8 +251,9 @@ MUST_USE bool data_start_worker(struct run *run, struct error *err);
 struct loaded_guest {
     int state;
     struct guest_state guest;
-    bool keeps_input;
-    struct volume_swap swap; /* for a rollback */
+    bool keeps_input, is_of_other_monitor;
+    bool fills_copies;       /* some of a resumed run's volumes are new, and still empty */
+    struct volume_swap swap; /* for that, and for a rollback */
 };
 
 #define LOADED_GUEST_INIT \
@@ -238,8 +267,7 @@ void loaded_guest_close(struct loaded_guest *loaded);
 /* The run as its next checkpoint's note would have it. */
 struct checkpoint_note guest_describe(struct arena *arena, const struct run *run);
 
-/* Reads all of the checkpoint ID, if it fits the run. Its volumes are compared unless it rolls
- * back. */
+/* Reads all of the checkpoint ID, if it fits the run. */
 MUST_USE bool guest_load(struct run *run, const char *id, struct loaded_guest *loaded,
                          struct error *err);
 
@@ -251,6 +279,15 @@ MUST_USE bool guest_start(struct run *run, struct error *err);
 
 /* Kills the monitor, and waits until its memory has been freed. */
 void guest_end(struct run *run);
+
+/* origin.c */
+
+/* A task, for a run that is resumed. COPIES gets a bit for each grant that has a new volume. */
+MUST_USE bool origin_open_volumes(struct run *run, void *copies, struct error *err);
+
+/* Reads the checkpoint that the run is resumed from. A failure leaves none of the new volumes. */
+MUST_USE bool origin_load(struct run *run, uint64_t copies, struct loaded_guest *loaded,
+                          struct error *err);
 
 /* snapshots.c */
 

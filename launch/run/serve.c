@@ -39,13 +39,10 @@ static void sample_disks(struct run *run, bool is_last)
 /* The gate gets its link only now, so that no warm snapshot can hold what a guest fetched. */
 static void start_application(struct run *run)
 {
-    uint64_t time = run->permit.limits.time_ms;
-
     run->stage = STAGE_RUNNING;
     run->marks[MARK_READY] = clock_microseconds();
     run->disk_usage.sampled_at = clock_milliseconds();
-    run->deadlines.time = time == LIMIT_NONE ? LIMIT_NONE : clock_milliseconds() + time;
-    run_set_alarm(run);
+    grace_set_time_limit(run);
     if (run->request->wants_terminal)
         terminal_make_raw(&run->terminal);
     gate_client_attach(&run->gate, take_fd(&run->monitor.link_fd));

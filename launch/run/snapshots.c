@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "launch/run/run.h"
+#include "launch/snapshot/keep.h"
 #include "launch/snapshot/save.h"
 #include "launch/snapshot/warm.h"
 
@@ -84,6 +85,7 @@ static bool is_still_wanted(const struct run *run, const struct control_call *ca
 static void make_way(struct run *run)
 {
     run_end(run, (struct ending){ENDING_STOPPED, .status = RUN_STATUS_SIGNAL + SIGKILL});
+    run->is_saved = true;
     guest_end(run);
     LIST_EACH (disk, &run->disks)
         fd_close(&disk->fd);
@@ -119,6 +121,24 @@ static bool make_checkpoint(struct run *run, const char *id, const struct contro
         worker_instruct(run,
                         (struct worker_instruction){WORKER_RESET, .number = WIRE_RESET_GOES_ON});
     return is_saved;
+}
+
+/* A task. */
+static bool write_image(struct run *run, void *id, struct error *err)
+{
+    return keep_image(id, &run->verified.image, err);
+}
+
+/* A grant that is revoked from here on is either marked beside it, or gone in its note. */
+static bool keep_checkpoint(struct run *run, char *id, const struct control_call *call,
+                            struct error *err)
+{
+    *list_push(&run->kept_arena, &run->kept) = arena_text(&run->kept_arena, id);
+    if (run_await(run, write_image, id, err) && make_checkpoint(run, id, call, err))
+        return true;
+    run->kept.count--;
+    checkpoint_remove(id, NULL);
+    return false;
 }
 
 /* A task. */
@@ -160,16 +180,17 @@ void snapshots_serve(struct run *run, struct control_call *call)
 {
     AUTO_ARENA struct arena arena = {0};
     bool is_rollback = text_equal(call->verb, "rollback");
-    const char *id = is_rollback
-                         ? call->argument
-                         : arena_printf(&arena, "%s-%08x", run->lineage, randombytes_random());
+    char *id = is_rollback ? call->argument
+                           : arena_printf(&arena, "%s-%08x", run->lineage, randombytes_random());
     struct error err;
     struct error ignored;
 
     json_put_text(audit_begin(&run->audit, call->verb), "id", id);
     if (!audit_commit(&run->audit, &err)) {
         control_refuse(call, &err);
-    } else if (is_rollback ? roll_back(run, call, &err) : make_checkpoint(run, id, call, &err)) {
+    } else if (is_rollback                            ? roll_back(run, call, &err)
+               : text_equal(call->verb, "checkpoint") ? make_checkpoint(run, id, call, &err)
+                                                      : keep_checkpoint(run, id, call, &err)) {
         control_answer(call, is_rollback ? NULL : id,
                        is_rollback ? NULL : snapshots_explain_losses(run->worker.losses));
     } else {

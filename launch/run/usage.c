@@ -5,9 +5,10 @@
 
 const struct command_option run_options[] = {
     {"bind", "GRANT=VALUE", "give a grant its path, name or value", 0, true},
+    {"bind-from", "GRANT=SOURCE", "take a variable's value from env:NAME or file:PATH", 0, true},
     {"without", "GRANT", "run without this grant", 0, true},
     {"band", "BAND", "start with this band of grants, not the first", 0, false},
-    {"limit", "KEY=VALUE", "lower cpus, memory, scratch, time, output or io", 0, true},
+    {"limit", "KEY=VALUE", "lower cpus, memory, scratch, time, grace, output or io", 0, true},
     {"name", "RUN", "the name for ps, stop, revoke and audit", 0, false},
     {"note", "TEXT", "add a remark, such as a task's id, to the audit log", 0, true},
     {"tty", NULL, "give the application a terminal", 't', false},
@@ -32,6 +33,7 @@ struct run_request run_request_of(const struct invocation *call)
         .notes = option_values(call, "note"),
         .flags = {.limits = option_values(call, "limit"),
                   .binds = option_values(call, "bind"),
+                  .sources = option_values(call, "bind-from"),
                   .without = option_values(call, "without"),
                   .band = option_value(call, "band"),
                   .arguments = call->trailing,

@@ -182,6 +182,8 @@ static bool take_exit(struct run *run, const struct worker_notice *notice)
     else
         error_set(&ending.error, ERROR_FAILED, "the guest says: %s",
                   text_printable(notice->text).s);
+    if (run->grace.has_interrupted && exit->kind <= WIRE_EXIT_SIGNAL)
+        ending = run->grace.cause;
     run->worker.has_exit = true;
     run->worker.exit = *exit;
     run_end(run, ending);
@@ -193,12 +195,9 @@ static bool take_excess(struct run *run, const struct worker_notice *notice)
     struct ending ending = {ENDING_LIMIT, RUN_STATUS_FAILED, .limit = "output"};
     const struct plan *plan = run->permit.plan;
 
-    if (notice->limit == WORKER_LIMIT_OUTPUT) {
-        error_set(&ending.error, ERROR_INVALID, "stdout and stderr passed the output limit of %s",
-                  units_size(run->permit.limits.output).s);
-    } else if (notice->grant >= plan->grants.count) {
+    if (notice->grant >= plan->grants.count)
         return false;
-    } else if (notice->limit == WORKER_LIMIT_OUTPUT_SIZE) {
+    if (notice->limit == WORKER_LIMIT_OUTPUT_SIZE) {
         ending.limit = "output_size";
         error_set(&ending.error, ERROR_INVALID, "the output %s is larger than its size of %s",
                   plan->grants.items[notice->grant].name,
@@ -210,6 +209,17 @@ static bool take_excess(struct run *run, const struct worker_notice *notice)
     }
     run_end(run, ending);
     return true;
+}
+
+/* Even if the application has ended, since its status can't stand for output that was dropped. */
+static void take_flood(struct run *run)
+{
+    struct ending ending = {ENDING_LIMIT, RUN_STATUS_FAILED, .limit = "output"};
+
+    error_set(&ending.error, ERROR_INVALID, "stdout and stderr passed the output limit of %s",
+              units_size(run->permit.limits.output).s);
+    grace_begin(run, ending);
+    run->grace.has_interrupted = run->grace.cause.kind != ENDING_NONE;
 }
 
 static bool take_guest_state(struct run *run, const struct guest_state *guest)
@@ -240,6 +250,12 @@ static bool take_notice(struct run *run, struct worker_notice *notice)
         return take_guest_state(run, &notice->guest);
     case WORKER_STDOUT_CLOSED:
         run->deadlines.closed = SMALLER(run->deadlines.closed, run->awake_ms + CLOSED_GRACE_MS);
+        return true;
+    case WORKER_PASSED_OUTPUT_LIMIT:
+        take_flood(run);
+        return true;
+    case WORKER_APPLICATION_IS_OVER:
+        run->worker.is_over = true;
         return true;
     case WORKER_EXITED:
         return take_exit(run, notice);

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
-#include "verify/plan.h"
+#include "launch/snapshot/keep.h"
 
 bool checkpoint_list(struct arena *arena, const char *folder, const char *run,
                      struct checkpoint_files *files, struct error *err)
@@ -69,6 +69,19 @@ static bool locate(struct arena *arena, const char *id, const struct checkpoint_
     return error_help(err, "see `hutch checkpoint --list`");
 }
 
+static bool drop_revoked(struct arena *arena, const char *id, struct checkpoint_note *note,
+                         struct error *err)
+{
+    struct strings revoked;
+
+    if (!keep_list_revocations(arena, id, &revoked, err))
+        return false;
+    LIST_EACH (grant, &note->grants)
+        if (strings_contain(&revoked, grant->name))
+            grant->state = "dropped";
+    return true;
+}
+
 bool checkpoint_open(struct arena *arena, const char *id, const struct checkpoint_owner *owner,
                      struct checkpoint *checkpoint, struct error *err)
 {
@@ -82,7 +95,8 @@ bool checkpoint_open(struct arena *arena, const char *id, const struct checkpoin
     return (file_open(path, &checkpoint->fd, &size, err) &&
             snapshot_open(&checkpoint->file, checkpoint->fd, &key, err) &&
             snapshot_next(&checkpoint->file, &note, err) &&
-            checkpoint_note_parse(arena, note.content, &checkpoint->note, err)) ||
+            checkpoint_note_parse(arena, note.content, &checkpoint->note, err) &&
+            (owner || drop_revoked(arena, id, &checkpoint->note, err))) ||
            error_wrap(err, "the checkpoint %s", id);
 }
 
@@ -95,4 +109,6 @@ void checkpoint_remove(const char *id, const struct checkpoint_owner *owner)
 
     if (locate(&arena, id, owner, &path, &key, &ignored))
         unlink(path);
+    if (!owner && !keep_remove(id, &ignored))
+        return; /* the next one that is kept clears it up */
 }

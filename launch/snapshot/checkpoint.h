@@ -45,7 +45,8 @@ struct checkpoint_owner {
 MUST_USE bool checkpoint_key(const char *id, const struct checkpoint_owner *owner,
                              struct snapshot_key *key_out, struct error *err);
 
-/* Looks among OWNER's own, unless that is NULL, and then among the kept ones. */
+/* Looks among OWNER's own, unless that is NULL, and then among the kept ones. With no OWNER, the
+ * note also lacks the grants that were revoked later. */
 MUST_USE bool checkpoint_open(struct arena *arena, const char *id,
                               const struct checkpoint_owner *owner, struct checkpoint *checkpoint,
                               struct error *err);

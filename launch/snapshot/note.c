@@ -33,6 +33,8 @@ void checkpoint_note_write(const struct checkpoint_note *note, struct buffer *ou
         json_put_text(&json, "kind", grant->kind);
         json_put_text(&json, "state", grant->state);
         json_put_text(&json, "value", grant->value);
+        if (grant->size)
+            json_put_number(&json, "size", grant->size);
         json_end_object(&json);
     }
     json_end_array(&json);
@@ -75,7 +77,8 @@ static bool parse_run(struct arena *arena, const cJSON *run, struct checkpoint_n
         grant->value = json_text(item, "value");
         if (!json_need_text(item, "grant", &grant->name, err) ||
             !json_need_text(item, "kind", &grant->kind, err) ||
-            !json_need_text(item, "state", &grant->state, err))
+            !json_need_text(item, "state", &grant->state, err) ||
+            (json_get(item, "size") && !json_need_number(item, "size", &grant->size, err)))
             return false;
     }
     return json_need_digest(run, "image", &note->image, err) &&
@@ -112,16 +115,18 @@ bool noted_grant_is_fixed(const struct noted_grant *grant)
            text_equal(grant->kind, "volume");
 }
 
-/* The guest holds what was fixed at its start, and lacks what had been dropped. */
+/* The guest holds what was fixed at its start, and lacks what had been dropped. A volume may be a
+ * copy. */
 static bool grant_fits(const struct noted_grant *then, const struct noted_grant *now,
                        struct error *err)
 {
     bool was_active = noted_grant_is(then, "active");
+    bool is_same = text_equal(then->value, now->value) || text_equal(then->kind, "volume");
 
     if (noted_grant_is(then, "dropped") && !noted_grant_is(now, "dropped"))
         return refuse("the grant %s was gone when it was made, and can't come back", then->name);
-    if (noted_grant_is_fixed(then) && (was_active != noted_grant_is(now, "active") ||
-                                       (was_active && !text_equal(then->value, now->value))))
+    if (noted_grant_is_fixed(then) &&
+        (was_active != noted_grant_is(now, "active") || (was_active && !is_same)))
         return refuse("the %s %s must be as it was when it was made", then->kind, then->name);
     return true;
 }
@@ -141,8 +146,6 @@ bool checkpoint_note_fits(const struct checkpoint_note *then, const struct check
             return false;
     if (then->has_terminal != now->has_terminal)
         return refuse("--tty must be as it was when it was made");
-    if (!digest_equal(&then->shape, &now->shape))
-        return refuse("it needs the cpus, memory, scratch, disks and accelerator that it had");
-    return digest_equal(&then->monitor, &now->monitor) ||
-           refuse("it was made with another version of QEMU");
+    return digest_equal(&then->shape, &now->shape) ||
+           refuse("it needs the cpus, memory, scratch, disks and accelerator that it had");
 }

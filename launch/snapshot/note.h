@@ -11,6 +11,7 @@ struct noted_grant {
     const char *kind;  /* "input" */
     const char *state; /* "active", "waiting" or "dropped" */
     const char *value; /* NULL for a secret, and if it has none */
+    uint64_t size;     /* of a volume; 0 in version 1 */
 };
 
 struct checkpoint_note {

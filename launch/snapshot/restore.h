@@ -4,10 +4,12 @@
 #include "launch/disks/volume_swap.h"
 #include "launch/snapshot/checkpoint.h"
 
-/*
- * Appends the machine's state to STATE, still packed. The volumes are written into SWAP; or, if
- * that is NULL, those in DISKS must be as they were.
- */
+/* What disk_digest() gave for each disk from number FIRST on, when the checkpoint was made. */
+MUST_USE bool checkpoint_read_digests(struct checkpoint *checkpoint, size_t first,
+                                      struct digest digests_out[MACHINE_DISKS_MAX],
+                                      struct error *err);
+
+/* Appends the machine's state to STATE, still packed. The volumes go into SWAP, if there is one. */
 MUST_USE bool checkpoint_read_guest(struct checkpoint *checkpoint, const struct disks *disks,
                                     struct volume_swap *swap, int state, struct error *err);
 

@@ -20,6 +20,7 @@
 
 void console_read(struct console *console)
 {
+    static const char sign[] = "Out of memory";
     struct buffer *tail = &console->tail;
 
     while (console->fd >= 0) {
@@ -28,6 +29,8 @@ void console_read(struct console *console)
         if (count < 0 && errno == EAGAIN)
             return;
         buffer_commit(tail, (size_t)LARGER(count, 0));
+        console->has_shown_lack_of_memory |=
+            memmem(tail->data, tail->size, sign, strlen(sign)) != NULL;
         buffer_consume(tail, tail->size - SMALLER(tail->size, CONSOLE_KEPT));
         console->total += (uint64_t)LARGER(count, 0);
         if (count <= 0 || console->total > CONSOLE_READ_MAX)
@@ -37,7 +40,6 @@ void console_read(struct console *console)
 
 void console_summarize(struct bytes tail, struct worker_summary *summary)
 {
-    static const char sign[] = "Out of memory";
     AUTO_BUFFER struct buffer hints = {0};
     size_t from = tail.size;
     size_t length = 0;
@@ -50,7 +52,6 @@ void console_summarize(struct bytes tail, struct worker_summary *summary)
             summary->console[length++] = tail.data[i];
     summary->console[length] = '\0';
 
-    summary->lacked_memory = tail.size && memmem(tail.data, tail.size, sign, strlen(sign));
     missing_features_explain(tail, &hints);
     snprintf(summary->hints, sizeof summary->hints, "%s", buffer_text(&hints));
 }

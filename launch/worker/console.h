@@ -9,6 +9,7 @@ struct console {
     int fd; /* -1 at its end, or after a flood */
     struct buffer tail;
     uint64_t total;
+    bool has_shown_lack_of_memory; /* this console or an earlier one of the run */
 };
 
 /* Takes what has arrived. */

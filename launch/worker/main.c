@@ -26,6 +26,7 @@ static struct filter_rule worker_calls[] = {
     {.calls = "poll read write recvfrom recvmsg sendto close"},
     {"openat", {2, SCMP_CMP_MASKED_EQ, O_DIRECTORY, O_DIRECTORY}},
     {"openat", {2, SCMP_CMP_MASKED_EQ, O_CREAT | O_EXCL, O_CREAT | O_EXCL}},
+    {"lseek pread64 tee", {0, SCMP_CMP_EQ, STDIN_FILENO, 0}},
     {"fcntl", {1, SCMP_CMP_EQ, F_DUPFD_CLOEXEC, 0}},
     {.calls = "mkdir linkat rename unlink newfstatat fstat fsync syncfs"},
     {.calls = "brk munmap mremap madvise clock_gettime getrandom restart_syscall exit_group"},

@@ -49,6 +49,7 @@ enum worker_verb {
     WORKER_HOLD,    /* stop reading the wire and stdin; answered with WORKER_HELD */
     WORKER_RELEASE, /* go on reading them */
     WORKER_SIGNAL,  /* `number`, and `is_for_group` */
+    WORKER_KILL,    /* the application, whose guest is then to finish whatever its readers do */
     WORKER_RESIZE,  /* `terminal` */
     WORKER_PERMIT,  /* `number` has a bit for each grant that is in force */
     WORKER_DRAIN,   /* the guest is gone: pass on its output, and then send the summary */
@@ -68,6 +69,8 @@ enum worker_event {
     WORKER_READY,    /* with `guest` */
     WORKER_HELD,     /* with `guest` and `losses` */
     WORKER_STDOUT_CLOSED,
+    WORKER_PASSED_OUTPUT_LIMIT,
+    WORKER_APPLICATION_IS_OVER,
     WORKER_FAILED, /* for the reason in `text`, which is none of the guest's doing */
 
     /* The guest's ends. */
@@ -80,7 +83,6 @@ enum worker_event {
 
 enum worker_limit {
     WORKER_LIMIT_NONE,
-    WORKER_LIMIT_OUTPUT,
     WORKER_LIMIT_OUTPUT_SIZE,
     WORKER_LIMIT_OUTPUT_COUNT,
 };

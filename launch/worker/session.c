@@ -15,7 +15,8 @@
 
 #define BIT(number) (1U << (number))
 #define FROM_GUEST (BIT(WIRE_STDOUT) | BIT(WIRE_STDERR))
-#define AFTER_START (BIT(PHASE_RUNNING) | BIT(PHASE_RETURNING))
+#define STREAMING (BIT(PHASE_RUNNING) | BIT(PHASE_OVER))
+#define AFTER_START (STREAMING | BIT(PHASE_RETURNING))
 
 #define broken(...) error_set(err, ERROR_INVALID, __VA_ARGS__)
 
@@ -37,24 +38,43 @@ static bool on_ready(struct session *session, const struct frame *frame, struct 
     return true;
 }
 
+static uint64_t kept(const struct session_stream *stream)
+{
+    return stream->total - stream->dropped;
+}
+
+/* What comes past the limit is dropped, so that the guest can go on to save its work. */
 static bool on_data(struct session *session, const struct frame *frame, struct error *err)
 {
     struct session_stream *stream = &session->streams[frame->subject];
-    uint64_t room = session->output_limit - session->streams[WIRE_STDOUT].total -
-                    session->streams[WIRE_STDERR].total;
+    uint64_t room = session->output_limit - kept(&session->streams[WIRE_STDOUT]) -
+                    kept(&session->streams[WIRE_STDERR]);
+    uint64_t window = WIRE_WINDOW + (session->phase == PHASE_OVER ? WIRE_LAST_CREDIT : 0);
     size_t size = SMALLER(frame->payload.size, room);
 
     if (stream->has_ended)
         return broken("data after the end of a stream");
-    if (uncredited(stream) + frame->payload.size > WIRE_WINDOW)
+    if (uncredited(stream) + frame->payload.size > window)
         return broken("more data than it had credit for");
     buffer_append(&stream->waiting, frame->payload.data, size);
-    stream->total += size;
-    if (size == frame->payload.size)
-        return true;
-    session->exceeded = WORKER_LIMIT_OUTPUT;
-    return broken("stdout and stderr passed the output limit of %s",
-                  units_size(session->output_limit).s);
+    stream->total += frame->payload.size;
+    stream->dropped += frame->payload.size - size;
+    session->has_passed_output_limit |= size < frame->payload.size;
+    return true;
+}
+
+static bool on_over(struct session *session, const struct frame *frame, struct error *err)
+{
+    (void)frame;
+    session->phase = PHASE_OVER;
+    return session->guest.wire_version > 1 || broken("a frame that version 1 does not have");
+}
+
+static bool on_read(struct session *session, const struct frame *frame, struct error *err)
+{
+    (void)frame;
+    session->reads_input = true;
+    return session->guest.wire_version > 1 || broken("a frame that version 1 does not have");
 }
 
 static bool on_end(struct session *session, const struct frame *frame, struct error *err)
@@ -133,8 +153,8 @@ static const struct frame_rule {
     size_t size_min, size_max;
 } rules[] = {
     [WIRE_READY] = {on_ready, BIT(PHASE_BOOTING), 0, 0, sizeof(uint32_t)},
-    [WIRE_DATA] = {on_data, BIT(PHASE_RUNNING), FROM_GUEST, 1, WIRE_PAYLOAD_MAX},
-    [WIRE_END] = {on_end, BIT(PHASE_RUNNING), FROM_GUEST, 0, 0},
+    [WIRE_DATA] = {on_data, STREAMING, FROM_GUEST, 1, WIRE_PAYLOAD_MAX},
+    [WIRE_END] = {on_end, STREAMING, FROM_GUEST, 0, 0},
     [WIRE_CREDIT] = {on_credit, BIT(PHASE_RUNNING), BIT(WIRE_STDIN), 4, 4},
     [WIRE_CLOSE] = {on_end, BIT(PHASE_RUNNING), BIT(WIRE_STDIN), 0, 0},
     [WIRE_ENTRY] = {on_entry, AFTER_START, 0, sizeof(struct wire_entry), WIRE_PAYLOAD_MAX},
@@ -142,6 +162,8 @@ static const struct frame_rule {
     [WIRE_EXIT] = {on_exit_frame, BIT(PHASE_BOOTING) | AFTER_START, 0, sizeof(struct wire_exit),
                    WIRE_PAYLOAD_MAX},
     [WIRE_FROZEN] = {on_frozen, BIT(PHASE_RUNNING), 0, 0, 0},
+    [WIRE_OVER] = {on_over, BIT(PHASE_RUNNING), 0, 0, 0},
+    [WIRE_READ] = {on_read, BIT(PHASE_RUNNING), BIT(WIRE_STDIN), 0, 0},
 };
 
 static bool accept_frame(struct session *session, const struct frame *frame, struct error *err)
@@ -250,7 +272,7 @@ static void settle_output(struct session *session, enum wire_stream which)
     }
     if (stream->has_no_reader && !stream->was_told_of_close)
         wire_send(&session->wire, WIRE_CLOSE, which, NULL, 0, NULL);
-    stream->was_told_of_close = stream->has_no_reader;
+    stream->was_told_of_close |= stream->has_no_reader;
 }
 
 void session_settle(struct session *session)
@@ -261,6 +283,13 @@ void session_settle(struct session *session)
     settle_output(session, WIRE_STDERR);
     buffer_append(&session->wire.queue, session->deferred.queue.data, session->deferred.queue.size);
     buffer_clear(&session->deferred.queue);
+}
+
+void session_hurry(struct session *session)
+{
+    for (unsigned i = WIRE_STDOUT; session->guest.wire_version == 1 && i < WIRE_STREAMS; i++)
+        if (session->streams[i].waiting.size > 0)
+            wire_send(&session->deferred, WIRE_CLOSE, i, NULL, 0, NULL);
 }
 
 size_t session_input_room(const struct session *session)

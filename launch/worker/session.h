@@ -11,13 +11,15 @@ enum phase {
     PHASE_BOOTING,
     PHASE_READY, /* the guest holds nothing of this run, and waits for session_start() */
     PHASE_RUNNING,
-    PHASE_RETURNING, /* the application has ended, and its outputs come */
+    PHASE_OVER,      /* the application has ended, and the rest of its streams comes */
+    PHASE_RETURNING, /* its outputs come */
     PHASE_ENDED,
 };
 
 struct session_stream {
     uint64_t total;    /* bytes so far */
     uint64_t credited; /* of those, how many the receiver has made room for again */
+    uint64_t dropped;  /* of those, how many came past the output limit */
     uint64_t total_at_freeze;
     struct buffer waiting; /* from the guest, and not yet passed on */
     bool has_ended;
@@ -34,6 +36,8 @@ struct session {
     struct guest_state guest;
     struct session_stream streams[WIRE_STREAMS];
 
+    bool reads_input; /* the application has shown that it does */
+    bool has_passed_output_limit;
     bool is_held;         /* the guest is sent nothing now */
     unsigned freezes;     /* how many WIRE_FREEZE it has not answered yet */
     struct wire deferred; /* frames that session_settle() sends once the guest can take them */
@@ -62,6 +66,9 @@ bool session_output_was_backed_up(const struct session *session);
 
 /* Lets a frozen guest go on. One that was restored takes up the streams where they are now. */
 void session_reset(struct session *session, enum wire_reset_kind kind);
+
+/* Lets an init of version 1 get past output that nobody takes, by giving up what it still holds. */
+void session_hurry(struct session *session);
 
 /* How much of stdin the guest may be sent now. */
 size_t session_input_room(const struct session *session);

@@ -6,6 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* So much is filtered for a terminal at a time. */
+#define SHOWN_MAX (16 * KIB)
+
 void stdio_open(struct stdio *stdio, bool wants_terminal)
 {
     struct stat out = {0};
@@ -18,8 +21,12 @@ void stdio_open(struct stdio *stdio, bool wants_terminal)
 
     fstat(STDOUT_FILENO, &out);
     fstat(STDERR_FILENO, &errors);
-    *stdio = (struct stdio){.input_is_terminal = isatty(STDIN_FILENO)};
-    stdio->sinks[WIRE_STDIN] = sink_open_source(STDIN_FILENO);
+    *stdio = (struct stdio){0};
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        stdio->is_terminal[fd] = isatty(fd);
+        stdio->screens[fd].is_full = wants_terminal;
+    }
+    source_open(&stdio->source);
     stdio->sinks[WIRE_STDOUT] = sink_open(STDOUT_FILENO);
     stdio->sinks[WIRE_STDERR] = sink_open(STDERR_FILENO);
     if (wants_terminal)
@@ -28,17 +35,32 @@ void stdio_open(struct stdio *stdio, bool wants_terminal)
         stdio->layout = WIRE_LAYOUT_MERGED;
 }
 
+/* An init of version 1, or one with a terminal, does not say when the application reads. */
+static bool only_offers(const struct stdio *stdio, const struct session *session)
+{
+    return !session->reads_input && session->guest.wire_version > 1 &&
+           stdio->layout != WIRE_LAYOUT_TERMINAL;
+}
+
+static bool has_output(const struct stdio *stdio, const struct session *session,
+                       enum wire_stream which)
+{
+    const struct session_stream *stream = &session->streams[which];
+
+    if (stdio->is_terminal[which] && stdio->shown.size > 0)
+        return stdio->shown_on == which;
+    return stream->waiting.size > 0 && !stream->has_no_reader;
+}
+
 void stdio_watch(const struct stdio *stdio, const struct session *session, struct pollfd *watches)
 {
-    bool wants_input = session_input_room(session) > 0 && !stdio->is_in_background;
+    bool wants_input = session_input_room(session) > 0 && !stdio->is_in_background &&
+                       stdio->source.offer.size == 0;
 
     watches[WIRE_STDIN] = (struct pollfd){wants_input ? STDIN_FILENO : -1, POLLIN, 0};
-    for (size_t i = WIRE_STDOUT; i < WIRE_STREAMS; i++) {
-        const struct session_stream *stream = &session->streams[i];
-        bool has_output = stream->waiting.size && !stream->has_no_reader;
-
-        watches[i] = (struct pollfd){has_output ? stdio->sinks[i].fd : -1, POLLOUT, 0};
-    }
+    for (enum wire_stream i = WIRE_STDOUT; i < WIRE_STREAMS; i++)
+        watches[i] =
+            (struct pollfd){has_output(stdio, session, i) ? stdio->sinks[i].fd : -1, POLLOUT, 0};
 }
 
 static bool read_input(struct stdio *stdio, struct session *session, short events,
@@ -49,8 +71,9 @@ static bool read_input(struct stdio *stdio, struct session *session, short event
 
     if (room == 0)
         return true;
-    ssize_t count = sink_read(&stdio->sinks[WIRE_STDIN], data, room);
-    bool is_refused = count < 0 && errno == EIO && stdio->input_is_terminal;
+    ssize_t count =
+        (only_offers(stdio, session) ? source_peek : source_read)(&stdio->source, data, room);
+    bool is_refused = count < 0 && errno == EIO && stdio->is_terminal[WIRE_STDIN];
 
     stdio->is_in_background = is_refused && !(events & POLLHUP);
     if (stdio->is_in_background)
@@ -62,29 +85,71 @@ static bool read_input(struct stdio *stdio, struct session *session, short event
     return true;
 }
 
-static bool write_output(const struct sink *sink, struct session_stream *stream, const char *name,
+static void take_offer(struct stdio *stdio, struct session *session)
+{
+    char data[WIRE_PAYLOAD_MAX];
+    size_t size = source_take_offer(&stdio->source, data);
+
+    if (size > 0 && size <= session_input_room(session))
+        session_send_input(session, (struct bytes){data, size});
+}
+
+static struct buffer *next_output(struct stdio *stdio, struct buffer *waiting,
+                                  enum wire_stream which)
+{
+    if (!stdio->is_terminal[which])
+        return waiting;
+    if (stdio->shown.size == 0) {
+        size_t size = SMALLER(waiting->size, SHOWN_MAX);
+
+        screen_filter(&stdio->screens[which], (struct bytes){waiting->data, size}, &stdio->shown);
+        buffer_consume(waiting, size);
+        stdio->shown_on = which;
+    }
+    return &stdio->shown;
+}
+
+static bool write_output(struct stdio *stdio, struct session_stream *stream, enum wire_stream which,
                          struct error *err)
 {
-    ssize_t count = sink_write(sink, buffer_bytes(&stream->waiting));
+    struct buffer *text = next_output(stdio, &stream->waiting, which);
+    ssize_t count = sink_write(&stdio->sinks[which], buffer_bytes(text));
 
     if (count >= 0)
-        buffer_consume(&stream->waiting, (size_t)count);
+        buffer_consume(text, (size_t)count);
     if (count >= 0 || errno == EAGAIN)
         return true;
     stream->has_no_reader = true;
-    return errno == EPIPE || errno == ECONNRESET || error_system(err, "can't write to %s", name);
+    if (text == &stdio->shown)
+        buffer_clear(text);
+    return errno == EPIPE || errno == ECONNRESET ||
+           error_system(err, "can't write to %s", which == WIRE_STDOUT ? "stdout" : "stderr");
 }
 
 bool stdio_serve(struct stdio *stdio, struct session *session, const struct pollfd *watches,
                  struct error *err)
 {
     stdio->is_in_background = false;
+    if (stdio->source.offer.size > 0 && session->reads_input)
+        take_offer(stdio, session);
     if (watches[WIRE_STDIN].revents &&
         !read_input(stdio, session, watches[WIRE_STDIN].revents, err))
         return false;
     for (enum wire_stream i = WIRE_STDOUT; i < WIRE_STREAMS; i++)
-        if (watches[i].revents && !write_output(&stdio->sinks[i], &session->streams[i],
-                                                i == WIRE_STDOUT ? "stdout" : "stderr", err))
+        if (watches[i].revents && has_output(stdio, session, i) &&
+            !write_output(stdio, &session->streams[i], i, err))
             return false;
     return true;
+}
+
+void stdio_finish(struct stdio *stdio)
+{
+    for (enum wire_stream i = WIRE_STDOUT; i < WIRE_STREAMS; i++) {
+        AUTO_BUFFER struct buffer text = {0};
+        struct pollfd watch = {stdio->sinks[i].fd, POLLOUT, 0};
+
+        screen_restore(&stdio->screens[i], &text);
+        if (text.size > 0 && poll(&watch, 1, 0) > 0)
+            sink_write(&stdio->sinks[i], buffer_bytes(&text));
+    }
 }

@@ -3,13 +3,21 @@
 
 #include <poll.h>
 
-#include "base/sink.h"
+#include "launch/worker/screen.h"
 #include "launch/worker/session.h"
+#include "launch/worker/source.h"
 
 struct stdio {
     enum wire_layout layout;
+    struct source source;
     struct sink sinks[WIRE_STREAMS];
-    bool input_is_terminal;
+    bool is_terminal[WIRE_STREAMS];
+    struct screen screens[WIRE_STREAMS];
+
+    /* What has passed a screen. All of it goes first, or two streams could make up a sequence. */
+    struct buffer shown;
+    enum wire_stream shown_on;
+
     bool is_in_background; /* the terminal is another job's, so it is not watched for a moment */
 };
 
@@ -23,3 +31,6 @@ void stdio_open(struct stdio *stdio, bool wants_terminal);
 void stdio_watch(const struct stdio *stdio, const struct session *session, struct pollfd *watches);
 MUST_USE bool stdio_serve(struct stdio *stdio, struct session *session,
                           const struct pollfd *watches, struct error *err);
+
+/* Gives a terminal back as it was found, if it takes that without a wait. */
+void stdio_finish(struct stdio *stdio);

@@ -2,6 +2,7 @@
 #include "launch/worker/worker.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -36,6 +37,13 @@ static void lose_guest(struct worker *worker, struct worker_notice notice, const
     tell(notice, text);
 }
 
+static void tell_once(struct worker *worker, enum worker_event event, bool has_happened)
+{
+    if (has_happened && !(worker->told & 1U << event))
+        worker_tell(event, "");
+    worker->told |= (unsigned)has_happened << event;
+}
+
 static void serve_wire(struct worker *worker)
 {
     struct session *session = &worker->session;
@@ -43,7 +51,11 @@ static void serve_wire(struct worker *worker)
     struct error err;
 
     wire_receive(&session->wire);
-    if (!session_advance(session, &err)) {
+    bool is_sound = session_advance(session, &err);
+    tell_once(worker, WORKER_PASSED_OUTPUT_LIMIT, session->has_passed_output_limit);
+    tell_once(worker, WORKER_APPLICATION_IS_OVER,
+              session->phase == PHASE_OVER || session->phase == PHASE_RETURNING);
+    if (!is_sound) {
         lose_guest(worker,
                    (struct worker_notice){session->exceeded ? WORKER_EXCEEDED : WORKER_BROKEN,
                                           .limit = session->exceeded,
@@ -101,6 +113,8 @@ static void hold(struct worker *worker, bool freezes)
 
     if (session->phase != PHASE_RUNNING || !worker->reads_wire)
         return;
+    /* What a checkpoint holds of stdin has been taken from it. */
+    session->reads_input |= worker->stdio.source.offer.size > 0;
     worker->awaits_freeze = freezes;
     if (freezes) {
         session_freeze(session);
@@ -143,6 +157,10 @@ static void obey(struct worker *worker, const struct worker_instruction *instruc
     case WORKER_SIGNAL:
         wire_send(&session->deferred, WIRE_SIGNAL, (unsigned)instruction->number,
                   &(uint8_t){instruction->is_for_group}, 1, NULL);
+        break;
+    case WORKER_KILL:
+        wire_send(&session->deferred, WIRE_SIGNAL, SIGKILL, &(uint8_t){0}, 1, NULL);
+        session_hurry(session);
         break;
     case WORKER_RESIZE:
         wire_send(&session->deferred, WIRE_RESIZE, 0, &instruction->terminal,
@@ -217,9 +235,7 @@ static bool take_turn(struct worker *worker, struct error *err)
         serve_wire(worker);
     if (!stdio_serve(&worker->stdio, session, watches, err))
         return false;
-    if (session->streams[WIRE_STDOUT].has_no_reader && !worker->has_told_of_stdout)
-        worker_tell(WORKER_STDOUT_CLOSED, "");
-    worker->has_told_of_stdout = session->streams[WIRE_STDOUT].has_no_reader;
+    tell_once(worker, WORKER_STDOUT_CLOSED, session->streams[WIRE_STDOUT].has_no_reader);
     return true;
 }
 
@@ -228,11 +244,17 @@ static void send_summary(struct worker *worker)
     struct worker_summary summary = {WORKER_SUMMARY, .outputs = worker->outputs.totals};
 
     for (size_t i = 0; i < WIRE_STREAMS; i++) {
-        summary.stream_bytes[i] = worker->session.streams[i].total;
-        summary.undelivered_bytes += worker->session.streams[i].waiting.size;
+        const struct session_stream *stream = &worker->session.streams[i];
+
+        summary.stream_bytes[i] = stream->total - stream->dropped;
+        summary.undelivered_bytes += stream->waiting.size;
     }
+    summary.stream_bytes[WIRE_STDIN] -= worker->stdio.source.offer.size;
+    summary.undelivered_bytes += worker->stdio.shown.size;
+    stdio_finish(&worker->stdio);
     console_read(&worker->console);
     console_summarize(buffer_bytes(&worker->console.tail), &summary);
+    summary.lacked_memory = worker->console.has_shown_lack_of_memory;
     send(WORKER_FD_SUPERVISOR, &summary, sizeof summary, MSG_NOSIGNAL);
 }
 

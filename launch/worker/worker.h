@@ -17,7 +17,7 @@ struct worker {
     bool reads_wire;
     bool is_paused;     /* by WORKER_HOLD */
     bool awaits_freeze; /* the supervisor does */
-    bool has_told_of_stdout;
+    unsigned told;      /* a bit for each event that is told only once */
     enum { WORKER_SERVES, WORKER_DRAINS, WORKER_IS_DONE } state;
 };
 
