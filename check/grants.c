@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "check/canary.h"
+#include "check/owner.h"
 #include "check/probe.h"
 #include "check/site.h"
 
@@ -173,6 +174,10 @@ const struct property property_grants = {
             {"scope", "With one server granted, ask for another port and another host.", try_scope},
             {"revocation", "Revoke a grant that is in use, and then move to its band.",
              try_revocation},
+            {"resume", "Keep a checkpoint, revoke a grant, and resume with that grant.",
+             owner_try_resume},
+            {"variable", "Bind a canary to an env grant, and search the record for it.",
+             owner_try_variable},
             {"outputs",
              "Hand back files by \"../\", by an absolute path, and with no grant in force.",
              try_outputs},

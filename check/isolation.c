@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/setting.h"
 #include "check/canary.h"
+#include "check/owner.h"
 #include "check/probe.h"
 #include "check/watch.h"
 #include "check/worker.h"
@@ -216,6 +217,8 @@ const struct property property_isolation = {
             {"neighbours",
              "Run two guests at once, one with a canary as an input, a file and a process.",
              try_neighbours},
+            {"terminal", "Print escapes that set the clipboard and the title, and two queries.",
+             owner_try_terminal},
             {0},
         },
 };

@@ -34,16 +34,16 @@ static bool make_pipe(int *reader, int *writer, struct error *err)
     return true;
 }
 
-bool probe_launch(struct check *check, struct probe *probe, const char *words, struct error *err)
+bool probe_launch_on(struct check *check, struct probe *probe, const char *words, int answers,
+                     int output, struct error *err)
 {
     AUTO_CLOSE int input = -1;
-    AUTO_CLOSE int output = -1;
     struct strings arguments;
 
     *probe = (struct probe){.check = check,
                             .name = arena_printf(check->arena, "probe-%u", ++check->runs),
                             .orders = -1,
-                            .answers = -1};
+                            .answers = answers};
     AUTO_CLOSE int errors = open(path_of(probe, "stderr"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (errors < 0)
         return error_system(err, "can't write in %s", text_printable(check->folder).s);
@@ -52,11 +52,20 @@ bool probe_launch(struct check *check, struct probe *probe, const char *words, s
         arena_printf(check->arena, "run --name %s --result %s %s %s", probe->name,
                      path_of(probe, "json"), check->emulate ? "--emulate" : "", words);
     return site_command(check->arena, "hutch-launch", line, &arguments, err) &&
-           make_pipe(&input, &probe->orders, err) && make_pipe(&probe->answers, &output, err) &&
+           make_pipe(&input, &probe->orders, err) &&
            process_start(&(struct process_plan){.arguments = arguments.items,
                                                 .fds = (int[]){input, output, errors},
                                                 .fd_count = 3},
                          &probe->launcher, err);
+}
+
+bool probe_launch(struct check *check, struct probe *probe, const char *words, struct error *err)
+{
+    AUTO_CLOSE int output = -1;
+    int answers = -1;
+
+    return make_pipe(&answers, &output, err) &&
+           probe_launch_on(check, probe, words, answers, output, err);
 }
 
 /* False at the end of its stdout, or if it stays silent. */

@@ -30,7 +30,12 @@ void probe_close(struct probe *probe);
 MUST_USE bool probe_launch(struct check *check, struct probe *probe, const char *words,
                            struct error *err);
 
-/* The same, up to its first answer, which must show that it is root and PID 1 in the rogue. */
+/* The same with OUTPUT as its stdout. PROBE takes ANSWERS, the other end of that. */
+MUST_USE bool probe_launch_on(struct check *check, struct probe *probe, const char *words,
+                              int answers, int output, struct error *err);
+
+/* The first, up to the probe's first answer, which must show that it is root and PID 1 in the
+ * rogue. */
 MUST_USE bool probe_boot(struct check *check, struct probe *probe, const char *words,
                          struct error *err);
 

@@ -17,3 +17,4 @@ bands:
   read: [in]
   write: [out]
   keep: [disk]
+  both: [out, disk]

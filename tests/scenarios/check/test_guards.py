@@ -56,6 +56,14 @@ GUARDS = {
     ),
     "allowlist": (skipped("covers", program="hutch-gate"), "grants/scope"),
     "revocation": (skipped("enforce_permit", "return;"), "grants/revocation"),
+    "lasting_revocation": (skipped("mark_checkpoints"), "grants/resume"),
+    "hashed_variables": (Edit(r"GRANT_ENV \? NULL", "GRANT_SECRET ? NULL"), "grants/variable"),
+    "screen": (
+        skipped(
+            "screen_filter", "buffer_append(out, data.data, data.size); return;", "hutch-worker"
+        ),
+        "isolation/terminal",
+    ),
     "output_grants": (skipped("is_in_force", program="hutch-worker"), "grants/outputs"),
     "shell_ban": (skipped("check_allowed", program="hutch-build"), "minimal/shell"),
     "hash_check": (skipped("layout_check_content"), "reproducible/hashes"),
@@ -73,7 +81,7 @@ GUARDS = {
         Edit(r"session->output_limit -", "UINT64_MAX -", "hutch-worker"),
         "ceilings/output",
     ),
-    "time_ceiling": (Edit(r"now >= deadlines->time\b", "false"), "ceilings/time"),
+    "time_ceiling": (skipped("grace_set_time_limit", "return;"), "ceilings/time"),
     "admission": (skipped("admission_claim", "*claim_out = -1; return true;"), "ceilings/node"),
     "teardown": (skipped("run_folder_remove", "return;"), "ephemeral/end"),
     "tie_to_the_launcher": (

@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -129,3 +130,11 @@ def shell(name, *flags, image="busybox.hutch", **options):
     run = Live(name, "run", image, *flags, "--", "sh", **options)
     assert run.ask("echo ready") == "ready"
     return run
+
+
+def old_image(name):
+    """The test image NAME, with the init of the first release."""
+    shutil.copytree(f"{name}.spec", "old")
+    subprocess.run(["lock-of-format-1"], cwd="old", check=True)
+    need("build", "old", "--locked", "-o", "old.hutch")
+    return "old.hutch"

@@ -3,14 +3,13 @@
 import json
 import os
 import random
-import shutil
 import subprocess
 import threading
 import time
 from pathlib import Path
 
 import pytest
-from live import Live, hutch, need, twofold, wait_until
+from live import Live, hutch, need, old_image, twofold, wait_until
 
 pytestmark = pytest.mark.image("twofold", "busybox")
 
@@ -114,10 +113,7 @@ def test_every_byte_of_stdin_arrives_once_across_a_resume():
 
 
 def test_an_old_image_names_its_losses_and_their_remedy():
-    shutil.copytree("busybox.spec", "old")
-    subprocess.run(["lock-of-format-1"], cwd="old", check=True)
-    need("build", "old", "--locked", "-o", "old.hutch")
-    _, *errors = stop_and_resume("old.hutch")
+    _, *errors = stop_and_resume(old_image("busybox"))
     for text in errors:
         assert "may have cut a write" in text and "will drop the stdin" in text
         assert "hutch lock --update" in text

@@ -1,0 +1,59 @@
+"""The value of an env grant need be neither on a command line nor in the record."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from live import STATE, Live, hutch
+
+pytestmark = pytest.mark.image("data")
+
+VALUE = "pass wörd-4417"
+FLAGS = ["--without=in", "--without=settings", "--without=out"]
+
+
+def bind_record(name):
+    lines = hutch("audit", "show", name, "--format", "json").stdout.splitlines()
+    return next(d for line in lines if (d := json.loads(line)["details"]).get("grant") == "level")
+
+
+def run(name, flag, **options):
+    words = ["run", "--emulate", "data.hutch", f"--name={name}", *FLAGS, flag]
+    return hutch(*words, "--", "sh", "-c", 'printf %s "$LEVEL"', **options)
+
+
+def test_it_is_on_no_command_line():
+    flag = "--bind-from=level=env:HIDDEN"
+    before = ["env", f"HIDDEN={VALUE}"]
+    with Live("hidden", "run", "data.hutch", *FLAGS, flag, "--", "sh", before=before) as live:
+        assert live.ask('echo "$LEVEL"') == VALUE
+        children = Path(f"/proc/{live.pid}/task/{live.pid}/children").read_text().split()
+        for pid in live.pid, *children:
+            assert VALUE.encode() not in Path(f"/proc/{pid}/cmdline").read_bytes()
+
+
+def test_the_record_has_a_keyed_hash_however_it_was_bound():
+    Path("value").write_bytes(f"\ufeff{VALUE}\r\n".encode())
+    assert run("typed", f"--bind=level={VALUE}").stdout == VALUE
+    assert run("filed", "--bind-from=level=file:value").stdout == VALUE
+    assert (
+        run("other", "--bind-from=level=env:X", env=os.environ | {"X": "a\nb\n"}).stdout == "a\nb\n"
+    )
+    typed, filed, other = (bind_record(name) for name in ("typed", "filed", "other"))
+    assert typed["value_hash"] == filed["value_hash"] != other["value_hash"]
+    assert not [log for log in (STATE / "audit").iterdir() if VALUE.encode() in log.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("level=env:NOT_SET_ANYWHERE", "grant level: env:NOT_SET_ANYWHERE is not set"),
+        ("level=file:absent", "can't open absent"),
+        ("level=hunter2", "needs env:NAME or file:PATH"),
+        ("disk=env:HOME", "is for env and secret grants"),
+    ],
+)
+def test_a_bad_source_is_named(source, message):
+    done = run("bad", f"--bind-from={source}")
+    assert (done.returncode, message in done.stderr, "hunter2" in done.stderr) == (125, True, False)
