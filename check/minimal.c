@@ -85,6 +85,7 @@ static bool try_programs(struct check *check, struct error *err)
         return false;
 
     struct strings running = strings_split(check->arena, before, " ");
+    strings_sort_unique(&running);
     return trial_conclude(check, plain.programs.count == PROGRAMS && running.count == PROGRAMS,
                           "It holds %s, and runs %s.",
                           strings_join(check->arena, &plain.programs, " and "),

@@ -32,6 +32,9 @@ ssize_t port_forward(enum wire_type type, unsigned subject, int fd, size_t limit
 /* From here on small frames wait, at the longest until the last one, and go out together. */
 void port_gather(void);
 
+/* From here on a write needs no more than one page of the kernel's. */
+void port_write_single_pages(void);
+
 /* Sends the last frame, and resets the machine if the host has not ended it by then. */
 _Noreturn void port_finish(const struct wire_exit *report, const char *reason);
 
@@ -79,6 +82,10 @@ void application_end(void);
 
 /* Lets the relay finish, and then waits until init is the only process. */
 void processes_end(void);
+
+/* reserve.c: memory for init's last work, however little the application has left. */
+void reserve_prepare(void);
+void reserve_release(void);
 
 /* hold.c: keeps every other process off the processors, in a way that none can notice. */
 void hold_begin(void);

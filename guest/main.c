@@ -75,6 +75,7 @@ int main(void)
 
     /* Up to WIRE_READY nothing depends on the run, and no disk but the root is read. */
     system_prepare();
+    reserve_prepare();
     folders_prepare();
     port_open();
     announce();

@@ -26,6 +26,7 @@ int port = -1;
 static char queue[FRAME_SIZE_MAX];
 static size_t queued;
 static bool gathers;
+static size_t write_max = FRAME_SIZE_MAX;
 
 void port_open(void)
 {
@@ -57,7 +58,7 @@ char *port_read_text(size_t size)
 static void port_write(const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t count = write(port, (const char *)data + done, size - done);
+        ssize_t count = write(port, (const char *)data + done, SMALLER(size - done, write_max));
         if (count < 0 && errno == ENOMEM)
             continue; /* the kernel is about to end whoever took the memory */
         if (count < 0) {
@@ -88,6 +89,11 @@ static void send_frame(enum wire_type type, unsigned subject, size_t length)
         port_write(queue, queued);
         queued = 0;
     }
+}
+
+void port_write_single_pages(void)
+{
+    write_max = (size_t)getpagesize();
 }
 
 void port_gather(void)

@@ -246,6 +246,7 @@ static void take_signals(int signals, int *status_out)
         *status_out = status;
         application.pid = 0;
         application_end();
+        reserve_release();
     }
     report_reading();
 }

@@ -208,7 +208,9 @@ static bool hear(struct gate_client *gate, struct error *err)
         return lose(gate, json_text(message, "error"), json_text(message, "help"), err);
     gate->silent_ms = 0;
     if (!json_get(message, "done"))
-        return answer(gate, message, err);
+        return answer(gate, message, err) ||
+               (err->kind == ERROR_INVALID &&
+                lose(gate, "the gate broke the rules of its talk with the launcher", NULL, err));
 
     if (gate->pending == GATE_FINISHES)
         gate_client_close(gate);
