@@ -22,12 +22,17 @@
 
 static pid_t keeper;
 
+static bool set(const char *path, const char *value)
+{
+    int fd = open(path, O_WRONLY);
+
+    return write(fd, value, strlen(value)) > 0 && close(fd) == 0;
+}
+
 /* The pages stay zero, so a snapshot does not hold them. */
 _Noreturn static void keep(int ready)
 {
-    int score = open("/proc/self/oom_score_adj", O_WRONLY);
-
-    if (write(score, LAST_TO_BE_KILLED, strlen(LAST_TO_BE_KILLED)) < 0 ||
+    if (!set("/proc/self/oom_score_adj", LAST_TO_BE_KILLED) ||
         mmap(NULL, RESERVE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
              -1, 0) == MAP_FAILED ||
         write(ready, "", 1) < 0)
@@ -41,6 +46,8 @@ void reserve_prepare(void)
     int ready[2];
     char byte = 0;
 
+    /* Once memory is fragmented, the kernel would otherwise keep 4 MiB more from everyone. */
+    set("/proc/sys/vm/watermark_boost_factor", "0");
     need(pipe(ready) == 0 && (keeper = fork()) >= 0, "set memory aside");
     if (keeper == 0)
         keep(ready[1]);

@@ -1,6 +1,7 @@
 """At a limit or a forced stop, a guest keeps the work that it has done."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -61,15 +62,20 @@ def test_a_reader_that_has_stalled_costs_no_work(age):
     assert (Path("out/report").read_text(), notes(image)) == ("done\n", "kept")
 
 
-def test_memory_that_no_process_holds_costs_no_work():
+@pytest.mark.parametrize(
+    "last", ["cat /dev/zero >/out/more; sleep 1 | sleep 1", "exec yes >/out/more"]
+)
+def test_memory_that_no_process_holds_costs_no_work(last):
+    shutil.copytree("data.spec", "roomy")
+    spec = Path("roomy/hutch.yaml")
+    spec.write_text(spec.read_text().replace("size: 1MiB", "size: 1GiB"))
+    need("build", "roomy", "-o", "roomy.hutch")
     flags = [*BOTH, "--limit=memory=32MiB", "--limit=scratch=1MiB"]
-    script = WORK + "cat /dev/zero >/out/large; while :; do tail /dev/zero & done"
+    script = f"{WORK} head -c 9000000 /dev/zero >/disk/large; head -c 15000000 /dev/zero >/out/large; {last}"
     hutch("volume", "remove", "notes")
-    with Live(
-        "swamped", "run", "data.hutch", *flags, "--limit=time=5s", "--", "sh", "-c", script
-    ) as run:
-        assert run.end()["ending"] != "guest_failure", run.errors()
-    assert (Path("out/report").read_text(), notes("data.hutch")) == ("done\n", "kept")
+    with Live("swamped", "run", "roomy.hutch", *flags, "--", "sh", "-c", script) as run:
+        assert run.end()["reported_by_guest"]["out_of_memory"], run.errors()
+    assert (Path("out/report").read_text(), notes("roomy.hutch")) == ("done\n", "kept")
 
 
 def test_the_application_gets_term_first():
