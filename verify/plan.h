@@ -100,6 +100,11 @@ void plan_write(const struct plan *plan, struct buffer *out);
 const struct grant *plan_grant(const struct plan *plan, const char *name);
 const struct band *plan_band(const struct plan *plan, const char *name);
 
+static inline uint64_t plan_grace(const struct plan *plan)
+{
+    return plan->grace_ms ? plan->grace_ms : PLAN_GRACE_DEFAULT_MS;
+}
+
 /* Whether the gate must read the egress grant's HTTP, for its request rules or a secret. */
 bool plan_needs_reading(const struct plan *plan, const struct grant *egress);
 

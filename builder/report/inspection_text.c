@@ -62,6 +62,8 @@ static void show_reach(struct screen *screen, const struct plan *plan)
         *list_push(screen->arena, &limits) =
             arena_printf(screen->arena, "%s %s", limit_fields[i].name,
                          quantity_text(limit_fields[i].unit, plan->limits.value[i]).s);
+    if (plan->grace_ms)
+        *list_push(screen->arena, &limits) = arena_printf(screen->arena, "grace %s", units_duration(plan->grace_ms).s);
     line(screen, "%s", strings_join(screen->arena, &limits, ", "));
 }
 

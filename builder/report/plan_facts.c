@@ -121,6 +121,8 @@ void facts_of_plan(struct facts *facts, const struct plan *plan)
         set_amount(facts, facts_add(facts, AREA_PLAN, text.s, "limits.%s", limit_fields[i].name),
                    plan->limits.value[i]);
     }
+    uint64_t grace = plan_grace(plan);
+    set_amount(facts, facts_add(facts, AREA_PLAN, units_duration(grace).s, "limits.grace"), grace);
     LIST_EACH (grant, &plan->grants)
         add_grant(facts, plan, grant);
     add_bands(facts, plan);

@@ -215,7 +215,7 @@ bool permit_narrow(struct arena *arena, const struct plan *plan, const struct po
 
     for (size_t i = 0; i < LIMIT_COUNT; i++)
         permit.limits.value[i] = SMALLER(plan->limits.value[i], policy->run_caps.value[i]);
-    permit.grace_ms = plan->grace_ms ? plan->grace_ms : PLAN_GRACE_DEFAULT_MS;
+    permit.grace_ms = plan_grace(plan);
     LIST_EACH (text, &flags->limits)
         if (!lower_limit(arena, *text, &permit, err))
             return false;
