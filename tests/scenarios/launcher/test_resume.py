@@ -91,3 +91,13 @@ def test_a_grant_that_was_revoked_after_it_stays_revoked():
         assert run.ask("cat /out/leak") == "secret"
         run.end()
     assert not Path("out/leak").exists()
+
+
+def test_what_a_release_kept_beside_a_checkpoint_is_read():
+    with start("sampled"):
+        checkpoint = need("checkpoint", "sampled", "--stop")
+    kept = STATE / f"checkpoints/{checkpoint}.kept-1"
+    shutil.rmtree(kept)
+    shutil.copytree(Path(os.environ["REPO"], "tests/samples/checkpoint.kept-1"), kept)
+    assert "for good" in hutch("resume", "--emulate", checkpoint, "--bind=out=out").stderr
+    assert f"{checkpoint}.kept-1/image" in hutch("resume", "--emulate", checkpoint).stderr

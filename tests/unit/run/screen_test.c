@@ -17,7 +17,7 @@ static void filter(struct bytes input, bool is_full, size_t step, struct buffer 
     screen_restore(&screen, out);
 }
 
-static void each_sequence_has_its_fate(void **state)
+TEST(each_sequence_has_its_fate)
 {
     static const struct {
         const char *input, *plain, *full; /* NULL where it passes as it is */
@@ -49,7 +49,6 @@ static void each_sequence_has_its_fate(void **state)
          "\033[?1049h\033[?2004h\033[?25l\033[?2004l\033=\033[?25h\033[?1049l\033>"},
     };
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(rows) * 4; i++) {
         AUTO_BUFFER struct buffer out = {0};
         const char *input = rows[i / 4].input;
@@ -60,23 +59,21 @@ static void each_sequence_has_its_fate(void **state)
     }
 }
 
-static void a_sequence_that_is_too_long_is_dropped(void **state)
+TEST(a_sequence_that_is_too_long_is_dropped)
 {
     AUTO_BUFFER struct buffer input = {0};
     AUTO_BUFFER struct buffer out = {0};
 
-    (void)state;
     buffer_printf(&input, "a\033[%0*dmb", SCREEN_SEQUENCE_MAX, 1);
     filter(buffer_bytes(&input), true, 7, &out);
     assert_string_equal(buffer_text(&out), "ab");
 }
 
-static void nothing_but_colour_comes_of_any_bytes(void **state)
+TEST(nothing_but_colour_comes_of_any_bytes)
 {
     static const char alphabet[] = "\033\033\033[[]P\\\a\030\n0;:?>m tcn\xc2\x9b\x9d\xe2\x82\xac";
     uint64_t seed = 17;
 
-    (void)state;
     for (unsigned round = 0; round < ROUNDS; round++) {
         AUTO_BUFFER struct buffer out = {0};
         char input[24];

@@ -2,6 +2,29 @@
 #include "tests/support/samples.h"
 #include "verify/plan.h"
 
+TEST(format_2_is_written_back_and_format_1_has_none_of_its_members)
+{
+    static const char *const faults[][2] = {
+        {"\"format\": 2", "\"format\": 1"},
+        {"\"grace_ms\": 20000", "\"grace_ms\": 60001"},
+        {"\"for\": \"api\"", "\"for\": \"rpc\""},
+        {"\"query\"", "\"header\": \"X\", \"query\""},
+    };
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUFFER struct buffer written = {0};
+    struct bytes text = sample_read(&arena, "plan-2.json");
+    struct plan plan;
+    struct error err;
+
+    assert_succeeds(plan_parse(&arena, text, &plan, &err), &err);
+    assert_true(plan_grace(&plan) == 20000 && plan_grant(&plan, "rpc")->is_passthrough);
+    plan_write(&plan, &written);
+    assert_string_equal(buffer_text(&written), text.data);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        assert_false(
+            plan_parse(&arena, sample_edit(&arena, text, faults[i][0], faults[i][1]), &plan, &err));
+}
+
 TEST(the_sample_is_written_back_byte_for_byte)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -89,6 +112,7 @@ TEST(grants_and_volumes_are_bounded)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(format_2_is_written_back_and_format_1_has_none_of_its_members),
         cmocka_unit_test(the_sample_is_written_back_byte_for_byte),
         cmocka_unit_test(each_broken_promise_is_refused),
         cmocka_unit_test(grants_and_volumes_are_bounded),
