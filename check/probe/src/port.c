@@ -72,6 +72,8 @@ void port_take_over(void)
         if (header.type == WIRE_ARGUMENT || header.type == WIRE_VARIABLE)
             putenv(strdup(payload)); /* where `find` looks */
     }
+    begin_frame(WIRE_READ, WIRE_STDIN, 0);
+
     /* Whether or not the host has said that there are inputs. */
     mount("/dev/vdb", "/in", "erofs", MS_RDONLY, NULL);
 }
