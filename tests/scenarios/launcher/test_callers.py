@@ -98,6 +98,7 @@ class Bash:
     def __enter__(self):
         self.pid, self.terminal = pty.fork()
         if self.pid == 0:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
             os.execvp("bash", ["bash", "--norc", "--noediting", "-i"])
         os.set_blocking(self.terminal, False)
         self.screen = b""
