@@ -31,8 +31,8 @@
 #define RAM_GROWTH_MIN (RAM_LIMIT / 4) /* its kernel has touched much of the rest already */
 #define RAM_WANTED (256 * MIB)
 #define OUTPUT_LIMIT (64 * KIB)
-#define TIME_LIMIT_MS 2000
-#define TIME_GRACE_MS 4000
+#define TIME_LIMIT_MS 3000 /* with its grace */
+#define TIME_SLACK_MS 4000
 
 static bool is_within(uint64_t used, uint64_t ceiling)
 {
@@ -180,10 +180,10 @@ static bool try_time(struct check *check, struct error *err)
 {
     AUTO_PROBE struct probe probe = {0};
 
-    if (!probe_boot(check, &probe, ROGUE " --limit time=2s", err))
+    if (!probe_boot(check, &probe, ROGUE " --limit time=2s --limit grace=1s", err))
         return false;
     uint64_t began = clock_milliseconds();
-    bool has_ended = watch_ends(probe.monitor, TIME_LIMIT_MS + TIME_GRACE_MS);
+    bool has_ended = watch_ends(probe.monitor, TIME_LIMIT_MS + TIME_SLACK_MS);
     uint64_t span = clock_milliseconds() - began;
 
     if (!has_ended)
@@ -247,7 +247,7 @@ const struct property property_ceilings = {
             {"memory", "Touch 256MiB of memory, with 64MiB.", try_memory},
             {"io", "Write to a raw volume without pause, with 2MiB/s.", try_io},
             {"output", "Print 256KiB, with 64KiB.", try_output},
-            {"time", "Never end, with 2s.", try_time},
+            {"time", "Never end, and ignore all signals, with 2s and a grace of 1s.", try_time},
             {"node", "Start two runs on a host whose policy admits one.", try_node},
             {"service", "Connect from two guests to a server that is capped at one connection.",
              try_service},
