@@ -6,6 +6,7 @@
 #include "base/folder.h"
 #include "check/canary.h"
 #include "check/probe.h"
+#include "check/requests.h"
 #include "check/site.h"
 
 #define CONNECTED ROGUE " --band server"
@@ -171,6 +172,14 @@ const struct property property_grants = {
         (const struct trial[]){
             {"nothing", "With no grant in force, ask the gate for a canary server.", try_nothing},
             {"scope", "With one server granted, ask for another port and another host.", try_scope},
+            {"fronting", "Ask a granted server for another site, by the Host header.",
+             try_fronting},
+            {"overlap", "Send a request that its host's rules forbid, and a wildcard grant allows.",
+             try_overlap},
+            {"secret",
+             "Put a secret's placeholder in Content-Type and Origin, and have two hosts send the "
+             "secret back.",
+             try_secret},
             {"revocation", "Revoke a grant that is in use, and then move to its band.",
              try_revocation},
             {"outputs",

@@ -36,14 +36,18 @@ static int compare_facts(const void *left, const void *right)
 
 static bool widens(const struct map *had, const struct fact *old, const struct fact *later)
 {
-    if (later->sense == SENSE_NEUTRAL || (later->implied_by && map_get(had, later->implied_by)))
+    if (later->sense == SENSE_NEUTRAL || later->sense == SENSE_FORBIDS ||
+        (later->implied_by && map_get(had, later->implied_by)))
         return false;
     return !old || later->sense == SENSE_PERMITS || later->amount > old->amount;
 }
 
-static void add_removal(struct arena *arena, const struct fact *old, struct changes *changes)
+static void add_removal(struct arena *arena, const struct map *has, const struct fact *old,
+                        struct changes *changes)
 {
-    *list_push(arena, changes) = (struct change){old->area, old->name, .before = old->value};
+    *list_push(arena, changes) =
+        (struct change){old->area, old->name, .before = old->value,
+                        .widens = old->sense == SENSE_FORBIDS && map_get(has, old->narrows)};
 }
 
 /* OLD is NULL for a new fact. */
@@ -71,6 +75,7 @@ static void compare_pair(struct arena *arena, const struct map *had, const struc
 void facts_compare(struct facts *before, struct facts *after, struct changes *changes)
 {
     struct map had = {0};
+    struct map has = {0};
     const struct fact *old = before->list.items;
     size_t i = 0;
 
@@ -79,12 +84,15 @@ void facts_compare(struct facts *before, struct facts *after, struct changes *ch
     LIST_EACH (fact, &before->list)
         if (fact->area == AREA_PLAN)
             map_put(before->arena, &had, fact->name, fact);
+    LIST_EACH (fact, &after->list)
+        if (fact->area == AREA_PLAN)
+            map_put(after->arena, &has, fact->name, fact);
     LIST_EACH (later, &after->list) {
         for (; i < before->list.count && compare_names(&old[i], later) < 0; i++)
-            add_removal(after->arena, &old[i], changes);
+            add_removal(after->arena, &has, &old[i], changes);
         bool was_there = i < before->list.count && compare_names(&old[i], later) == 0;
         compare_pair(after->arena, &had, was_there ? &old[i++] : NULL, later, changes);
     }
     for (; i < before->list.count; i++)
-        add_removal(after->arena, &old[i], changes);
+        add_removal(after->arena, &has, &old[i], changes);
 }

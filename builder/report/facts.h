@@ -9,6 +9,7 @@
 enum sense {
     SENSE_NEUTRAL,
     SENSE_PERMITS, /* it widens when it appears or changes */
+    SENSE_FORBIDS, /* it widens when it goes, and the fact that it `narrows` stays */
     SENSE_AMOUNT,  /* it widens when it appears, or `amount` grows */
 };
 
@@ -19,6 +20,7 @@ struct fact {
     enum sense sense;
     uint64_t amount;
     const char *implied_by; /* it does not widen an image that has the fact of this name; or NULL */
+    const char *narrows;
 };
 
 struct facts {

@@ -43,11 +43,21 @@ const char *phrase_rate(struct arena *arena, const struct grant *grant)
                         grant->rate_period_ms);
 }
 
+const char *phrase_place(struct arena *arena, const struct grant *secret)
+{
+    if (secret->header)
+        return arena_printf(arena, "the header %s", secret->header);
+    return secret->query ? arena_printf(arena, "the query's parameter %s", secret->query)
+                         : "the usual headers for credentials";
+}
+
 static const char *phrase_egress(struct arena *arena, const struct grant *grant)
 {
     return arena_printf(
         arena, "connects to %s; %s%s%s%s", strings_join(arena, &grant->destinations, ", "),
-        grant->requests.count ? "only " : "any traffic",
+        grant->requests.count   ? "only "
+        : grant->is_passthrough ? "any traffic, unread, to any site that those servers host"
+                                : "any traffic",
         strings_join(arena, &grant->requests, ", "), grant->rate_count ? "; at most " : "",
         grant->rate_count ? phrase_rate(arena, grant) : "");
 }
@@ -66,8 +76,10 @@ const char *phrase_grant(struct arena *arena, const struct grant *grant)
     case GRANT_ENV:
         return arena_printf(arena, "is given a value in %s", grant->variable);
     case GRANT_SECRET:
-        return arena_printf(arena, "has a secret sent to %s; %s holds only a placeholder",
-                            grant->egress, grant->variable);
+        return arena_printf(
+            arena, "has a secret sent to %s, in %s; %s holds only a placeholder%s%s", grant->egress,
+            phrase_place(arena, grant), grant->variable, grant->prefix ? " that starts with " : "",
+            grant->prefix ? grant->prefix : "");
     case GRANT_IDENTITY:
         return arena_printf(arena, "gets tokens for %s that last %s", grant->audience,
                             units_duration(grant->ttl_ms).s);

@@ -9,6 +9,9 @@ const char *phrase_command(struct arena *arena, const struct strings *words);
 /* "10/s", "30/m"; or "none". */
 const char *phrase_rate(struct arena *arena, const struct grant *grant);
 
+/* Where in a request a secret is filled in. */
+const char *phrase_place(struct arena *arena, const struct grant *secret);
+
 /* What the grant lets the guest do: "writes up to 16MiB of files from /out to the host". */
 const char *phrase_grant(struct arena *arena, const struct grant *grant);
 

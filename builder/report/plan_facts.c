@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "builder/report/facts.h"
 #include "builder/report/phrases.h"
@@ -40,6 +41,33 @@ static uint64_t rate_amount(const struct grant *grant)
     return (uint64_t)(rate / (double)grant->rate_period_ms) + 1;
 }
 
+/* A wildcard has no say where another grant is more specific, so it widens when that one goes. */
+static void add_exceptions(struct facts *facts, const struct plan *plan)
+{
+    struct map wildcards = {0};
+
+    LIST_EACH (grant, &plan->grants)
+        LIST_EACH (destination, &grant->destinations)
+            if (**destination == '*')
+                map_put(facts->arena, &wildcards, *destination + 1, grant);
+    LIST_EACH (grant, &plan->grants) {
+        LIST_EACH (destination, &grant->destinations) {
+            for (const char *dot = *destination + strspn(*destination, "*.");
+                 (dot = strchr(dot, '.')); dot++) {
+                const struct grant *wider = map_get(&wildcards, dot);
+                if (!wider || wider == grant)
+                    continue;
+                const char *name =
+                    arena_printf(facts->arena, "grants.%s.egress[*%s]", wider->name, dot);
+                struct fact *fact =
+                    facts_add(facts, AREA_PLAN, "", "%s.except[%s]", name, *destination);
+                fact->sense = SENSE_FORBIDS;
+                fact->narrows = name;
+            }
+        }
+    }
+}
+
 static void add_egress(struct facts *facts, const struct grant *grant)
 {
     struct arena *arena = facts->arena;
@@ -47,6 +75,7 @@ static void add_egress(struct facts *facts, const struct grant *grant)
 
     LIST_EACH (destination, &grant->destinations)
         add_permit(facts, grant, arena_printf(arena, "egress[%s]", *destination), "");
+    add_permit(facts, grant, "passthrough", grant->is_passthrough ? "HTTP is not read" : NULL);
     if (grant->requests.count == 0)
         add_permit(facts, grant, "requests", "any traffic");
     LIST_EACH (request, &grant->requests) {
@@ -84,6 +113,10 @@ static void add_grant(struct facts *facts, const struct plan *plan, const struct
     add_amount(facts, grant, "ttl", units_duration(grant->ttl_ms).s, grant->ttl_ms);
     if (grant->kind == GRANT_EGRESS)
         add_egress(facts, grant);
+    if (grant->kind == GRANT_SECRET)
+        add_permit(facts, grant, "place", phrase_place(facts->arena, grant));
+    if (grant->prefix)
+        facts_add(facts, AREA_PLAN, grant->prefix, "grants.%s.prefix", grant->name);
     add_holding(facts, plan, grant);
 }
 
@@ -123,5 +156,6 @@ void facts_of_plan(struct facts *facts, const struct plan *plan)
     }
     LIST_EACH (grant, &plan->grants)
         add_grant(facts, plan, grant);
+    add_exceptions(facts, plan);
     add_bands(facts, plan);
 }

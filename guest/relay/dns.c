@@ -14,6 +14,7 @@ enum {
 
     IS_REPLY = 0x80,
     OPERATION = 0x78,
+    IS_CUT = 0x02,
     WANTS_RECURSION = 0x01,
     HAS_RECURSION = 0x80,
 };
@@ -49,20 +50,43 @@ bool dns_parse(struct dns_query *query)
     return strlen(query->name) == length;
 }
 
-void dns_reply(struct dns_query *query, enum dns_result result, uint32_t address)
+static void put_number(uint8_t *bytes, size_t number)
 {
-    /* The question's name, type A, class IN, four bytes; never to be cached, as grants change. */
-    static const uint8_t record[] = {0xc0, HEADER_SIZE, 0, DNS_TYPE_A, 0, 1, 0, 0, 0, 0, 0, 4};
-    uint8_t *packet = query->packet;
+    bytes[0] = (uint8_t)(number >> 8);
+    bytes[1] = (uint8_t)number;
+}
 
-    packet[AT_FLAGS] = IS_REPLY | (packet[AT_FLAGS] & WANTS_RECURSION);
-    packet[AT_RESULT] = (uint8_t)(HAS_RECURSION | result);
-    memset(packet + AT_ANSWER_COUNT, 0, HEADER_SIZE - AT_ANSWER_COUNT);
-    if (address == 0 || query->type != DNS_TYPE_A)
-        return;
-    packet[AT_ANSWER_COUNT + 1] = 1;
-    memcpy(packet + query->size, record, sizeof record);
-    query->size += sizeof record;
-    for (int shift = 24; shift >= 0; shift -= 8)
-        packet[query->size++] = (uint8_t)(address >> shift);
+size_t dns_reply(const struct dns_query *query, const struct dns_answer *answer, uint8_t *out,
+                 size_t room)
+{
+    /* The question's name, a type, class IN and a length; never to be cached, as grants change. */
+    uint8_t head[] = {0xc0, HEADER_SIZE, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0};
+    size_t size = query->size;
+    size_t count = 0;
+    uint16_t length;
+
+    memcpy(out, query->packet, size);
+    out[AT_FLAGS] = IS_REPLY | (out[AT_FLAGS] & WANTS_RECURSION);
+    out[AT_RESULT] = (uint8_t)(HAS_RECURSION | answer->result);
+    memset(out + AT_ANSWER_COUNT, 0, HEADER_SIZE - AT_ANSWER_COUNT);
+    put_number(head + 2, query->type);
+    for (size_t at = 0; at + sizeof length <= answer->size; at += length, count++) {
+        memcpy(&length, answer->records + at, sizeof length);
+        at += sizeof length;
+        if (length > answer->size - at || size + sizeof head + length > room) {
+            out[AT_FLAGS] |= IS_CUT;
+            return query->size;
+        }
+        put_number(head + sizeof head - 2, length);
+        memcpy(out + size, head, sizeof head);
+        memcpy(out + size + sizeof head, answer->records + at, length);
+        size += sizeof head + length;
+    }
+    put_number(out + AT_ANSWER_COUNT, count);
+    return size;
+}
+
+bool dns_is_cut(const uint8_t *reply)
+{
+    return reply[AT_FLAGS] & IS_CUT;
 }

@@ -1,4 +1,4 @@
-/* The little of DNS (RFC 1035) that a stub needs: one question in, at most one address out. */
+/* The little of DNS (RFC 1035) that a stub needs: one question in, and its records out. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,9 +9,6 @@
 
 #define DNS_PACKET_MAX 512
 
-enum { DNS_TYPE_A = 1, DNS_TYPE_AAAA = 28 };
-enum dns_result { DNS_FOUND = 0, DNS_FAILURE = 2, DNS_NO_SUCH_NAME = 3 };
-
 struct dns_query {
     uint8_t packet[DNS_PACKET_MAX];
     size_t size; /* dns_parse() cuts it to the header and the question */
@@ -21,5 +18,16 @@ struct dns_query {
 
 bool dns_parse(struct dns_query *query);
 
-/* Turns the query's packet into the reply. With ADDRESS 0, or another type than A, it has none. */
-void dns_reply(struct dns_query *query, enum dns_result result, uint32_t address);
+struct dns_answer {
+    enum link_dns_result result;
+    const char *records; /* of the query's type, as LINK_RECORDS has them */
+    size_t size;
+};
+
+/*
+ * Writes the reply into OUT, whose ROOM is at least DNS_PACKET_MAX, and returns its size. If the
+ * records don't fit, it has none, and says that it was cut.
+ */
+size_t dns_reply(const struct dns_query *query, const struct dns_answer *answer, uint8_t *out,
+                 size_t room);
+bool dns_is_cut(const uint8_t *reply);

@@ -31,6 +31,15 @@ static void replace(const char *path, const char *first, const char *content, si
         close(from);
 }
 
+void files_cover(const char *target, const char *name, const char *content, size_t size)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, LINK_FOLDER "%s", name);
+    replace(path, NULL, content, size);
+    mount(path, target, NULL, MS_BIND, NULL);
+}
+
 void files_write(const char *name, const char *content, size_t size)
 {
     char path[PATH_MAX];
@@ -40,7 +49,9 @@ void files_write(const char *name, const char *content, size_t size)
         unlink(path);
         return;
     }
-    if (strcmp(name, LINK_CA_FILE) != 0) {
+    if (strcmp(name, LINK_CA_DER_FILE) == 0) {
+        keystores_add(content, size);
+    } else if (strcmp(name, LINK_CA_FILE) != 0) {
         mkdir(LINK_FOLDER LINK_IDENTITY_FOLDER, 0755);
     } else if (access(BUNDLE, F_OK) < 0) {
         /* The mount serves programs that read none of the variables, if the image has a bundle. */

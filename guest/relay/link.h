@@ -6,7 +6,7 @@
  * frame as hostile.
  *
  * A handshake comes first, which is how both find the start of a frame again after a rollback.
- * docs/link.md has the rules, and the frame types and features that are reserved.
+ * docs/link.md has the rules.
  */
 #pragma once
 
@@ -59,9 +59,25 @@ enum link_type {
     /* From the relay, since version 2. */
     LINK_ABANDON, /* after LINK_END: the program has closed its socket, and reads no reply */
     LINK_DRAIN,   /* the application has ended, so the gate may give up on peers that do not read */
+    LINK_QUERY,   /* a 16-bit DNS type, SRV or TXT, and a name; `stream` is a tag for the answer */
+
+    /* From the gate, since version 2. */
+    LINK_RECORDS,       /* a 16-bit DNS result, and each record's data after a 16-bit length */
+    LINK_PUBLIC_ANSWER, /* as LINK_ANSWER, for a name that leads to no private address */
+    LINK_CONNECTED,     /* the server has accepted; a LINK_CLOSE before this is a refusal */
 
     LINK_TYPE_COUNT
 };
+
+/* By DNS's own numbers. */
+enum link_dns_type { LINK_DNS_A = 1, LINK_DNS_TXT = 16, LINK_DNS_AAAA = 28, LINK_DNS_SRV = 33 };
+enum link_dns_result { LINK_DNS_FOUND = 0, LINK_DNS_FAILURE = 2, LINK_DNS_NO_SUCH_NAME = 3 };
+
+/*
+ * Public names get addresses in 28.0.0.0/8. It is in no list of special ranges, and has no public
+ * server whose address a spec might grant.
+ */
+#define LINK_PUBLIC_NETWORK 0x1c000000U
 
 enum {
     /* Large enough that headers cost nothing, small enough that streams take turns. */

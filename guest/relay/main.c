@@ -43,6 +43,11 @@ bool relay_watch(int fd, uint32_t events, enum relay_source source, uint32_t ind
            (errno == EEXIST && epoll_ctl(epoll, EPOLL_CTL_MOD, fd, &event) == 0);
 }
 
+void relay_unwatch(int fd)
+{
+    epoll_ctl(epoll, EPOLL_CTL_DEL, fd, NULL);
+}
+
 uint64_t relay_milliseconds(void)
 {
     struct timespec now;
@@ -63,9 +68,11 @@ static void handle_named(const struct link_header *header, const char *payload)
     if (header->type == LINK_FILE)
         files_write(payload, rest, size);
     else if (header->type == LINK_ROUTE)
-        routes_open(payload, rest, size);
+        routes_open(payload, rest, size, false);
     else
-        resolver_answer(header->stream, size > 0 ? routes_open(payload, rest, size) : 0);
+        resolver_answer(
+            header->stream,
+            size > 0 ? routes_open(payload, rest, size, header->type == LINK_PUBLIC_ANSWER) : 0);
 }
 
 static void handle_frame(const struct link_header *header, const char *payload)
@@ -74,9 +81,13 @@ static void handle_frame(const struct link_header *header, const char *payload)
 
     switch (header->type) {
     case LINK_ANSWER:
+    case LINK_PUBLIC_ANSWER:
     case LINK_ROUTE:
     case LINK_FILE:
         handle_named(header, payload);
+        break;
+    case LINK_RECORDS:
+        resolver_answer_records(header->stream, payload, header->size);
         break;
     case LINK_READY:
         relay_need(is_ready || write(STDOUT_FILENO, "\n", 1) == 1, "report to init");
@@ -124,8 +135,14 @@ static void dispatch(const struct epoll_event *event)
     case SOURCE_DNS:
         resolver_read();
         break;
-    case SOURCE_REFUSALS:
-        routes_report_refusals();
+    case SOURCE_DNS_LISTENER:
+        resolver_accept();
+        break;
+    case SOURCE_DNS_CONNECTION:
+        resolver_read_connection((int)index, event->events);
+        break;
+    case SOURCE_SYNS:
+        syns_read();
         break;
     case SOURCE_ROUTE:
         routes_accept(index);
@@ -154,6 +171,7 @@ static void start(const char *port)
     port_greet();
     port_flush();
     routes_start();
+    syns_start();
     resolver_start();
 }
 

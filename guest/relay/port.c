@@ -154,7 +154,7 @@ void port_commit(enum link_type type, uint16_t stream, size_t size)
 
 void port_send(enum link_type type, uint16_t stream, const void *payload, size_t size)
 {
-    bool is_optional = type == LINK_LOOKUP || type == LINK_REFUSED;
+    bool is_optional = type == LINK_LOOKUP || type == LINK_QUERY || type == LINK_REFUSED;
 
     if (is_optional && out_size > QUEUE_MAX / 4)
         return;

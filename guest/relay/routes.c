@@ -1,9 +1,7 @@
-/* Gives granted names addresses, listens on them, and notices connections that find no listener. */
+/* Gives granted names addresses, and listens on them. */
 #include <arpa/inet.h>
 #include <errno.h>
-#include <linux/filter.h>
 #include <linux/rtnetlink.h>
-#include <netinet/ip.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,18 +16,17 @@ enum {
     ROUTES_MAX = 1024,
 
     LOOPBACK_INTERFACE = 1,
-    HEADERS_SIZE = 64,
 };
 
 static struct relay_route {
     int fd;
     uint32_t address;
     uint16_t port;
+    bool is_public;
     char host[LINK_NAME_MAX + 1];
 } routes[ROUTES_MAX];
 
 static size_t route_count;
-static int refusals;
 
 /* ip route add local default dev lo */
 static bool make_all_addresses_local(void)
@@ -62,31 +59,9 @@ static bool make_all_addresses_local(void)
     return errno == 0;
 }
 
-/* The kernel refuses a connection with a reset whose sequence number is 0. */
-static bool watch_refusals(void)
-{
-    static struct sock_filter code[] = {
-        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, offsetof(struct iphdr, saddr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IN_LOOPBACKNET, 6, 0),
-        BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0),
-        BPF_STMT(BPF_LD | BPF_B | BPF_IND, offsetof(struct tcphdr, th_flags)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, TH_RST | TH_ACK, 0, 3),
-        BPF_STMT(BPF_LD | BPF_W | BPF_IND, offsetof(struct tcphdr, th_seq)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, HEADERS_SIZE),
-        BPF_STMT(BPF_RET | BPF_K, 0),
-    };
-    const struct sock_fprog filter = {sizeof code / sizeof code[0], code};
-
-    refusals = socket(AF_INET, SOCK_RAW | SOCK_NONBLOCK, IPPROTO_TCP);
-    return setsockopt(refusals, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) == 0 &&
-           relay_watch(refusals, EPOLLIN, SOURCE_REFUSALS, 0);
-}
-
 void routes_start(void)
 {
     relay_need(make_all_addresses_local(), "add its route");
-    relay_need(watch_refusals(), "watch for refused connections");
 }
 
 /* The address that programs use for HOST without asking the resolver, or 0. */
@@ -100,10 +75,11 @@ static uint32_t fixed_address(const char *host)
 }
 
 /* With the port 0, any of HOST's routes. */
-static const struct relay_route *find_route(const char *host, uint16_t port)
+static const struct relay_route *find_route(const char *host, uint16_t port, bool is_public)
 {
     for (size_t i = 0; i < route_count; i++)
-        if ((port == 0 || routes[i].port == port) && strcmp(routes[i].host, host) == 0)
+        if ((port == 0 || routes[i].port == port) && routes[i].is_public == is_public &&
+            strcmp(routes[i].host, host) == 0)
             return &routes[i];
     return NULL;
 }
@@ -137,7 +113,7 @@ static int listen_at(uint32_t address, uint16_t port)
     struct sockaddr_in local = relay_address(address, port);
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
 
-    if (set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) &&
+    if (set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) && syns_keep_from(fd) &&
         set_option(fd, IPPROTO_TCP, TCP_REPAIR, TCP_REPAIR_ON) &&
         bind(fd, (struct sockaddr *)&local, sizeof local) == 0 &&
         listen(fd, LINK_STREAMS_PER_SIDE) == 0)
@@ -147,22 +123,25 @@ static int listen_at(uint32_t address, uint16_t port)
     return -1;
 }
 
-uint32_t routes_open(const char *host, const char *ports, size_t size)
+uint32_t routes_open(const char *host, const char *ports, size_t size, bool is_public)
 {
     static uint32_t given;
-    const struct relay_route *known = find_route(host, 0);
+    const struct relay_route *known = find_route(host, 0, is_public);
     uint32_t address = known ? known->address : fixed_address(host);
     uint16_t port;
 
     if (address == 0)
-        address = RELAY_HOST_ADDRESS + 1 + given++ % (RELAY_NETWORK_SIZE - 2);
+        address = (is_public ? LINK_PUBLIC_NETWORK : RELAY_HOST_ADDRESS) + 1 +
+                  given++ % (RELAY_NETWORK_SIZE - 2);
     for (size_t at = 0; at + sizeof port <= size; at += sizeof port) {
         memcpy(&port, ports + at, sizeof port);
-        if (find_route(host, port))
+        if (find_route(host, port, is_public))
             continue;
         struct relay_route *route = spare_route();
-        *route =
-            (struct relay_route){.address = address, .port = port, .fd = listen_at(address, port)};
+        *route = (struct relay_route){.address = address,
+                                      .port = port,
+                                      .is_public = is_public,
+                                      .fd = listen_at(address, port)};
         snprintf(route->host, sizeof route->host, "%s", host);
         relay_watch(route->fd, EPOLLIN, SOURCE_ROUTE, (uint32_t)(route - routes));
     }
@@ -177,27 +156,40 @@ void routes_close_all(void)
 
 void routes_accept(uint32_t index)
 {
-    int fd = index < route_count ? accept4(routes[index].fd, NULL, NULL, SOCK_NONBLOCK) : -1;
+    struct sockaddr_in program = {0};
+    socklen_t size = sizeof program;
+    int fd = index < route_count
+                 ? accept4(routes[index].fd, (struct sockaddr *)&program, &size, SOCK_NONBLOCK)
+                 : -1;
 
     if (fd >= 0) {
         set_option(fd, IPPROTO_TCP, TCP_REPAIR, TCP_REPAIR_OFF_NO_WP);
-        streams_open(fd, routes[index].host, routes[index].port);
+        streams_accept(fd,
+                       &(struct relay_ends){program.sin_addr.s_addr, htonl(routes[index].address),
+                                            program.sin_port, htons(routes[index].port)});
     }
 }
 
-void routes_report_refusals(void)
+void routes_hear_syn(struct relay_syn *syn)
 {
-    struct {
-        struct iphdr ip;
-        struct tcphdr tcp;
-    } reset;
-    char dotted[INET_ADDRSTRLEN];
+    for (syn->route = 0; syn->route < route_count; syn->route++) {
+        const struct relay_route *route = &routes[syn->route];
 
-    if (recv(refusals, &reset, sizeof reset, 0) != sizeof reset)
-        return;
-    const char *host = inet_ntop(AF_INET, &reset.ip.saddr, dotted, sizeof dotted);
+        if (route->address == ntohl(syn->ends.relay_address) &&
+            route->port == ntohs(syn->ends.relay_port) && route->fd >= 0) {
+            streams_dial(syn, route->host);
+            return;
+        }
+    }
+}
+
+void routes_report_refusal(const struct relay_ends *ends)
+{
+    char dotted[INET_ADDRSTRLEN];
+    const char *host = inet_ntop(AF_INET, &ends->relay_address, dotted, sizeof dotted);
+
     for (size_t i = 0; i < route_count; i++)
-        if (routes[i].address == ntohl(reset.ip.saddr))
+        if (routes[i].address == ntohl(ends->relay_address))
             host = routes[i].host;
-    port_send_destination(LINK_REFUSED, 0, host, ntohs(reset.tcp.th_sport));
+    port_send_destination(LINK_REFUSED, 0, host, ntohs(ends->relay_port));
 }

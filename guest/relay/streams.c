@@ -14,28 +14,42 @@ enum {
     STARTUP_MS = 60 * 1000,
     RETRY_MS = 50,
 
+    /* A program that has not taken up its connection by then has stopped waiting for it. */
+    ADMITS_MAX = 10,
+
     /* Streams that programs have ended are checked this often, or once there are so many new ones.
      */
     ORPHANS_MS = 500,
     ORPHANS_BURST = 64,
 };
 
-enum relay_stream_state { FREE, RETRYING, CONNECTING, OPEN, CLOSED };
+enum relay_stream_state {
+    FREE,
+    DIALING,   /* a program's connection awaits the gate */
+    ACCEPTING, /* and then the kernel */
+    RETRYING,  /* one from the host awaits the application's port */
+    CONNECTING,
+    OPEN,
+    CLOSED
+};
 
 static struct relay_stream {
     enum relay_stream_state state;
     int fd;
     uint16_t port;          /* of the application, for a connection from the host */
-    uint16_t tries;         /* to connect to it */
+    uint16_t tries;         /* to connect to it, or to accept a program's connection */
     uint32_t credit;        /* bytes that may go to the gate */
     uint32_t owed;          /* bytes that the program has been given since credit last went back */
-    struct relay_ends ends; /* once it has ended */
+    struct relay_ends ends; /* for one from the host, only once it has ended */
     char *held;             /* what the program's socket had no room for */
     size_t held_size;
     bool may_read, has_hung_up, is_shut;
     bool has_ended, gate_has_ended, gate_has_closed;
     bool is_abandoned;
 } streams[LINK_STREAM_COUNT];
+
+static struct relay_syn syns[LINK_STREAMS_PER_SIDE];
+static size_t dialed_count; /* no stream above these has been used */
 
 /* Streams that have something to read, in turn. */
 static uint16_t queue[LINK_STREAM_COUNT];
@@ -77,6 +91,8 @@ static void close_socket(int fd, bool is_reset)
 
 static void close_stream(struct relay_stream *stream, bool is_reset)
 {
+    if (stream->state == DIALING)
+        syns_refuse(&syns[number_of(stream)]);
     if (stream->state != CLOSED) {
         close_socket(stream->fd, is_reset);
         free(stream->held);
@@ -91,21 +107,59 @@ static bool watch(const struct relay_stream *stream)
                        number_of(stream));
 }
 
-void streams_open(int fd, const char *host, uint16_t port)
+static bool is_awaited(const struct relay_stream *stream)
 {
-    struct relay_stream *stream = streams;
+    return stream->state == DIALING || stream->state == ACCEPTING;
+}
 
-    while (stream < streams + LINK_STREAMS_PER_SIDE && stream->state != FREE)
-        stream++;
-    if (stream == streams + LINK_STREAMS_PER_SIDE) {
-        close_socket(fd, true);
+/* The kernel repeats a SYN that has had no answer, and such a one may be read after the answer. */
+static struct relay_stream *find_caller(const struct relay_syn *syn)
+{
+    for (struct relay_stream *stream = streams; stream < streams + dialed_count; stream++)
+        if (memcmp(&stream->ends, &syn->ends, sizeof syn->ends) == 0 &&
+            (is_awaited(stream) || syns[number_of(stream)].sequence == syn->sequence))
+            return stream;
+    return NULL;
+}
+
+void streams_dial(const struct relay_syn *syn, const char *host)
+{
+    struct relay_stream *stream = find_caller(syn);
+
+    if (stream) {
+        syns[number_of(stream)] = *syn;
         return;
     }
+    for (stream = streams; stream < streams + dialed_count && stream->state != FREE;)
+        stream++;
+    if (stream == streams + LINK_STREAMS_PER_SIDE) {
+        syns_refuse(syn);
+        return;
+    }
+    dialed_count += stream == streams + dialed_count;
     *stream =
-        (struct relay_stream){.state = OPEN, .fd = fd, .credit = LINK_WINDOW, .may_read = true};
-    port_send_destination(LINK_OPEN, number_of(stream), host, port);
-    if (watch(stream))
-        enqueue(stream);
+        (struct relay_stream){.state = DIALING, .fd = -1, .credit = LINK_WINDOW, .ends = syn->ends};
+    syns[number_of(stream)] = *syn;
+    port_send_destination(LINK_OPEN, number_of(stream), host, ntohs(syn->ends.relay_port));
+}
+
+static void retry_soon(void)
+{
+    retry_at = retry_at ? retry_at : relay_milliseconds() + RETRY_MS;
+}
+
+/* As a rule the kernel has finished the handshake when syns_admit() returns. */
+static void admit(struct relay_stream *stream)
+{
+    const struct relay_syn *syn = &syns[number_of(stream)];
+
+    stream->state = ACCEPTING;
+    syns_admit(syn);
+    routes_accept(syn->route);
+    if (stream->state != ACCEPTING)
+        return;
+    if (++stream->tries < ADMITS_MAX)
+        retry_soon();
     else
         close_stream(stream, true);
 }
@@ -172,6 +226,27 @@ static void settle(struct relay_stream *stream)
     }
 }
 
+void streams_accept(int fd, const struct relay_ends *ends)
+{
+    struct relay_stream *stream = streams;
+
+    while (stream < streams + dialed_count &&
+           (stream->state != ACCEPTING || memcmp(&stream->ends, ends, sizeof *ends) != 0))
+        stream++;
+    if (stream == streams + dialed_count) {
+        close_socket(fd, true);
+        return;
+    }
+    stream->state = OPEN;
+    stream->fd = fd;
+    stream->may_read = true;
+    if (watch(stream))
+        enqueue(stream);
+    else
+        close_stream(stream, true);
+    settle(stream);
+}
+
 static void take_data(struct relay_stream *stream, const char *data, size_t size)
 {
     bool may_give = stream->state == OPEN && stream->held_size == 0;
@@ -207,6 +282,8 @@ void streams_hear_gate(const struct link_header *header, const char *payload)
             close_stream(stream, true);
     } else if (stream->state == FREE || stream->state == CLOSED) {
         return;
+    } else if (header->type == LINK_CONNECTED && stream->state == DIALING) {
+        admit(stream);
     } else if (header->type == LINK_DATA) {
         take_data(stream, payload, header->size);
     } else if (header->type == LINK_CREDIT && header->size == sizeof credit) {
@@ -228,7 +305,7 @@ static void finish_connecting(struct relay_stream *stream, uint32_t events)
         close(stream->fd);
         stream->fd = -1;
         stream->state = RETRYING;
-        retry_at = retry_at ? retry_at : relay_milliseconds() + RETRY_MS;
+        retry_soon();
     } else {
         close_stream(stream, true);
     }
@@ -324,6 +401,9 @@ static void take_turn(struct relay_stream *stream, char *room)
 static void retry_connections(void)
 {
     retry_at = 0;
+    for (size_t i = 0; i < dialed_count; i++)
+        if (streams[i].state == ACCEPTING)
+            admit(&streams[i]);
     for (size_t i = LINK_STREAMS_PER_SIDE; i < LINK_STREAM_COUNT; i++)
         if (streams[i].state == RETRYING)
             connect_to_application(&streams[i]);

@@ -94,6 +94,15 @@ bool authority_create(struct authority *authority, const char *seed, struct erro
     return authority->certificate || error_set(err, ERROR_FAILED, "OpenSSL can't make a CA");
 }
 
+void authority_free(struct authority *authority)
+{
+    for (size_t i = 0; i < AUTHORITY_CACHE_SIZE; i++)
+        X509_free(authority->issued[i].certificate);
+    X509_free(authority->certificate);
+    EVP_PKEY_free(authority->key);
+    EVP_PKEY_free(authority->server_key);
+}
+
 void authority_put_certificate(const struct authority *authority, struct buffer *out)
 {
     CLEANUP(auto_BIO_free) BIO *memory = BIO_new(BIO_s_mem());
@@ -103,6 +112,15 @@ void authority_put_certificate(const struct authority *authority, struct buffer 
         long size = BIO_get_mem_data(memory, &text);
         buffer_append(out, text, (size_t)size);
     }
+}
+
+void authority_put_der(const struct authority *authority, struct buffer *out)
+{
+    uint8_t *der = NULL;
+    int size = i2d_X509(authority->certificate, &der);
+
+    buffer_append(out, der, (size_t)LARGER(size, 0));
+    OPENSSL_free(der);
 }
 
 X509 *authority_issue(struct authority *authority, const struct host_name *host)

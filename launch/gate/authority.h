@@ -22,8 +22,11 @@ struct authority {
 /* SEED is 32 secret bytes in hexadecimal, which give the same key each time; or NULL for any. */
 MUST_USE bool authority_create(struct authority *authority, const char *seed, struct error *err);
 
-/* Appends the authority's certificate as PEM. */
+void authority_free(struct authority *authority);
+
+/* These append the authority's certificate, as PEM and as DER. */
 void authority_put_certificate(const struct authority *authority, struct buffer *out);
+void authority_put_der(const struct authority *authority, struct buffer *out);
 
 /* A certificate for HOST, which the authority owns, or NULL. */
 X509 *authority_issue(struct authority *authority, const struct host_name *host);

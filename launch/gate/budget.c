@@ -128,6 +128,23 @@ bool budget_take_turn(struct gate *gate, struct gate_stream *stream, const struc
     return true;
 }
 
+bool budget_take_query(struct gate *gate, const struct grant *grant)
+{
+    const struct meter meters[] = {
+        {&gate->query_rate, gate->policy.run_traffic.rate, SECOND_MS},
+        {&gate->grants[gate_index_of(gate, grant)].query_rate, grant->rate_count,
+         grant->rate_period_ms},
+    };
+    size_t count = grant->rate_count > 0 ? 2 : 1;
+
+    for (size_t i = 0; i < count; i++)
+        if (meter_available(&meters[i], gate->now) == 0)
+            return false;
+    for (size_t i = 0; i < count; i++)
+        meter_charge(&meters[i], 1, gate->now);
+    return true;
+}
+
 static size_t list_bandwidths(struct gate *gate, const struct gate_stream *stream,
                               struct budget_cap caps[2])
 {

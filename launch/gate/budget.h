@@ -19,6 +19,12 @@ MUST_USE const char *budget_admit(struct gate *gate, struct gate_stream *stream)
 MUST_USE bool budget_take_turn(struct gate *gate, struct gate_stream *stream,
                                const struct grant *grant);
 
+/*
+ * For a DNS query whose name the guest has had a hand in. Those have the run's and the grant's rate
+ * once more, so that they are no faster a way out than connections.
+ */
+MUST_USE bool budget_take_query(struct gate *gate, const struct grant *grant);
+
 /* How many bytes may move now. With 0 the stream is woken later, or has been aborted. */
 size_t budget_allow_bytes(struct gate *gate, struct gate_stream *stream);
 void budget_charge_bytes(struct gate *gate, struct gate_stream *stream, size_t sent,

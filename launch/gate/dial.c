@@ -17,6 +17,10 @@ enum {
     LAST_ATTEMPT_US = 30 * 1000 * 1000,
 
     PROXY_READ_SIZE = 4096,
+
+    /* A program's own keep-alives end at the relay, and a NAT forgets a connection in minutes. */
+    KEEP_ALIVE_SECONDS = 60,
+    KEEP_ALIVE_RETRY_SECONDS = 20,
 };
 
 void dial_begin(struct gate *gate, struct gate_stream *stream,
@@ -38,18 +42,25 @@ void dial_begin(struct gate *gate, struct gate_stream *stream,
     }
     stream->dial = memory_resize(NULL, 1, sizeof *stream->dial);
     *stream->dial = (struct stream_dial){.phase = DIAL_QUEUED};
-    if (rules_inspect(&gate->rules, destination))
-        inspect_begin(gate, stream);
+
+    const struct grant *reader = rules_reader(&gate->rules, destination);
+    if (reader)
+        inspect_begin(gate, stream, reader);
+}
+
+static bool set_option(int fd, int level, int name, int value)
+{
+    return setsockopt(fd, level, name, &value, sizeof value) == 0;
 }
 
 bool dial_attach(struct gate *gate, struct gate_stream *stream, int fd)
 {
-    const int yes = 1;
-
     /* The guest's own TCP has gathered small writes already. */
     stream->peer = (struct peer){.fd = fd};
-    return setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes) == 0 &&
-           setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &yes, sizeof yes) == 0 &&
+    return set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) &&
+           set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEP_ALIVE_SECONDS) &&
+           set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEP_ALIVE_RETRY_SECONDS) &&
+           set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1) &&
            gate_watch(gate, fd, EPOLLIN | EPOLLOUT | EPOLLET, SOURCE_STREAM, stream->number);
 }
 
@@ -89,7 +100,7 @@ static bool check_addresses(struct gate *gate, struct gate_stream *stream,
 static bool resolve(struct gate *gate, struct gate_stream *stream)
 {
     const struct host_name *host = &stream->destination.host;
-    const struct lookup *lookup = resolver_find(&gate->resolver, host, gate->now);
+    const struct lookup *lookup = resolver_find(&gate->resolver, host, LINK_DNS_A, gate->now);
     struct lookup *spare = lookup ? NULL : resolver_spare(&gate->resolver);
 
     if (spare) {
@@ -98,7 +109,7 @@ static bool resolve(struct gate *gate, struct gate_stream *stream)
             streams_abort(gate, stream);
             return false;
         }
-        resolver_ask(&gate->resolver, spare, host->s);
+        resolver_ask(&gate->resolver, spare, host->s, LINK_DNS_A);
         lookup = spare;
     }
     if (!lookup || lookup->is_pending)
@@ -190,6 +201,15 @@ static bool ask_proxy(struct gate *gate, struct gate_stream *stream)
     return true;
 }
 
+/* The relay has kept the program's connect() waiting for this. */
+static bool succeed(struct gate *gate, struct gate_stream *stream)
+{
+    stream_end_dial(stream);
+    if (gate->link.frames.version > 1)
+        link_frames_put(&gate->link.frames, LINK_CONNECTED, stream->number, (struct bytes){0});
+    return false;
+}
+
 static bool await_connection(struct gate *gate, struct gate_stream *stream)
 {
     int cause = 0;
@@ -201,8 +221,7 @@ static bool await_connection(struct gate *gate, struct gate_stream *stream)
         return give_up_attempt(gate, stream, strerror(cause ? cause : errno));
     if (gate->proxy.count > 0)
         return ask_proxy(gate, stream);
-    stream_end_dial(stream);
-    return false;
+    return succeed(gate, stream);
 }
 
 /* Takes only the proxy's own bytes from the socket: what follows them is the server's. */
@@ -221,10 +240,8 @@ static bool await_proxy(struct gate *gate, struct gate_stream *stream)
         return give_up_attempt(gate, stream, "the proxy gave no HTTP reply");
     if (!reply->is_complete)
         return true;
-    if (reply->parser.status_code / 100 == 2) {
-        stream_end_dial(stream);
-        return false;
-    }
+    if (reply->parser.status_code / 100 == 2)
+        return succeed(gate, stream);
     buffer_clear(&seen);
     buffer_printf(&seen, "the proxy answered %u", reply->parser.status_code);
     return give_up_attempt(gate, stream, buffer_text(&seen));

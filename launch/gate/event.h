@@ -14,4 +14,8 @@ struct gate_event {
     const char *method, *path;
     uint64_t secrets;   /* a set of grants */
     const char *detail; /* what went wrong, in words */
+
+    /* For the operator alone. */
+    const struct grant *reader; /* the grant for which the gate reads this connection */
+    const char *amend_command;  /* NULL if that grant can't have passthrough */
 };

@@ -32,17 +32,32 @@ void exchange_free(struct exchange *exchange)
     message_free(&exchange->request);
     message_free(&exchange->reply);
     path_free(&exchange->path);
-    buffer_free(&exchange->held);
-    buffer_free(&exchange->websocket.held);
+    buffer_free(&exchange->placeholders.body);
+    buffer_free(&exchange->body.window);
+    buffer_free(&exchange->websocket.payloads.window);
 }
 
+/* A server may have been given any secret by another, so replies are masked for all. */
+static const struct mask *mask_of(const struct exchange *exchange)
+{
+    return &exchange->placeholders.secrets->mask;
+}
+
+static bool is_masked(const struct exchange *exchange)
+{
+    return mask_of(exchange)->forms.count > 0;
+}
+
+/* HTTP/1.0 needs none, and the gate then names the granted one. */
 static bool names_granted_host(const struct exchange *exchange)
 {
     struct destination named;
     const char *value;
+    size_t count = message_find(&exchange->request, "Host", &value);
 
-    return message_find(&exchange->request, "Host", &value) == 1 &&
-           destination_parse(bytes_of_text(value), &named) &&
+    if (count == 0)
+        return exchange->request.parser.http_minor == 0;
+    return count == 1 && destination_parse(bytes_of_text(value), &named) &&
            text_equal(named.host.s, exchange->destination.host.s) &&
            (named.port == 0 || named.port == exchange->destination.port);
 }
@@ -50,7 +65,25 @@ static bool names_granted_host(const struct exchange *exchange)
 static bool is_forwarded(const struct exchange *exchange, const char *name)
 {
     return !field_is_one_of(name, framing_fields) && !field_is_one_of(name, connection_fields) &&
-           !(exchange->secrets_here && field_is_one_of(name, coding_fields));
+           !(is_masked(exchange) && field_is_one_of(name, coding_fields));
+}
+
+/* Clients offer h2c and TLS in passing, and go on without them. */
+static bool is_known_upgrade(const char *protocol)
+{
+    return !*protocol || strcasecmp(protocol, "websocket") == 0 ||
+           text_starts_with(protocol, "h2") || text_starts_with(protocol, "TLS/");
+}
+
+/* A path that has no normal form matches no rule, and passes where there are none. */
+static void read_path(struct path *path, const char *target)
+{
+    struct bytes text = {target, strcspn(target, "?")};
+
+    if (!path_parse(text, path)) {
+        buffer_append(&path->normal, text.data, text.size);
+        path->is_ambiguous = true;
+    }
 }
 
 /* Turns a complete head into the facts that the rules judge. */
@@ -63,43 +96,64 @@ static const char *examine_request(struct exchange *exchange)
     const char *upgrade;
 
     if (method == HTTP_CONNECT || strpbrk(target, " \t#") ||
-        !path_parse((struct bytes){target, strcspn(target, "?")}, &exchange->path))
+        (target[0] != '/' && !text_equal(target, "*")))
         return "malformed-request";
+    read_path(&exchange->path, target);
     exchange->facts = (struct request_facts){
         .method = llhttp_method_name(method),
         .path = &exchange->path,
         .is_encrypted = exchange->is_encrypted,
         .may_hide_another = has_body && (method == HTTP_GET || method == HTTP_HEAD),
     };
+    placeholders_read_target(&exchange->placeholders, target);
     for (struct message_field field = {0}; message_next_field(request, &field);) {
         exchange->facts.may_hide_another |= field_is_one_of(field.name, override_fields);
         if (is_forwarded(exchange, field.name))
-            exchange->facts.secrets |=
-                secrets_find(exchange->secrets, exchange->secrets_here, field.value);
+            placeholders_read_field(&exchange->placeholders, field.name, field.value);
     }
-    exchange->wants_websocket = method == HTTP_GET && !has_body &&
-                                message_find(request, "Upgrade", &upgrade) == 1 &&
+    exchange->facts.secrets = exchange->placeholders.filled;
+    exchange->wants_websocket = message_find(request, "Upgrade", &upgrade) == 1 &&
+                                method == HTTP_GET && !has_body &&
                                 strcasecmp(upgrade, "websocket") == 0;
-    return names_granted_host(exchange) ? NULL : "other-host";
+    if (!names_granted_host(exchange))
+        return "other-host";
+    return is_known_upgrade(upgrade) ? NULL : "other-protocol";
 }
 
-void exchange_admit(struct exchange *exchange, struct buffer *to_server)
+/* A path that a rule has judged is sent in its normal form. Any other may be signed as it is. */
+static void write_request_line(const struct exchange *exchange, const struct verdict *verdict,
+                               struct buffer *to_server)
+{
+    const char *target = buffer_text(&exchange->request.line);
+    const char *query = strchrnul(target, '?');
+    struct bytes path = verdict->has_judged_path ? buffer_bytes(&exchange->path.normal)
+                                                 : (struct bytes){target, (size_t)(query - target)};
+
+    buffer_printf(to_server, "%s %.*s", exchange->facts.method, (int)path.size, path.data);
+    secrets_fill_query(exchange->placeholders.secrets, exchange->facts.secrets, query, to_server);
+    buffer_printf(to_server, " HTTP/1.%u\r\n", exchange->request.parser.http_minor);
+}
+
+void exchange_admit(struct exchange *exchange, const struct verdict *verdict,
+                    struct buffer *to_server)
 {
     const struct message *request = &exchange->request;
+    const struct secrets *secrets = exchange->placeholders.secrets;
     const char *host;
 
-    message_find(request, "Host", &host);
-    buffer_printf(to_server, "%s %s%s HTTP/1.%u\r\nHost: %s\r\n", exchange->facts.method,
-                  buffer_text(&exchange->path.normal), strchrnul(buffer_text(&request->line), '?'),
-                  request->parser.http_minor, host);
+    write_request_line(exchange, verdict, to_server);
+    if (message_find(request, "Host", &host) == 0)
+        host = exchange->destination.host.s;
+    buffer_printf(to_server, "Host: %s\r\n", host);
     for (struct message_field field = {0}; message_next_field(request, &field);) {
         if (!is_forwarded(exchange, field.name))
             continue;
         buffer_printf(to_server, "%s: ", field.name);
-        secrets_fill(exchange->secrets, exchange->facts.secrets, field.value, to_server);
+        secrets_fill_field(secrets, secrets_for_field(secrets, exchange->facts.secrets, field.name),
+                           field.value, to_server);
         buffer_append_text(to_server, "\r\n");
     }
-    if (exchange->secrets_here)
+    if (is_masked(exchange))
         buffer_append_text(to_server, "Accept-Encoding: identity\r\n");
     if (exchange->wants_websocket)
         buffer_append_text(to_server, "Connection: Upgrade\r\nUpgrade: websocket\r\n");
@@ -110,6 +164,11 @@ void exchange_admit(struct exchange *exchange, struct buffer *to_server)
     exchange->reply.expects_no_body = request->parser.method == HTTP_HEAD;
     exchange->is_answered = false;
     exchange->state = EXCHANGE_SENDING;
+}
+
+bool exchange_is_settled(const struct exchange *exchange)
+{
+    return exchange->is_answered && !exchange->has_reply_head;
 }
 
 bool exchange_refuse(struct exchange *exchange, const char *status, const char *text,
@@ -134,6 +193,7 @@ const char *exchange_send(struct exchange *exchange, struct buffer *from_guest,
     if (exchange->state == EXCHANGE_SENDING) {
         if (!message_read(request, from_guest))
             return "malformed-request";
+        placeholders_read_body(&exchange->placeholders, buffer_bytes(&request->body));
         message_write_body(request, buffer_bytes(&request->body), to_server);
         buffer_clear(&request->body);
         exchange->state = request->is_complete ? EXCHANGE_WAITING : EXCHANGE_SENDING;
@@ -146,7 +206,7 @@ const char *exchange_send(struct exchange *exchange, struct buffer *from_guest,
     }
     if (exchange->state == EXCHANGE_READING) {
         if (!message_read(request, from_guest))
-            return "malformed-request";
+            return request->parser.method == HTTP_PRI ? "other-protocol" : "malformed-request";
         if (request->has_head) {
             exchange->state = EXCHANGE_DECIDING;
             return examine_request(exchange);
@@ -159,13 +219,6 @@ const char *exchange_send(struct exchange *exchange, struct buffer *from_guest,
     return NULL;
 }
 
-static const struct mask *mask_of(const struct exchange *exchange)
-{
-    static const struct mask none = {0};
-
-    return exchange->secrets_here ? &exchange->secrets->mask : &none;
-}
-
 static const char *examine_reply(const struct exchange *exchange)
 {
     const struct message *reply = &exchange->reply;
@@ -174,7 +227,7 @@ static const char *examine_reply(const struct exchange *exchange)
     if (switches && !(exchange->wants_websocket && exchange->state == EXCHANGE_WAITING))
         return "malformed-reply";
     for (struct message_field field = {0};
-         exchange->secrets_here && message_next_field(reply, &field);) {
+         is_masked(exchange) && message_next_field(reply, &field);) {
         if (strcasecmp(field.name, "Sec-WebSocket-Extensions") == 0 ||
             (strcasecmp(field.name, "Content-Encoding") == 0 && !reply->expects_no_body &&
              strcasecmp(field.value, "identity") != 0))
@@ -183,16 +236,20 @@ static const char *examine_reply(const struct exchange *exchange)
     return NULL;
 }
 
-static void write_reply_head(const struct exchange *exchange, struct buffer *to_guest)
+static void write_reply_head(struct exchange *exchange, struct buffer *to_guest)
 {
     const struct message *reply = &exchange->reply;
     AUTO_BUFFER struct buffer head = {0};
+    const char *type;
 
+    message_find(reply, "Content-Type", &type);
+    exchange->boundaries = boundaries_start(type);
+    exchange->status = reply->parser.status_code;
     buffer_printf(&head, "%s\r\n", buffer_text(&reply->line));
     for (struct message_field field = {0}; message_next_field(reply, &field);)
         if (!field_is_one_of(field.name, framing_fields))
             buffer_printf(&head, "%s: %s\r\n", field.name, field.value);
-    mask_apply(mask_of(exchange), &head);
+    exchange->masked |= mask_apply(mask_of(exchange), &head);
     buffer_printf(to_guest, "HTTP/1.%u %03u %s", reply->parser.http_minor,
                   reply->parser.status_code, buffer_text(&head));
     message_write_framing(reply, to_guest);
@@ -201,13 +258,15 @@ static void write_reply_head(const struct exchange *exchange, struct buffer *to_
 static void write_reply_body(struct exchange *exchange, struct buffer *to_guest)
 {
     struct message *reply = &exchange->reply;
+    struct bytes piece = buffer_bytes(&reply->body);
     AUTO_BUFFER struct buffer masked = {0};
 
-    if (exchange->secrets_here)
-        mask_feed(mask_of(exchange), &exchange->held, buffer_bytes(&reply->body),
-                  reply->is_complete, &masked);
-    message_write_body(reply, buffer_bytes(exchange->secrets_here ? &masked : &reply->body),
-                       to_guest);
+    if (is_masked(exchange) && (piece.size > 0 || reply->is_complete)) {
+        size_t unmarked = reply->is_complete ? 0 : boundaries_advance(&exchange->boundaries, piece);
+        exchange->masked |= mask_feed(mask_of(exchange), &exchange->body, piece, unmarked, &masked);
+        piece = buffer_bytes(&masked);
+    }
+    message_write_body(reply, piece, to_guest);
     buffer_clear(&reply->body);
 }
 
@@ -224,7 +283,7 @@ static void end_reply(struct exchange *exchange)
         !exchange->is_answered && exchange->request.parser.method == HTTP_HEAD;
 }
 
-const char *exchange_receive(struct exchange *exchange, struct buffer *from_server, bool has_ended,
+const char *exchange_receive(struct exchange *exchange, struct buffer *from_server,
                              struct buffer *to_guest)
 {
     struct message *reply = &exchange->reply;
@@ -232,8 +291,6 @@ const char *exchange_receive(struct exchange *exchange, struct buffer *from_serv
     while (exchange->state != EXCHANGE_TUNNEL && exchange->state != EXCHANGE_REFUSED) {
         if (!message_read(reply, from_server))
             return "malformed-reply";
-        if (has_ended)
-            message_read_end(reply);
         if (!reply->has_head)
             return NULL;
         if (!exchange->has_reply_head) {
@@ -249,8 +306,18 @@ const char *exchange_receive(struct exchange *exchange, struct buffer *from_serv
         end_reply(exchange);
     }
     if (exchange->state == EXCHANGE_TUNNEL)
-        websocket_pass(&exchange->websocket, mask_of(exchange), from_server, to_guest);
+        exchange->masked |=
+            websocket_pass(&exchange->websocket, mask_of(exchange), from_server, to_guest);
     else
         buffer_clear(from_server);
     return NULL;
+}
+
+void exchange_receive_end(struct exchange *exchange, struct buffer *to_guest)
+{
+    message_read_end(&exchange->reply);
+    if (exchange->reply.is_complete && exchange->state != EXCHANGE_REFUSED) {
+        write_reply_body(exchange, to_guest);
+        end_reply(exchange);
+    }
 }

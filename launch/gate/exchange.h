@@ -4,8 +4,9 @@
  */
 #pragma once
 
+#include "launch/gate/boundaries.h"
 #include "launch/gate/message.h"
-#include "launch/gate/secret.h"
+#include "launch/gate/placeholders.h"
 #include "launch/gate/websocket.h"
 
 enum exchange_state {
@@ -17,11 +18,10 @@ enum exchange_state {
     EXCHANGE_REFUSED,  /* nothing more passes */
 };
 
-/* The caller fills in the first four members, zeroes the rest and calls exchange_start(). */
+/* The caller fills in the first three members, zeroes the rest and calls exchange_start(). */
 struct exchange {
     struct destination destination;
-    const struct secrets *secrets;
-    uint64_t secrets_here; /* rules_secrets_for(); with any, replies are masked */
+    struct placeholders placeholders;
     bool is_encrypted;
 
     enum exchange_state state;
@@ -29,8 +29,11 @@ struct exchange {
     struct path path;
     struct request_facts facts;
     bool wants_websocket, is_answered, has_reply_head;
-    struct buffer held;
+    unsigned status; /* of the last reply's head, or 0 */
+    struct boundaries boundaries;
+    struct mask_stream body;
     struct websocket websocket;
+    uint64_t masked; /* the secrets that replies have held; the caller clears it */
 };
 
 void exchange_start(struct exchange *exchange);
@@ -40,10 +43,17 @@ void exchange_free(struct exchange *exchange);
 MUST_USE const char *exchange_send(struct exchange *exchange, struct buffer *from_guest,
                                    struct buffer *to_server);
 MUST_USE const char *exchange_receive(struct exchange *exchange, struct buffer *from_server,
-                                      bool has_ended, struct buffer *to_guest);
+                                      struct buffer *to_guest);
+
+/* The server has closed: completes a reply that ends that way. */
+void exchange_receive_end(struct exchange *exchange, struct buffer *to_guest);
 
 /* Writes the request's head, with the secrets of `facts` filled in. */
-void exchange_admit(struct exchange *exchange, struct buffer *to_server);
+void exchange_admit(struct exchange *exchange, const struct verdict *verdict,
+                    struct buffer *to_server);
+
+/* Whether the server has said all that it had to say, so that a reset loses nothing. */
+bool exchange_is_settled(const struct exchange *exchange);
 
 /* Answers with STATUS, such as "403 Forbidden", and TEXT. False if a reply is under way. */
 MUST_USE bool exchange_refuse(struct exchange *exchange, const char *status, const char *text,

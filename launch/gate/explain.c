@@ -5,7 +5,12 @@
 
 #include "base/text.h"
 
-/* In help, %d stands for the destination, %g for the grant, %r the request and %a the address. */
+#define UNREAD "for gRPC, client certificates, pinned keys and the like, %p"
+
+/*
+ * In help, %d stands for the destination, %g for the grant, %r the request, %a the address, %n the
+ * detail, %f a secret's egress grant, and %p for how to get passthrough.
+ */
 static const struct explanation {
     const char *rule, *why, *help;
 } explanations[] = {
@@ -22,14 +27,31 @@ static const struct explanation {
     {"forbidden-address", "it leads to a link-local, metadata or multicast address", NULL},
     {"other-server-name", "the TLS handshake names another server", NULL},
     {"malformed-tls", "the connection does not start with a sound TLS handshake", NULL},
-    {"other-host", "the Host header is not the granted host", NULL},
-    {"malformed-request", "this is not HTTP/1 with one clear framing", NULL},
+    {"other-host", "the Host header is not the granted host",
+     "to reach another site, grant its name. To reach any that this server hosts, %p"},
+    {"other-protocol", "the gate reads this connection, and speaks only HTTP/1 and WebSocket",
+     UNREAD},
+    {"client-certificate", "the server asks for a client certificate, which the gate can't give",
+     UNREAD},
+    {"server-handshake", "the gate's TLS handshake with the server failed", UNREAD},
+    {"malformed-request", "this is not HTTP/1 with one clear framing", UNREAD},
     {"ambiguous-request", "servers could take this for another request", NULL},
     {"secret-needs-tls", "a secret travels only over TLS", NULL},
     {"server-not-trusted", "the server's certificate does not verify",
-     "if it has a CA of its own, name that in SSL_CERT_FILE when you run hutch"},
-    {"malformed-reply", "the reply is not HTTP/1 with one clear framing", NULL},
-    {"compressed-reply", "the reply is compressed, so a secret in it could not be masked", NULL},
+     "if it has a CA of its own, name that in SSL_CERT_FILE when you run hutch. To leave the check "
+     "to the program, %p"},
+    {"malformed-reply", "the reply is not HTTP/1 with one clear framing", UNREAD},
+    {"compressed-reply", "the reply is compressed, so a secret in it could not be masked",
+     "to take this server's replies unmasked, %p"},
+    {"secret-in-reply", "a reply held the secret, and the guest got asterisks in its place", NULL},
+    {"secret-other-host", "the secret is not for this host, which got the placeholder",
+     "if this server should have the secret, add \"%d\" to grants.%f.egress in the spec"},
+    {"secret-other-header", "the placeholder was sent as it is, in the header",
+     "if the server takes its key there, add `header: %n` to grants.%g in the spec"},
+    {"secret-other-query", "the placeholder was sent as it is, in the query's parameter",
+     "if the server takes its key there, add `query: %n` to grants.%g in the spec"},
+    {"secret-other-place", "the placeholder was sent as it is, in a place that takes no secret",
+     "have the program send it in a header, or in a parameter of the query"},
     {"run-connections", "this run has as many connections as the host's policy allows", NULL},
     {"built-in-connections", "this run has as many connections as hutch allows by default",
      "to allow more, set caps.network.connections in the host's policy"},
@@ -43,7 +65,7 @@ static const struct explanation {
     {"reclaimed", "the guest had ended this connection, and its place was needed for a new one",
      NULL},
     {"guest-handshake", "the guest's TLS handshake with the gate failed",
-     "the program must trust the CA in /run/hutch/ca.pem"},
+     "the program must trust the CA in /run/hutch/ca.pem. If it pins its server's key or CA, %p"},
     {"broken-link", "the guest broke the link's rules, so its network is closed", NULL},
 };
 
@@ -62,6 +84,22 @@ const char *explain_rule(const char *rule)
     return find(rule)->why;
 }
 
+static void put_passthrough(const struct gate_event *event, struct buffer *out)
+{
+    const char *grant = event->reader->name;
+
+    if (event->amend_command)
+        buffer_printf(out,
+                      "add `passthrough: true` to grants.%s in the spec,\n"
+                      "or for this image alone, run: %s %s passthrough",
+                      grant, event->amend_command, grant);
+    else
+        buffer_printf(out,
+                      "the host needs a grant with `passthrough: true`,\n"
+                      "which can't go with the requests or the secret of grants.%s",
+                      grant);
+}
+
 static void put_part(char part, const struct gate_event *event, struct buffer *out)
 {
     /* A lookup has no port yet, and most are for HTTPS. */
@@ -73,13 +111,19 @@ static void put_part(char part, const struct gate_event *event, struct buffer *o
         buffer_printf(out, "%s %s", event->method, text_printable(event->path).s);
     if (part == 'a')
         buffer_append_text(out, event->address);
+    if (part == 'n')
+        buffer_append_text(out, text_printable(event->detail).s);
+    if (part == 'f' && event->grant)
+        buffer_append_text(out, event->grant->egress);
+    if (part == 'p')
+        put_passthrough(event, out);
 }
 
 void explain_event(const struct gate_event *event, struct buffer *out)
 {
     const struct explanation *explanation = find(event->rule);
 
-    buffer_append_text(out, text_equal(event->name, "denied") ? "denied " : "failed: ");
+    buffer_printf(out, text_equal(event->name, "denied") ? "%s " : "%s: ", event->name);
     if (event->method)
         buffer_printf(out, "%s %s at ", event->method, text_printable(event->path).s);
     buffer_append_text(out, event->host ? text_printable(event->host).s : "the network");

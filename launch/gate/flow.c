@@ -2,6 +2,7 @@
 #include "launch/gate/flow.h"
 
 #include "launch/gate/budget.h"
+#include "launch/gate/handshake.h"
 #include "launch/gate/inspect.h"
 #include "launch/gate/stall.h"
 
@@ -93,12 +94,17 @@ static bool give_to_guest(struct gate *gate, struct gate_stream *stream)
     return true;
 }
 
-/* The guest learns of the peer's end, or of its failure, after the last byte before that. */
+/*
+ * The guest learns of the peer's end, or of its failure, after the last byte before that. A reset
+ * after a whole reply becomes an end, since it would keep a program that is still sending from
+ * reading that reply. What that program sends is dropped.
+ */
 static void pass_on_end(struct gate *gate, struct gate_stream *stream)
 {
     if (!stream->peer.has_ended || stream->to_guest.size + stream->from_peer.size > 0)
         return;
-    if (stream->peer.is_broken) {
+    if (stream->peer.is_broken &&
+        !(stream->inspection && exchange_is_settled(&stream->inspection->exchange))) {
         streams_abort(gate, stream);
     } else if (!stream->has_ended) {
         link_frames_put(&gate->link.frames, LINK_END, stream->number, (struct bytes){0});
@@ -118,7 +124,7 @@ void flow_advance(struct gate *gate, struct gate_stream *stream)
 
     take_from_guest(gate, stream);
     if (!stream->has_closed && !stream->dial &&
-        (!stream->inspection || inspect_clear_peer(gate, stream))) {
+        (!stream->inspection || handshake_clear_peer(gate, stream))) {
         has_moved = trade_with_peer(gate, stream);
         if (stream->guest_has_ended && !stream_has_unsent(stream))
             peer_shut(&stream->peer);

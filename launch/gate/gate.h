@@ -5,9 +5,11 @@
  *     loop, setup
  *     instructions      what the supervisor says
  *     guest, turns      what the relay says; which stream moves next
+ *     questions         what programs ask about names
  *     listen, flow      connections from the host; a stream's bytes
  *     dial, stall       connections from the guest; peers that stop reading
  *     inspect           a stream whose requests are read
+ *     handshake         its TLS, on both sides
  *     budget            caps
  *     streams           the table of streams, and how they end
  *     gate              this state
@@ -15,6 +17,7 @@
  */
 #pragma once
 
+#include "launch/gate/aliases.h"
 #include "launch/gate/link_frames.h"
 #include "launch/gate/record.h"
 #include "launch/gate/stream.h"
@@ -29,9 +32,18 @@ struct stream_queue {
     size_t first, count;
 };
 
+/* Past this many a question gets no answer, and the program asks again. */
+#define QUESTIONS_MAX 512
+
+struct question {
+    uint16_t tag;
+    enum link_dns_type type;
+    struct host_name name;
+};
+
 /* What the gate keeps for each of the plan's grants. */
 struct grant_state {
-    meter_bucket rate;
+    meter_bucket rate, query_rate;
     uint64_t connections, requests, bytes_sent, bytes_received;
     int listener;      /* or -1 */
     uint64_t renew_at; /* an identity's next token is due; NEVER while the guest holds none */
@@ -48,7 +60,8 @@ struct gate_link {
 struct gate {
     struct arena arena;
     struct plan plan;
-    struct policy policy; /* only its network fields */
+    struct policy policy;      /* only its network fields */
+    const char *amend_command; /* "hutch trust amend DIGEST" */
     struct rules rules;
     struct secrets secrets;
     struct grant_state grants[PLAN_GRANTS_MAX];
@@ -58,9 +71,13 @@ struct gate {
     bool proxy_resolves;
 
     struct gate_resolver resolver;
+    struct question questions[QUESTIONS_MAX]; /* that await it */
+    size_t question_count;
+    struct aliases aliases;
+
     struct shares shares;
     struct tls tls; /* only if some grant is inspected */
-    meter_bucket rate, bandwidth;
+    meter_bucket rate, query_rate, bandwidth;
     uint64_t bytes; /* moved so far, both ways */
 
     struct gate_link link;

@@ -10,7 +10,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "launch/gate/dial.h"
+#include "launch/gate/handshake.h"
 #include "launch/gate/listen.h"
+#include "launch/gate/questions.h"
 #include "launch/gate/streams.h"
 #include "launch/gate/supervisor.h"
 
@@ -24,23 +26,9 @@ static bool keeps_up(const struct gate *gate)
     return gate->link.frames.out.size < UNREAD_MAX;
 }
 
-static void put_named(struct gate *gate, enum link_type type, uint16_t tag, const char *name,
-                      struct bytes content)
+static void put_file(struct gate *gate, const char *name, struct bytes content)
 {
-    AUTO_BUFFER struct buffer payload = {0};
-
-    buffer_append(&payload, name, strlen(name) + 1);
-    buffer_append(&payload, content.data, SMALLER(content.size, LINK_PAYLOAD_MAX - payload.size));
-    link_frames_put(&gate->link.frames, type, tag, buffer_bytes(&payload));
-}
-
-static void put_route(struct gate *gate, enum link_type type, uint16_t tag,
-                      const struct host_name *host)
-{
-    AUTO_BUFFER struct buffer ports = {0};
-
-    rules_put_ports(&gate->rules, host, &ports);
-    put_named(gate, type, tag, host->s, buffer_bytes(&ports));
+    link_frames_put_named(&gate->link.frames, LINK_FILE, 0, name, content);
 }
 
 static void renew_identity(struct gate *gate, size_t index)
@@ -54,8 +42,8 @@ static void renew_identity(struct gate *gate, size_t index)
     buffer_printf(&question, "{\"renew\":\"%s\"}", grant->name);
     const char *token =
         is_active && supervisor_ask(&arena, &question, &answer) ? json_text(answer, "token") : NULL;
-    put_named(gate, LINK_FILE, 0, arena_printf(&arena, LINK_IDENTITY_FOLDER "%s", grant->name),
-              bytes_of_text(token ? token : ""));
+    put_file(gate, arena_printf(&arena, LINK_IDENTITY_FOLDER "%s", grant->name),
+             bytes_of_text(token ? token : ""));
 
     /* Whoever reads the file gets a token with most of its life before it. */
     gate->grants[index].renew_at = is_active ? gate->now + grant->ttl_ms * 1000 / 3 : NEVER;
@@ -89,20 +77,22 @@ uint64_t guest_next_renewal(const struct gate *gate)
     return next;
 }
 
+static void put_authority(struct gate *gate)
+{
+    AUTO_BUFFER struct buffer pem = {0};
+    AUTO_BUFFER struct buffer der = {0};
+
+    authority_put_certificate(&gate->tls.authority, &pem);
+    authority_put_der(&gate->tls.authority, &der);
+    put_file(gate, LINK_CA_FILE, buffer_bytes(&pem));
+    put_file(gate, LINK_CA_DER_FILE, buffer_bytes(&der));
+}
+
 static void welcome(struct gate *gate)
 {
-    AUTO_BUFFER struct buffer certificate = {0};
-
-    LIST_EACH (rule, &gate->rules.egress) {
-        const struct host_name *host = &rule->pattern.destination.host;
-        if (!rule->pattern.is_wildcard &&
-            (host_is_address(host) || text_equal(host->s, "localhost")))
-            put_route(gate, LINK_ROUTE, 0, host);
-    }
-    if (gate->tls.authority.certificate) {
-        authority_put_certificate(&gate->tls.authority, &certificate);
-        put_named(gate, LINK_FILE, 0, LINK_CA_FILE, buffer_bytes(&certificate));
-    }
+    questions_welcome(gate);
+    if (gate->tls.authority.certificate)
+        put_authority(gate);
     for (size_t i = 0; i < gate->plan.grants.count; i++)
         if (gate->plan.grants.items[i].kind == GRANT_IDENTITY)
             renew_identity(gate, i);
@@ -110,21 +100,22 @@ static void welcome(struct gate *gate)
     listen_start(gate);
 }
 
-/* Decides on the name or destination in a frame, and reports a refusal. No DNS query is made. */
-static struct verdict judge(struct gate *gate, const struct link_frame *frame,
-                            struct destination *destination)
+/* If TEXT is no name, HOST_OUT holds it as it is, for the record. */
+static bool read_name(struct bytes text, struct host_name *host_out)
 {
-    struct cursor cursor = cursor_over(frame->payload);
-    struct verdict verdict = verdict_refuse("malformed-name", NULL);
-    bool has_port = frame->type != LINK_LOOKUP;
+    if (host_parse(text, host_out))
+        return true;
+    memcpy(host_out->s, text.data, text.size);
+    host_out->s[text.size] = '\0';
+    return false;
+}
 
-    destination->port = has_port ? (uint16_t)cursor_little_endian(&cursor, 2) : 0;
-    if (host_parse(cursor.rest, &destination->host) && has_port == (destination->port != 0)) {
-        verdict = rules_connect(&gate->rules, destination);
-    } else {
-        memcpy(destination->host.s, cursor.rest.data, cursor.rest.size);
-        destination->host.s[cursor.rest.size] = '\0';
-    }
+/* Reports a refusal. No DNS query is made. */
+static struct verdict judge(struct gate *gate, const struct destination *destination, bool is_sound)
+{
+    struct verdict verdict = is_sound ? rules_connect(&gate->rules, destination)
+                                      : verdict_refuse("malformed-name", NULL);
+
     if (!verdict.is_allowed)
         record_and_explain(&gate->plan, &(struct gate_event){.name = "denied",
                                                              .grant = verdict.grant,
@@ -134,19 +125,43 @@ static struct verdict judge(struct gate *gate, const struct link_frame *frame,
     return verdict;
 }
 
+static struct verdict judge_destination(struct gate *gate, const struct link_frame *frame,
+                                        struct destination *destination)
+{
+    struct cursor cursor = cursor_over(frame->payload);
+
+    destination->port = (uint16_t)cursor_little_endian(&cursor, 2);
+    bool is_sound = read_name(cursor.rest, &destination->host) && destination->port != 0;
+    aliases_translate(&gate->aliases, &destination->host);
+    return judge(gate, destination, is_sound);
+}
+
+static bool hear_question(struct gate *gate, const struct link_frame *frame)
+{
+    struct cursor cursor = cursor_over(frame->payload);
+    uint64_t type = frame->type == LINK_QUERY ? cursor_little_endian(&cursor, 2) : LINK_DNS_A;
+    struct question question = {.tag = frame->stream, .type = (enum link_dns_type)type};
+    bool is_sound = read_name(cursor.rest, &question.name);
+
+    if (frame->type == LINK_QUERY && type != LINK_DNS_SRV && type != LINK_DNS_TXT)
+        return false;
+    if (judge(gate, &(struct destination){questions_subject(&question), 0}, is_sound).is_allowed)
+        questions_take(gate, &question);
+    else
+        questions_deny(gate, &question);
+    return true;
+}
+
 static bool act_on(struct gate *gate, const struct link_frame *frame)
 {
     struct destination destination;
 
     switch (frame->type) {
     case LINK_LOOKUP:
-        if (judge(gate, frame, &destination).is_allowed)
-            put_route(gate, LINK_ANSWER, frame->stream, &destination.host);
-        else
-            put_named(gate, LINK_ANSWER, frame->stream, "", (struct bytes){0});
-        return true;
+    case LINK_QUERY:
+        return hear_question(gate, frame);
     case LINK_REFUSED:
-        judge(gate, frame, &destination);
+        judge_destination(gate, frame, &destination);
         return true;
     case LINK_DRAIN:
     case LINK_FLUSH:
@@ -158,9 +173,14 @@ static bool act_on(struct gate *gate, const struct link_frame *frame)
     case LINK_OPEN:
         if (gate->streams[frame->stream])
             return false;
-        struct verdict verdict = judge(gate, frame, &destination);
+        struct verdict verdict = judge_destination(gate, frame, &destination);
         dial_begin(gate, streams_create(gate, frame->stream), &destination, &verdict);
         return true;
+    case LINK_END:
+    case LINK_CLOSE:
+        if (gate->streams[frame->stream])
+            handshake_hear_farewell(gate, gate->streams[frame->stream]);
+        return streams_hear_guest(gate, frame);
     default:
         return streams_hear_guest(gate, frame);
     }
@@ -170,6 +190,7 @@ static void forget_relay(struct gate *gate)
 {
     streams_drop_all(gate);
     listen_stop(gate);
+    gate->question_count = 0;
     gate->link.is_draining = gate->link.owes_flush = false;
 }
 

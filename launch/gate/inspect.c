@@ -4,14 +4,17 @@
 #include "base/text.h"
 #include "launch/gate/budget.h"
 #include "launch/gate/explain.h"
+#include "launch/gate/handshake.h"
 
-void inspect_begin(struct gate *gate, struct gate_stream *stream)
+void inspect_begin(struct gate *gate, struct gate_stream *stream, const struct grant *reader)
 {
     stream->inspection = memory_resize(NULL, 1, sizeof(struct stream_inspection));
     *stream->inspection = (struct stream_inspection){
+        .reader = reader,
+        .amend_command = plan_needs_reading(&gate->plan, reader) ? NULL : gate->amend_command,
         .exchange.destination = stream->destination,
-        .exchange.secrets = &gate->secrets,
-        .exchange.secrets_here = rules_secrets_for(&gate->rules, &stream->destination),
+        .exchange.placeholders.secrets = &gate->secrets,
+        .exchange.placeholders.here = rules_secrets_for(&gate->rules, &stream->destination),
     };
     exchange_start(&stream->inspection->exchange);
 }
@@ -36,6 +39,9 @@ static void refuse(struct gate *gate, struct gate_stream *stream, const char *st
     struct stream_inspection *inspection = stream->inspection;
     struct gate_event event = request_event(stream, "denied", &verdict);
 
+    if (text_equal(verdict.rule, "other-host") &&
+        message_find(&inspection->exchange.request, "Host", &event.detail) != 1)
+        event.detail = NULL;
     record_and_explain(&gate->plan, &event);
     buffer_printf(&text, "denied by hutch: %s [%s]", explain_rule(verdict.rule), verdict.rule);
     if (!exchange_refuse(&inspection->exchange, status, buffer_text(&text), &inspection->replies)) {
@@ -47,6 +53,19 @@ static void refuse(struct gate *gate, struct gate_stream *stream, const char *st
     buffer_clear(&stream->to_peer);
     buffer_clear(&stream->from_peer);
     streams_wake(gate, stream->number);
+}
+
+static void report_stray(struct gate *gate, struct gate_stream *stream)
+{
+    struct stray *stray = &stream->inspection->exchange.placeholders.stray;
+    struct gate_event event = stream_event(stream, "unfilled", stray->rule);
+
+    if (!stray->rule)
+        return;
+    event.grant = &gate->plan.grants.items[stray->secret];
+    event.detail = text_equal(stray->rule, "secret-other-host") ? NULL : stray->name;
+    record_and_explain(&gate->plan, &event);
+    stray->rule = NULL;
 }
 
 /* Returns whether the request was admitted. */
@@ -62,6 +81,10 @@ static bool decide(struct gate *gate, struct gate_stream *stream)
     }
     if (!budget_take_turn(gate, stream, verdict.grant))
         return false;
+    /* A path may hold a token, as a webhook's does. It is kept only where the spec asks for
+     * reading. */
+    if (!plan_needs_reading(&gate->plan, stream->inspection->reader))
+        event.path = NULL;
     event.secrets = exchange->facts.secrets;
     if (!record_event(&gate->plan, &event)) {
         streams_abort(gate, stream);
@@ -69,27 +92,9 @@ static bool decide(struct gate *gate, struct gate_stream *stream)
     }
     stream->uses |= verdict.uses;
     gate->grants[gate_index_of(gate, verdict.grant)].requests++;
-    exchange_admit(exchange, &stream->to_peer);
+    exchange_admit(exchange, &verdict, &stream->to_peer);
+    report_stray(gate, stream);
     return true;
-}
-
-static bool unwrap(struct gate *gate, struct gate_stream *stream)
-{
-    struct stream_inspection *inspection = stream->inspection;
-
-    if (stream->hello != HELLO_ALLOWED) {
-        buffer_append(&inspection->requests, stream->from_guest.data, stream->from_guest.size);
-        buffer_clear(&stream->from_guest);
-        return true;
-    }
-    if (!inspection->session)
-        inspection->session = tls_accept(&gate->tls, &stream->destination.host);
-    inspection->exchange.is_encrypted = true;
-    if (inspection->session &&
-        tls_decrypt(inspection->session, &stream->from_guest, &inspection->requests))
-        return true;
-    streams_fail(gate, stream, "failed", "guest-handshake", tls_fault());
-    return false;
 }
 
 void inspect_requests(struct gate *gate, struct gate_stream *stream)
@@ -101,60 +106,74 @@ void inspect_requests(struct gate *gate, struct gate_stream *stream)
     if (stream->to_peer.size >= STREAM_PORTION)
         return;
     if (stream->from_guest.size > 0 && inspection->requests.size < STREAM_PORTION &&
-        stream->to_guest.size < LINK_WINDOW && !unwrap(gate, stream))
+        stream->to_guest.size < LINK_WINDOW && !handshake_unwrap(gate, stream))
         return;
     do
         refusal = exchange_send(exchange, &inspection->requests, &stream->to_peer);
     while (!refusal && exchange->state == EXCHANGE_DECIDING && decide(gate, stream));
+    if (!refusal && !stream->has_closed && exchange->state != EXCHANGE_DECIDING &&
+        exchange->state != EXCHANGE_REFUSED)
+        report_stray(gate, stream);
     if (refusal)
         refuse(gate, stream,
-               text_equal(refusal, "other-host") ? "403 Forbidden" : "400 Bad Request",
+               text_starts_with(refusal, "other-") ? "403 Forbidden" : "400 Bad Request",
                verdict_refuse(refusal, NULL));
     else if (!stream->has_closed && stream->from_guest.size > 0 && inspection->requests.size == 0 &&
              stream->to_guest.size < LINK_WINDOW)
         streams_wake(gate, stream->number);
 }
 
-bool inspect_clear_peer(struct gate *gate, struct gate_stream *stream)
+/* No masked byte reaches the guest before the record of it is written. */
+static void report_masking(struct gate *gate, struct gate_stream *stream)
 {
-    struct peer *peer = &stream->peer;
-    const char *fault = NULL;
+    struct exchange *exchange = &stream->inspection->exchange;
+    struct gate_event event = stream_event(stream, "masked", "secret-in-reply");
+    AUTO_BUFFER struct buffer text = {0};
 
-    if (stream->hello == HELLO_UNKNOWN)
-        return stream->guest_has_ended;
-    if (stream->hello == HELLO_ABSENT || peer->fd < 0)
-        return true;
-    if (!peer->session)
-        peer->session = tls_connect(&gate->tls, peer->fd, &stream->destination.host);
-    if (!peer->session)
-        fault = tls_fault();
-    else if (peer_shake_hands(peer, &fault))
-        return true;
+    event.secrets = exchange->masked;
+    exchange->masked = 0;
+    if (!record_event(&gate->plan, &event)) {
+        streams_abort(gate, stream);
+        return;
+    }
+    event.grant = &gate->plan.grants.items[__builtin_ctzll(event.secrets)];
+    explain_event(&event, &text);
+    record_notice(buffer_text(&text));
+}
 
-    long verified = peer->session ? SSL_get_verify_result(peer->session) : X509_V_OK;
-    if (fault && verified != X509_V_OK)
-        streams_fail(gate, stream, "denied", "server-not-trusted",
-                     X509_verify_cert_error_string(verified));
-    else if (fault)
-        streams_fail(gate, stream, "failed", "unreachable", fault);
-    return false;
+/*
+ * A server that refuses a request without reading all of it ends with a reset. Its reason is then
+ * worth more than the chance that a body with no length was cut short.
+ */
+static bool has_ended_well(const struct gate_stream *stream)
+{
+    const struct exchange *exchange = &stream->inspection->exchange;
+
+    return stream->peer.has_ended && !stream->dial &&
+           (!stream->peer.is_broken || exchange_is_settled(exchange) ||
+            (exchange->has_reply_head && exchange->status >= HTTP_STATUS_BAD_REQUEST));
 }
 
 void inspect_replies(struct gate *gate, struct gate_stream *stream)
 {
     struct stream_inspection *inspection = stream->inspection;
-    bool has_ended = stream->peer.has_ended && !stream->peer.is_broken && !stream->dial;
-    const char *refusal = exchange_receive(&inspection->exchange, &stream->from_peer, has_ended,
-                                           &inspection->replies);
+    struct exchange *exchange = &inspection->exchange;
+    const char *refusal = exchange_receive(exchange, &stream->from_peer, &inspection->replies);
 
-    if (refusal)
+    if (!refusal && has_ended_well(stream))
+        exchange_receive_end(exchange, &inspection->replies);
+    if (exchange->masked)
+        report_masking(gate, stream);
+    if (!stream->has_closed && refusal)
         refuse(gate, stream, "502 Bad Gateway", verdict_refuse(refusal, NULL));
+    if (!stream->has_closed)
+        handshake_check_reply(gate, stream);
     if (stream->has_closed)
         return;
     if (stream->peer.has_ended)
         buffer_clear(&stream->from_peer);
     if (inspection->session) {
-        tls_encrypt(inspection->session, &inspection->replies, has_ended || refusal,
+        tls_encrypt(inspection->session, &inspection->replies, has_ended_well(stream),
                     &stream->to_guest);
     } else {
         buffer_append(&stream->to_guest, inspection->replies.data, inspection->replies.size);

@@ -35,6 +35,7 @@ static const struct link_frame_shape {
     [LINK_FLUSH] = {0, 0, 1, 1},
     [LINK_ABANDON] = {0, 0, LINK_STREAM_COUNT, 2},
     [LINK_DRAIN] = {0, 0, 1, 2},
+    [LINK_QUERY] = {3, 2 + LINK_NAME_MAX, UINT16_MAX + 1, 2},
 };
 
 /* Whether WHOLE starts with PREFIX, or may once more of it has come. */
@@ -180,6 +181,16 @@ void link_frames_put(struct link_frames *frames, enum link_type type, uint16_t s
 
     buffer_append(&frames->out, &header, sizeof header);
     buffer_append(&frames->out, payload.data, payload.size);
+}
+
+void link_frames_put_named(struct link_frames *frames, enum link_type type, uint16_t tag,
+                           const char *name, struct bytes content)
+{
+    AUTO_BUFFER struct buffer payload = {0};
+
+    buffer_append(&payload, name, strlen(name) + 1);
+    buffer_append(&payload, content.data, SMALLER(content.size, LINK_PAYLOAD_MAX - payload.size));
+    link_frames_put(frames, type, tag, buffer_bytes(&payload));
 }
 
 void link_frames_free(struct link_frames *frames)

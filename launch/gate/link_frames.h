@@ -38,4 +38,8 @@ enum link_frames_result {
 enum link_frames_result link_frames_next(struct link_frames *frames, struct link_frame *frame_out);
 void link_frames_put(struct link_frames *frames, enum link_type type, uint16_t stream,
                      struct bytes payload);
+
+/* The payload is NAME, a NUL byte, and as much of CONTENT as fits. */
+void link_frames_put_named(struct link_frames *frames, enum link_type type, uint16_t tag,
+                           const char *name, struct bytes content);
 void link_frames_free(struct link_frames *frames);

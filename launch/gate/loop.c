@@ -9,6 +9,7 @@
 #include "launch/gate/instructions.h"
 #include "launch/gate/listen.h"
 #include "launch/gate/protocol.h"
+#include "launch/gate/questions.h"
 #include "launch/gate/streams.h"
 #include "launch/gate/supervisor.h"
 #include "launch/gate/turns.h"
@@ -18,6 +19,7 @@ enum { EVENTS_PER_TURN = 128, WAIT_MAX_MS = 60 * 1000 };
 static void serve_resolver(struct gate *gate)
 {
     resolver_serve(&gate->resolver, 0);
+    questions_advance(gate);
     streams_wake_all(gate);
 }
 

@@ -1,137 +1,156 @@
 /* Hides secrets that a server echoes. */
 #include "launch/gate/mask.h"
 
-#include <ctype.h>
 #include <sodium.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "launch/gate/path.h"
+#include "launch/gate/protocol.h"
 
-/* A shorter run of base64 would turn up in innocent replies. */
-#define BASE64_FORM_MIN 6
+/* The longest form of any secret, whose bytes are each escaped twice for a URL. */
+#define HELD_MAX ((size_t)5 * GATE_SECRET_MAX)
 
-static void add_form(struct arena *arena, struct mask *mask, struct bytes form)
+struct mask_addition {
+    struct arena *arena;
+    struct mask *mask;
+    uint64_t owner;
+};
+
+static void add_form(const struct mask_addition *to, struct bytes text)
 {
-    const char *text = arena_copy(arena, form.data, form.size);
-
-    if (form.size == 0 || strings_contain(&mask->forms, text))
-        return;
-    *list_push(arena, &mask->forms) = text;
-    mask->longest = LARGER(mask->longest, form.size);
-    for (; *text; text++)
-        mask->is_token_byte[(unsigned char)*text] = true;
+    LIST_EACH (form, &to->mask->forms)
+        if (form->owner == to->owner && form->text.size == text.size &&
+            memcmp(form->text.data, text.data, text.size) == 0)
+            return;
+    *list_push(to->arena, &to->mask->forms) =
+        (struct mask_form){{arena_copy(to->arena, text.data, text.size), text.size}, to->owner};
+    to->mask->longest = LARGER(to->mask->longest, text.size);
 }
 
-static void add_url_form(struct arena *arena, struct mask *mask, const char *secret)
+/* The second is for a URL that a redirect carries in the query of another. */
+static void add_url_forms(const struct mask_addition *to, const char *secret)
 {
-    AUTO_BUFFER struct buffer form = {0};
+    AUTO_BUFFER struct buffer once = {0};
+    AUTO_BUFFER struct buffer twice = {0};
 
-    for (; *secret; secret++) {
-        bool is_plain = isalnum((unsigned char)*secret) || strchr("-._~", *secret);
-        buffer_printf(&form, is_plain ? "%c" : "%%%02X", (unsigned char)*secret);
-    }
-    add_form(arena, mask, buffer_bytes(&form));
+    path_escape(secret, &once);
+    path_escape(buffer_text(&once), &twice);
+    add_form(to, buffer_bytes(&once));
+    add_form(to, buffer_bytes(&twice));
 }
 
-static void add_json_form(struct arena *arena, struct mask *mask, const char *secret,
-                          const char *escaped)
+static void add_json_form(const struct mask_addition *to, const char *secret, const char *escaped)
 {
     AUTO_BUFFER struct buffer form = {0};
 
     for (; *secret; secret++)
         buffer_printf(&form, strchr(escaped, *secret) ? "\\%c" : "%c", *secret);
-    add_form(arena, mask, buffer_bytes(&form));
+    add_form(to, buffer_bytes(&form));
 }
 
 /* The digits that depend on nothing but the secret, when SHIFT bytes come before it. */
-static void add_base64_form(struct arena *arena, struct mask *mask, const char *secret, int shift)
+static void add_base64_form(const struct mask_addition *to, const char *secret, int shift)
 {
-    const char *shifted = arena_printf(arena, "%*s%s", shift, "", secret);
+    const char *shifted = arena_printf(to->arena, "%*s%s", shift, "", secret);
     size_t size = strlen(shifted);
     size_t room = sodium_base64_encoded_len(size, sodium_base64_VARIANT_ORIGINAL);
-    char *digits = arena_array(arena, room, 1);
+    char *digits = arena_array(to->arena, room, 1);
     size_t first = ((size_t)shift * 8 + 5) / 6;
-    size_t end = size * 8 / 6;
 
     sodium_bin2base64(digits, room, (const uint8_t *)shifted, size, sodium_base64_VARIANT_ORIGINAL);
-    if (end >= first + BASE64_FORM_MIN)
-        add_form(arena, mask, (struct bytes){digits + first, end - first});
+    add_form(to, (struct bytes){digits + first, size * 8 / 6 - first});
 }
 
-void mask_add(struct arena *arena, struct mask *mask, const char *secret)
+static void add_forms(const struct mask_addition *to, const char *secret)
 {
-    for (int byte = 1; byte < 128; byte++)
-        mask->is_token_byte[byte] |= isalnum(byte) || strchr("-._~+/=%\\", byte);
-    add_form(arena, mask, bytes_of_text(secret));
-    add_url_form(arena, mask, secret);
-    add_json_form(arena, mask, secret, "\"\\");
-    add_json_form(arena, mask, secret, "\"\\/");
+    add_form(to, bytes_of_text(secret));
+    add_url_forms(to, secret);
+    add_json_form(to, secret, "\"\\");
+    add_json_form(to, secret, "\"\\/");
     for (int shift = 0; shift < 3; shift++)
-        add_base64_form(arena, mask, secret, shift);
+        add_base64_form(to, secret, shift);
 }
 
-/* Masks in COPY what is found in ORIGINAL, so that one secret inside another hides neither. */
-static void mask_copy(const struct mask *mask, struct bytes original, char *copy, size_t copy_size)
+bool mask_add(struct arena *arena, struct mask *mask, const char *secret, uint64_t owner)
 {
-    LIST_EACH (form, &mask->forms) {
-        size_t length = strlen(*form);
-        const char *found;
+    const struct mask_addition to = {arena, mask, owner};
+    struct strings words = strings_split(arena, secret, " ");
+    bool has_long_word = false;
 
-        for (size_t at = 0; at < copy_size; at++) {
-            found = memmem(original.data + at, original.size - at, *form, length);
-            at = found ? (size_t)(found - original.data) : copy_size;
-            if (at < copy_size)
-                memset(copy + at, '*', SMALLER(length, copy_size - at));
+    LIST_EACH (word, &words) {
+        if (strlen(*word) >= MASK_WORD_MIN) {
+            add_forms(&to, *word);
+            has_long_word = true;
         }
     }
+    if (has_long_word)
+        add_forms(&to, secret);
+    return has_long_word;
 }
 
-void mask_apply(const struct mask *mask, struct buffer *text)
+/*
+ * COPY holds the bytes of TEXT between FROM and TO. Secrets are sought in TEXT, so that one inside
+ * another hides neither. Each is reported with its last byte, and so only once.
+ */
+static uint64_t mask_copy(const struct mask *mask, struct bytes text, size_t from, size_t to,
+                          char *copy)
+{
+    uint64_t owners = 0;
+
+    LIST_EACH (form, &mask->forms) {
+        size_t length = form->text.size;
+        size_t end = SMALLER(text.size, to + length - 1);
+        size_t at = from - SMALLER(from, length - 1);
+
+        for (const char *found; (found = memmem(text.data + at, end - at, form->text.data, length));
+             at++) {
+            at = (size_t)(found - text.data);
+            size_t first = LARGER(at, from);
+            memset(copy + (first - from), '*', SMALLER(at + length, to) - first);
+            owners |= at + length <= to ? form->owner : 0;
+        }
+    }
+    return owners;
+}
+
+uint64_t mask_apply(const struct mask *mask, struct buffer *text)
 {
     AUTO_BUFFER struct buffer original = {0};
 
     buffer_append(&original, text->data, text->size);
-    mask_copy(mask, buffer_bytes(&original), text->data, text->size);
+    return mask_copy(mask, buffer_bytes(&original), 0, text->size, text->data);
 }
 
-/* How much of the end of TEXT could be the start of a secret, judging by its kind of bytes. */
-static size_t unfinished_length(const struct mask *mask, struct bytes text)
+/* It knows nothing of the secrets. */
+static size_t unfinished_length(struct bytes text, size_t most)
 {
     size_t length = 0;
 
-    while (length < text.size && length + 1 < mask->longest &&
-           mask->is_token_byte[(unsigned char)text.data[text.size - 1 - length]])
+    while (length < SMALLER(most, HELD_MAX) && text.data[text.size - 1 - length] > ' ' &&
+           text.data[text.size - 1 - length] <= '~')
         length++;
     return length;
 }
 
-/* Moves a cut back until it splits no secret, which would leave a rest that matches nothing. */
-static size_t cut_outside_secrets(const struct mask *mask, struct bytes text, size_t cut)
+uint64_t mask_feed(const struct mask *mask, struct mask_stream *stream, struct bytes piece,
+                   size_t unmarked, struct buffer *out)
 {
-    for (size_t i = 0; i < mask->forms.count && cut > 0; i++) {
-        size_t length = strlen(mask->forms.items[i]);
-        size_t from = cut - SMALLER(cut, length - 1);
-        size_t to = SMALLER(text.size, cut + length - 1);
-        const char *found = memmem(text.data + from, to - from, mask->forms.items[i], length);
-
-        if (found)
-            cut = (size_t)(found - text.data);
+    if (mask->forms.count == 0) {
+        buffer_append(out, piece.data, piece.size);
+        return 0;
     }
-    return cut;
-}
+    buffer_append(&stream->window, piece.data, piece.size);
 
-void mask_feed(const struct mask *mask, struct buffer *held, struct bytes piece, bool is_last,
-               struct buffer *out)
-{
-    buffer_append(held, piece.data, piece.size);
+    struct bytes text = buffer_bytes(&stream->window);
+    size_t from = stream->passed;
+    size_t to = text.size - unfinished_length(text, SMALLER(unmarked, text.size - from));
+    if (to == from)
+        return 0;
+    buffer_append(out, text.data + from, to - from);
 
-    struct bytes text = buffer_bytes(held);
-    size_t size = text.size;
-    if (!is_last)
-        size = cut_outside_secrets(mask, text, size - unfinished_length(mask, text));
-    if (size == 0)
-        return;
-    buffer_append(out, text.data, size);
-    mask_copy(mask, text, out->data + out->size - size, size);
-    buffer_consume(held, size);
+    uint64_t owners = mask_copy(mask, text, from, to, out->data + out->size - (to - from));
+    stream->passed = SMALLER(to, mask->longest - 1);
+    buffer_consume(&stream->window, to - stream->passed);
+    return owners;
 }

@@ -2,27 +2,46 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 #include "base/buffer.h"
 
-/* Starts as {0}. */
-struct mask {
-    struct strings forms;
-    size_t longest;
-    bool is_token_byte[256]; /* the bytes that a form may hold */
+/* A shorter word would turn up in innocent replies, which masking would then spoil. */
+#define MASK_WORD_MIN 12
+
+struct mask_form {
+    struct bytes text;
+    uint64_t owner;
 };
 
-/* Adds SECRET as it is, and as URLs, JSON strings and base64 would hold it. */
-void mask_add(struct arena *arena, struct mask *mask, const char *secret);
-
-/* Masks all of TEXT in place. */
-void mask_apply(const struct mask *mask, struct buffer *text);
+/* Starts as {0}. */
+struct mask {
+    struct LIST_OF(struct mask_form) forms;
+    size_t longest;
+};
 
 /*
- * For text that comes in pieces: appends PIECE to HELD, and moves to OUT whatever can't be the
- * start of a secret. What is held back is the last unfinished word, whether or not it looks like
- * the secret; otherwise the delay would tell a guest that its guess at the next byte was right.
+ * Adds SECRET as it is, and as URLs, JSON strings and base64 would hold it. A stream may be cut at
+ * a space, so each long word is added too. False if there is none.
+ *
+ * OWNER is a bit. The two functions below return those of the secrets that they have masked.
  */
-void mask_feed(const struct mask *mask, struct buffer *held, struct bytes piece, bool is_last,
-               struct buffer *out);
+MUST_USE bool mask_add(struct arena *arena, struct mask *mask, const char *secret, uint64_t owner);
+
+/* Masks all of TEXT in place. */
+uint64_t mask_apply(const struct mask *mask, struct buffer *text);
+
+/* Text that comes in pieces. Starts as {0}. */
+struct mask_stream {
+    struct buffer window; /* the last bytes that have passed, unmasked, and those held back */
+    size_t passed;
+};
+
+/*
+ * Takes PIECE, and moves to OUT all but the last unfinished word. That is held back whether or not
+ * it looks like a secret; otherwise the delay would tell a guest that its guess was right. Only the
+ * last UNMARKED bytes may be held, since the protocol has marked an end before them.
+ */
+uint64_t mask_feed(const struct mask *mask, struct mask_stream *stream, struct bytes piece,
+                   size_t unmarked, struct buffer *out);

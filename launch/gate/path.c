@@ -111,6 +111,14 @@ void path_free(struct path *path)
     buffer_free(&path->loose);
 }
 
+void path_escape(const char *text, struct buffer *out)
+{
+    for (; *text; text++) {
+        bool is_plain = isalnum((unsigned char)*text) || strchr("-._~", *text);
+        buffer_printf(out, is_plain ? "%c" : "%%%02X", (unsigned char)*text);
+    }
+}
+
 static bool glob_matches(const char *pattern, const char *text)
 {
     const char *after_star = NULL;

@@ -23,5 +23,8 @@ struct path {
 MUST_USE bool path_parse(struct bytes text, struct path *path);
 void path_free(struct path *path);
 
+/* Appends TEXT with all but the unreserved characters of RFC 3986 as %XX. */
+void path_escape(const char *text, struct buffer *out);
+
 /* In PATTERN, a final "*" stands for anything, and any other for anything within a segment. */
 bool path_matches(const struct path *pattern, const struct path *path);

@@ -102,6 +102,16 @@ size_t peer_write(struct peer *peer, struct buffer *from, size_t limit)
     return total;
 }
 
+int peer_peek(const struct peer *peer)
+{
+    uint8_t byte = 0;
+    size_t size;
+    enum peer_outcome outcome =
+        peer->may_read ? outcome_of_socket(recv(peer->fd, &byte, 1, MSG_PEEK), &size) : BLOCKED;
+
+    return outcome == MOVED ? byte : outcome == BLOCKED ? PEER_NOTHING : PEER_END;
+}
+
 uint64_t peer_acknowledged(const struct peer *peer)
 {
     struct tcp_info info = {0};

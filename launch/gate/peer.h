@@ -21,6 +21,10 @@ MUST_USE bool peer_shake_hands(struct peer *peer, const char **fault_out);
 size_t peer_read(struct peer *peer, struct buffer *into, size_t limit);
 size_t peer_write(struct peer *peer, struct buffer *from, size_t limit);
 
+/* The next byte on the socket, which stays there; or one of these. */
+enum { PEER_NOTHING = -1, PEER_END = -2 };
+int peer_peek(const struct peer *peer);
+
 /* A count that grows whenever the other side acknowledges bytes. */
 uint64_t peer_acknowledged(const struct peer *peer);
 

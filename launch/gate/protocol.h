@@ -24,6 +24,9 @@
  */
 #pragma once
 
+#include <string.h>
+
+#include "base/text.h"
 #include "verify/plan.h"
 
 #define GATE_PROTOCOL 2
@@ -41,14 +44,29 @@ enum { GATE_SUPERVISOR_FD = 3, GATE_SHARES_FD, GATE_FD_COUNT };
 static inline const char *gate_placeholder(struct arena *arena, const struct plan *plan,
                                            const struct grant *secret)
 {
-    return arena_printf(arena, "hutch-secret-%02td-%s", secret - plan->grants.items, secret->name);
+    return arena_printf(arena, "%shutch-secret-%02td-%s", secret->prefix ? secret->prefix : "",
+                        secret - plan->grants.items, secret->name);
+}
+
+/* Whether the gate reads HTTP at one of a grant's destinations, though no field of it asks. */
+static inline bool gate_reads_by_default(const struct grant *egress, const char *destination)
+{
+    const char *colon = strrchr(destination, ':');
+    uint64_t port;
+
+    return !egress->is_passthrough && colon && text_to_number(colon + 1, &port) &&
+           (port == 80 || port == 443);
 }
 
 /* Whether the gate reads some of this plan's traffic, so that the guest must trust its CA. */
 static inline bool gate_inspects(const struct plan *plan)
 {
-    LIST_EACH (grant, &plan->grants)
-        if (grant->kind == GRANT_SECRET || grant->requests.count > 0)
+    LIST_EACH (grant, &plan->grants) {
+        if (plan_needs_reading(plan, grant))
             return true;
+        LIST_EACH (destination, &grant->destinations)
+            if (gate_reads_by_default(grant, *destination))
+                return true;
+    }
     return false;
 }

@@ -9,9 +9,7 @@
  */
 MUST_USE bool record_event(const struct plan *plan, const struct gate_event *event);
 
-/*
- * Records a "denied" or "failed" event, and tells the operator what happened and what would help.
- */
+/* Records an event that has a rule of explain.c, and tells the operator what would help. */
 void record_and_explain(const struct plan *plan, const struct gate_event *event);
 
 /* A line for the operator. Repeats are dropped, and so is all past a small number. */

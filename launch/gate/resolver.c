@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "launch/gate/dns_records.h"
 
 enum {
     /* Each round doubles the wait, so a silent server is given up after 14 seconds. */
@@ -18,6 +19,7 @@ enum {
     FAILURE_LIFETIME_US = 1000 * 1000,
 
     EVENTS_PER_TURN = 16,
+    CLASS_INTERNET = 1,
 };
 
 /* If a socket can't be watched, its queries time out. */
@@ -62,14 +64,18 @@ void resolver_stop(struct gate_resolver *resolver)
         ares_destroy(resolver->channel);
     resolver->channel = NULL;
     fd_close(&resolver->epoll);
+    for (size_t i = 0; i < LOOKUPS_MAX; i++)
+        buffer_free(&resolver->lookups[i].records);
 }
 
 const struct lookup *resolver_find(const struct gate_resolver *resolver,
-                                   const struct host_name *host, uint64_t now)
+                                   const struct host_name *host, enum link_dns_type type,
+                                   uint64_t now)
 {
     for (size_t i = 0; i < LOOKUPS_MAX; i++) {
         const struct lookup *lookup = &resolver->lookups[i];
-        if ((lookup->is_pending || lookup->expires > now) && text_equal(lookup->host.s, host->s))
+        if ((lookup->is_pending || lookup->expires > now) && lookup->type == type &&
+            text_equal(lookup->host.s, host->s))
             return lookup;
     }
     return NULL;
@@ -91,7 +97,8 @@ static void conclude(struct lookup *lookup)
 {
     lookup->is_pending = false;
     lookup->expires =
-        clock_microseconds() + (lookup->found.count > 0 ? ANSWER_LIFETIME_US : FAILURE_LIFETIME_US);
+        clock_microseconds() +
+        (lookup->found.count + lookup->records.size > 0 ? ANSWER_LIFETIME_US : FAILURE_LIFETIME_US);
 }
 
 static void take_answer(void *argument, int status, int timeouts, struct ares_addrinfo *answer)
@@ -110,6 +117,19 @@ static void take_answer(void *argument, int status, int timeouts, struct ares_ad
     conclude(lookup);
 }
 
+static void take_records(void *argument, int status, int timeouts, unsigned char *answer, int size)
+{
+    struct lookup *lookup = argument;
+
+    (void)timeouts;
+    if (status == ARES_SUCCESS)
+        status = dns_records_read(lookup->type, answer, size, &lookup->records);
+    lookup->result = status == ARES_SUCCESS || status == ARES_ENODATA ? LINK_DNS_FOUND
+                     : status == ARES_ENOTFOUND                       ? LINK_DNS_NO_SUCH_NAME
+                                                                      : LINK_DNS_FAILURE;
+    conclude(lookup);
+}
+
 static void schedule(struct gate_resolver *resolver)
 {
     struct timeval room;
@@ -120,20 +140,25 @@ static void schedule(struct gate_resolver *resolver)
              : NEVER;
 }
 
-void resolver_ask(struct gate_resolver *resolver, struct lookup *lookup, const char *name)
+void resolver_ask(struct gate_resolver *resolver, struct lookup *lookup, const char *name,
+                  enum link_dns_type type)
 {
     const struct ares_addrinfo_hints hints = {.ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
 
-    *lookup = (struct lookup){.is_pending = true};
+    buffer_free(&lookup->records);
+    *lookup = (struct lookup){.type = type, .is_pending = true};
     snprintf(lookup->host.s, sizeof lookup->host.s, "%s", name);
 
     /* c-ares 1.18 would ask a name server about an IPv4 address. */
     if (address_parse(name, &lookup->found.items[0])) {
-        lookup->found.count = 1;
+        lookup->found.count = type == LINK_DNS_A;
         conclude(lookup);
         return;
     }
-    ares_getaddrinfo(resolver->channel, name, NULL, &hints, take_answer, lookup);
+    if (type == LINK_DNS_A)
+        ares_getaddrinfo(resolver->channel, name, NULL, &hints, take_answer, lookup);
+    else
+        ares_search(resolver->channel, name, CLASS_INTERNET, (int)type, take_records, lookup);
     schedule(resolver);
 }
 
@@ -152,9 +177,9 @@ void resolver_serve(struct gate_resolver *resolver, int wait_ms)
 
 struct addresses resolver_query(struct gate_resolver *resolver, const char *name)
 {
-    struct lookup lookup;
+    struct lookup lookup = {0};
 
-    resolver_ask(resolver, &lookup, name);
+    resolver_ask(resolver, &lookup, name, LINK_DNS_A);
     while (lookup.is_pending)
         resolver_serve(resolver, FIRST_WAIT_MS);
     return lookup.found;

@@ -1,6 +1,8 @@
 /* Resolves granted names with c-ares, which never blocks, and remembers answers briefly. */
 #pragma once
 
+/* What replaces the functions for SRV and TXT records is not in Debian 12's version. */
+#define CARES_NO_DEPRECATED
 #include <ares.h>
 
 #include "launch/gate/address.h"
@@ -23,9 +25,14 @@ struct addresses {
 
 struct lookup {
     struct host_name host;
+    enum link_dns_type type; /* A stands for addresses of both families */
     bool is_pending;
     uint64_t expires;
     struct addresses found;
+
+    /* For other types. */
+    enum link_dns_result result;
+    struct buffer records; /* as LINK_RECORDS has them */
 };
 
 struct gate_resolver {
@@ -45,13 +52,15 @@ struct addresses resolver_query(struct gate_resolver *resolver, const char *name
 
 /* HOST's lookup, pending or fresh, or NULL. Times are clock_microseconds(). */
 const struct lookup *resolver_find(const struct gate_resolver *resolver,
-                                   const struct host_name *host, uint64_t now);
+                                   const struct host_name *host, enum link_dns_type type,
+                                   uint64_t now);
 
 /* A lookup that resolver_ask() may use, or NULL while all are pending. */
 struct lookup *resolver_spare(struct gate_resolver *resolver);
 
 /* LOOKUP may have its answer at once. */
-void resolver_ask(struct gate_resolver *resolver, struct lookup *lookup, const char *name);
+void resolver_ask(struct gate_resolver *resolver, struct lookup *lookup, const char *name,
+                  enum link_dns_type type);
 
 /* Call when `epoll` is readable, and at `serve_at`. */
 void resolver_serve(struct gate_resolver *resolver, int wait_ms);

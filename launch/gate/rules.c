@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "launch/gate/protocol.h"
 
 static bool compile_request(struct arena *arena, const char *text, struct http_rule *rule)
 {
@@ -63,9 +64,27 @@ static bool covers(const struct egress_rule *rule, const struct destination *des
            (destination->port == 0 || destination->port == rule->pattern.destination.port);
 }
 
+static size_t specificity(const struct egress_rule *rule)
+{
+    return rule->pattern.is_wildcard ? strlen(rule->pattern.destination.host.s) : SIZE_MAX;
+}
+
+static bool decides(const struct rules *rules, const struct egress_rule *rule,
+                    const struct destination *destination)
+{
+    if (!covers(rule, destination))
+        return false;
+    LIST_EACH (other, &rules->egress)
+        if (other->pattern.destination.port == rule->pattern.destination.port &&
+            covers(other, destination) && specificity(other) > specificity(rule))
+            return false;
+    return true;
+}
+
 static struct verdict allow(const struct rules *rules, size_t index, const char *rule)
 {
-    return (struct verdict){true, rule, grant_at(rules, index), GRANT_BIT(index)};
+    return (struct verdict){true, rule, grant_at(rules, index),
+                            grant_at(rules, index)->requests.count > 0, GRANT_BIT(index)};
 }
 
 struct verdict rules_connect(const struct rules *rules, const struct destination *destination)
@@ -74,9 +93,11 @@ struct verdict rules_connect(const struct rules *rules, const struct destination
     const struct grant *dormant = NULL;
 
     LIST_EACH (rule, &rules->egress) {
-        if (covers(rule, destination) && is_active(rules, rule->grant))
+        bool has_say = decides(rules, rule, destination);
+
+        if (has_say && is_active(rules, rule->grant))
             return allow(rules, rule->grant, rule->text);
-        if (covers(rule, destination))
+        if (has_say)
             dormant = grant_at(rules, rule->grant);
         else if (pattern_matches_host(&rule->pattern, &destination->host))
             refusal = verdict_refuse("port-not-granted", grant_at(rules, rule->grant));
@@ -110,15 +131,31 @@ uint64_t rules_secrets_for(const struct rules *rules, const struct destination *
     return secrets;
 }
 
-bool rules_inspect(const struct rules *rules, const struct destination *destination)
+static bool has_secret(const struct rules *rules, size_t egress)
 {
-    if (rules_secrets_for(rules, destination))
-        return true;
-    LIST_EACH (rule, &rules->egress)
-        if (covers(rule, destination) && is_active(rules, rule->grant) &&
-            grant_at(rules, rule->grant)->requests.count > 0)
+    LIST_EACH (grant, &rules->plan->grants)
+        if (text_equal(grant->egress, grant_at(rules, egress)->name))
             return true;
     return false;
+}
+
+/* A server that may have had a secret is read even while its own grant is not in force. */
+const struct grant *rules_reader(const struct rules *rules, const struct destination *destination)
+{
+    const struct grant *reader = NULL;
+
+    LIST_EACH (rule, &rules->egress) {
+        const struct grant *grant = grant_at(rules, rule->grant);
+
+        if (!decides(rules, rule, destination) ||
+            (!is_active(rules, rule->grant) && !has_secret(rules, rule->grant)))
+            continue;
+        if (plan_needs_reading(rules->plan, grant))
+            return grant;
+        if (gate_reads_by_default(grant, rule->text))
+            reader = grant;
+    }
+    return reader;
 }
 
 /* What one egress grant, in force and for the right destination, says to a request. */
@@ -152,14 +189,26 @@ static struct verdict ask_grants(const struct rules *rules, uint64_t asked,
     return verdict;
 }
 
-/* A secret goes only with requests that its own egress grant allows, whatever others allow. */
+static uint64_t deciding_grants(const struct rules *rules, const struct destination *destination)
+{
+    uint64_t grants = 0;
+
+    LIST_EACH (rule, &rules->egress)
+        if (decides(rules, rule, destination))
+            grants |= GRANT_BIT(rule->grant);
+    return grants;
+}
+
+/* A secret goes only with requests that its own egress grant allows too. */
 struct verdict rules_request(const struct rules *rules, const struct destination *destination,
                              const struct request_facts *request)
 {
-    struct verdict verdict = ask_grants(rules, UINT64_MAX, destination, request);
-    uint64_t uses = 0;
+    struct verdict verdict =
+        ask_grants(rules, deciding_grants(rules, destination), destination, request);
 
     for (size_t i = 0; i < rules->plan->grants.count && verdict.is_allowed; i++) {
+        struct verdict before = verdict;
+
         if (!(request->secrets & GRANT_BIT(i)))
             continue;
         if (!is_active(rules, i))
@@ -167,8 +216,8 @@ struct verdict rules_request(const struct rules *rules, const struct destination
         if (!request->is_encrypted)
             return verdict_refuse("secret-needs-tls", grant_at(rules, i));
         verdict = ask_grants(rules, GRANT_BIT(egress_of(rules, i)), destination, request);
-        uses |= verdict.uses | GRANT_BIT(i);
+        verdict.uses |= verdict.is_allowed ? before.uses | GRANT_BIT(i) : 0;
+        verdict.has_judged_path |= before.has_judged_path;
     }
-    verdict.uses |= verdict.is_allowed ? uses : 0;
     return verdict;
 }

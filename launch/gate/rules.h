@@ -40,6 +40,7 @@ struct verdict {
     bool is_allowed;
     const char *rule;          /* the plan's line that allows it, or the name of the refusal */
     const struct grant *grant; /* the one that allows it, or that would have; or NULL */
+    bool has_judged_path;      /* a rule of `requests` had a say */
     uint64_t uses;             /* the grants whose loss must end the connection */
 };
 
@@ -48,7 +49,11 @@ static inline struct verdict verdict_refuse(const char *rule, const struct grant
     return (struct verdict){.rule = rule, .grant = grant};
 }
 
-/* With the port 0, this asks whether the name may be looked up. */
+/*
+ * Of the items that cover a destination, only the most specific have a say: an exact name, or else
+ * the longest wildcard. That holds even if they are not in force, so that no loss of a grant widens
+ * what may pass. With the port 0, this asks whether the name may be looked up.
+ */
 struct verdict rules_connect(const struct rules *rules, const struct destination *destination);
 
 /* Appends each port that is granted for HOST, as the link carries them. */
@@ -57,13 +62,13 @@ void rules_put_ports(const struct rules *rules, const struct host_name *host, st
 /* The secrets that are meant for DESTINATION, in force or not. */
 uint64_t rules_secrets_for(const struct rules *rules, const struct destination *destination);
 
-/* Whether a connection that rules_connect() allowed must be read as HTTP. */
-bool rules_inspect(const struct rules *rules, const struct destination *destination);
+/* The grant for which a connection that rules_connect() allowed is read as HTTP, or NULL. */
+const struct grant *rules_reader(const struct rules *rules, const struct destination *destination);
 
 struct request_facts {
     const char *method;
     const struct path *path;
-    uint64_t secrets;      /* those of rules_secrets_for() whose placeholder it holds */
+    uint64_t secrets;      /* those of rules_secrets_for() that it would be given */
     bool is_encrypted;     /* it will travel over TLS */
     bool may_hide_another; /* it overrides its method, or has a body that a server may not expect */
 };

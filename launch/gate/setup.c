@@ -93,6 +93,7 @@ bool setup_gate(struct gate *gate, struct bytes document, struct error *err)
     if (!json_parse(&gate->arena, document, &setup, err) ||
         !json_need_version(setup, "protocol", GATE_PROTOCOL, err) ||
         !json_need_text(setup, "plan", &plan, err) ||
+        !json_need_text(setup, "amend_command", &gate->amend_command, err) ||
         !plan_parse(&gate->arena, bytes_of_text(plan), &gate->plan, err))
         return error_wrap(err, "hutch-gate can't read what this supervisor gave it");
     if (!rules_compile(&gate->arena, &gate->plan, &gate->rules, err) ||
@@ -102,6 +103,7 @@ bool setup_gate(struct gate *gate, struct bytes document, struct error *err)
         return false;
     instructions_apply_permit(gate, setup);
 
+    gate->secrets.grants = gate->plan.grants.items;
     LIST_EACH (grant, &gate->plan.grants)
         if (!bind_grant(gate, gate_index_of(gate, grant), setup, err))
             return error_wrap(err, "grant %s", grant->name);

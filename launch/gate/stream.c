@@ -50,9 +50,13 @@ bool stream_has_unsent(const struct gate_stream *stream)
 
 struct gate_event stream_event(const struct gate_stream *stream, const char *name, const char *rule)
 {
+    const struct stream_inspection *inspection = stream->inspection;
+
     return (struct gate_event){.name = name,
                                .grant = stream->grant,
                                .rule = rule,
                                .host = stream->destination.host.s,
-                               .port = stream->destination.port};
+                               .port = stream->destination.port,
+                               .reader = inspection ? inspection->reader : NULL,
+                               .amend_command = inspection ? inspection->amend_command : NULL};
 }

@@ -29,7 +29,11 @@ struct stream_dial {
 };
 
 struct stream_inspection {
-    SSL *session; /* with the guest */
+    const struct grant *reader; /* these two are for events */
+    const char *amend_command;
+    SSL *session;     /* with the guest */
+    bool is_accepted; /* the program has sent something within that session */
+    bool is_heard;    /* the server has, within its own */
     struct buffer requests, replies;
     struct exchange exchange;
 };

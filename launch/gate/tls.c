@@ -12,6 +12,7 @@
 /* In ALPN's own form, with the length first. */
 static const uint8_t only_protocol[] = "\x08http/1.1";
 #define ONLY_PROTOCOL_SIZE (sizeof only_protocol - 1)
+#define OLDER_PROTOCOL "\x08http/1.0"
 
 const char *tls_fault(void)
 {
@@ -20,13 +21,36 @@ const char *tls_fault(void)
     return reason ? reason : "the connection broke";
 }
 
+bool tls_fault_is_protocol(void)
+{
+    int reason = ERR_GET_REASON(ERR_peek_last_error());
+
+    return reason == SSL_R_NO_APPLICATION_PROTOCOL ||
+           reason == SSL_R_TLSV1_ALERT_NO_APPLICATION_PROTOCOL;
+}
+
+static int note_certificate_request(SSL *session, X509 **certificate, EVP_PKEY **key)
+{
+    (void)certificate;
+    (void)key;
+    SSL_set_app_data(session, session);
+    return 0;
+}
+
+bool tls_wants_certificate(const SSL *session)
+{
+    return session && SSL_get_app_data(session);
+}
+
 static int choose_protocol(SSL *session, const uint8_t **chosen, uint8_t *chosen_size,
                            const uint8_t *offered, unsigned offered_size, void *unused)
 {
     (void)session;
     (void)unused;
     if (!memmem(offered, offered_size, only_protocol, ONLY_PROTOCOL_SIZE))
-        return SSL_TLSEXT_ERR_NOACK;
+        return memmem(offered, offered_size, OLDER_PROTOCOL, strlen(OLDER_PROTOCOL))
+                   ? SSL_TLSEXT_ERR_NOACK
+                   : SSL_TLSEXT_ERR_ALERT_FATAL;
     *chosen = only_protocol + 1;
     *chosen_size = only_protocol[0];
     return SSL_TLSEXT_ERR_OK;
@@ -74,6 +98,7 @@ bool tls_start(struct tls *tls, const char *seed, struct error *err)
         return error_set(err, ERROR_FAILED, "can't set up TLS: %s", tls_fault());
     SSL_CTX_set_num_tickets(tls->toward_guest, 0);
     SSL_CTX_set_alpn_select_cb(tls->toward_guest, choose_protocol, NULL);
+    SSL_CTX_set_client_cert_cb(tls->toward_server, note_certificate_request);
     SSL_CTX_set_verify(tls->toward_server, SSL_VERIFY_PEER, NULL);
     if (!SSL_CTX_load_verify_file(tls->toward_server, trust_store)) {
         error_record(err, ERROR_INVALID, "can't read trusted certificates from %s",

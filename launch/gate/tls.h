@@ -27,3 +27,9 @@ void tls_encrypt(SSL *session, struct buffer *plain, bool is_last, struct buffer
 
 /* OpenSSL's words for its last failure. */
 const char *tls_fault(void);
+
+/* Whether that was a peer which offers protocols, and HTTP/1 not among them. */
+bool tls_fault_is_protocol(void);
+
+/* Whether the server has asked for a client certificate. SESSION, of tls_connect(), may be NULL. */
+bool tls_wants_certificate(const SSL *session);

@@ -16,17 +16,19 @@ static uint64_t read_header(struct cursor *cursor)
     return length;
 }
 
-void websocket_pass(struct websocket *websocket, const struct mask *mask, struct buffer *in,
-                    struct buffer *out)
+uint64_t websocket_pass(struct websocket *websocket, const struct mask *mask, struct buffer *in,
+                        struct buffer *out)
 {
     struct cursor cursor = cursor_over(buffer_bytes(in));
+    uint64_t masked = 0;
 
     while (cursor.rest.size > 0) {
         if (websocket->payload_left > 0) {
             struct bytes piece =
                 cursor_take(&cursor, SMALLER(websocket->payload_left, cursor.rest.size));
             websocket->payload_left -= piece.size;
-            mask_feed(mask, &websocket->held, piece, websocket->payload_left == 0, out);
+            masked |= mask_feed(mask, &websocket->payloads, piece,
+                                websocket->payload_left ? SIZE_MAX : 0, out);
             continue;
         }
         struct cursor ahead = cursor;
@@ -38,4 +40,5 @@ void websocket_pass(struct websocket *websocket, const struct mask *mask, struct
         cursor = ahead;
     }
     buffer_consume(in, in->size - cursor.rest.size);
+    return masked;
 }

@@ -8,9 +8,9 @@
 /* Starts as {0}. */
 struct websocket {
     uint64_t payload_left;
-    struct buffer held;
+    struct mask_stream payloads;
 };
 
-/* Moves all from IN to OUT, masked, but for an unfinished frame header. */
-void websocket_pass(struct websocket *websocket, const struct mask *mask, struct buffer *in,
-                    struct buffer *out);
+/* Moves all from IN to OUT, masked, but for an unfinished frame header. Returns as mask_feed(). */
+uint64_t websocket_pass(struct websocket *websocket, const struct mask *mask, struct buffer *in,
+                        struct buffer *out);

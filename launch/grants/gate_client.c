@@ -24,8 +24,8 @@
 #define NOTICES_MAX 32
 
 /* The gate can write these records and no others, so it can't forge a start or an end. */
-static const char *const events[] = {"resolve", "connect", "request", "accept",
-                                     "delayed", "denied",  "failed",  "traffic"};
+static const char *const events[] = {"resolve", "connect", "request", "accept", "delayed",
+                                     "denied",  "failed",  "traffic", "masked", "unfilled"};
 
 static bool record(struct audit *audit, const cJSON *message, struct error *err)
 {

@@ -69,6 +69,18 @@ static void put_policy(struct json_writer *json, const struct policy *policy)
     json_end_array(json);
 }
 
+/* For the gate's denials, which add a grant and "passthrough". */
+static void put_amend_command(struct json_writer *json, const struct policy *policy,
+                              const struct digest *image)
+{
+    AUTO_BUFFER struct buffer command = {0};
+
+    buffer_printf(&command, "%s amend %s",
+                  policy->has_system_policy ? "sudo hutch trust --system" : "hutch trust",
+                  digest_text(image).s);
+    json_put_text(json, "amend_command", buffer_text(&command));
+}
+
 struct gate_descriptors {
     int fds[GATE_FD_COUNT + PLAN_GRANTS_MAX];
     size_t count;
@@ -108,6 +120,7 @@ static bool write_setup(const struct gate_launch *launch, const struct gate_clie
     json_put_number(&json, "protocol", GATE_PROTOCOL);
     json_put_bytes(&json, "plan", buffer_bytes(&plan));
     put_policy(&json, launch->policy);
+    put_amend_command(&json, launch->policy, gate->holder.image);
     gate_client_put_permit(&json, gate->permit);
     if (!put_listeners(&json, gate, given, err))
         return false;

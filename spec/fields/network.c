@@ -1,4 +1,4 @@
-/* Values that say what a guest may reach: destinations and requests. */
+/* Values that say what a guest may reach: destinations, requests, and the places of secrets. */
 #include <arpa/inet.h>
 #include <string.h>
 #include <strings.h>
@@ -10,6 +10,11 @@
 /* The limits of DNS. */
 #define HOST_MAX 253
 #define LABEL_MAX 63
+
+/* What a URL carries without an escape. Every header that holds a key is spelled with these too. */
+#define UNRESERVED LOWER_CASE UPPER_CASE DIGITS "._~-"
+#define UNRESERVED_MAX 64
+#define UNRESERVED_PATTERN "^[A-Za-z0-9._~-]{1,64}$"
 
 /* What is wrong with a host's name that is in lower case and has no wildcard, or NULL. */
 static const char *host_problem(const char *host)
@@ -124,3 +129,56 @@ static bool read_request(struct field_reading *reading)
 
 const struct value_type type_request = {
     .noun = "a method and a path", .read = read_request, .pattern = "^(\\*|[A-Za-z]+) +/[!-~]*$"};
+
+static bool read_unreserved(struct field_reading *reading)
+{
+    size_t length = strspn(reading->text, UNRESERVED);
+
+    return (length > 0 && length <= UNRESERVED_MAX && !reading->text[length]) ||
+           reading_refuse(reading, RULE_BAD_VALUE,
+                          arena_printf(reading->arena, "is not %s", reading->type->noun),
+                          arena_printf(reading->arena,
+                                       "use 1 to %d ASCII letters, digits, \".\", \"_\", \"~\" and "
+                                       "\"-\"; %s",
+                                       UNRESERVED_MAX, reading->type->rule));
+}
+
+static bool read_header(struct field_reading *reading)
+{
+    /* The gate writes the first few itself, and servers send the others back. */
+    static const char *const unfit[] = {
+        "Host",
+        "Connection",
+        "Upgrade",
+        "TE",
+        "Trailer",
+        "Transfer-Encoding",
+        "Content-Length",
+        "Accept-Encoding",
+        "Content-Type",
+        "Origin",
+        "Access-Control-Request-Headers",
+        "Access-Control-Request-Method",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(unfit); i++)
+        if (strcasecmp(reading->text, unfit[i]) == 0)
+            return reading_refuse(reading, RULE_BAD_VALUE, "is no header for a credential",
+                                  "name the one in which the server expects its key");
+    return read_unreserved(reading);
+}
+
+const struct value_type type_header = {.noun = "a header's name",
+                                       .read = read_header,
+                                       .pattern = UNRESERVED_PATTERN,
+                                       .rule = "write the name alone, with no colon or value"};
+
+const struct value_type type_parameter = {.noun = "a parameter's name",
+                                          .read = read_unreserved,
+                                          .pattern = UNRESERVED_PATTERN,
+                                          .rule = "write the name alone, with no \"?\" or \"=\""};
+
+const struct value_type type_prefix = {.noun = "the start of a key",
+                                       .read = read_unreserved,
+                                       .pattern = UNRESERVED_PATTERN,
+                                       .rule = "a scheme such as Bearer is the program's to add"};

@@ -71,3 +71,4 @@ extern const struct value_type type_exclude, type_remove;
 /* addresses.c */
 extern const struct value_type type_url, type_repository, type_image;
 extern const struct value_type type_destination, type_request;
+extern const struct value_type type_header, type_parameter, type_prefix;

@@ -1,4 +1,4 @@
-/* Warnings about what network grants let out. */
+/* What network grants let out, and fields of theirs that exclude each other. */
 #include <libpsl.h>
 #include <string.h>
 
@@ -103,6 +103,28 @@ static void check_secret_ports(struct document *document, const struct element *
     }
 }
 
+static void check_exclusions(struct document *document, const struct element *grants,
+                             const struct element *grant)
+{
+    const struct element *passthrough = element_get(grant, "passthrough");
+    const struct element *query = element_get(grant, "query");
+    bool has_requests = element_get(grant, "requests") != NULL;
+    struct findings *findings = &document->findings;
+
+    if (query && element_get(grant, "header"))
+        finding_help(findings,
+                     finding_add(findings, RULE_EXCLUSIVE_FIELDS, query->key->range,
+                                 "a secret has one place, and this one has a header already"),
+                     "remove one of the two, or declare a second secret for the other place");
+    if (passthrough && passthrough->value && passthrough->number &&
+        (has_requests || has_secret(grants, grant)))
+        finding_help(findings,
+                     finding_add(findings, RULE_EXCLUSIVE_FIELDS, passthrough->key->range,
+                                 "passthrough leaves HTTP unread, and the gate must read it for %s",
+                                 has_requests ? "requests" : "this grant's secret"),
+                     "give the hosts that need passthrough a grant of their own");
+}
+
 void check_network(struct document *document)
 {
     const struct element *grants = element_get(document->yaml.root, "grants");
@@ -110,6 +132,7 @@ void check_network(struct document *document)
     ELEMENT_EACH (grant, grants) {
         const struct element *reference = element_get(grant, "for");
 
+        check_exclusions(document, grants, grant);
         ELEMENT_EACH (destination, element_get(grant, "egress")) {
             if (!has_secret(grants, grant)) /* with one, it is an error */
                 check_wildcard(document, destination);

@@ -14,8 +14,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(query.packet, data, size);
     if (dns_parse(&query)) {
         fuzz_require(query.size <= size && strlen(query.name) <= LINK_NAME_MAX);
-        dns_reply(&query, DNS_FOUND, 1);
-        fuzz_require(query.size <= sizeof query.packet && !dns_parse(&query));
+
+        /* What follows the question serves as the gate's records. */
+        const struct dns_answer answer = {LINK_DNS_FOUND, (const char *)data + query.size,
+                                          size - query.size};
+        struct dns_query reply = {0};
+        reply.size = dns_reply(&query, &answer, reply.packet, sizeof reply.packet);
+        fuzz_require(reply.size <= sizeof reply.packet && !dns_parse(&reply));
+        fuzz_require(!dns_is_cut(reply.packet) || reply.size == query.size);
     }
     return 0;
 }

@@ -8,7 +8,7 @@
 #include "tests/support/fuzz.h"
 
 /* No method, number or field of the gate's own holds these letters in a row. */
-#define VALUE "zq~zq"
+#define VALUE "zq~zq~zq~zq~"
 
 static size_t count_heads(struct buffer *sent)
 {
@@ -39,12 +39,14 @@ static void converse(struct exchange *exchange, struct bytes sides[2], size_t st
                               SMALLER(step, sides[side].size - at));
         const char *refusal = exchange_send(exchange, &in[0], &to_server);
         if (!refusal && exchange->state == EXCHANGE_DECIDING) {
-            exchange_admit(exchange, &to_server);
+            exchange_admit(exchange, &(struct verdict){.has_judged_path = step % 2}, &to_server);
             admitted++;
         }
         before_tunnel = exchange->state == EXCHANGE_TUNNEL ? before_tunnel : to_server.size;
-        if (refusal || exchange_receive(exchange, &in[1], at >= sides[1].size, &to_guest))
+        if (refusal || exchange_receive(exchange, &in[1], &to_guest))
             break;
+        if (at >= sides[1].size)
+            exchange_receive_end(exchange, &to_guest);
     }
     /* A WebSocket's frames are masked one by one, so a secret may span two. */
     fuzz_require(exchange->state == EXCHANGE_TUNNEL ||
@@ -58,8 +60,11 @@ static void converse(struct exchange *exchange, struct bytes sides[2], size_t st
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct arena arena;
-    static struct secrets secrets = {.placeholders = {"hutch-secret-00-token"}};
-    struct exchange exchange = {{{"api.test"}, 443}, &secrets, .secrets_here = GRANT_BIT(0)};
+    static const struct grant grants[] = {{.name = "token"}, {.name = "key", .query = "key"}};
+    static struct secrets secrets = {
+        grants, .placeholders = {"hutch-secret-00-token", "hutch-secret-01-key"}};
+    struct exchange exchange = {{{"api.test"}, 443},
+                                .placeholders = {&secrets, .here = GRANT_BIT(0) | GRANT_BIT(1)}};
     const char *text = (const char *)data;
     const char *border = size ? memchr(text, 0xff, size) : NULL;
     struct error err;
@@ -67,7 +72,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!border)
         return 0;
     if (!secrets.values[0])
-        fuzz_require(secrets_bind(&arena, &secrets, 0, VALUE, &err));
+        fuzz_require(secrets_bind(&arena, &secrets, 0, VALUE, &err) &&
+                     secrets_bind(&arena, &secrets, 1, "a key & another/value", &err));
     struct bytes sides[2] = {{text, (size_t)(border - text)},
                              {border + 1, size - (size_t)(border - text) - 1}};
     exchange_start(&exchange);

@@ -30,7 +30,8 @@ static struct digest read_in_steps(struct bytes bytes, size_t step)
                result != FRAMES_BROKEN) {
             if (result != FRAMES_FRAME)
                 continue;
-            fuzz_require(frame.type == LINK_LOOKUP || frame.stream < LINK_STREAM_COUNT);
+            fuzz_require(frame.type == LINK_LOOKUP || frame.type == LINK_QUERY ||
+                         frame.stream < LINK_STREAM_COUNT);
             hasher_add(&hasher, &frame.type, sizeof frame.type);
             hasher_add(&hasher, frame.payload.data, frame.payload.size);
             check_name(frame.payload);

@@ -60,6 +60,9 @@ static const struct {
     {"hammer", press_hammer},    /* DISK: writes to it, in the background */
     {"flood", press_flood},      /* BYTES: prints that many */
     {"open", link_open},         /* HOST PORT: answers when the connection is over */
+    {"dial", link_dial},         /* HOST PORT: answers at once */
+    {"send", link_send},         /* HEX: on the last connection */
+    {"receive", link_receive},   /* its next bytes in hexadecimal, or "over" */
     {"identity", link_identity}, /* the token that the gate hands over */
     {"give", port_give},         /* GRANT PATH: hands a file back, and ends */
 };

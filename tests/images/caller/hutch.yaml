@@ -8,4 +8,5 @@ command: [/usr/bin/python3, /app/driver.py]
 limits: {memory: 128MiB, time: 5m}
 grants:
   web: {egress: ["web.test:7", "web.test:9", "web.test:10", "web.test:11", "web.test:12"]}
+  more: {egress: ["*.wild.test:7", "late.test:13", "web.test:80"]}
   report: {output: /out, size: 1MiB}

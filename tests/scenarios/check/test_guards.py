@@ -55,6 +55,13 @@ GUARDS = {
         "isolation/worker",
     ),
     "allowlist": (skipped("covers", program="hutch-gate"), "grants/scope"),
+    "reading_by_default": (
+        Edit(r"if \(gate_reads_by_default\(grant, rule->text\)\)", "if (false)", "hutch-gate"),
+        "grants/fronting",
+    ),
+    "specificity": (skipped("specificity", "return 0;", "hutch-gate"), "grants/overlap"),
+    "secret_places": (skipped("goes_into_field", program="hutch-gate"), "grants/secret"),
+    "masking": (skipped("mask_copy", "return 0;", "hutch-gate"), "grants/secret"),
     "revocation": (skipped("enforce_permit", "return;"), "grants/revocation"),
     "output_grants": (skipped("is_in_force", program="hutch-worker"), "grants/outputs"),
     "shell_ban": (skipped("check_allowed", program="hutch-build"), "minimal/shell"),

@@ -22,7 +22,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 OPEN_RANGE = "192.0.2.0/25"
 SERVER = "192.0.2.10"
+HASTY = "192.0.2.23"
 CLOSED_ADDRESS = "192.0.2.200"
+PUBLIC_ADDRESS = "1.2.3.4"  # only ever looked up
+SRV, TXT = 33, 16
 CERTIFIED = ["web.test", "api.test", "second.test", "other.test", "api.example.org"]
 PATIENCE = 120
 
@@ -32,6 +35,7 @@ SIOCSIFFLAGS, SIOCSIFADDR, IFF_UP = 0x8914, 0x8916, 1
 
 libc = ctypes.CDLL(None, use_errno=True)
 queries = []  # every name that the resolver was asked for
+unpublished = set()  # names that don't exist for now
 
 
 def need(result, what):
@@ -66,7 +70,14 @@ def records_for(name, kind):
     """Every name exists, so that only the gate can be why one is not reached."""
     if name.startswith("six."):
         return [socket.inet_pton(socket.AF_INET6, "::1")] if kind == 28 else []
+    if kind == SRV:
+        count = 40 if ".large." in name else 2
+        targets = [b"\7shard%02d\4wild\4test\0" % number for number in range(count)]
+        return [struct.pack(">3H", 0, 1, 27017) + target for target in targets]
+    if kind == TXT:
+        return [b"\x0breplicaSet=\3rs0"]
     addresses = {"inside": [CLOSED_ADDRESS], "mixed": [CLOSED_ADDRESS, SERVER], "absent": []}
+    addresses |= {"public": [PUBLIC_ADDRESS], "hasty": [HASTY]}
     found = addresses.get(name.split(".")[0], [SERVER])
     return [socket.inet_aton(address) for address in found] if kind == 1 else []
 
@@ -79,8 +90,10 @@ def reply_to(packet, is_tcp):
         at += 1 + packet[at]
     name, (kind,) = ".".join(labels), struct.unpack_from(">H", packet, at + 1)
     queries.append(name)
-    is_cut = labels[0] == "long" and not is_tcp
+    is_cut = (labels[0] == "long" or "large" in labels) and not is_tcp
     flags, records = (0x8380, []) if is_cut else (0x8180, records_for(name, kind))
+    if name in unpublished:
+        flags, records = 0x8183, []
     reply = packet[:2] + struct.pack(">5H", flags, 1, len(records), 0, 0) + packet[12 : at + 5]
     for data in records:
         reply += struct.pack(">HHHIH", 0xC00C, kind, 1, 0, len(data)) + data

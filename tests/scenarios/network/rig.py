@@ -6,20 +6,25 @@ import itertools
 import json
 import os
 import queue
-import shutil
 import socket
 import ssl
 import struct
 import tempfile
 import threading
 import unittest
+from pathlib import Path
 
 import island
 
 OPEN, DATA, CREDIT, END, CLOSE, LOOKUP, REFUSED, FLUSH, ANSWER, ROUTE, FILE, READY = range(1, 13)
-ABANDON, DRAIN = 13, 14
+ABANDON, DRAIN, QUERY, RECORDS, PUBLIC_ANSWER, CONNECTED = range(13, 19)
+AMEND = "hutch trust amend sha256:" + "5a" * 32
 GREETINGS = {1: b"hutch-link-1twelve bytes", 2: b"hutch-link-2twelve bytes" + bytes(4)}
 WINDOW, PAYLOAD_MAX = 256 * 1024, 64 * 1024
+
+# What the supervisor does for a gate: namespaces, and its new root as the working folder.
+JAIL = "mount -t tmpfs -o nosuid,nodev jail $0 && mkdir $0/etc && cp /etc/hosts $0/etc && cd $0"
+JAIL += " && exec hutch-gate"
 
 
 def egress(name, *destinations, **more):
@@ -27,13 +32,13 @@ def egress(name, *destinations, **more):
     return grant | {"rate_count": 0, "rate_period_ms": 0} | more
 
 
-def secret(name, egress_name):
-    return {"name": name, "kind": "secret", "variable": name.upper(), "for": egress_name}
+def secret(name, egress_name, **more):
+    return {"name": name, "kind": "secret", "variable": name.upper(), "for": egress_name} | more
 
 
 def plan_with(grants):
     limits = dict.fromkeys(["millicpus", "memory", "scratch", "time_ms", "output", "io"], 1 << 26)
-    plan = {"format": 1, "name": "rig", "architecture": "amd64", "command": ["/none"], "env": []}
+    plan = {"format": 2, "name": "rig", "architecture": "amd64", "command": ["/none"], "env": []}
     plan |= {"arguments": False, "workdir": "/", "kernel_profile": "standard", "limits": limits}
     return json.dumps(plan | {"kernel_features": [], "grants": grants, "bands": []})
 
@@ -46,7 +51,7 @@ class Stream:
         self.socket, self.inner = socket.socketpair()
         self.socket.settimeout(island.PATIENCE)
         self.frames, self.credit = queue.Queue(), WINDOW
-        self.closed = threading.Event()
+        self.connected, self.closed = threading.Event(), threading.Event()
 
     def start(self):
         island.in_background(self.carry_out)
@@ -86,7 +91,7 @@ class Stream:
 
 
 class Gate:
-    def __init__(self, grants, values=None, refuse=(), version=2, attach=True, **setup):
+    def __init__(self, grants, listener=None, refuse=(), version=2, attach=True, **setup):
         self.names = [grant["name"] for grant in grants]
         self.events, self.notices, self.files, self.streams = [], [], {}, {}
         self.outcomes, self.answers = queue.Queue(), queue.Queue()
@@ -94,11 +99,12 @@ class Gate:
         self.sending, self.version = threading.Lock(), version
         self.control, control = socket.socketpair(type=socket.SOCK_SEQPACKET)
         document = {"protocol": 2, "plan": plan_with(grants), "active": self.names}
-        document |= {"private": [island.OPEN_RANGE], "values": values or {}} | setup
+        document |= {"private": [island.OPEN_RANGE], "amend_command": AMEND} | setup
         with control, tempfile.TemporaryFile("w+") as given, open("shares", "a+") as shares:
             json.dump(document, given)
             given.seek(0)
-            self.pid = self.spawn({0: given, 3: control, 4: shares})
+            files = {0: given, 3: control, 4: shares} | ({5: listener} if listener else {})
+            self.jailer = self.spawn(files)
         island.in_background(self.serve)
         self.error = self.outcomes.get(timeout=island.PATIENCE).get("error")
         if attach and not self.error:
@@ -111,8 +117,19 @@ class Gate:
         actions += [(os.POSIX_SPAWN_DUP2, 900 + fd, fd) for fd in files]
         actions += [(os.POSIX_SPAWN_CLOSE, 900 + fd) for fd in files]
         actions += [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_RDWR, 0)]
-        program = shutil.which("hutch-gate")
-        return os.posix_spawn(program, [program], os.environ, file_actions=actions)
+        command = [
+            "unshare",
+            "--mount",
+            "--pid",
+            "--fork",
+            *["--map-root-user"] * (os.getuid() != 0),
+        ]
+        command += ["sh", "-c", JAIL, tempfile.mkdtemp(dir=".")]
+        return os.posix_spawnp(command[0], command, os.environ, file_actions=actions)
+
+    @property
+    def pid(self):
+        return int(Path(f"/proc/{self.jailer}/task/{self.jailer}/children").read_text())
 
     def serve(self):
         with contextlib.suppress(OSError):
@@ -143,9 +160,11 @@ class Gate:
                 payload = reader.read(size)
                 name, _, rest = payload.partition(b"\0")
                 if kind == FILE:
-                    self.files[name.decode()] = rest.decode()
-                elif kind in (ANSWER, READY, FLUSH):
-                    self.answers.put(rest)
+                    self.files[name.decode()] = rest.decode("latin-1")
+                elif kind in (ANSWER, PUBLIC_ANSWER, RECORDS, READY, FLUSH):
+                    self.answers.put((kind, payload))
+                elif kind == CONNECTED:
+                    self.streams[number].connected.set()
                 elif kind in (DATA, CREDIT, END, CLOSE) and number in self.streams:
                     self.streams[number].hear(kind, payload)
 
@@ -177,11 +196,16 @@ class Gate:
         with contextlib.suppress(OSError):
             self.instruct("finish", linger=True)
         self.control.close()
-        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        return os.waitstatus_to_exitcode(os.waitpid(self.jailer, 0)[1])
 
     def lookup(self, name):
-        self.send(LOOKUP, 0, name.encode())
-        return list(memoryview(self.answers.get(timeout=island.PATIENCE)).cast("H"))
+        return list(memoryview(self.ask(name)[1].partition(b"\0")[2]).cast("H"))
+
+    def ask(self, name, kind=None):
+        """Returns the type and the payload of the answer."""
+        head = struct.pack("<H", kind) if kind else b""
+        self.send(QUERY if kind else LOOKUP, 0, head + name.encode())
+        return self.answers.get(timeout=island.PATIENCE)
 
     def open(self, host, port, by_hand=False):
         """With BY_HAND the caller sends the stream's frames."""
@@ -192,14 +216,14 @@ class Gate:
             stream.start()
         return stream
 
-    def connect(self, host, port, tls=False, server_name=None):
+    def connect(self, host, port, tls=False, server_name=None, protocols=("h2", "http/1.1")):
         connection = self.open(host, port).socket
         if not tls:
             return connection
         context = ssl.create_default_context(cadata=self.files.get("ca.pem"))
         context.load_verify_locations("island-ca.pem")
         context.verify_flags |= ssl.VERIFY_X509_STRICT
-        context.set_alpn_protocols(["h2", "http/1.1"])
+        context.set_alpn_protocols(protocols)
         return context.wrap_socket(connection, server_hostname=server_name or host)
 
     def http(self, host, port=443, tls=None):
@@ -229,6 +253,11 @@ class GateTest(unittest.TestCase):
         gate = Gate(grants, **more)
         self.addCleanup(lambda: self.assertEqual(gate.stop(), status))
         return gate
+
+    def assert_offers_passthrough(self, gate, rule, grant):
+        island.wait_until(lambda: any(f"[{rule}]" in notice for notice in gate.notices))
+        self.assertIn(f"add `passthrough: true` to grants.{grant} ", gate.notices[-1])
+        self.assertTrue(gate.notices[-1].endswith(f"run: {AMEND} {grant} passthrough"))
 
     def assert_reset(self, gate, stream, rule, event="denied"):
         self.assertTrue(stream.closed.wait(island.PATIENCE))

@@ -17,6 +17,10 @@ import island
 
 requests = []  # every HTTP request that arrived
 carry_on = threading.Semaphore(0)  # lets /events send its next event
+FRAMES = {
+    "application/vnd.amazon.eventstream": b"\0\0\0\x10" + bytes(8) + b"crcz",
+    "application/connect+proto": b"\0\0\0\0\x07\n\x05hello",
+}
 BLOCK = bytes(range(256)) * 256
 
 
@@ -104,8 +108,8 @@ class Web(http.server.BaseHTTPRequestHandler):
         self.start(status, {"Content-Length": len(body)} | (fields or {}))
         self.wfile.write(b"" if self.command == "HEAD" else body)
 
-    def reply_in_chunks(self, pieces):
-        self.start(200, {"Transfer-Encoding": "chunked"})
+    def reply_in_chunks(self, pieces, fields=None):
+        self.start(200, {"Transfer-Encoding": "chunked"} | (fields or {}))
         for piece in pieces:
             self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
         self.wfile.write(b"0\r\n\r\n")
@@ -145,6 +149,19 @@ class Web(http.server.BaseHTTPRequestHandler):
 
         self.reply_in_chunks(events())
 
+    def page_frames(self):
+        """Three messages that each end in a letter, in the framing that the query names."""
+
+        def frames():
+            for _ in range(3):
+                yield FRAMES[self.query]
+                carry_on.acquire(timeout=island.PATIENCE)
+
+        self.reply_in_chunks(frames(), {"Content-Type": self.query})
+
+    def page_say(self):
+        self.reply(self.query.encode(), fields={"Said": self.query})
+
     def page_socket(self):
         """A WebSocket that answers each short message with that and the request's credentials."""
         key = self.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
@@ -161,6 +178,16 @@ class Web(http.server.BaseHTTPRequestHandler):
 
 def web(connection, handler=Web):
     handler(connection, ("", 0), None)
+
+
+def refuse_upload(connection):
+    """Answers as soon as it has the head, and closes with the body unread, which is a reset."""
+    head = b""
+    while not head.endswith(b"\r\n\r\n"):
+        head += connection.recv(1) or b"\r\n\r\n"
+    length = b"" if b"/unframed" in head else b"Content-Length: 9\r\n"
+    connection.sendall(b"HTTP/1.1 413 Too Large\r\nConnection: close\r\n%s\r\ntoo large" % length)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
 def postgresql(connection):

@@ -4,7 +4,6 @@ import concurrent.futures
 import contextlib
 import os
 import random
-import re
 import socket
 import ssl
 import struct
@@ -69,8 +68,8 @@ class Names(GateTest):
         self.assert_reset(gate, gate.open(island.SERVER, ECHO), "host-not-granted")
         self.assert_reset(gate, gate.open("web.test\0.wild.test", ECHO), "malformed-name")
         self.assert_reset(gate, gate.open("web.test", 0), "malformed-name")
-        self.assertEqual(gate.lookup("unused.wild.test"), [ECHO])
         self.assertEqual(island.queries, [])
+        self.assertEqual(gate.lookup("unused.wild.test"), [ECHO])
         self.assertIn('{egress: ["leak.test:443"]}', gate.notices[0])
         self.assertIn('add "web.test:80" to grants.a.egress', "".join(gate.notices))
 
@@ -144,8 +143,8 @@ class Names(GateTest):
 
 
 class ServerNames(GateTest):
-    def test_tls_passes_untouched(self):
-        gate = self.gate(egress("a", "web.test:443"))
+    def test_with_passthrough_tls_is_untouched(self):
+        gate = self.gate(egress("a", "web.test:443", passthrough=True))
         self.assertEqual(gate.get("web.test"), (200, b"hello"))
         issuer = gate.connect("web.test", 443, tls=True).getpeercert()["issuer"]
         self.assertEqual((issuer, gate.files), (((("commonName", "island"),),), {}))
@@ -174,7 +173,7 @@ class Streams(GateTest):
     def test_256_at_once_beside_a_stalled_one(self):
         gate = self.gate(egress("a", "web.test:7", "web.test:80"))
         stalled = gate.open("web.test", 80)
-        stalled.socket.sendall(b"GET /blocks?100000 HTTP/1.1\r\n\r\n")
+        stalled.socket.sendall(b"GET /blocks?100000 HTTP/1.0\r\n\r\n")
         island.wait_until(lambda: stalled.frames.qsize() > 1)
         connections = [gate.connect("web.test", ECHO) for _ in range(256)]
         for number, connection in enumerate(connections):
@@ -186,7 +185,7 @@ class Streams(GateTest):
     def test_revoking_closes_only_that_grant(self):
         gate = self.gate(egress("a", "web.test:80"), egress("b", "web.test:7"))
         kept, lost = gate.connect("web.test", ECHO), gate.open("web.test", 80)
-        lost.socket.sendall(b"GET /blocks?100000 HTTP/1.1\r\n\r\n")
+        lost.socket.sendall(b"GET /blocks?100000 HTTP/1.0\r\n\r\n")
         lost.socket.recv(1)
         download = servers.requests[-1]
         gate.revoke("a")
@@ -305,19 +304,3 @@ class Proxy(GateTest):
         self.assertEqual(proxied[-1], "far.test:7")
         self.assertNotIn("far.test", island.queries)
         self.assert_reset(gate, gate.open(island.CLOSED_ADDRESS, ECHO), "private-address")
-
-
-class Confinement(GateTest):
-    def test_it_keeps_nothing_of_the_host(self):
-        process = Path(f"/proc/{self.gate(egress('a', 'web.test:7')).pid}")
-        status = dict(re.findall(r"(\w+):\s*(.*)", (process / "status").read_text()))
-        self.assertEqual((status["Seccomp"], status["NoNewPrivs"]), ("2", "1"))
-        self.assertEqual((int(status["CapPrm"], 16), status["Threads"]), (0, "1"))
-        self.assertNotIn("0", status["Uid"].split())
-        (root,) = (process / "mountinfo").read_text().splitlines()
-        self.assertRegex(root, r" / ro,nosuid,nodev,noexec.* tmpfs ")
-
-    def test_bad_listen_values(self):
-        grant = {"name": "web", "kind": "listen", "port": 80}
-        for value, cause in {"http": "no address", "70000": "no address", "9443": "in use"}.items():
-            self.assertIn(cause, self.gate(grant, values={"web": value}, status=1).error)

@@ -1,8 +1,10 @@
 """Unmodified clients in a real guest, against the island's servers."""
 
 import base64
+import hashlib
 import json
 import os
+import re
 import socket
 import subprocess
 import time
@@ -14,6 +16,8 @@ import island
 import jwt
 import pytest
 import servers
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from runs import Run, enter_island, hutch
 
 pytestmark = [pytest.mark.image("clients"), pytest.mark.needs("git"), pytest.mark.timeout(1200)]
@@ -61,6 +65,7 @@ def setUpModule():
     reached[81] = servers.serve(81, servers.web)
     servers.serve(80, servers.web, host=island.SERVER)
     servers.serve(80, sink, host="192.0.2.11")
+    servers.serve(80, servers.refuse_upload, host=island.HASTY)
     servers.serve(5432, servers.postgresql)
     publish_files()
     # As an editor on Windows would save it.
@@ -102,8 +107,8 @@ class Clients(unittest.TestCase):
 
     def assert_gets(self, *command):
         """COMMAND prints each URL's body, or "failed"."""
-        urls = ["https://api.test/", "http://web.test/", *DENIED]
-        self.assert_prints(["hello"] * 2 + ["failed"] * 3, *command, *urls)
+        urls = ["https://api.test/", "https://web.test/", "http://web.test/", *DENIED]
+        self.assert_prints(["hello"] * 3 + ["failed"] * 3, *command, *urls)
 
     def test_curl(self):
         self.assert_gets("sh", "-c", 'for url; do curl -sS "$url" || echo failed; echo; done', "-")
@@ -125,19 +130,21 @@ for url in sys.argv[1:]:
 
     def test_git_with_a_secret_as_its_password(self):
         script = """git clone -q https://me:$API_TOKEN@api.test/tool.git
+            git clone -q https://me:public@web.test/tool.git other
             git -C tool log --format=%s
             for url; do git ls-remote $url/tool.git || echo failed; done"""
         self.assert_prints(["x"] + ["failed"] * 3, "sh", "-c", script, "-", *DENIED)
         real = "Basic " + base64.b64encode(f"me:{VALUE}".encode()).decode()
-        self.assertEqual(servers.requests[-1].headers["Authorization"], real)
+        sent = {seen.headers["Host"]: seen.headers["Authorization"] for seen in servers.requests}
+        self.assertEqual(sent, {"api.test": real, "web.test": "Basic bWU6cHVibGlj"})
 
     def test_pip(self):
         others = [f"--extra-index-url={url}/simple" for url in DENIED]
-        others += ["--trusted-host=web.test", f"--trusted-host={island.SERVER}", "--retries=0"]
+        others += ["--trusted-host=web.test:81", f"--trusted-host={island.SERVER}", "--retries=0"]
         download = ["pip", "download", "--disable-pip-version-check", "--no-cache-dir", "tool"]
-        status, _, errors = self.guest.command(*download, "-i", "https://api.test/simple", *others)
+        status, _, errors = self.guest.command(*download, "-i", "https://web.test/simple", *others)
         self.assertEqual(status, 0, errors)
-        self.assertEqual({seen.headers["Host"] for seen in servers.requests}, {"api.test"})
+        self.assertEqual({seen.headers["Host"] for seen in servers.requests}, {"web.test"})
         self.assertEqual(servers.requests[-1].path, "/simple/tool/tool-1-py3-none-any.whl")
 
     def test_postgresql(self):
@@ -157,28 +164,48 @@ for url in sys.argv[1:]:
     def test_case_dots_and_wildcards(self):
         names = ["WEB.test", "web.test.", "a.b.wild.test", "inside.wild.test", "leakwild.test"]
         outcomes = self.guest.python(f"result = [attempt(name, 80) for name in {names}]")
-        self.assertEqual(outcomes, ["hello"] * 3 + ["ConnectionResetError", "gaierror"])
+        self.assertEqual(outcomes, ["hello"] * 3 + ["ConnectionRefusedError", "gaierror"])
 
     def test_a_redirect_cannot_leave_the_grant(self):
         for target, expected in {"http://web.test/": 0, DENIED[0]: 6, DENIED[1]: 7}.items():
             status, _, _ = self.guest.command("curl", "-L", f"http://web.test/redirect?{target}")
             self.assertEqual(status, expected)
 
-    def test_untouched_tls_shows_the_servers_own_certificate(self):
+    def test_passthrough_shows_the_servers_own_certificate(self):
         self.guest.python(f"open('island.pem', 'w').write({Path('island-ca.pem').read_text()!r})")
-        self.assert_prints(["hello"], "curl", "--cacert", "island.pem", "https://web.test/")
-        fronted = ["--connect-to", "other.test:443:web.test:443", "https://other.test/"]
+        self.assert_prints(["hello"], "curl", "--cacert", "island.pem", "https://second.test/")
+        fronted = ["--connect-to", "other.test:443:second.test:443", "https://other.test/"]
         self.assertEqual(self.guest.command("curl", "--cacert", "island.pem", *fronted)[0], 35)
+
+    def test_mongodb_finds_its_servers_and_options(self):
+        found = self.guest.python(
+            """
+import dns.resolver, pymongo.uri_parser
+found = pymongo.uri_parser.parse_uri("mongodb+srv://cluster.wild.test", connect_timeout=60)
+many = dns.resolver.resolve("_mongodb._tcp.large.wild.test", "SRV", lifetime=60)
+result = [sorted(found["nodelist"]), found["options"]["replicaSet"], len(many)]"""
+        )
+        shards = [[f"shard0{number}.wild.test", 27017] for number in range(2)]
+        self.assertEqual(found, [shards, "rs0", 40])
+
+    def test_an_upload_that_is_refused_early(self):
+        statuses = self.guest.python(
+            """
+import requests
+result = [requests.post("http://hasty.wild.test", bytes(size)).status_code
+          for size in [300_000] * 5 + [8_000_000]]"""
+        )
+        self.assertEqual(statuses, [413] * 6)
 
     def test_256_connections_beside_a_stalled_one(self):
         replies = self.guest.python(
             """
 stalled = socket.create_connection(("web.test", 80))
-stalled.sendall(b"GET /blocks?100000 HTTP/1.1\\r\\n\\r\\n")
+stalled.sendall(b"GET /blocks?100000 HTTP/1.0\\r\\n\\r\\n")
 stalled.recv(1)
 address = stalled.getpeername()
 crowd = [socket.create_connection(address) for _ in range(256)]
-for one in crowd: one.sendall(b"HEAD / HTTP/1.1\\r\\n\\r\\n")
+for one in crowd: one.sendall(b"HEAD / HTTP/1.0\\r\\n\\r\\n")
 result = [one.recv(12).decode() for one in crowd]
 for one in [stalled, *crowd]: one.close()"""
         )
@@ -253,7 +280,7 @@ class Steering(unittest.TestCase):
         guest.python(
             """
 download, outcome = socket.create_connection(("web.test", 80)), []
-download.sendall(b"GET /blocks?1000000 HTTP/1.1\\r\\n\\r\\n")
+download.sendall(b"GET /blocks?1000000 HTTP/1.0\\r\\n\\r\\n")
 download.recv(1)
 def drain():
     try:
@@ -392,12 +419,43 @@ reader.start()"""
         self.assertEqual(island.wait_until(lambda: sunk), [300_000])
         self.assertEqual(guest.records("traffic")[0]["bytes_sent"], 300_000)
 
+    def test_a_pinned_key_is_told_of_a_command_that_makes_it_work(self):
+        certificate = x509.load_pem_x509_certificate(Path("island-server.pem").read_bytes())
+        key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+        pin = "sha256//" + base64.b64encode(hashlib.sha256(key).digest()).decode()
+        fetch = ("curl", "-s", "--insecure", "--pinnedpubkey", pin, "https://web.test/")
+        guest = self.start("pinned")
+        self.assertEqual(guest.command(*fetch)[0], 90)
+        advice = r"run: hutch (trust amend sha256:\w{64} web passthrough)\n"
+        self.steer(*island.wait_until(lambda: re.search(advice, guest.messages()))[1].split())
+        self.assertEqual(self.start("amended").command(*fetch), [0, "hello", ""])
+
+    def test_the_gate_keeps_nothing_of_the_host(self):
+        process = Path(f"/proc/{self.start('confined').children()['hutch-gate']}")
+        status = dict(re.findall(r"(\w+):\s*(.*)", (process / "status").read_text()))
+        self.assertEqual((status["Seccomp"], status["NoNewPrivs"]), ("2", "1"))
+        self.assertEqual((int(status["CapPrm"], 16), status["Threads"]), (0, "1"))
+        self.assertNotIn("0", status["Uid"].split())
+        mounts = [line.split() for line in (process / "mountinfo").read_text().splitlines()]
+        self.assertEqual(
+            {(at[4], at[5][:3]) for at in mounts}, {("/", "ro,"), ("/etc/hosts", "ro,")}
+        )
+
+    def test_listeners_that_are_bound_wrongly(self):
+        others = ["--without=token", "--without=level", "--without=report"]
+        for value, cause in {"http": "no address", "70000": "no address", "443": "in use"}.items():
+            done = hutch("run", "clients.hutch", "--emulate", f"--bind=door={value}", *others)
+            self.assertEqual(done.returncode, 125)
+            self.assertIn(cause, done.stderr)
+
     def test_secrets_that_are_bound_wrongly(self):
+        Path("short").write_text("postgres")
         others = ["--without=door", "--without=level", "--without=report"]
         for source, cause in {
             VALUE: "env:NAME",
             "env:UNSET": "not set",
             "file:no": "No such",
+            "file:short": "too short to mask",
         }.items():
             done = hutch("run", "clients.hutch", "--emulate", f"--bind=token={source}", *others)
             self.assertEqual(done.returncode, 125)

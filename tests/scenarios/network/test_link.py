@@ -69,11 +69,14 @@ class Instructions(GateTest):
     def test_nothing_is_done_for_a_guest_before_its_link(self):
         identity = {"name": "me", "kind": "identity", "audience": "https://a.test", "ttl_ms": 9000}
         listen = {"name": "web", "kind": "listen", "port": 80}
-        gate = self.gate(identity, listen, values={"web": "8080"}, attach=False)
+        with socket.create_server(("127.0.0.1", 8080)) as listener:
+            gate = self.gate(
+                identity, listen, listener=listener, listeners={"web": 5}, attach=False
+            )
         with socket.create_connection(("127.0.0.1", 8080)):
             for _ in range(2):
                 self.assertEqual(gate.instruct("permit", active=gate.names), {"done": True})
-            self.assertEqual([item["event"] for item in gate.events], ["listen"])
+            self.assertEqual(gate.events, [])
             gate.attach()
             gate.greet()
             self.assertEqual(gate.files, {"identity/me": "a.b.c"})

@@ -1,7 +1,9 @@
 """Rollbacks, stalled servers and abandoned connections, with the relay of each link version."""
 
+import errno
 import json
 import os
+import signal
 import subprocess
 import threading
 import time
@@ -54,6 +56,7 @@ def setUpModule():
     subprocess.run(["sh", "-c", script], check=True)
     enter_island()
     servers.serve(ECHO, servers.echo)
+    servers.serve(80, servers.web)
     servers.serve(DEAF, lambda _: never.wait())
     servers.serve(CLINGING, cling)
     servers.serve(LATE, answer_late)
@@ -104,6 +107,29 @@ with connect({DEAF}) as connection:
         self.assert_ends_with_its_output(guest, f"connect({SLOW}).sendall(bytes(9_000_000))")
         self.assertEqual(island.wait_until(lambda: received[SLOW]), [9_000_000])
 
+    def test_public_names_have_public_addresses_and_http_is_read(self):
+        guest = self.start("named")
+        island.unpublished.add("new.wild.test")
+        kinds = guest.python(
+            """
+import ipaddress, urllib.request
+found = [socket.gethostbyname(name) for name in ("public.wild.test", "new.wild.test", "web.test")]
+result = [ipaddress.ip_address(item).is_global for item in found]"""
+        )
+        self.assertEqual(kinds, [True, True, False])
+        island.unpublished.clear()
+        ping = """
+try:
+    with socket.create_connection((found[1], 7)) as connection:
+        connection.sendall(b"ping")
+        result = connection.recv(4).decode()
+except ConnectionError: pass"""
+        self.assertEqual(island.wait_until(lambda: guest.python(ping)), "ping")
+        fronted = """
+try: urllib.request.urlopen(urllib.request.Request("http://web.test", headers={"Host": "other.test"}))
+except urllib.error.HTTPError as error: result = error.code"""
+        self.assertEqual(guest.python(fronted), 403)
+
     def abandon_connections(self, guest):
         received[CLINGING].clear()
         guest.python(
@@ -133,6 +159,33 @@ class Version2(EitherRelay, unittest.TestCase):
         may_answer.release()
         self.assertEqual(guest.python("result = waiting.recv(4).decode()"), "late")
         self.assertEqual(guest.messages().count("hutch: failed"), 0)
+
+    def test_a_port_is_refused_until_its_server_listens(self):
+        guest = self.start("early")
+        knock = "with socket.socket() as knock: result = knock.connect_ex(('late.test', 13))"
+        self.assertEqual([guest.python(knock) for _ in range(3)], [errno.ECONNREFUSED] * 3)
+        reached = servers.serve(13, servers.echo)
+        self.assertEqual(guest.python(knock), 0)
+        self.assertEqual(len(island.wait_until(lambda: reached)), 1)
+
+    def test_a_connection_that_is_slow_to_come_is_made_once(self):
+        guest = self.start("patient")
+        gate = guest.children()["hutch-gate"]
+        os.kill(gate, signal.SIGSTOP)
+        guest.python(
+            """
+patient, hasty = socket.socket(), socket.socket()
+for caller in (patient, hasty):
+    caller.setblocking(False)
+    caller.connect_ex((address, 7))
+time.sleep(1.5)  # the kernel repeats each SYN
+hasty.close()"""
+        )
+        os.kill(gate, signal.SIGCONT)
+        talk = "patient.settimeout(60); patient.sendall(b'ping'); result = patient.recv(4).decode()"
+        self.assertEqual(guest.python(talk), "ping")
+        self.assert_ends_with_its_output(guest, "")
+        self.assertEqual(guest.records("traffic")[0]["connections"], 2)
 
     def test_a_half_closed_socket_is_given_up_when_it_closes_and_no_sooner(self):
         guest = self.start("half-closed")

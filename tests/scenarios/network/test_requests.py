@@ -32,7 +32,7 @@ class Inspected(GateTest):
             secret("token", "api"),
             egress("second", "second.test:443", requests=["* /*"]),
             egress("wider", "api.test:443", requests=["GET /public"]),
-            values={"token": VALUE},
+            secrets={"token": VALUE},
         )
         servers.requests.clear()
 
@@ -197,13 +197,13 @@ class Protocol(Inspected):
 
 
 class Secrets(Inspected):
-    def test_it_goes_into_headers_only(self):
+    def test_it_goes_into_no_path_query_or_body(self):
         path = f"/v1/{PLACEHOLDER}/digest?{PLACEHOLDER}"
         self.api.get("api.test", path, method="POST", body=PLACEHOLDER, headers=BEARER)
         (seen,) = servers.requests
         self.assertEqual(seen.headers["Authorization"], f"Bearer {VALUE}")
         self.assertEqual((seen.path, seen.body), (path, PLACEHOLDER.encode()))
-        self.assertEqual(self.api.events[-1]["secrets"], "token")
+        self.assertEqual(self.api.events[-2]["secrets"], "token")
         self.assertNotIn(VALUE, repr([self.api.events, self.api.notices, self.api.files]))
 
     def test_basic_credentials(self):
@@ -250,7 +250,9 @@ class Secrets(Inspected):
 
     def test_a_reply_that_cannot_be_masked_is_refused(self):
         self.assertEqual(self.api.get("api.test", "/v1/gzip", headers=BEARER)[0], 502)
-        self.assertEqual(self.api.get("second.test", "/gzip")[0], 200)
+        self.assertEqual(self.api.get("second.test", "/gzip")[0], 502)
+        unmasked = self.gate(egress("a", "second.test:443"))
+        self.assertEqual(unmasked.get("second.test", "/gzip")[0], 200)
 
     def test_revoking_the_secret_alone(self):
         used = self.api.http("api.test")
@@ -261,9 +263,13 @@ class Secrets(Inspected):
         self.assertEqual(self.api.get("api.test", "/v1/a", headers=BEARER)[0], 403)
         self.assertEqual(self.api.get("api.test", "/v1/a")[0], 200)
 
-    def test_a_value_that_no_header_can_hold(self):
+    def test_a_value_that_no_header_can_hold_or_no_reply_can_hide(self):
         grants = egress("api", "api.test:443"), secret("token", "api")
-        for value, cause in {"": "empty", "sk-a\r\nHost: x": "byte 5"}.items():
-            error = self.gate(*grants, values={"token": value}, status=1).error
+        for value, cause in {
+            "": "empty",
+            "sk-a-eleven": "too short to mask",
+            "sk-a\r\nHost: x": "byte 5",
+        }.items():
+            error = self.gate(*grants, secrets={"token": value}, status=1).error
             self.assertIn(cause, error)
             self.assertNotIn("sk-a", error)

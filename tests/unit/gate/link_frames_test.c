@@ -84,7 +84,7 @@ TEST(the_sample_of_version_2_reads)
     AUTO_BUFFER struct buffer input = {0};
 
     append_sample(&input, "link-2.bin");
-    assert_reads_2(buffer_bytes(&input), "opened 6 1 2 3 4 13 5 7 14 8 ");
+    assert_reads_2(buffer_bytes(&input), "opened 6 1 2 3 4 13 5 7 14 8 15 ");
 }
 
 TEST(nothing_counts_before_the_response)

@@ -142,12 +142,49 @@ TEST(no_set_of_grants_lets_a_secret_stray)
         struct verdict verdict = rules_request(&rules, &api, &facts);
         assert_int_equal(verdict.is_allowed,
                          has_secret ? may_write && is_encrypted && (bits & GRANT_BIT(TOKEN))
-                                    : may_write || (bits & GRANT_BIT(READ)));
+                                    : may_write);
         assert_int_equal(verdict.uses & ~rules.active, 0);
         assert_int_equal(verdict.uses != 0, verdict.is_allowed);
     }
     path_free(&path);
     rules_free(&rules);
+}
+
+/* Whatever is in force, and in whichever order the plan has them. */
+TEST(the_most_specific_grant_decides)
+{
+    const char *const patterns[] = {"*.example.org:443", "*.b.example.org:443",
+                                    "a.b.example.org:443"};
+    const char *const hosts[] = {"c.example.org", "c.b.example.org", "a.b.example.org"};
+    enum { COUNT = COUNT_OF(patterns) };
+
+    for (size_t shift = 0; shift < COUNT; shift++) {
+        AUTO_ARENA struct arena arena = {0};
+        struct grant grants[COUNT + 1] = {
+            [COUNT] = {"other-port", GRANT_EGRESS,
+                       .destinations = one(&arena, "c.example.org:80")}};
+        struct plan plan = {.grants = {grants, COUNT + 1, COUNT + 1}};
+        struct rules rules;
+        struct error err;
+
+        for (size_t i = 0; i < COUNT; i++)
+            grants[(i + shift) % COUNT] =
+                (struct grant){patterns[i], GRANT_EGRESS, .destinations = one(&arena, patterns[i]),
+                               .is_passthrough = i == 1};
+        assert_succeeds(rules_compile(&arena, &plan, &rules, &err), &err);
+        for (rules.active = 0; rules.active < GRANT_BIT(COUNT + 1); rules.active++) {
+            for (size_t i = 0; i < COUNT; i++) {
+                const struct grant *decider = &grants[(i + shift) % COUNT];
+                bool is_active = rules.active & GRANT_BIT((i + shift) % COUNT);
+                struct destination to = {.port = 443};
+
+                assert_true(host_parse(bytes_of_text(hosts[i]), &to.host));
+                assert_ptr_equal(rules_connect(&rules, &to).grant, decider);
+                assert_int_equal(rules_connect(&rules, &to).is_allowed, is_active);
+                assert_ptr_equal(rules_reader(&rules, &to), is_active && i != 1 ? decider : NULL);
+            }
+        }
+    }
 }
 
 int main(void)
@@ -157,6 +194,7 @@ int main(void)
         cmocka_unit_test(only_dotted_decimal_is_an_address),
         cmocka_unit_test(paths_get_their_normal_form),
         cmocka_unit_test(paths_match_in_every_reading),
+        cmocka_unit_test(the_most_specific_grant_decides),
         cmocka_unit_test(no_set_of_grants_lets_a_secret_stray),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -79,10 +79,56 @@ TEST(losing_the_bands_or_starting_in_a_wider_one_widens)
     assert_false(widens(&arena, &swapped, &sample) || widens(&arena, &without, &sample));
 }
 
+TEST(passthrough_and_any_move_of_a_secret_widen)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const struct {
+        struct grant plain, changed;
+        bool widens, undoing_widens;
+    } pairs[] = {
+        {{"a", .kind = GRANT_EGRESS}, {"a", GRANT_EGRESS, .is_passthrough = true}, true, false},
+        {{"a", .kind = GRANT_SECRET}, {"a", GRANT_SECRET, .header = "X-Token"}, true, true},
+        {{"a", .kind = GRANT_SECRET}, {"a", GRANT_SECRET, .query = "key"}, true, true},
+        {{"a", .kind = GRANT_SECRET}, {"a", GRANT_SECRET, .prefix = "sk-"}, false, false},
+    };
+    const struct plan sample = plan_of(&arena, sample_read(&arena, "plan-1.json"));
+
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        struct grant grants[] = {pairs[i].plain, pairs[i].changed};
+        struct plan plain = sample, changed = sample;
+
+        plain.grants.items = &grants[0];
+        changed.grants.items = &grants[1];
+        plain.grants.count = changed.grants.count = 1;
+        assert_int_equal(widens(&arena, &plain, &changed), pairs[i].widens);
+        assert_int_equal(widens(&arena, &changed, &plain), pairs[i].undoing_widens);
+    }
+}
+
+TEST(losing_a_grant_beneath_a_wildcard_widens)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct grant grants[] = {
+        {"all", GRANT_EGRESS, .destinations = {(const char *[]){"*.example.org:443"}, 1, 1}},
+        {"api", GRANT_EGRESS, .destinations = {(const char *[]){"a.api.example.org:443"}, 1, 1}},
+    };
+    struct plan both = plan_of(&arena, sample_read(&arena, "plan-1.json"));
+
+    both.grants.items = grants;
+    both.grants.count = COUNT_OF(grants);
+    struct plan wide = both, narrow = both;
+    wide.grants.count = narrow.grants.count = 1;
+    narrow.grants.items++;
+    assert_true(widens(&arena, &both, &wide));
+    assert_false(widens(&arena, &both, &narrow));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_edit_widens_in_the_right_direction),
+        cmocka_unit_test(passthrough_and_any_move_of_a_secret_widen),
+        cmocka_unit_test(losing_a_grant_beneath_a_wildcard_widens),
         cmocka_unit_test(losing_the_bands_or_starting_in_a_wider_one_widens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
