@@ -33,7 +33,7 @@ void handshake_hear_farewell(struct gate *gate, struct gate_stream *stream)
     struct stream_inspection *inspection = stream->inspection;
 
     if (!inspection || !inspection->session || inspection->is_accepted || stream->guest_has_ended ||
-        !handshake_unwrap(gate, stream) || inspection->is_accepted)
+        stream->has_ended || !handshake_unwrap(gate, stream) || inspection->is_accepted)
         return;
 
     struct gate_event event = stream_event(stream, "failed", "guest-handshake");

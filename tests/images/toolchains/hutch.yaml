@@ -1,7 +1,7 @@
 # The clients that need large images: Java, npm and gRPC. The driver is that of ../clients.
 hutch: 1
 name: toolchains
-packages: [openjdk-21-jre-headless, npm, python3-grpcio, dash]
+packages: [openjdk-21-jre-headless, npm, python3-grpcio, coreutils, dash]
 allow: [shell, package-manager]
 files:
   - {from: driver.py, to: /app/driver.py}

@@ -126,7 +126,8 @@ try:
 except ConnectionError: pass"""
         self.assertEqual(island.wait_until(lambda: guest.python(ping)), "ping")
         fronted = """
-try: urllib.request.urlopen(urllib.request.Request("http://web.test", headers={"Host": "other.test"}))
+request = urllib.request.Request("http://web.test", headers={"Host": "other.test"})
+try: urllib.request.urlopen(request)
 except urllib.error.HTTPError as error: result = error.code"""
         self.assertEqual(guest.python(fronted), 403)
 

@@ -1,5 +1,6 @@
 /* Which changes to a plan count as widening it. Each is checked in both directions. */
 #include "builder/report/facts.h"
+#include "builder/report/phrases.h"
 #include "tests/support/samples.h"
 
 static bool widens(struct arena *arena, const struct plan *from, const struct plan *to)
@@ -85,11 +86,28 @@ TEST(passthrough_and_any_move_of_a_secret_widen)
     const struct {
         struct grant plain, changed;
         bool widens, undoing_widens;
+        const char *shown;
     } pairs[] = {
-        {{"a", .kind = GRANT_EGRESS}, {"a", GRANT_EGRESS, .is_passthrough = true}, true, false},
-        {{"a", .kind = GRANT_SECRET}, {"a", GRANT_SECRET, .header = "X-Token"}, true, true},
-        {{"a", .kind = GRANT_SECRET}, {"a", GRANT_SECRET, .query = "key"}, true, true},
-        {{"a", .kind = GRANT_SECRET}, {"a", GRANT_SECRET, .prefix = "sk-"}, false, false},
+        {{"a", .kind = GRANT_EGRESS},
+         {"a", GRANT_EGRESS, .is_passthrough = true},
+         true,
+         false,
+         "unread"},
+        {{"a", .kind = GRANT_SECRET},
+         {"a", GRANT_SECRET, .header = "X-Token"},
+         true,
+         true,
+         "in the header X-Token"},
+        {{"a", .kind = GRANT_SECRET},
+         {"a", GRANT_SECRET, .query = "key"},
+         true,
+         true,
+         "parameter key"},
+        {{"a", .kind = GRANT_SECRET},
+         {"a", GRANT_SECRET, .prefix = "sk-"},
+         false,
+         false,
+         "starts with sk-"},
     };
     const struct plan sample = plan_of(&arena, sample_read(&arena, "plan-1.json"));
 
@@ -102,6 +120,8 @@ TEST(passthrough_and_any_move_of_a_secret_widen)
         plain.grants.count = changed.grants.count = 1;
         assert_int_equal(widens(&arena, &plain, &changed), pairs[i].widens);
         assert_int_equal(widens(&arena, &changed, &plain), pairs[i].undoing_widens);
+        grants[1].egress = grants[1].variable = "b";
+        assert_contains(phrase_grant(&arena, &grants[1]), pairs[i].shown);
     }
 }
 
