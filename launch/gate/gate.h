@@ -35,7 +35,7 @@ struct stream_queue {
 /* Past this many a question gets no answer, and the program asks again. */
 #define QUESTIONS_MAX 512
 
-struct question {
+struct dns_question {
     uint16_t tag;
     enum link_dns_type type;
     struct host_name name;
@@ -71,7 +71,7 @@ struct gate {
     bool proxy_resolves;
 
     struct gate_resolver resolver;
-    struct question questions[QUESTIONS_MAX]; /* that await it */
+    struct dns_question questions[QUESTIONS_MAX]; /* that await it */
     size_t question_count;
     struct aliases aliases;
 

@@ -140,7 +140,7 @@ static bool hear_question(struct gate *gate, const struct link_frame *frame)
 {
     struct cursor cursor = cursor_over(frame->payload);
     uint64_t type = frame->type == LINK_QUERY ? cursor_little_endian(&cursor, 2) : LINK_DNS_A;
-    struct question question = {.tag = frame->stream, .type = (enum link_dns_type)type};
+    struct dns_question question = {.tag = frame->stream, .type = (enum link_dns_type)type};
     bool is_sound = read_name(cursor.rest, &question.name);
 
     if (frame->type == LINK_QUERY && type != LINK_DNS_SRV && type != LINK_DNS_TXT)

@@ -52,10 +52,10 @@ static inline const char *gate_placeholder(struct arena *arena, const struct pla
 static inline bool gate_reads_by_default(const struct grant *egress, const char *destination)
 {
     const char *colon = strrchr(destination, ':');
-    uint64_t port;
+    uint64_t number;
 
-    return !egress->is_passthrough && colon && text_to_number(colon + 1, &port) &&
-           (port == 80 || port == 443);
+    return !egress->is_passthrough && colon && text_to_number(colon + 1, &number) &&
+           (number == 80 || number == 443);
 }
 
 /* Whether the gate reads some of this plan's traffic, so that the guest must trust its CA. */

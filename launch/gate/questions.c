@@ -41,7 +41,7 @@ void questions_welcome(struct gate *gate)
     }
 }
 
-struct host_name questions_subject(const struct question *question)
+struct host_name questions_subject(const struct dns_question *question)
 {
     const char *name = question->name.s;
     size_t length = strcspn(name, ".");
@@ -54,7 +54,7 @@ struct host_name questions_subject(const struct question *question)
     return subject;
 }
 
-static void put_address(struct gate *gate, const struct question *question, bool is_public)
+static void put_address(struct gate *gate, const struct dns_question *question, bool is_public)
 {
     const struct host_name *host = &question->name;
 
@@ -64,7 +64,7 @@ static void put_address(struct gate *gate, const struct question *question, bool
         put_route(gate, is_public ? LINK_PUBLIC_ANSWER : LINK_ANSWER, question->tag, host->s, host);
 }
 
-static void put_records(struct gate *gate, const struct question *question,
+static void put_records(struct gate *gate, const struct dns_question *question,
                         enum link_dns_result result, struct bytes records)
 {
     AUTO_BUFFER struct buffer payload = {0};
@@ -74,7 +74,7 @@ static void put_records(struct gate *gate, const struct question *question,
     link_frames_put(&gate->link.frames, LINK_RECORDS, question->tag, buffer_bytes(&payload));
 }
 
-void questions_deny(struct gate *gate, const struct question *question)
+void questions_deny(struct gate *gate, const struct dns_question *question)
 {
     if (question->type == LINK_DNS_A)
         link_frames_put_named(&gate->link.frames, LINK_ANSWER, question->tag, "",
@@ -84,7 +84,7 @@ void questions_deny(struct gate *gate, const struct question *question)
 }
 
 /* LOOKUP is NULL if no query could be made. Why a name fails is told when a program connects. */
-static void put_answer(struct gate *gate, const struct question *question,
+static void put_answer(struct gate *gate, const struct dns_question *question,
                        const struct lookup *lookup)
 {
     bool is_public = true;
@@ -99,7 +99,7 @@ static void put_answer(struct gate *gate, const struct question *question,
         put_records(gate, question, LINK_DNS_FAILURE, (struct bytes){0});
 }
 
-static bool may_query(struct gate *gate, const struct question *question,
+static bool may_query(struct gate *gate, const struct dns_question *question,
                       const struct verdict *verdict)
 {
     bool has_guests_text = verdict->rule[0] == '*' || question->type == LINK_DNS_SRV;
@@ -113,7 +113,7 @@ static bool may_query(struct gate *gate, const struct question *question,
 }
 
 /* False if the answer has yet to come. */
-static bool try_to_answer(struct gate *gate, const struct question *question)
+static bool try_to_answer(struct gate *gate, const struct dns_question *question)
 {
     struct destination destination = {questions_subject(question), 0};
     struct verdict verdict = rules_connect(&gate->rules, &destination);
@@ -135,7 +135,7 @@ static bool try_to_answer(struct gate *gate, const struct question *question)
     return true;
 }
 
-void questions_take(struct gate *gate, const struct question *question)
+void questions_take(struct gate *gate, const struct dns_question *question)
 {
     /* Where the policy opens no private address, any that the gate connects to is public. */
     bool may_be_private = gate->policy.private_ranges.count > 0 && !gate->proxy_resolves;

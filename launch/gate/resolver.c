@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "launch/gate/dns_records.h"
 
 enum {
     /* Each round doubles the wait, so a silent server is given up after 14 seconds. */

@@ -1,11 +1,8 @@
 /* Resolves granted names with c-ares, which never blocks, and remembers answers briefly. */
 #pragma once
 
-/* What replaces the functions for SRV and TXT records is not in Debian 12's version. */
-#define CARES_NO_DEPRECATED
-#include <ares.h>
-
 #include "launch/gate/address.h"
+#include "launch/gate/dns_records.h"
 #include "launch/gate/host.h"
 
 /* A time that does not come. */

@@ -181,4 +181,4 @@ const struct value_type type_parameter = {.noun = "a parameter's name",
 const struct value_type type_prefix = {.noun = "the start of a key",
                                        .read = read_unreserved,
                                        .pattern = UNRESERVED_PATTERN,
-                                       .rule = "a scheme such as Bearer is the program's to add"};
+                                       .rule = "the program adds any scheme itself"};

@@ -259,7 +259,8 @@ class Caps(GateTest):
 
     def test_connections_to_a_destination_across_runs_and_a_crash(self):
         grant, caps = egress("a", "*.test:7"), {"connections": 2}
-        doomed = self.gate(grant, destination=caps, status=-9)
+        doomed = rig.Gate([grant], destination=caps)
+        self.addCleanup(doomed.stop)
         gate = self.gate(grant, destination=caps)
         for holder in (doomed, gate):
             holder.open("busy.test", ECHO)
