@@ -155,7 +155,7 @@ class Web(http.server.BaseHTTPRequestHandler):
         def frames():
             for _ in range(3):
                 yield FRAMES[self.query]
-                carry_on.acquire(timeout=island.PATIENCE)
+                carry_on.acquire()
 
         self.reply_in_chunks(frames(), {"Content-Type": self.query})
 

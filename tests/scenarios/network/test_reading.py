@@ -47,12 +47,12 @@ class Reading(GateTest):
     def setUp(self):
         servers.requests.clear()
 
-    def gate_to(self, address):
+    def gate_to(self, address, **fields):
         """Its grant, "web", has web.test at that address."""
         hosts = Path("hosts")
         self.addCleanup(hosts.write_text, hosts.read_text())
         hosts.write_text(f"{address} web.test\n")
-        return self.gate(egress("web", "web.test:80", "web.test:443"))
+        return self.gate(egress("web", "web.test:80", "web.test:443", **fields))
 
 
 class Defaults(Reading):
@@ -115,7 +115,7 @@ class Defaults(Reading):
 
 class Servers(Reading):
     def test_an_early_refusal_reaches_a_program_that_is_still_sending(self):
-        gate = self.gate_to(island.HASTY)
+        gate = self.gate_to(island.HASTY, requests=["POST /*"])
         for port, path, size in [(443, "/", 300_000)] * 10 + [
             (443, "/", 5_000_000),
             (443, "/unframed", 5_000_000),

@@ -160,13 +160,13 @@ TEST(the_most_specific_grant_decides)
 
     for (size_t shift = 0; shift < COUNT; shift++) {
         AUTO_ARENA struct arena arena = {0};
-        struct grant grants[COUNT + 1] = {
-            [COUNT] = {"other-port", GRANT_EGRESS,
-                       .destinations = one(&arena, "c.example.org:80")}};
+        struct grant *grants = arena_array(&arena, COUNT + 1, sizeof *grants);
         struct plan plan = {.grants = {grants, COUNT + 1, COUNT + 1}};
         struct rules rules;
         struct error err;
 
+        grants[COUNT] = (struct grant){"other-port", GRANT_EGRESS,
+                                       .destinations = one(&arena, "c.example.org:80")};
         for (size_t i = 0; i < COUNT; i++)
             grants[(i + shift) % COUNT] =
                 (struct grant){patterns[i], GRANT_EGRESS, .destinations = one(&arena, patterns[i]),
