@@ -20,6 +20,9 @@
 
 #define LAST_TO_BE_KILLED "-999"
 
+/* From the linker. */
+extern char __executable_start[], edata[]; /* NOLINT(*reserved-identifier, cert-dcl*) */
+
 static pid_t keeper;
 
 static bool set(const char *path, const char *value)
@@ -48,6 +51,9 @@ void reserve_prepare(void)
 
     /* Once memory is fragmented, the kernel would otherwise keep 4 MiB more from everyone. */
     set("/proc/sys/vm/watermark_boost_factor", "0");
+
+    /* A guest that thrashes would drop init's code too, just when it has to end the application. */
+    mlock(__executable_start, (size_t)(edata - __executable_start));
     need(pipe(ready) == 0 && (keeper = fork()) >= 0, "set memory aside");
     if (keeper == 0)
         keep(ready[1]);
