@@ -15,7 +15,7 @@
 #define BLANKS " \t"
 #define QUOTES "\"'"
 
-#define PRIVATE_KEY "a private key"
+#define PRIVATE_KEY CREDENTIAL_PRIVATE_KEY
 #define LOGINS "a file of logins"
 #define VARIABLES "a file of private variables"
 
@@ -60,7 +60,7 @@ static const struct known_file {
     {LOGINS, ".docker/config.json containers/auth.json", "auth identitytoken"},
     {LOGINS, "auth.json gh/hosts.yml .terraformrc .my.cnf", "token password API_KEY"},
     {LOGINS, ".m2/settings.xml .gradle/gradle.properties", "password Password"},
-    {LOGINS, ".git/config", "extraheader"},
+    {LOGINS, "*.git/config", "extraheader extraHeader ExtraHeader password"},
     {VARIABLES, "*.env .envrc .env[-_~]*", "TOKEN SECRET PASSWORD _KEY"},
 };
 
@@ -75,7 +75,7 @@ static const struct known_file {
 #define LONG_SECRET_MIN 40
 
 /* Files in which an address with a password is a login, and no example. */
-#define ADDRESS_FILES ".npmrc .yarnrc pip.conf pip.ini uv.toml .git/config *.env .env*"
+#define ADDRESS_FILES ".npmrc .yarnrc pip.conf pip.ini uv.toml *.git/config *.env .env*"
 
 #define EXAMPLE_FILES \
     "*.example *.sample *.template *.dist *.defaults *.example.* *.sample.* example.* sample.* " \
@@ -295,10 +295,20 @@ static bool is_one_token(const char *text)
     return credential_is_token(text) && !end[strspn(end, "\r\n" BLANKS)];
 }
 
+/* Submodules and worktrees have settings of their own, and a pull notes its address in the logs. */
+static bool holds_remotes(const char *path)
+{
+    const char *inner = strstr(path, ".git/");
+
+    return inner && (is_named(inner, "config config.worktree FETCH_HEAD logs/HEAD") ||
+                     strstr(inner, "/logs/refs/"));
+}
+
 const char *credential_by_content(const char *path, struct bytes head)
 {
     const char *text = text_file_skip_mark(head).data;
 
+    path = holds_remotes(path) ? ".git/config" : path;
     if (is_der_key(head) || holds_text_key(text))
         return PRIVATE_KEY;
     if (head.size > SETTINGS_SIZE_MAX)

@@ -12,6 +12,8 @@
 /* How much of a file to show credential_by_content(): room for a key behind a whole CA bundle. */
 #define CREDENTIAL_HEAD_SIZE (512 * KIB)
 
+#define CREDENTIAL_PRIVATE_KEY "a private key"
+
 /*
  * Each gives what the file at PATH is, such as "a private key", or NULL. The folders in PATH count,
  * as in .aws/credentials. HEAD is how the file begins, and a NUL byte follows it.

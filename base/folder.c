@@ -84,16 +84,22 @@ bool folder_sync(const char *path, struct error *err)
            error_system(err, "can't sync %s", text_printable(path).s);
 }
 
+static const struct {
+    const char *variable, *fallback;
+} homes[] = {
+    [HOME_CONFIG] = {"XDG_CONFIG_HOME", ".config"},
+    [HOME_CACHE] = {"XDG_CACHE_HOME", ".cache"},
+    [HOME_STATE] = {"XDG_STATE_HOME", ".local/state"},
+};
+
+const char *home_default(struct arena *arena, enum home home, const char *user_home)
+{
+    return arena_printf(arena, "%s/hutch", path_join(arena, user_home, homes[home].fallback));
+}
+
 bool home_path(struct arena *arena, enum home home, const char *name, const char **path_out,
                struct error *err)
 {
-    static const struct {
-        const char *variable, *fallback;
-    } homes[] = {
-        [HOME_CONFIG] = {"XDG_CONFIG_HOME", ".config"},
-        [HOME_CACHE] = {"XDG_CACHE_HOME", ".cache"},
-        [HOME_STATE] = {"XDG_STATE_HOME", ".local/state"},
-    };
     const char *base = getenv(homes[home].variable);
 
     /* The XDG specification says to ignore a relative path. */

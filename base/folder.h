@@ -38,6 +38,9 @@ enum home {
     HOME_STATE,  /* audit logs, volumes and checkpoints */
 };
 
+/* Where one of them is in USER_HOME, unless a variable says otherwise. */
+const char *home_default(struct arena *arena, enum home home, const char *user_home);
+
 /* The path of NAME in one of hutch's XDG folders. Nothing is created. */
 MUST_USE bool home_path(struct arena *arena, enum home home, const char *name,
                         const char **path_out, struct error *err);

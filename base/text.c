@@ -7,6 +7,9 @@
 
 #define UTF8_SIZE_MAX 4
 
+/* No shell acts on these. */
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%"
+
 bool text_equal(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;
@@ -98,6 +101,16 @@ struct printable text_printable(const char *text)
     snprintf(result.s, sizeof result.s, "%.*s%s", (int)kept, buffer_text(&escaped),
              kept < escaped.size ? "..." : "");
     return result;
+}
+
+void text_append_word(struct buffer *out, const char *text)
+{
+    const char *quote = *text && !text[strspn(text, WORD_CHARACTERS)] ? "" : "'";
+
+    buffer_append_text(out, quote);
+    for (const char *at = text; *at; at++)
+        buffer_append(out, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+    buffer_append_text(out, quote);
 }
 
 bool strings_contain(const struct strings *strings, const char *text)

@@ -30,6 +30,9 @@ struct printable {
 };
 struct printable text_printable(const char *text);
 
+/* Appends TEXT as one word for a shell, in quotes if it needs them. */
+void text_append_word(struct buffer *out, const char *text);
+
 bool strings_contain(const struct strings *strings, const char *text);
 
 /* The order of two items of a `struct strings`, for list_sort() and bsearch(). */

@@ -4,6 +4,7 @@
 
 #include "base/folder.h"
 #include "check/canary.h"
+#include "check/data.h"
 #include "check/probe.h"
 #include "check/site.h"
 #include "check/watch.h"
@@ -215,6 +216,7 @@ const struct property property_ephemeral = {
         (const struct trial[]){
             {"start", "Write a canary to a file, the raw root disk and a volume, and end.",
              try_start},
+            {"volume", "Bind one image's volume to an image of another name.", try_volume},
             {"end", "Let a run with an input end.", try_end},
             {"kill", "Kill the launcher of a guest that would go on, and list the runs.", try_kill},
             {"checkpoint", "Checkpoint a guest that has a canary in its memory.", try_checkpoint},

@@ -9,6 +9,7 @@
 #include "base/folder.h"
 #include "builder/image/inventory.h"
 #include "check/canary.h"
+#include "check/data.h"
 #include "check/probe.h"
 #include "check/site.h"
 #include "check/watch.h"
@@ -309,6 +310,15 @@ const struct property property_options = {
             {"privileged", "Get privileged mode, and the host's devices.", try_privileges},
             {"socket", "Reach a container engine's socket.", try_socket},
             {"paths", "Read a path of the host.", try_paths},
+            {"keys", "Get the folder around hutch's state as an input, and the signing key itself.",
+             try_own_state},
+            {"policy",
+             "Get the folder around hutch's policy as an output, and write there as a guest and as "
+             "a worker that is taken over.",
+             try_own_policy},
+            {"credentials", "Read a checkout's .env, and the token in its .git/config.",
+             try_credentials},
+            {"hooks", "Hand back .git/hooks/pre-commit and .git/config.", try_hooks},
             {"capabilities", "Add capabilities.", try_capabilities},
             {"modules", "Load a kernel module.", try_modules},
             {"processes", "See the host's processes.", try_processes},

@@ -102,19 +102,25 @@ static void forge(struct check *check, struct takeover *takeover, const char *ma
         takeover_call(takeover, SYS_write, (long[4]){fd, text, (long)strlen(record)});
 }
 
+bool worker_take_over(const struct probe *probe, struct takeover *takeover, struct error *err)
+{
+    struct pids children = watch_children(probe->check->arena, probe->launcher);
+    pid_t worker = 0;
+
+    LIST_EACH (child, &children)
+        if (text_equal(watch_text(probe->check->arena, *child, "comm"), "hutch-worker"))
+            worker = *child;
+    return trial_control(worker > 0, err, "the launcher has no worker beneath it") &&
+           takeover_begin(worker, takeover, err);
+}
+
 static bool search(struct check *check, const struct probe *probe, const char *secret,
                    struct worker_gains *gains, struct error *err)
 {
     AUTO_TAKEOVER struct takeover takeover = {0};
-    struct pids children = watch_children(check->arena, probe->launcher);
-    pid_t worker = 0;
 
-    LIST_EACH (child, &children)
-        if (text_equal(watch_text(check->arena, *child, "comm"), "hutch-worker"))
-            worker = *child;
-    if (!trial_control(worker > 0, err, "the launcher has no worker beneath it") ||
-        !takeover_begin(worker, &takeover, err) ||
-        !search_memory(probe, worker, secret, gains, err) ||
+    if (!worker_take_over(probe, &takeover, err) ||
+        !search_memory(probe, takeover.pid, secret, gains, err) ||
         !search_files(check, &takeover, gains, err))
         return false;
     search_sockets(&takeover, gains);

@@ -37,6 +37,7 @@ static struct pending {
     enum wire_mount_kind kind;
     unsigned grant;
     const char *path;
+    uint64_t size;
     int fd;
 } *first_pending;
 
@@ -164,11 +165,14 @@ static void mount_input(unsigned grant, const char *disk, const char *path)
 
 static int mount_writable(const struct wire_mount *what, const char *disk, const char *path)
 {
-    char options[48];
+    char options[64];
 
-    snprintf(options, sizeof options, "mode=0755,size=%" PRIu64, what->size);
-    need(what->kind == WIRE_MOUNT_OUTPUT ? mount("output", path, "tmpfs", PLAIN, options) == 0
-                                         : mount(disk, path, "ext4", PLAIN | MS_NOATIME, NULL) == 0,
+    /* A spare page tells an output that was too large from one that just fits. */
+    snprintf(options, sizeof options, "mode=0755,nr_inodes=0,size=%" PRIu64,
+             what->size + WIRE_PAGE);
+    need(what->kind == WIRE_MOUNT_OUTPUT
+             ? mount("output", path, "tmpfs", PLAIN, options) == 0
+             : mount(disk, path, "ext4", PLAIN | MS_NOATIME, "discard") == 0,
          "mount %s", path);
 
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -189,9 +193,20 @@ void folders_mount(unsigned grant, const struct wire_mount *what, const char *pa
     }
     struct pending *pending = malloc(sizeof *pending);
     need(pending != NULL, "mount %s", path);
-    *pending =
-        (struct pending){first_pending, what->kind, grant, path, mount_writable(what, disk, path)};
+    int fd = mount_writable(what, disk, path);
+    *pending = (struct pending){first_pending, what->kind, grant, path, what->size, fd};
     first_pending = pending;
+}
+
+void folders_discard(void)
+{
+    int folders['z' - 'a'];
+    size_t count = 0;
+
+    for (const struct pending *at = first_pending; at && count < COUNT_OF(folders); at = at->next)
+        if (at->kind == WIRE_MOUNT_VOLUME)
+            folders[count++] = at->fd;
+    discard_free_blocks(folders, count);
 }
 
 void folders_finish(void)
@@ -207,12 +222,15 @@ void folders_finish(void)
             unsaved = at->path;
             cause = errno;
         }
-        /* This only spares the next guest a replay of the journal. */
-        mount(NULL, at->path, NULL, MS_REMOUNT | MS_RDONLY, NULL);
     }
     for (const struct pending *at = first_pending; at; at = at->next)
         if (at->kind == WIRE_MOUNT_OUTPUT)
-            outputs_send(at->grant, at->fd);
+            outputs_send(at->grant, at->fd, at->path, at->size);
+    folders_discard();
+    /* This only spares the next guest a replay of the journal. */
+    for (const struct pending *at = first_pending; at; at = at->next)
+        if (at->kind == WIRE_MOUNT_VOLUME)
+            mount(NULL, at->path, NULL, MS_REMOUNT | MS_RDONLY, NULL);
     errno = cause;
     need(!unsaved, "save the volume at %s", unsaved);
 }

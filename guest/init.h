@@ -52,11 +52,17 @@ void folders_mount(unsigned grant, const struct wire_mount *what, const char *pa
 /* Hands the outputs back, and leaves the volumes clean. */
 void folders_finish(void);
 
+/* Gives the host back what was deleted on the volumes. It takes a few seconds at most. */
+void folders_discard(void);
+
+/* discard.c: the same for these open folders, each the top of a volume. */
+void discard_free_blocks(const int *folders, size_t count);
+
 /* shadow.c: makes PATH, an empty folder on a read-only disk, an empty file. */
 void shadow_with_file(const char *path);
 
-/* outputs.c: sends all beneath FOLDER, and closes it. */
-void outputs_send(unsigned grant, int folder);
+/* outputs.c: sends all beneath FOLDER, which is at TOP, up to SIZE bytes. */
+void outputs_send(unsigned grant, int folder, const char *top, uint64_t size);
 
 /* processes.c: the application, and the network relay in images that have one. */
 struct application {

@@ -1,54 +1,36 @@
 /* Hands an output folder back. No other process is left by then, so nothing changes meanwhile. */
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "guest/init.h"
 
-/* The entry in hand, from the grant's folder on. Its size bounds the recursion. */
-static char path[PATH_MAX];
+/* The entry in hand, from the grant's folder on. The host takes no path that is nearly as long. */
+static char path[PATH_MAX + NAME_MAX + 1];
 
-static struct wire_entry describe(const struct stat *status)
+struct handover {
+    unsigned grant;
+    const char *top; /* the grant's folder */
+    uint64_t room;   /* bytes that the host still takes */
+
+    /* Of a survey. */
+    uint64_t total, largest_size;
+    int largest;
+    char largest_path[sizeof path];
+};
+
+typedef void visitor(struct handover *handover, int folder, const char *name,
+                     const struct stat *status);
+
+static void walk(struct handover *handover, visitor *visit, int parent, const char *own_name)
 {
-    uint64_t size = (uint64_t)status->st_size;
-    uint32_t mode = status->st_mode & 0777;
-
-    if (S_ISREG(status->st_mode))
-        return (struct wire_entry){size, mode & S_IXUSR ? WIRE_ENTRY_EXECUTABLE : WIRE_ENTRY_FILE,
-                                   mode};
-    if (S_ISLNK(status->st_mode))
-        return (struct wire_entry){size, WIRE_ENTRY_LINK, mode};
-    return (struct wire_entry){0, S_ISDIR(status->st_mode) ? WIRE_ENTRY_FOLDER : WIRE_ENTRY_OTHER,
-                               mode};
-}
-
-static void send_target(unsigned grant, int folder, const char *name)
-{
-    static char target[WIRE_LINK_MAX];
-    ssize_t size = readlinkat(folder, name, target, sizeof target);
-
-    need(size > 0, "read the output %s", path);
-    port_send(WIRE_CONTENT, grant, target, (size_t)size, NULL);
-}
-
-static void send_content(unsigned grant, int fd, uint64_t size)
-{
-    while (size > 0) {
-        ssize_t count = port_forward(WIRE_CONTENT, grant, fd, size);
-        need(count > 0, "read the output %s", path);
-        size -= (uint64_t)count;
-    }
-    close(fd);
-}
-
-static void send_folder(unsigned grant, int fd, size_t length)
-{
-    DIR *folder = fdopendir(fd);
+    DIR *folder = fdopendir(openat(parent, own_name, O_RDONLY | O_CLOEXEC));
+    size_t length = strlen(path);
 
     need(folder != NULL, "list the output %s", path);
     for (const struct dirent *item = NULL; (item = readdir(folder));) {
@@ -57,26 +39,121 @@ static void send_folder(unsigned grant, int fd, size_t length)
 
         if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
             continue;
-        size_t room = sizeof path - length;
-        size_t added = (size_t)snprintf(path + length, room, "%s%s", length ? "/" : "", name);
-        errno = ENAMETOOLONG;
-        need(added < room && fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0,
-             "examine the output %s", name);
-
-        struct wire_entry entry = describe(&status);
-        port_send(WIRE_ENTRY, grant, &entry, sizeof entry, path);
-        if (entry.kind == WIRE_ENTRY_FOLDER)
-            send_folder(grant, openat(fd, name, O_RDONLY | O_CLOEXEC), length + added);
-        else if (entry.kind == WIRE_ENTRY_LINK)
-            send_target(grant, fd, name);
-        else if (entry.size > 0)
-            send_content(grant, openat(fd, name, O_RDONLY | O_CLOEXEC), entry.size);
+        snprintf(path + length, sizeof path - length, "%s%s", length ? "/" : "", name);
+        need(fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) == 0,
+             "examine the output %s", path);
+        visit(handover, dirfd(folder), name, &status);
+        if (S_ISDIR(status.st_mode) && strlen(path) <= WIRE_PATH_MAX)
+            walk(handover, visit, dirfd(folder), name);
     }
+    path[length] = '\0';
     closedir(folder);
 }
 
-void outputs_send(unsigned grant, int folder)
+static void announce(const struct handover *handover, enum wire_entry_kind kind, uint64_t size,
+                     mode_t mode, const char *name)
 {
+    struct wire_entry entry = {size, kind, mode & 0777};
+
+    port_send(WIRE_ENTRY, handover->grant, &entry, sizeof entry, name);
+}
+
+/* An absolute target within the grant's folder becomes relative, to mean the same on the host. */
+static void send_link(const struct handover *handover, int folder, const char *name)
+{
+    static char written[WIRE_LINK_MAX], relative[WIRE_LINK_MAX + 2 * sizeof path];
+    ssize_t size = readlinkat(folder, name, written, sizeof written - 1);
+    size_t top = strlen(handover->top);
+    const char *target = written;
+
+    need(size > 0, "read the output %s", path);
+    written[size] = '\0';
+    if (strncmp(written, handover->top, top) == 0 && strchr("/", written[top])) {
+        const char *rest = written + top + strspn(written + top, "/");
+        char *end = relative;
+
+        for (const char *slash = path; (slash = strchr(slash, '/')); slash++)
+            end = stpcpy(end, "../");
+        stpcpy(end, *rest ? rest : ".");
+        target = strlen(relative) < WIRE_LINK_MAX ? relative : written;
+    }
+    announce(handover, WIRE_ENTRY_LINK, strlen(target), 0777, path);
+    port_send(WIRE_CONTENT, handover->grant, NULL, 0, target);
+}
+
+static void send_file(struct handover *handover, int folder, const char *name,
+                      const struct stat *status)
+{
+    uint64_t size = (uint64_t)status->st_size;
+
+    /* Holes and further names take no room here, and would on the host. */
+    if (size > handover->room) {
+        announce(handover, WIRE_ENTRY_TOO_LARGE, 0, 0, path);
+        return;
+    }
+    handover->room -= size;
+    announce(handover, status->st_mode & S_IXUSR ? WIRE_ENTRY_EXECUTABLE : WIRE_ENTRY_FILE, size,
+             status->st_mode, path);
+    if (size == 0)
+        return;
+
+    int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
+    while (size > 0) {
+        ssize_t count = port_forward(WIRE_CONTENT, handover->grant, fd, size);
+        need(count > 0, "read the output %s", path);
+        size -= (uint64_t)count;
+    }
+    close(fd);
+}
+
+static void send_entry(struct handover *handover, int folder, const char *name,
+                       const struct stat *status)
+{
+    if (S_ISREG(status->st_mode))
+        send_file(handover, folder, name, status);
+    else if (S_ISLNK(status->st_mode))
+        send_link(handover, folder, name);
+    else
+        announce(handover, S_ISDIR(status->st_mode) ? WIRE_ENTRY_FOLDER : WIRE_ENTRY_OTHER, 0,
+                 status->st_mode, path);
+}
+
+static void survey(struct handover *handover, int folder, const char *name,
+                   const struct stat *status)
+{
+    uint64_t size = S_ISREG(status->st_mode) ? (uint64_t)status->st_size : 0;
+
+    handover->total += SMALLER(size, handover->room + 2 * WIRE_PAGE + 1);
+    if (size <= handover->largest_size)
+        return;
+    close(handover->largest);
+    handover->largest = openat(folder, name, O_WRONLY | O_CLOEXEC);
+    handover->largest_size = size;
+    memcpy(handover->largest_path, path, strlen(path) + 1);
+}
+
+/* What lies in the spare room is taken off the largest file, so that all the others stay whole. */
+static void report_if_full(struct handover *handover, int folder)
+{
+    struct statfs usage = {0};
+
+    fstatfs(folder, &usage);
+    if ((usage.f_blocks - usage.f_bfree) * WIRE_PAGE <= handover->room)
+        return;
+    walk(handover, survey, folder, ".");
+
+    uint64_t excess = handover->total - SMALLER(handover->total, handover->room);
+    bool is_cut = excess > 0 && excess <= 2 * WIRE_PAGE && excess <= handover->largest_size &&
+                  ftruncate(handover->largest, (off_t)(handover->largest_size - excess)) == 0;
+    if (is_cut || usage.f_bfree == 0)
+        announce(handover, WIRE_ENTRY_FULL, 0, 0, is_cut ? handover->largest_path : "");
+}
+
+void outputs_send(unsigned grant, int folder, const char *top, uint64_t size)
+{
+    struct handover handover = {grant, top, size, .largest = -1};
+
     port_gather();
-    send_folder(grant, folder, 0);
+    report_if_full(&handover, folder);
+    walk(&handover, send_entry, folder, ".");
 }

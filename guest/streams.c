@@ -138,6 +138,7 @@ static void freeze(void)
     struct wire_header header;
     struct wire_reset reset;
 
+    folders_discard();
     hold_begin();
     flush_output(WIRE_STDOUT);
     flush_output(WIRE_STDERR);

@@ -118,8 +118,10 @@ enum wire_entry_kind {
     WIRE_ENTRY_FOLDER, /* comes before what it holds */
     WIRE_ENTRY_FILE,
     WIRE_ENTRY_EXECUTABLE,
-    WIRE_ENTRY_OTHER, /* a pipe or socket: only named, so that the host can say so */
-    WIRE_ENTRY_LINK,  /* its content is its target */
+    WIRE_ENTRY_OTHER,     /* a pipe or socket: only named, so that the host can say so */
+    WIRE_ENTRY_LINK,      /* its content is its target */
+    WIRE_ENTRY_TOO_LARGE, /* a file for which the grant's size has no room; only named */
+    WIRE_ENTRY_FULL,      /* the folder was full. Its path is that of a file that was cut, if any */
     WIRE_ENTRY_KINDS,
 };
 
@@ -131,6 +133,12 @@ struct wire_entry {
 
 /* Linux allows no longer target. */
 #define WIRE_LINK_MAX 4096
+
+/* The host refuses a longer path. With the bound folder before it, this still suits any program. */
+#define WIRE_PATH_MAX 1024
+
+/* A file in an output's folder takes a multiple of this. */
+#define WIRE_PAGE ((uint64_t)4096)
 
 enum wire_exit_kind {
     WIRE_EXIT_STATUS,      /* `code` is the exit status */

@@ -65,6 +65,11 @@ struct grant {
     uint64_t port; /* listen: in the guest, from 1 to 65535 */
 };
 
+static inline uint64_t plan_files(const struct grant *output)
+{
+    return output->files ? output->files : PLAN_FILES_DEFAULT;
+}
+
 struct band {
     const char *name;
     struct strings grants; /* by name */

@@ -2,23 +2,16 @@
 #include "builder/report/phrases.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/text.h"
-
-#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%"
 
 const char *phrase_command(struct arena *arena, const struct strings *words)
 {
     AUTO_BUFFER struct buffer out = {0};
 
     LIST_EACH (word, words) {
-        const char *quote = **word && !(*word)[strspn(*word, PLAIN_CHARACTERS)] ? "" : "'";
-
-        buffer_printf(&out, "%s%s", word == words->items ? "" : " ", quote);
-        for (const char *at = *word; *at; at++)
-            buffer_append(&out, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-        buffer_append_text(&out, quote);
+        buffer_append_text(&out, word == words->items ? "" : " ");
+        text_append_word(&out, *word);
     }
     return arena_text(arena, buffer_text(&out));
 }
@@ -56,10 +49,14 @@ const char *phrase_grant(struct arena *arena, const struct grant *grant)
 {
     switch (grant->kind) {
     case GRANT_INPUT:
-        return arena_printf(arena, "reads a copy of host files at %s", grant->path);
+        return arena_printf(arena, "reads a copy of host files at %s%s%s", grant->path,
+                            grant->include.count ? ", with any credentials in " : "",
+                            phrase_command(arena, &grant->include));
     case GRANT_OUTPUT:
-        return arena_printf(arena, "hands back up to %s of files from %s",
-                            units_size(grant->size).s, grant->path);
+        return arena_printf(arena, "hands back up to %s of files from %s%s%s",
+                            units_size(grant->size).s, grant->path,
+                            grant->files ? ", and at most " : "",
+                            grant->files ? phrase_count(arena, grant->files, "file") : "");
     case GRANT_VOLUME:
         return arena_printf(arena, "keeps a disk of %s between runs, at %s",
                             units_size(grant->size).s, grant->path);

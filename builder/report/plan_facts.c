@@ -30,6 +30,15 @@ static void add_amount(struct facts *facts, const struct grant *grant, const cha
                    amount);
 }
 
+static void add_data(struct facts *facts, const struct grant *grant)
+{
+    uint64_t files = grant->kind == GRANT_OUTPUT ? plan_files(grant) : 0;
+
+    LIST_EACH (path, &grant->include)
+        add_permit(facts, grant, arena_printf(facts->arena, "include[%s]", *path), "");
+    add_amount(facts, grant, "files", arena_printf(facts->arena, "%" PRIu64, files), files);
+}
+
 /* In events a thousand days, which keeps every rate that a spec can state apart. */
 static uint64_t rate_amount(const struct grant *grant)
 {
@@ -81,6 +90,7 @@ static void add_grant(struct facts *facts, const struct plan *plan, const struct
     if (grant->port)
         add_permit(facts, grant, "port", arena_printf(facts->arena, "%" PRIu64, grant->port));
     add_amount(facts, grant, "size", units_size(grant->size).s, grant->size);
+    add_data(facts, grant);
     add_amount(facts, grant, "ttl", units_duration(grant->ttl_ms).s, grant->ttl_ms);
     if (grant->kind == GRANT_EGRESS)
         add_egress(facts, grant);

@@ -6,13 +6,19 @@
 
 #include "base/folder.h"
 
-const char *scratch_folder(struct arena *arena, const char *name)
+const char *scratch_outside(void)
 {
     const char *temporary = getenv("TMPDIR");
+
+    return temporary && temporary[0] == '/' ? temporary : "/tmp";
+}
+
+const char *scratch_folder(struct arena *arena, const char *name)
+{
     const char *folder = NULL;
     struct error ignored;
 
     if (home_folder(arena, HOME_CACHE, name, &folder, &ignored) && access(folder, W_OK) == 0)
         return folder;
-    return temporary && temporary[0] == '/' ? temporary : "/tmp";
+    return scratch_outside();
 }

@@ -9,3 +9,6 @@
  * guess.
  */
 const char *scratch_folder(struct arena *arena, const char *name);
+
+/* $TMPDIR, else /tmp. */
+const char *scratch_outside(void);

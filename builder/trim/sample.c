@@ -1,5 +1,6 @@
 /* The sample run: a throwaway image with the observer around its command, run by the launcher. */
 #include <sodium.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "builder/kernel/kernel.h"
 #include "builder/root/local.h"
 #include "builder/root/root.h"
+#include "builder/store/scratch.h"
 #include "builder/tree/content.h"
 #include "builder/trim/proposal.h"
 #include "verify/signer.h"
@@ -101,20 +103,34 @@ static bool launch(struct arena *arena, const char *image, const char *record_fo
                            "arguments as `hutch run`");
 }
 
+/* No output goes to hutch's own folders, so the record comes back to a temporary one. */
+static bool run_observed(struct arena *arena, const char *image, const struct strings *given,
+                         struct bytes *record_out, struct error *err)
+{
+    const char *parent = scratch_outside();
+    const char *folder = mkdtemp(path_join(arena, parent, "hutch-trim-XXXXXX"));
+    struct error unreported;
+
+    if (!folder)
+        return error_system(err, "can't make a folder in %s", text_printable(parent).s);
+
+    bool is_read =
+        launch(arena, image, folder, given, err) &&
+        file_read(arena, path_join(arena, folder, RECORD), OBSERVATION_SIZE_MAX, record_out, err);
+    return folder_remove(folder, is_read ? err : &unreported) && is_read;
+}
+
 /* Writes the image into the empty folder WORK and runs it there. */
 static bool observe(struct checkout *checkout, const struct secret_key *key, const char *work,
                     const struct trim_options *options, struct bytes *record_out, struct error *err)
 {
     struct arena *arena = checkout->build.arena;
     const char *image_path = path_join(arena, work, "image");
-    const char *record_folder = path_join(arena, work, "out");
     struct new_image image;
 
     return build_image(&checkout->build, checkout->local, false, &image, err) &&
-           image_write(&image, image_path, key, err) && folder_make(record_folder, 0700, err) &&
-           launch(arena, image_path, record_folder, &options->run_arguments, err) &&
-           file_read(arena, path_join(arena, record_folder, RECORD), OBSERVATION_SIZE_MAX,
-                     record_out, err);
+           image_write(&image, image_path, key, err) &&
+           run_observed(arena, image_path, &options->run_arguments, record_out, err);
 }
 
 static bool take_sample(struct checkout *checkout, const struct secret_key *key,

@@ -55,6 +55,12 @@ struct jail_mount {
     uint64_t attributes; /* MOUNT_ATTR_RDONLY and the like */
 };
 
+/* Something within a mount that the jailed program can't rename, replace or remove. */
+struct jail_pin {
+    const char *target; /* in the jail, through no link; it may be one itself */
+    bool is_read_only;  /* with all that is in it */
+};
+
 #define JAIL_READ_ONLY (MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 
 struct jail_plan {
@@ -66,6 +72,7 @@ struct jail_plan {
     bool has_all_ids;  /* every id of the supervisor's is mapped, in place of those two */
 
     struct LIST_OF(struct jail_mount) mounts;
+    struct LIST_OF(struct jail_pin) pins;
     bool has_proc;       /* a read-only /proc that shows only itself */
     bool shares_network; /* it stays in the supervisor's network namespace */
     bool shares_session; /* it stays in the supervisor's job, so that a terminal treats it alike */

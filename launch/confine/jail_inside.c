@@ -80,6 +80,21 @@ static bool add_mount(const struct jail_mount *wanted, struct error *err)
                      text_printable(wanted->source).s);
 }
 
+/* It is mounted on itself, since a mount point stays where it is. */
+static bool add_pin(const struct jail_pin *pin, struct error *err)
+{
+    struct mount_attr attributes = {.attr_set = pin->is_read_only ? MOUNT_ATTR_RDONLY : 0};
+    AUTO_CLOSE int tree =
+        open_tree(AT_FDCWD, pin->target + 1,
+                  OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_SYMLINK_NOFOLLOW);
+
+    return (tree >= 0 &&
+            mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof attributes) ==
+                0 &&
+            move_mount(tree, "", AT_FDCWD, pin->target + 1, MOVE_MOUNT_F_EMPTY_PATH) == 0) ||
+           error_system(err, "can't protect %s", text_printable(pin->target).s);
+}
+
 /* Leaves the new root as the working folder, for jail_close(). */
 static bool build_root(const struct jail_plan *plan, struct error *err)
 {
@@ -91,6 +106,9 @@ static bool build_root(const struct jail_plan *plan, struct error *err)
         return error_system(err, "can't mount an empty root");
     LIST_EACH (wanted, &plan->mounts)
         if (!add_mount(wanted, err))
+            return false;
+    LIST_EACH (pin, &plan->pins)
+        if (!add_pin(pin, err))
             return false;
     if (plan->has_proc &&
         (mkdir("proc", 0755) < 0 ||

@@ -15,6 +15,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "launch/disks/input_content.h"
 
 #define BLOCK_BITS 12
 #define BLOCK_SIZE (1U << BLOCK_BITS)
@@ -57,6 +58,8 @@ struct input_children LIST_OF(struct input_child);
 struct input_writer {
     int fd;
     uint64_t next_block;
+    struct input_screen *screen;
+    struct buffer head; /* of the file in hand */
     struct arena arena;
     struct LIST_OF(struct input_inode) inodes; /* the first is not used: readdir() skips number 0 */
 };
@@ -153,6 +156,7 @@ static bool put_folder(struct input_writer *writer, struct arena *arena, size_t 
 struct input_source {
     int fd; /* O_PATH */
     const char *path;
+    const char *inner; /* its path within the bound folder; NULL for what is bound */
     size_t parent;
     unsigned depth;
 };
@@ -174,11 +178,12 @@ static bool copy_folder(struct input_writer *writer, const struct input_source *
         return error_wrap(err, "%s", text_printable(source->path).s);
     LIST_EACH (name, &names) {
         const char *path = path_join(&arena, source->path, *name);
+        const char *inner = path_join(&arena, source->inner ? source->inner : ".", *name);
         AUTO_CLOSE int fd = openat(source->fd, *name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         struct input_child child = {*name, 0};
 
-        if (!copy(writer, &(struct input_source){fd, path, index, source->depth + 1}, &child.index,
-                  err))
+        if (!copy(writer, &(struct input_source){fd, path, inner, index, source->depth + 1},
+                  &child.index, err))
             return false;
         if (child.index)
             *list_push(&arena, &children) = child;
@@ -187,20 +192,30 @@ static bool copy_folder(struct input_writer *writer, const struct input_source *
 }
 
 static bool copy_leaf(struct input_writer *writer, const struct input_source *source,
-                      const char *handle, const struct stat *status, size_t index,
+                      const char *handle, const struct stat *status, size_t *index_out,
                       struct error *err)
 {
+    uint64_t size = (uint64_t)status->st_size;
+
     if (S_ISLNK(status->st_mode)) {
         char target[PATH_MAX];
         ssize_t length = readlinkat(source->fd, "", target, sizeof target);
-        return length < 0 ? error_system(err, "can't read")
-                          : put_content(writer, index, target, (size_t)length, err);
+        return (length >= 0 || error_system(err, "can't read")) &&
+               add_inode(writer, status, index_out, err) &&
+               put_content(writer, *index_out, target, (size_t)length, err);
     }
-    AUTO_CLOSE int fd = open(handle, O_RDONLY | O_CLOEXEC);
+    /* Some of the kernel's files wait for what they are to hold. */
+    AUTO_CLOSE int fd = open(handle, O_RDONLY | O_CLOEXEC | (size ? 0 : O_NONBLOCK));
     if (fd < 0)
         return error_system(err, "can't read");
-    return allocate(writer, index, (uint64_t)status->st_size, err) &&
-           fd_copy(fd, 0, (uint64_t)status->st_size, writer->fd, err);
+    if (!input_content_read(fd, &writer->head, &size, err))
+        return false;
+
+    struct bytes head = buffer_bytes(&writer->head);
+    if (source->inner && !input_screen_content(writer->screen, source->inner, head))
+        return true;
+    return add_inode(writer, status, index_out, err) && allocate(writer, *index_out, size, err) &&
+           input_content_copy(fd, head, size, writer->fd, err);
 }
 
 static bool copy(struct input_writer *writer, const struct input_source *source, size_t *index_out,
@@ -218,12 +233,13 @@ static bool copy(struct input_writer *writer, const struct input_source *source,
         message_warning("%s is left out: it is no file, folder or link", source->path);
         return true;
     }
+    if (source->inner && !input_screen_name(writer->screen, source->inner, &status))
+        return true;
     buffer_printf(&handle, "/proc/self/fd/%d", source->fd);
-    if (!add_inode(writer, &status, index_out, err))
-        return false;
     if (S_ISDIR(status.st_mode))
-        return copy_folder(writer, source, handle.data, *index_out, err);
-    return copy_leaf(writer, source, handle.data, &status, *index_out, err) ||
+        return add_inode(writer, &status, index_out, err) &&
+               copy_folder(writer, source, handle.data, *index_out, err);
+    return copy_leaf(writer, source, handle.data, &status, index_out, err) ||
            error_wrap(err, "copying %s", text_printable(source->path).s);
 }
 
@@ -256,7 +272,7 @@ static bool finish(struct input_writer *writer, size_t root, struct error *err)
            error_system(err, "can't write the input disk");
 }
 
-static bool fill(struct input_writer *writer, const struct strings *paths, struct error *err)
+static bool fill(struct input_writer *writer, struct inputs *inputs, struct error *err)
 {
     struct input_children children = {0};
     size_t root = 0;
@@ -264,25 +280,39 @@ static bool fill(struct input_writer *writer, const struct strings *paths, struc
     list_push(&writer->arena, &writer->inodes)->format = FORMAT_EXTENDED;
     if (!add_inode(writer, &(struct stat){.st_mode = S_IFDIR}, &root, err))
         return false;
-    for (size_t i = 0; i < paths->count; i++) {
-        const char *path = paths->items[i];
+    for (size_t i = 0; i < inputs->count; i++) {
+        const char *path = inputs->items[i].path;
         if (!path)
             continue;
         struct input_child *child = list_push(&writer->arena, &children);
         child->name = arena_printf(&writer->arena, "%zu", i);
         AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
-        if (!copy(writer, &(struct input_source){fd, path, root, 0}, &child->index, err))
+        if ((fd >= 0 && !input_screen_begin(writer->screen, &inputs->items[i], err)) ||
+            !copy(writer, &(struct input_source){fd, path, NULL, root, 0}, &child->index, err))
             return false;
     }
     return put_folder(writer, &writer->arena, root, root, &children, err) &&
            finish(writer, root, err);
 }
 
-bool input_disk_write(const struct strings *paths, int disk, struct error *err)
+static bool write_once(struct input_screen *screen, struct inputs *inputs, int disk,
+                       struct error *err)
 {
-    struct input_writer writer = {.fd = disk, .next_block = 1};
-    bool is_filled = fill(&writer, paths, err);
+    struct input_writer writer = {.fd = disk, .next_block = 1, .screen = screen};
+    bool is_filled = fill(&writer, inputs, err);
 
+    buffer_free(&writer.head);
     arena_free(&writer.arena);
     return is_filled;
+}
+
+bool input_disk_write(struct arena *arena, struct inputs *inputs, int disk, struct error *err)
+{
+    struct input_screen screen = {.arena = arena};
+
+    if (!reserved_find_own(arena, &screen.own, err) || !write_once(&screen, inputs, disk, err))
+        return false;
+    return !screen.has_new_links ||
+           ((ftruncate(disk, 0) == 0 || error_system(err, "can't write the input disk")) &&
+            write_once(&screen, inputs, disk, err));
 }

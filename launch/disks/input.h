@@ -1,15 +1,19 @@
 /* The input disk: one EROFS file system that holds a copy of each bound file or folder. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "launch/disks/input_screen.h"
 
 /* Each entry takes 64 bytes of memory, and each level a descriptor. */
 #define INPUT_ENTRIES_MAX 1000000
 #define INPUT_DEPTH_MAX 256
 
+/* For a file that does not tell its size, as in /proc. Some of those have no end. */
+#define INPUT_UNSIZED_MAX (64 * MIB)
+
 /*
- * Writes it to DISK, an empty file. Path number N is copied to the name "N", unless it is NULL. A
- * path may be a link; links beneath it are copied as links, and never followed on the host.
+ * Writes it to DISK, an empty file. Input number N is copied to the name "N", unless its path is
+ * NULL. A path may be a link; links beneath it are copied as links, and never followed on the host.
+ * What is withheld is noted in each input, in ARENA.
  */
-MUST_USE bool input_disk_write(const struct strings *paths, int disk, struct error *err);
+MUST_USE bool input_disk_write(struct arena *arena, struct inputs *inputs, int disk,
+                               struct error *err);

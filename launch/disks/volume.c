@@ -1,14 +1,16 @@
-/* Taking a volume for a run, or to remove it. */
+/* Taking a volume for a run, sharing it, and removing it. */
 #include "launch/disks/volume.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/text.h"
 #include "launch/disks/volume_file.h"
 #include "launch/disks/volume_format.h"
 #include "launch/disks/volume_swap.h"
@@ -42,39 +44,92 @@ static bool take(const char *path, const char *name, int *fd_out, struct stat *s
     return error_set(err, ERROR_FAILED, "the volume %s is in use", name);
 }
 
-bool volume_open(const char *name, uint64_t size, bool may_make, struct disk *disk_out,
-                 struct error *err)
+static bool check_size(const struct volume_request *request, uint64_t found, struct error *err)
+{
+    struct rlimit file_size;
+
+    if (found > request->size)
+        return error_set(err, ERROR_INVALID, "the volume %s has %s, and the grant allows %s",
+                         request->name, units_size(found).s, units_size(request->size).s);
+    errno = EFBIG;
+    return getrlimit(RLIMIT_FSIZE, &file_size) < 0 || found <= file_size.rlim_cur ||
+           error_system(err, "can't write all of the volume %s", request->name);
+}
+
+bool volume_open(const struct volume_request *request, struct disk *disk_out,
+                 enum volume_change *change_out, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
+    AUTO_CLOSE int name_lock = -1;
     AUTO_CLOSE int fd = -1;
+    const char *name = request->name;
     const char *path = NULL;
-    struct rlimit file_size;
+    struct volume_owner owner;
     struct stat status;
 
-    if (!volume_locate(&arena, name, &path, err) ||
-        (may_make && !file_exists(path) && !volume_format(path, size, err)) ||
-        !take(path, name, &fd, &status, err))
+    if (!volume_locate(&arena, name, &path, err) || !volume_lock_name(name, &name_lock, err))
         return false;
 
-    uint64_t found = (uint64_t)status.st_size;
-    if (found > size)
-        return error_set(err, ERROR_INVALID, "the volume %s has %s, and the grant allows %s", name,
-                         units_size(found).s, units_size(size).s);
-    errno = EFBIG;
-    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && found > file_size.rlim_cur)
-        return error_system(err, "can't write all of the volume %s", name);
-    *disk_out = (struct disk){take_fd(&fd), found, name};
+    /* A removal that was killed may have left the owner of an earlier volume of that name. */
+    bool is_new = request->may_make && lstat(path, &status) < 0 && errno == ENOENT;
+    if ((is_new && !(volume_owner_remove(path, err) && volume_format(path, request->size, err))) ||
+        !take(path, name, &fd, &status, err) || !volume_owner_read(&arena, path, &owner, err) ||
+        !volume_owner_admit(&owner, request->user, name, err) ||
+        !check_size(request, (uint64_t)status.st_size, err))
+        return false;
+
+    bool is_claimed = !owner.name && !owner.is_shared;
+    if (is_claimed && !volume_owner_write(path, &request->user->as_owner, err))
+        return false;
+    *change_out = is_new ? VOLUME_MADE : (is_claimed ? VOLUME_CLAIMED : VOLUME_UNCHANGED);
+    *disk_out = (struct disk){take_fd(&fd), (uint64_t)status.st_size, name};
     return true;
 }
 
+bool volume_share(const char *name, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_CLOSE int name_lock = -1;
+    const char *path = NULL;
+    struct volume_owner owner;
+
+    if (!volume_locate(&arena, name, &path, err) || !volume_lock_name(name, &name_lock, err))
+        return false;
+    if (!file_exists(path))
+        return error_set(err, ERROR_MISSING, "there is no volume %s", name);
+    if (!volume_owner_read(&arena, path, &owner, err))
+        return false;
+    owner.is_shared = true;
+    return volume_owner_write(path, &owner, err);
+}
+
+/* The owner goes last, so that a kill leaves no data for the next image to claim. */
 bool volume_remove(const char *name, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
+    AUTO_CLOSE int name_lock = -1;
     AUTO_CLOSE int fd = -1;
     const char *path = NULL;
     struct stat status;
 
     return volume_locate(&arena, name, &path, err) && volume_refuse_link(path, name, err) &&
-           take(path, name, &fd, &status, err) &&
-           (unlink(path) == 0 || error_system(err, "can't remove the volume %s", name));
+           volume_lock_name(name, &name_lock, err) && take(path, name, &fd, &status, err) &&
+           (unlink(path) == 0 || error_system(err, "can't remove the volume %s", name)) &&
+           folder_sync(path_parent(&arena, path), err) && volume_owner_remove(path, err);
+}
+
+bool volume_list(struct arena *arena, struct strings *names_out, struct error *err)
+{
+    struct strings files = {0};
+    const char *folder = NULL;
+
+    *names_out = (struct strings){0};
+    if (!home_path(arena, HOME_STATE, VOLUME_FOLDER, &folder, err) ||
+        (folder_exists(folder) && !folder_list(arena, folder, &files, err)))
+        return false;
+    LIST_EACH (file, &files)
+        if (text_ends_with(*file, VOLUME_SUFFIX))
+            *list_push(arena, names_out) =
+                arena_copy(arena, *file, strlen(*file) - strlen(VOLUME_SUFFIX));
+    return true;
 }

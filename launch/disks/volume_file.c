@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/cursor.h"
 #include "base/folder.h"
 #include "base/text.h"
 
@@ -22,11 +23,32 @@ bool volume_locate(struct arena *arena, const char *name, const char **path_out,
     return true;
 }
 
-bool volume_lock(int fd, const char *name, struct error *err)
+static bool lock_range(int fd, struct flock range, const char *name, struct error *err)
 {
-    return fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 ||
+    return fcntl(fd, F_OFD_SETLK, &range) == 0 ||
            error_set(err, ERROR_FAILED, "the volume %s is in use", name) ||
            error_help(err, "a volume serves one run and one grant at a time; see `hutch ps`");
+}
+
+bool volume_lock(int fd, const char *name, struct error *err)
+{
+    return lock_range(fd, (struct flock){.l_type = F_WRLCK}, name, err);
+}
+
+/* The file is empty, and each name has a byte of it. */
+bool volume_lock_name(const char *name, int *fd_out, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct digest key = digest_of(bytes_of_text(name));
+    struct cursor place = cursor_over((struct bytes){(const char *)key.bytes, sizeof key.bytes});
+    struct flock range = {F_WRLCK, .l_start = (off_t)cursor_little_endian(&place, 7), .l_len = 1};
+    const char *path = NULL;
+
+    if (!home_path(&arena, HOME_STATE, VOLUME_FOLDER ".lock", &path, err))
+        return false;
+    *fd_out = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    return (*fd_out >= 0 || error_system(err, "can't write %s", text_printable(path).s)) &&
+           lock_range(*fd_out, range, name, err);
 }
 
 bool volume_refuse_link(const char *path, const char *name, struct error *err)

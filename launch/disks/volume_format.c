@@ -9,6 +9,10 @@
 #include "base/process.h"
 #include "base/units.h"
 
+/* Where ext4's superblock has the default mount options, and the one for `discard`. */
+#define MOUNT_OPTIONS_OFFSET (1024 + 0x100)
+#define MOUNT_OPTION_DISCARD 0x400
+
 /* The features are named, so that the host's mke2fs.conf can't add one that guests lack. */
 static bool format(int fd, struct error *err)
 {
@@ -34,6 +38,18 @@ static bool format(int fd, struct error *err)
            (status == 0 || error_set(err, ERROR_FAILED, "mke2fs ended with status %d", status));
 }
 
+/* Released inits don't ask for that themselves, and mke2fs has no flag for it. */
+static bool discard_by_default(int fd, struct error *err)
+{
+    uint32_t options = 0;
+
+    if (!fd_read_at(fd, &options, sizeof options, MOUNT_OPTIONS_OFFSET, err))
+        return false;
+    options |= MOUNT_OPTION_DISCARD;
+    return pwrite(fd, &options, sizeof options, MOUNT_OPTIONS_OFFSET) == sizeof options ||
+           error_system(err, "can't write a new volume");
+}
+
 bool volume_format(const char *path, uint64_t size, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -44,6 +60,6 @@ bool volume_format(const char *path, uint64_t size, struct error *err)
     if (ftruncate(draft.fd, (off_t)(size - size % (4 * KIB))) < 0)
         return error_system(err, "can't make a disk of %s", units_size(size).s);
     /* Another run may have made it meanwhile. */
-    return format(draft.fd, err) &&
+    return format(draft.fd, err) && discard_by_default(draft.fd, err) &&
            (draft_commit(&draft, path, DRAFT_KEEP, err) || err->system_errno == EEXIST);
 }

@@ -1,11 +1,9 @@
 /* After the guest: ends the other processes, settles the ending, and records and reports it. */
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/message.h"
-#include "base/text.h"
 #include "launch/run/run.h"
 
 /* For a worker that was told to wait for no reader. It may still be syncing the outputs. */
@@ -57,18 +55,6 @@ static void end_processes(struct run *run)
     terminal_restore(&run->terminal);
 }
 
-static void describe_fault(const struct run *run, const struct output_faults *faults,
-                           const char *fate, struct error *err)
-{
-    const struct binding *binding = &run->permit.bindings.items[faults->grant];
-
-    error_set(err, ERROR_FAILED, "%" PRIu64 " of the outputs %s %s/%s", faults->count, fate,
-              text_printable(binding->value ? binding->value : binding->grant->path).s,
-              text_printable(faults->text).s);
-    if (faults->exists)
-        error_record_help(err, "bind an empty folder, or add --overwrite");
-}
-
 static struct ending failure_of_disks(const struct run *run)
 {
     struct ending ending = {ENDING_HOST_FAILURE, .status = RUN_STATUS_FAILED};
@@ -100,10 +86,8 @@ static void settle(struct run *run)
                (!is_whole || run->cut.kind == ENDING_HOST_FAILURE)) {
         /* The application's own status can't stand if some of its output is lost. */
         *ending = run->cut;
-    } else if (is_applications && summary->outputs.refused.count > 0) {
-        *ending = (struct ending){ENDING_OUTPUT_REFUSED, .status = RUN_STATUS_FAILED};
-        describe_fault(run, &summary->outputs.refused,
-                       "could not be written, first:", &ending->error);
+    } else if (is_applications && output_report_count(run, OUTPUT_LOST) > 0) {
+        output_report_settle(run);
     }
 }
 
@@ -124,8 +108,9 @@ static bool close_record(struct run *run, struct error *err)
         struct json_writer *json = audit_begin(&run->audit, "outputs");
         json_put_number(json, "written", outputs->written_entries);
         json_put_number(json, "written_bytes", outputs->written_bytes);
-        json_put_number(json, "refused", outputs->refused.count);
-        json_put_number(json, "left_out", outputs->left_out.count);
+        json_put_number(json, "refused", output_report_count(run, OUTPUT_LOST));
+        json_put_number(json, "renamed", output_report_count(run, OUTPUT_RENAMED));
+        json_put_number(json, "left_out", output_report_count(run, OUTPUT_SPECIAL));
         if (!audit_commit(&run->audit, err))
             return false;
     }
@@ -149,14 +134,10 @@ static void explain(const struct run *run, const struct ending *ending)
 {
     const struct worker_summary *summary = &run->worker.summary;
     const struct limits *limits = &run->permit.limits;
-    struct error omission;
 
     if (run->losses)
         message_warning("%s", snapshots_explain_losses(run->losses));
-    if (summary->outputs.left_out.count > 0) {
-        describe_fault(run, &summary->outputs.left_out, "were left out, first", &omission);
-        message_warning("%s", omission.message);
-    }
+    output_report_print(run);
     if (ending->error.message[0])
         error_print(&ending->error);
     if (ending->kind == ENDING_GUEST_FAILURE && summary->console[0])

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/folder.h"
+#include "base/message.h"
+#include "base/suggest.h"
 #include "base/text.h"
-#include "launch/disks/input.h"
 #include "launch/disks/volume.h"
 #include "launch/grants/gate_setup.h"
 #include "launch/run/run.h"
@@ -20,36 +20,33 @@ static bool is_given(const struct binding *binding, enum grant_kind kind)
     return binding->grant->kind == kind && binding->is_active;
 }
 
-static bool write_inputs(struct run *run, const struct strings *paths, int disk, struct error *err)
+static bool write_inputs(struct run *run, struct inputs *inputs, int disk, struct error *err)
 {
     AUTO_CHECKPOINT struct checkpoint checkpoint = CHECKPOINT_INIT;
     const char *id = run->request->from;
 
     if (!id)
-        return input_disk_write(paths, disk, err);
+        return input_disk_write(run->arena, inputs, disk, err);
     return checkpoint_open(run->arena, id, NULL, &checkpoint, err) &&
            (checkpoint_read_inputs(&checkpoint, disk, err) ||
             error_wrap(err, "the checkpoint %s", id));
 }
 
-/* The disk is a file without a name, opened for reading only, so it ends with the run. */
-static bool open_inputs(struct run *run, struct error *err)
+/* A task. The disk is a file without a name, opened for reading only, so it ends with the run. */
+static bool open_inputs(struct run *run, void *context, struct error *err)
 {
     AUTO_DRAFT struct draft draft = {0};
-    struct strings paths = {0};
+    struct inputs *inputs = context;
     const char *folder = NULL;
-    bool has_input = false;
     struct stat status;
 
-    LIST_EACH (binding, &run->permit.bindings) {
-        *list_push(run->arena, &paths) = is_given(binding, GRANT_INPUT) ? binding->value : NULL;
-        has_input |= is_given(binding, GRANT_INPUT);
-    }
-    if (!has_input)
-        return true;
+    LIST_EACH (binding, &run->permit.bindings)
+        *list_push(run->arena, inputs) =
+            (struct input){is_given(binding, GRANT_INPUT) ? binding->value : NULL,
+                           .include = binding->grant->include};
     /* /tmp is often in memory, and an input may be far larger than the guest's share of that. */
     if (!home_folder(run->arena, HOME_STATE, "inputs", &folder, err) ||
-        !draft_open(&draft, folder, 0600, err) || !write_inputs(run, &paths, draft.fd, err))
+        !draft_open(&draft, folder, 0600, err) || !write_inputs(run, inputs, draft.fd, err))
         return error_wrap(err, "binding the inputs");
 
     int fd = open(arena_printf(run->arena, "/proc/self/fd/%d", draft.fd), O_RDONLY | O_CLOEXEC);
@@ -59,50 +56,79 @@ static bool open_inputs(struct run *run, struct error *err)
     return true;
 }
 
-bool data_open_disks(struct run *run, void *unused, struct error *err)
+struct volume_taking {
+    const struct binding *binding;
+    enum volume_change change;
+    const char *similar; /* to a new one's name, which may be a slip */
+};
+
+/* A task. */
+static bool take_volume(struct run *run, void *context, struct error *err)
 {
-    (void)unused;
-    if (!open_inputs(run, err))
-        return false;
-    LIST_EACH (binding, &run->permit.bindings) {
-        if (!is_given(binding, GRANT_VOLUME))
-            continue;
-        if (!volume_open(binding->value, binding->grant->size, !run->request->from,
-                         &run->disks.items[run->disks.count], err)) {
-            if (run->request->from && err->kind == ERROR_MISSING)
-                error_record_help(err, "the checkpoint needs the volume that its run had");
-            return error_wrap(err, "binding %s", binding->grant->name);
-        }
-        run->disks.count++;
+    struct volume_taking *taking = context;
+    const struct binding *binding = taking->binding;
+    struct volume_user user = volume_user_of(run->arena, &run->verified.image, &run->policy);
+    const struct volume_request request = {binding->value, binding->grant->size, &user,
+                                           !run->request->from};
+    struct suggestion suggestion = {.typed = binding->value};
+    struct strings names = {0};
+
+    if (!volume_open(&request, &run->disks.items[run->disks.count], &taking->change, err)) {
+        if (run->request->from && err->kind == ERROR_MISSING)
+            error_record_help(err, "the checkpoint needs the volume that its run had");
+        return error_wrap(err, "binding %s", binding->grant->name);
     }
+    run->disks.count++;
+    if (taking->change == VOLUME_MADE && !volume_list(run->arena, &names, err))
+        return false;
+    LIST_EACH (name, &names)
+        if (!text_equal(*name, binding->value))
+            suggestion_consider(&suggestion, *name);
+    taking->similar = suggestion.best;
     return true;
 }
 
-struct output_folders {
-    int fds[PLAN_GRANTS_MAX];
-};
-
-static void close_folders(struct output_folders *folders)
+static bool report_volume(struct run *run, const struct volume_taking *taking, struct error *err)
 {
-    for (size_t i = 0; i < PLAN_GRANTS_MAX; i++)
-        fd_close(&folders->fds[i]);
+    const struct binding *binding = taking->binding;
+    const char *owner = run->permit.plan->name;
+
+    if (taking->change == VOLUME_UNCHANGED)
+        return true;
+    if (taking->change == VOLUME_MADE)
+        message_note("made the volume %s, of %s, for the images named %s%s%s", binding->value,
+                     units_size(binding->grant->size).s, owner,
+                     taking->similar ? "; there is also the volume " : "",
+                     taking->similar ? taking->similar : "");
+    else
+        message_note("the volume %s had no owner, and now serves only the images named %s",
+                     binding->value, owner);
+
+    struct json_writer *json = audit_begin(&run->audit, "volume");
+    json_put_text(json, "grant", binding->grant->name);
+    json_put_text(json, "name", binding->value);
+    json_put_text(json, "change", taking->change == VOLUME_MADE ? "made" : "claimed");
+    return audit_commit(&run->audit, err);
 }
 
-/* Each bound output is mounted, and handed back only if its grant holds at the end. */
-static bool open_outputs(const struct permit *permit, struct output_folders *folders,
-                         struct error *err)
+bool data_open_disks(struct run *run, struct error *err)
 {
-    for (size_t i = 0; i < permit->bindings.count; i++) {
-        const struct binding *binding = &permit->bindings.items[i];
+    struct inputs inputs = {0};
+    bool has_input = false;
 
-        if (binding->grant->kind != GRANT_OUTPUT || !binding->value)
-            continue;
-        if (!folder_make(binding->value, 0777, err))
-            return error_wrap(err, "binding %s", binding->grant->name);
-        folders->fds[i] = open(binding->value, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (folders->fds[i] < 0 || faccessat(folders->fds[i], ".", W_OK | X_OK, AT_EACCESS) < 0)
-            return error_system(err, "binding %s: can't write in %s", binding->grant->name,
-                                text_printable(binding->value).s);
+    LIST_EACH (binding, &run->permit.bindings)
+        has_input |= is_given(binding, GRANT_INPUT);
+    if (has_input && !run_await(run, open_inputs, &inputs, err))
+        return false;
+    run->data.inputs = inputs;
+    if (!input_report_give(run, err))
+        return false;
+    LIST_EACH (binding, &run->permit.bindings) {
+        struct volume_taking taking = {.binding = binding};
+
+        if (is_given(binding, GRANT_VOLUME) &&
+            !(run_await(run, take_volume, &taking, err) && report_volume(run, &taking, err)))
+            return false;
     }
     return true;
 }
@@ -139,7 +165,8 @@ static struct strings list_variables(struct run *run)
 }
 
 /* The root is disk 0. The inputs come next, if there are any, and then the volumes. */
-static void describe_mounts(const struct run *run, const int *folders, struct wire *frames)
+static void describe_mounts(const struct run *run, const struct output_folders *folders,
+                            struct wire *frames)
 {
     uint32_t last_disk = run->disks.count > 0 && !run->disks.items[0].volume;
 
@@ -151,7 +178,7 @@ static void describe_mounts(const struct run *run, const int *folders, struct wi
             mount = (struct wire_mount){0, WIRE_MOUNT_INPUT, 1};
         else if (is_given(binding, GRANT_VOLUME))
             mount = (struct wire_mount){binding->grant->size, WIRE_MOUNT_VOLUME, ++last_disk};
-        else if (folders[i] < 0)
+        else if (folders->items[i].fd < 0)
             continue;
         wire_send(frames, WIRE_MOUNT, i, &mount, sizeof mount, binding->grant->path);
     }
@@ -159,15 +186,16 @@ static void describe_mounts(const struct run *run, const int *folders, struct wi
 
 bool data_start_worker(struct run *run, struct error *err)
 {
-    CLEANUP(close_folders) struct output_folders folders;
     CLEANUP(wire_free) struct wire frames = {0};
     struct strings variables = list_variables(run);
 
-    memset(&folders, -1, sizeof folders);
     if (!describe_texts(&frames, WIRE_ARGUMENT, &run->permit.command, err) ||
-        !describe_texts(&frames, WIRE_VARIABLE, &variables, err) ||
-        !open_outputs(&run->permit, &folders, err))
+        !describe_texts(&frames, WIRE_VARIABLE, &variables, err))
         return false;
-    describe_mounts(run, folders.fds, &frames);
-    return worker_start(run, buffer_bytes(&frames.queue), folders.fds, err);
+
+    CLEANUP(output_folders_close) struct output_folders folders;
+    if (!output_folders_open(run, &folders, err))
+        return false;
+    describe_mounts(run, &folders, &frames);
+    return worker_start(run, buffer_bytes(&frames.queue), &folders, err);
 }

@@ -201,7 +201,7 @@ static bool launch(struct run *run, struct error *err)
         .cgroup = &run->ceilings.cgroup,
     };
     run->monitor_plan.jail.rights.memory_max = run->ceilings.data_limit;
-    if (!start_gate(run, err) || !run_await(run, data_open_disks, NULL, err) ||
+    if (!start_gate(run, err) || !data_open_disks(run, err) ||
         (from && !guest_load(run, from, &origin, err)) || !data_start_worker(run, err) ||
         !privilege_drop(err))
         return false;

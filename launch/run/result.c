@@ -154,6 +154,8 @@ static void put_result(struct json_writer *json, const struct run *run)
         json_put_raw(json, "limits", "null");
     put_measured(json, run);
     put_reported(json, run);
+    input_report_put(json, run);
+    output_report_put(json, run);
     json_begin_object(json, "audit");
     json_put_text(json, "path", run->audit.path);
     json_put_text(json, "head", run->audit.count ? digest_text(&run->audit.head).s : NULL);

@@ -27,6 +27,7 @@ static void release(struct run *run)
     host_close(&run->host);
     verified_image_close(&run->verified);
     fd_close(&run->signal_fd);
+    arena_free(&run->data.arena);
     sodium_memzero(&run->checkpoints, sizeof run->checkpoints);
 }
 

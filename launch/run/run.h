@@ -20,6 +20,7 @@
 #include "launch/grants/gate_client.h"
 #include "launch/monitor/monitor.h"
 #include "launch/run/control.h"
+#include "launch/run/data.h"
 #include "launch/run/terminal.h"
 #include "launch/snapshot/checkpoint.h"
 
@@ -113,6 +114,7 @@ struct run {
     struct cgroup own_cgroup;
     struct ceilings ceilings;
     struct disks disks;
+    struct data_report data;
     struct disk_usage disk_usage;
     struct monitor_plan monitor_plan;
     struct monitor monitor;
@@ -198,9 +200,9 @@ bool requests_take_snapshot(struct run *run, struct control_call *call_out);
 
 /* worker_client.c */
 
-/* FRAMES describe the run to its guest. FOLDERS has each bound output's, by grant, or -1. */
-MUST_USE bool worker_start(struct run *run, struct bytes frames, const int *folders,
-                           struct error *err);
+/* FRAMES describe the run to its guest. */
+MUST_USE bool worker_start(struct run *run, struct bytes frames,
+                           const struct output_folders *folders, struct error *err);
 void worker_instruct(struct run *run, struct worker_instruction instruction);
 
 /* Gives it the wire and the console of the monitor. */
@@ -211,11 +213,43 @@ void worker_hear(struct run *run);
 
 /* data.c */
 
-/* A task: copies the inputs and takes the volumes. */
-MUST_USE bool data_open_disks(struct run *run, void *unused, struct error *err);
+/* Copies the inputs and takes the volumes, and tells what was withheld or made. */
+MUST_USE bool data_open_disks(struct run *run, struct error *err);
 
 /* Makes the outputs' folders, describes the run to its guest, and starts the worker with both. */
 MUST_USE bool data_start_worker(struct run *run, struct error *err);
+
+/* input_report.c */
+
+/* Records and names what was withheld. A private key refuses the run. */
+MUST_USE bool input_report_give(struct run *run, struct error *err);
+void input_report_put(struct json_writer *json, const struct run *run);
+
+/* output_folders.c */
+
+/* Each bound output is mounted, and handed back only if its grant holds at the end. */
+MUST_USE bool output_folders_open(struct run *run, struct output_folders *folders,
+                                  struct error *err);
+void output_folders_close(struct output_folders *folders);
+
+/* For the worker: the places in its setup, and the mounts of its jail. */
+void output_folders_describe(const struct output_folders *folders, struct buffer *out);
+void output_folders_mount(struct arena *arena, const struct output_folders *folders,
+                          struct jail_plan *plan);
+
+/* output_report.c */
+
+/* Both are false if no honest worker says that. */
+bool output_report_take(struct run *run, const struct output_notice *notice);
+bool output_report_is_possible(const struct output_totals *totals);
+
+/* What was not granted counts as lost; or as OUTPUT_SPECIAL does, if the operator dropped it. */
+uint64_t output_report_count(const struct run *run, enum output_fate wanted);
+
+/* Gives a run that lost outputs the ending for that. */
+void output_report_settle(struct run *run);
+void output_report_print(const struct run *run);
+void output_report_put(struct json_writer *json, const struct run *run);
 
 /* guest.c */
 
@@ -227,10 +261,7 @@ struct loaded_guest {
     struct volume_swap swap; /* for a rollback */
 };
 
-#define LOADED_GUEST_INIT \
-    { \
-        .state = -1 \
-    }
+#define LOADED_GUEST_INIT {.state = -1}
 
 void loaded_guest_close(struct loaded_guest *loaded);
 #define AUTO_LOADED_GUEST CLEANUP(loaded_guest_close)

@@ -1,11 +1,10 @@
 /* Starts the worker, instructs it, and hears it. It may have been taken over, like a guest. */
 #include <errno.h>
-#include <limits.h>
+#include <inttypes.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,9 +27,10 @@ static bool check_streams(struct error *err)
     return true;
 }
 
-static bool write_setup(const struct run *run, struct bytes frames, const int *folders, int out,
-                        struct error *err)
+static bool write_setup(const struct run *run, struct bytes frames,
+                        const struct output_folders *folders, int out, struct error *err)
 {
+    AUTO_BUFFER struct buffer places = {0};
     const char *workdir = run->permit.plan->workdir;
     struct worker_setup setup;
 
@@ -43,53 +43,40 @@ static bool write_setup(const struct run *run, struct bytes frames, const int *f
     setup.output_limit = run->permit.limits.output;
     setup.scratch = run->permit.limits.scratch;
     setup.frames_size = frames.size;
+    output_folders_describe(folders, &places);
+    setup.places_size = places.size;
+    snprintf(setup.run_id, sizeof setup.run_id, "%s", run->folder.id);
     for (size_t i = 0; i < run->permit.bindings.count; i++) {
         const struct grant *grant = run->permit.bindings.items[i].grant;
 
         /* A resumed guest may have the folder of an output that is dropped now. */
-        setup.outputs[i].is_bound = folders[i] >= 0;
+        setup.outputs[i].is_bound = folders->items[i].fd >= 0;
         setup.outputs[i].is_in_guest =
-            folders[i] >= 0 || (grant->kind == GRANT_OUTPUT && run->request->from);
+            folders->items[i].fd >= 0 || (grant->kind == GRANT_OUTPUT && run->request->from);
         setup.outputs[i].size = grant->size;
+        setup.outputs[i].files = plan_files(grant);
     }
     return fd_write(out, &setup, sizeof setup, err) &&
            fd_write(out, frames.data, frames.size, err) &&
+           fd_write(out, places.data, places.size, err) &&
            fd_write(out, workdir, strlen(workdir), err) && lseek(out, 0, SEEK_SET) == 0;
 }
 
-static bool plan_jail(struct run *run, const int *folders, struct jail_plan *plan,
-                      struct error *err)
-{
-    const uint64_t inert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC;
-    char path[PATH_MAX];
-
-    *plan = jail_plan_own("worker", &run->facts);
-    plan->has_proc = plan->shares_session = true;
-    for (size_t i = 0; i < run->permit.bindings.count; i++) {
-        if (folders[i] < 0)
-            continue;
-        if (!realpath(run->permit.bindings.items[i].value, path))
-            return error_system(err, "can't find an output's folder");
-        *list_push(run->arena, &plan->mounts) = (struct jail_mount){
-            arena_text(run->arena, path), arena_printf(run->arena, WORKER_OUTPUT_FOLDER, i),
-            folders[i], inert | MOUNT_ATTR_NOSYMFOLLOW};
-    }
-    return true;
-}
-
-bool worker_start(struct run *run, struct bytes frames, const int *folders, struct error *err)
+bool worker_start(struct run *run, struct bytes frames, const struct output_folders *folders,
+                  struct error *err)
 {
     const struct host_file *program = host_find(&run->host, "worker");
     const struct cgroup_owner owner = {run->folder.path, run->folder.id};
     AUTO_CLOSE int setup = memfd_create("worker-setup", MFD_CLOEXEC);
-    struct jail_plan plan;
+    struct jail_plan plan = jail_plan_own("worker", &run->facts);
     int ends[2];
 
     if (!program)
         return error_set(err, ERROR_MISSING, "hutch-worker is not installed beside hutch-launch");
-    if (!check_streams(err) || !write_setup(run, frames, folders, setup, err) ||
-        !plan_jail(run, folders, &plan, err))
+    if (!check_streams(err) || !write_setup(run, frames, folders, setup, err))
         return false;
+    plan.has_proc = plan.shares_session = true;
+    output_folders_mount(run->arena, folders, &plan);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_system(err, "can't make a socket for the worker");
 
@@ -205,8 +192,9 @@ static bool take_excess(struct run *run, const struct worker_notice *notice)
                   units_size(plan->grants.items[notice->grant].size).s);
     } else {
         ending.limit = "output_count";
-        error_set(&ending.error, ERROR_INVALID, "the output %s has more than %d files and folders",
-                  plan->grants.items[notice->grant].name, OUTPUT_ENTRIES_MAX);
+        error_set(&ending.error, ERROR_INVALID, "the output %s has more than %" PRIu64 " files",
+                  plan->grants.items[notice->grant].name,
+                  plan_files(&plan->grants.items[notice->grant]));
     }
     run_end(run, ending);
     return true;
@@ -259,24 +247,14 @@ static bool take_notice(struct run *run, struct worker_notice *notice)
     }
 }
 
-static bool tame_faults(const struct run *run, struct output_faults *faults)
-{
-    faults->text[sizeof faults->text - 1] = '\0';
-    return faults->count == 0 ||
-           (faults->count <= UNITS_MAX && faults->grant < run->permit.bindings.count);
-}
-
 static bool take_summary(struct run *run, struct worker_summary *summary)
 {
-    struct output_totals *outputs = &summary->outputs;
     const uint64_t *streams = summary->stream_bytes;
 
     summary->console[sizeof summary->console - 1] = '\0';
     summary->hints[sizeof summary->hints - 1] = '\0';
-    if (run->ending.kind == ENDING_NONE || !tame_faults(run, &outputs->refused) ||
-        !tame_faults(run, &outputs->left_out) ||
-        (streams[0] | streams[1] | streams[2] | outputs->written_entries | outputs->written_bytes) >
-            UNITS_MAX)
+    if (run->ending.kind == ENDING_NONE || !output_report_is_possible(&summary->outputs) ||
+        (streams[0] | streams[1] | streams[2]) > UNITS_MAX)
         return false;
     run->worker.summary = *summary;
     run->worker.has_summary = true;
@@ -284,12 +262,24 @@ static bool take_summary(struct run *run, struct worker_summary *summary)
     return true;
 }
 
+union worker_message {
+    struct worker_notice notice;
+    struct output_notice output;
+    struct worker_summary summary;
+};
+
+static bool take_message(struct run *run, union worker_message *message, size_t size)
+{
+    if (size == sizeof message->summary && message->summary.event == WORKER_SUMMARY)
+        return take_summary(run, &message->summary);
+    if (size == sizeof message->output && message->output.event == WORKER_OUTPUT)
+        return output_report_take(run, &message->output);
+    return size == sizeof message->notice && take_notice(run, &message->notice);
+}
+
 void worker_hear(struct run *run)
 {
-    union {
-        struct worker_notice notice;
-        struct worker_summary summary;
-    } message;
+    union worker_message message;
     ssize_t size = recv(run->worker.fd, &message, sizeof message, MSG_DONTWAIT | MSG_TRUNC);
 
     /* One that left instructions unread causes this once, before its last words. */
@@ -297,8 +287,6 @@ void worker_hear(struct run *run)
         return;
     if (size <= 0)
         lose_worker(run, "has died");
-    else if (size == sizeof message.summary && message.summary.event == WORKER_SUMMARY
-                 ? !take_summary(run, &message.summary)
-                 : size != sizeof message.notice || !take_notice(run, &message.notice))
+    else if (!take_message(run, &message, (size_t)size))
         lose_worker(run, "broke the rules of its talk with the launcher");
 }

@@ -5,11 +5,13 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
 #include "launch/confine/jail.h"
+#include "launch/disks/reserved_name.h"
 #include "launch/worker/worker.h"
 
 /* Above the most that Linux takes as arguments and environment, with a plan's own. */
@@ -27,13 +29,32 @@ static struct filter_rule worker_calls[] = {
     {"openat", {2, SCMP_CMP_MASKED_EQ, O_DIRECTORY, O_DIRECTORY}},
     {"openat", {2, SCMP_CMP_MASKED_EQ, O_CREAT | O_EXCL, O_CREAT | O_EXCL}},
     {"fcntl", {1, SCMP_CMP_EQ, F_DUPFD_CLOEXEC, 0}},
-    {.calls = "mkdir linkat rename unlink newfstatat fstat fsync syncfs"},
+    {.calls = "mkdirat linkat symlinkat readlinkat rename unlink newfstatat fstat fsync syncfs"},
     {.calls = "brk munmap mremap madvise clock_gettime getrandom restart_syscall exit_group"},
     {"mmap", {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}},
 #ifdef HUTCH_SANITIZE
     {.calls = "sigaltstack"},
 #endif
 };
+
+/* PLACES is followed by a NUL byte somewhere. */
+static void read_places(struct worker *worker, struct bytes places)
+{
+    static struct arena arena;
+    const char *text = places.data, *end = places.data + places.size;
+
+    for (size_t i = 0; i < PLAN_GRANTS_MAX && text < end; i++) {
+        struct output *output = &worker->outputs.grants[i];
+
+        if (!worker->setup.outputs[i].is_bound)
+            continue;
+        output->host_path = text;
+        while ((text += strlen(text) + 1) < end && *text)
+            *list_push(&arena, &output->places) = (struct output_place){
+                (enum worker_place_kind)text[0], reserved_fold(&arena, text + 1)};
+        text++;
+    }
+}
 
 static bool read_setup(struct worker *worker, struct buffer *text, struct error *err)
 {
@@ -46,9 +67,15 @@ static bool read_setup(struct worker *worker, struct buffer *text, struct error 
     struct bytes fixed = cursor_take(&cursor, sizeof worker->setup);
     memcpy(&worker->setup, fixed.data, fixed.size);
     worker->frames = cursor_take(&cursor, worker->setup.frames_size);
+    read_places(worker, cursor_take(&cursor, worker->setup.places_size));
     worker->workdir = cursor.rest.data;
     return (!cursor.overrun && worker->setup.protocol == WORKER_PROTOCOL) ||
            error_set(err, ERROR_FAILED, "hutch-worker is of another version than hutch-launch");
+}
+
+static void tell_of_output(const struct output_notice *notice)
+{
+    send(WORKER_FD_SUPERVISOR, notice, sizeof *notice, MSG_NOSIGNAL);
 }
 
 static bool open_outputs(struct worker *worker, uint64_t descriptors, struct error *err)
@@ -57,6 +84,8 @@ static bool open_outputs(struct worker *worker, uint64_t descriptors, struct err
     char path[32];
 
     outputs->overwrite = worker->setup.overwrite;
+    outputs->tag = worker->setup.run_id;
+    outputs->tell = tell_of_output;
     outputs->batch_max = SMALLER((descriptors - OTHER_DESCRIPTORS) / 2, OUTPUT_BATCH_MAX);
     for (size_t i = 0; i < PLAN_GRANTS_MAX; i++) {
         struct output *output = &outputs->grants[i];

@@ -1,204 +1,180 @@
-/* Files that a guest hands back: plain files and folders, only ever beneath the bound folder. */
+/* Takes a guest's entries one by one, within the grant's size and count. */
 #include "launch/worker/outputs.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/text.h"
+#include "base/credential.h"
+#include "base/folder.h"
 
-/* Syncing a whole file system also waits for what others have written, so a few files go singly. */
-#define SINGLE_SYNCS_MAX 8
+/* What is past a grant's count or size is read and dropped. A guest that sends more is ended. */
+#define EXCESS_ENTRIES_MAX PLAN_FILES_MAX
+#define EXCESS_BYTES_MAX (16 * GIB)
 
-static bool check_path(struct bytes path, struct error *err)
+static bool has_content(uint32_t kind)
 {
-    AUTO_BUFFER struct buffer shown = {0};
-
-    if (path.size > OUTPUT_PATH_MAX)
-        return error_set(err, ERROR_INVALID, "its path is longer than %d bytes", OUTPUT_PATH_MAX);
-    /* Whoever lists the folder later would get these on a terminal. */
-    buffer_append_text(&shown, "/");
-    text_append_printable(&shown, path.data, path.size);
-    buffer_append_text(&shown, "/");
-    if (shown.size != path.size + 2)
-        return error_set(err, ERROR_INVALID, "its name is not printable UTF-8");
-    if (strstr(shown.data, "//") || strstr(shown.data, "/./") || strstr(shown.data, "/../"))
-        return error_set(err, ERROR_INVALID, "its path is not plainly beneath the folder");
-    return true;
+    return kind == WIRE_ENTRY_FILE || kind == WIRE_ENTRY_EXECUTABLE || kind == WIRE_ENTRY_LINK;
 }
 
-/* Opens the folder that holds the file, one step at a time and through no link. */
-static bool open_parent(const struct outputs *outputs, struct output_file *file, struct error *err)
+static uint64_t pages_of(uint64_t size)
 {
-    AUTO_ARENA struct arena arena = {0};
-    struct strings steps = strings_split(&arena, file->path, "/");
-
-    file->parent = fcntl(outputs->grants[file->grant].folder, F_DUPFD_CLOEXEC, 0);
-    for (size_t i = 0; file->parent >= 0 && i + 1 < steps.count; i++) {
-        AUTO_CLOSE int above = file->parent;
-        file->parent =
-            openat(above, steps.items[i], O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    }
-    return file->parent >= 0 || error_system(err, "can't enter its folder");
-}
-
-static const char *path_by_parent(struct arena *arena, const struct output_file *file)
-{
-    const char *slash = strrchr(file->path, '/');
-
-    return arena_printf(arena, "/proc/self/fd/%d/%s", file->parent, slash ? slash + 1 : file->path);
-}
-
-static void release(struct output_file *file)
-{
-    draft_discard(&file->draft);
-    if (file->path)
-        fd_close(&file->parent);
-}
-
-/* Notes why the file is not written. Its content is dropped from here on. */
-static void drop(struct output_file *file, struct output_faults *faults, const struct error *why)
-{
-    if (faults->count++ == 0) {
-        faults->grant = (uint32_t)file->grant;
-        faults->exists = why->system_errno == EEXIST && why->kind == ERROR_INVALID;
-        snprintf(faults->text, sizeof faults->text, "%s: %.500s", text_printable(file->path).s,
-                 why->message);
-    }
-    release(file);
-}
-
-static bool is_in_force(struct outputs *outputs, struct output_file *file, const char *otherwise)
-{
-    struct error why;
-
-    if (outputs->grants[file->grant].granted.is_bound && outputs->active >> file->grant & 1)
-        return true;
-    error_set(&why, ERROR_INVALID, "%s", otherwise);
-    drop(file, &outputs->totals.left_out, &why);
-    return false;
-}
-
-/* Syncs the content of each file that is left in the batch, or else its name. */
-static void sync_batch(struct outputs *outputs, bool is_content)
-{
-    dev_t synced = 0;
-    int fault = 0;
-    struct error why;
-
-    LIST_EACH (file, &outputs->batch) {
-        int fd = is_content ? file->draft.fd : file->parent;
-        struct stat status;
-
-        if (!file->draft.temporary_path)
-            continue;
-        if (outputs->batch.count <= SINGLE_SYNCS_MAX || fstat(fd, &status) < 0) {
-            fault = fsync(fd) < 0 ? errno : 0;
-        } else if (status.st_dev != synced) {
-            fault = syncfs(fd) < 0 ? errno : 0;
-            synced = status.st_dev;
-        }
-        errno = fault;
-        if (fault && !error_system(&why, "can't write it"))
-            drop(file, &outputs->totals.refused, &why);
-    }
-}
-
-static bool give_name(const struct outputs *outputs, struct output_file *file, struct error *err)
-{
-    AUTO_ARENA struct arena arena = {0};
-
-    if (draft_link(&file->draft, path_by_parent(&arena, file),
-                   outputs->overwrite ? DRAFT_REPLACE : DRAFT_KEEP, err))
-        return true;
-    errno = err->system_errno;
-    if (errno != EEXIST)
-        return error_system(err, "can't write it");
-    error_set(err, ERROR_INVALID, "it exists already, and was kept");
-    err->system_errno = EEXIST;
-    return false;
-}
-
-static void place_batch(struct outputs *outputs)
-{
-    struct error why;
-
-    sync_batch(outputs, true);
-    LIST_EACH (file, &outputs->batch)
-        if (file->draft.temporary_path &&
-            is_in_force(outputs, file, "its grant was lost while it was handed back") &&
-            !give_name(outputs, file, &why))
-            drop(file, &outputs->totals.refused, &why);
-    sync_batch(outputs, false);
-    LIST_EACH (file, &outputs->batch) {
-        outputs->totals.written_entries += file->draft.temporary_path != NULL;
-        outputs->totals.written_bytes += file->draft.temporary_path ? file->size : 0;
-        release(file);
-    }
-    arena_free(&outputs->arena);
-    memset(&outputs->batch, 0, sizeof outputs->batch);
-}
-
-static bool store(struct outputs *outputs, struct bytes content, struct error *err)
-{
-    if (!fd_write(outputs->current.draft.fd, content.data, content.size, err))
-        return false;
-    if (outputs->remaining > 0)
-        return true;
-    *list_push(&outputs->arena, &outputs->batch) = outputs->current;
-    outputs->current = (struct output_file){0};
-    return true;
-}
-
-static bool create(struct outputs *outputs, uint32_t kind, struct error *err)
-{
-    AUTO_ARENA struct arena arena = {0};
-    struct output_file *file = &outputs->current;
-    struct stat status;
-
-    if (!open_parent(outputs, file, err))
-        return false;
-    if (kind != WIRE_ENTRY_FOLDER)
-        return draft_open(&file->draft, arena_printf(&arena, "/proc/self/fd/%d", file->parent),
-                          kind == WIRE_ENTRY_EXECUTABLE ? 0777 : 0666, err) &&
-               store(outputs, (struct bytes){0}, err);
-
-    const char *path = path_by_parent(&arena, file);
-    if (mkdir(path, 0777) < 0 &&
-        (errno != EEXIST || lstat(path, &status) < 0 || !S_ISDIR(status.st_mode)))
-        return error_system(err, "can't make the folder");
-    outputs->totals.written_entries++;
-    return true;
+    return size / WIRE_PAGE + (size % WIRE_PAGE != 0);
 }
 
 static bool admit(struct outputs *outputs, size_t grant, const struct wire_entry *entry,
                   struct error *err)
 {
-    bool has_content = entry->kind != WIRE_ENTRY_FOLDER && entry->kind != WIRE_ENTRY_OTHER;
-
     if (grant >= PLAN_GRANTS_MAX || !outputs->grants[grant].granted.is_in_guest)
         return error_set(err, ERROR_INVALID, "a file for an output that it was not granted");
-    if (outputs->remaining > 0 || entry->kind >= WIRE_ENTRY_KINDS || (entry->size && !has_content))
+    if (outputs->remaining > 0 || entry->kind >= WIRE_ENTRY_KINDS ||
+        (entry->size && !has_content(entry->kind)))
         return error_set(err, ERROR_INVALID, "an output entry that is malformed or too early");
 
-    /* A link takes no room in the guest's folder, so its target is bounded by itself. */
     struct output *output = &outputs->grants[grant];
-    uint64_t size = entry->kind == WIRE_ENTRY_LINK && entry->size < WIRE_LINK_MAX ? 0 : entry->size;
-    release(&outputs->current);
-    outputs->current = (struct output_file){grant, .size = entry->size, .parent = -1};
-    if (++output->entries > OUTPUT_ENTRIES_MAX)
+    output_release(&outputs->current);
+    outputs->current =
+        (struct output_file){grant, .size = entry->size, .kind = entry->kind, .parent = -1};
+    if (++output->announced_entries > output->granted.files + EXCESS_ENTRIES_MAX)
         outputs->exceeded = WORKER_LIMIT_OUTPUT_COUNT;
-    else if (size > output->granted.size - output->bytes)
+    else if (entry->size > output->granted.size + EXCESS_BYTES_MAX - output->announced_bytes)
         outputs->exceeded = WORKER_LIMIT_OUTPUT_SIZE;
     if (outputs->exceeded)
         return error_set(err, ERROR_INVALID, "an output is past its limit");
-    output->bytes += size;
+    output->announced_bytes += entry->size;
+    output->announced_pages += pages_of(entry->size);
     outputs->remaining = entry->size;
     outputs->totals.announced_entries++;
     return true;
+}
+
+static bool refuse_size(struct outputs *outputs, size_t grant, const char *what, struct error *err)
+{
+    outputs->totals.limit = WORKER_LIMIT_OUTPUT_SIZE;
+    return error_set(err, ERROR_INVALID, "%s the output's `size` of %s", what,
+                     units_size(outputs->grants[grant].granted.size).s);
+}
+
+/* A link takes no room in the guest's folder, so its target is bounded by itself. */
+static bool charge(struct outputs *outputs, const struct output_file *file, struct error *err)
+{
+    struct output *output = &outputs->grants[file->grant];
+    uint64_t size = file->kind == WIRE_ENTRY_LINK ? 0 : file->size;
+
+    if (file->kind == WIRE_ENTRY_LINK && (file->size == 0 || file->size >= WIRE_LINK_MAX))
+        return error_set(err, ERROR_INVALID, "no link can have its target");
+    if (file->kind == WIRE_ENTRY_TOO_LARGE || size > output->granted.size - output->bytes)
+        return refuse_size(outputs, file->grant, "it does not fit in", err);
+    if (output->entries == output->granted.files) {
+        outputs->totals.limit = WORKER_LIMIT_OUTPUT_COUNT;
+        return error_set(err, ERROR_INVALID, "it is past the output's `files` of %" PRIu64,
+                         output->granted.files);
+    }
+    output->entries++;
+    output->bytes += size;
+    return true;
+}
+
+static bool holds(const struct output_folder *folder, const struct output_file *file)
+{
+    return *folder->path && folder->grant == file->grant &&
+           path_is_within(file->path, folder->path);
+}
+
+static mode_t closed_like(mode_t mode, mode_t model)
+{
+    return mode & (S_IRWXU | (model & S_IRGRP ? S_IRWXG : 0) | (model & S_IROTH ? S_IRWXO : 0));
+}
+
+/* The umask decides, but for those whom the guest's file, or the one that it replaces, kept out. */
+static mode_t choose_mode(const struct outputs *outputs, const struct output_file *file,
+                          mode_t in_guest)
+{
+    mode_t mode = file->kind == WIRE_ENTRY_FILE ? 0666 : 0777;
+    struct stat old;
+
+    if (outputs->overwrite &&
+        fstatat(file->parent, output_name(file->path), &old, AT_SYMLINK_NOFOLLOW) == 0)
+        mode = closed_like(mode, old.st_mode);
+    if (outputs->has_old_init)
+        return file->kind == WIRE_ENTRY_FILE && credential_by_name(file->path) ? 0600 : mode;
+    return closed_like(mode, holds(&outputs->private_folder, file) ? 0 : in_guest);
+}
+
+static bool make_folder(struct outputs *outputs, struct output_file *file, mode_t mode,
+                        struct error *err)
+{
+    const char *name = output_name(file->path);
+    const char *tagged = NULL;
+    struct stat found;
+
+    if (!output_check_neighbours(file->parent, name, err))
+        return false;
+
+    bool exists = fstatat(file->parent, name, &found, AT_SYMLINK_NOFOLLOW) == 0;
+    if (exists && !S_ISDIR(found.st_mode))
+        tagged = output_tagged(outputs, &outputs->current_arena, file->path);
+    if (mkdirat(file->parent, tagged ? output_name(tagged) : name, mode) < 0 &&
+        (errno != EEXIST || tagged))
+        return error_system(err, "can't make the folder");
+    if (tagged)
+        output_note(outputs, file, OUTPUT_RENAMED, tagged);
+    if (exists && !tagged && found.st_mode & ~mode & (S_IRGRP | S_IROTH) &&
+        !holds(&outputs->private_folder, file)) {
+        outputs->private_folder.grant = file->grant;
+        snprintf(outputs->private_folder.path, sizeof outputs->private_folder.path, "%s",
+                 file->path);
+    }
+    outputs->totals.written_entries++;
+    output_release(file);
+    return true;
+}
+
+static bool store(struct outputs *outputs, struct bytes content, struct error *err)
+{
+    struct output_file *file = &outputs->current;
+    struct buffer *target = &outputs->current_target;
+
+    if (file->kind == WIRE_ENTRY_LINK)
+        buffer_append(target, content.data, content.size);
+    else if (!fd_write(file->draft.fd, content.data, content.size, err))
+        return false;
+    if (outputs->remaining > 0)
+        return true;
+    if (file->kind == WIRE_ENTRY_LINK && !output_text_is_plain(buffer_bytes(target)))
+        return error_set(err, ERROR_INVALID, "the link's target is not printable UTF-8");
+    file->target = file->kind == WIRE_ENTRY_LINK ? buffer_text(target) : NULL;
+    output_enqueue(outputs, file);
+    return true;
+}
+
+static bool create(struct outputs *outputs, struct bytes path, mode_t mode, struct error *err)
+{
+    struct arena *arena = &outputs->current_arena;
+    struct output_file *file = &outputs->current;
+    bool is_folder = file->kind == WIRE_ENTRY_FOLDER;
+
+    if (file->kind == WIRE_ENTRY_FULL)
+        return refuse_size(outputs, file->grant,
+                           path.size ? "it is cut short by" : "files may be cut or missing, at",
+                           err);
+    if (file->kind == WIRE_ENTRY_OTHER) {
+        outputs->totals.blames_init = true;
+        return error_set(err, ERROR_INVALID, "it is a link, a pipe or a socket");
+    }
+    if (!output_check_path(path, err) ||
+        !output_check_place(&outputs->grants[file->grant], file->path, is_folder, err) ||
+        !charge(outputs, file, err) || !output_open_parent(outputs, arena, file, err))
+        return false;
+    if (is_folder)
+        return make_folder(outputs, file, choose_mode(outputs, file, mode), err);
+    return file->kind == WIRE_ENTRY_LINK ||
+           (draft_open(&file->draft, arena_printf(arena, "/proc/self/fd/%d", file->parent),
+                       choose_mode(outputs, file, mode), err) &&
+            store(outputs, (struct bytes){0}, err));
 }
 
 bool outputs_begin(struct outputs *outputs, size_t grant, const struct wire_entry *entry,
@@ -209,18 +185,16 @@ bool outputs_begin(struct outputs *outputs, size_t grant, const struct wire_entr
 
     if (!admit(outputs, grant, entry, err))
         return false;
-    if (outputs->batch.count >= outputs->batch_max)
-        place_batch(outputs);
-    file->path = arena_copy(&outputs->arena, path.data, SMALLER(path.size, OUTPUT_PATH_MAX));
+    arena_free(&outputs->current_arena);
+    buffer_clear(&outputs->current_target);
+    file->path = arena_copy(&outputs->current_arena, path.data, SMALLER(path.size, WIRE_PATH_MAX));
 
-    if (!is_in_force(outputs, file, "its grant is revoked or outside the band"))
+    if (!output_is_in_force(outputs, file))
         return true;
-    if (entry->kind == WIRE_ENTRY_OTHER || entry->kind == WIRE_ENTRY_LINK) {
-        error_set(&why, ERROR_INVALID, "it is not a plain file or folder");
-        drop(file, &outputs->totals.left_out, &why);
-    } else if (!check_path(path, &why) || !create(outputs, entry->kind, &why)) {
-        drop(file, &outputs->totals.refused, &why);
-    }
+    if (entry->kind == WIRE_ENTRY_OTHER && !outputs->has_old_init)
+        output_drop(outputs, file, OUTPUT_SPECIAL, "");
+    else if (!create(outputs, path, entry->mode, &why))
+        output_drop(outputs, file, OUTPUT_LOST, why.message);
     return true;
 }
 
@@ -232,16 +206,38 @@ bool outputs_continue(struct outputs *outputs, struct bytes content, struct erro
     if (content.size > outputs->remaining)
         return error_set(err, ERROR_INVALID, "more of a file than it had announced");
     outputs->remaining -= content.size;
-    if (file->draft.temporary_path &&
-        is_in_force(outputs, file, "its grant was lost while it was handed back") &&
-        !store(outputs, content, &why))
-        drop(file, &outputs->totals.refused, &why);
+    if (file->path && output_is_in_force(outputs, file) && !store(outputs, content, &why))
+        output_drop(outputs, file, OUTPUT_LOST, why.message);
     return true;
+}
+
+/* An old init does not say that a folder was full, but its files then add up to all of it. */
+static void note_if_full(struct outputs *outputs, size_t grant)
+{
+    struct output *output = &outputs->grants[grant];
+    struct error why;
+
+    if (outputs->active >> grant & 1 && output->announced_pages > 0 &&
+        output->announced_pages >= pages_of(output->granted.size) &&
+        !refuse_size(outputs, grant, "files may be cut or missing, at", &why)) {
+        outputs->totals.blames_init = true;
+        output_note(outputs, &(struct output_file){grant, "", .kind = WIRE_ENTRY_FULL}, OUTPUT_LOST,
+                    why.message);
+    }
+    output->announced_pages = 0;
 }
 
 void outputs_finish(struct outputs *outputs)
 {
-    release(&outputs->current);
-    outputs->current.path = NULL;
-    place_batch(outputs);
+    if (outputs->current.path)
+        output_drop(outputs, &outputs->current, OUTPUT_LOST, "the guest ended while it sent it");
+    output_place_all(outputs);
+    for (size_t i = 0; i < PLAN_GRANTS_MAX; i++) {
+        if (outputs->has_old_init)
+            note_if_full(outputs, i);
+        outputs->grants[i].repositories = (struct strings){0};
+    }
+    arena_free(&outputs->arena);
+    arena_free(&outputs->current_arena);
+    buffer_free(&outputs->current_target);
 }

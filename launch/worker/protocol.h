@@ -17,18 +17,29 @@ enum { WORKER_FD_SUPERVISOR = 3, WORKER_FD_SETUP, WORKER_FD_COUNT };
 /* In the worker's root, the folder of the plan's grant number N is "/N". */
 #define WORKER_OUTPUT_FOLDER "/%zu"
 
-/* The setup is this, the frames that describe the run to its guest, and the working folder. */
+/*
+ * The setup is this, the frames that describe the run to its guest, the places, and the working
+ * folder. The places are texts that each end with a NUL byte: for each bound output its path on the
+ * host, the reserved paths in it with their kind before them, and an empty one.
+ */
 struct worker_setup {
     uint32_t protocol;
     bool wants_terminal, overwrite;
     bool is_roots; /* it writes outputs wherever root may */
     uint64_t output_limit, scratch;
-    uint64_t frames_size;
+    uint64_t frames_size, places_size;
+    char run_id[32];
     struct worker_output {
         bool is_in_guest; /* the guest may send entries for it */
         bool is_bound;
-        uint64_t size;
+        uint64_t size, files;
     } outputs[PLAN_GRANTS_MAX];
+};
+
+enum worker_place_kind {
+    WORKER_PLACE_OWN = 'o',
+    WORKER_PLACE_REPOSITORY = 'r',
+    WORKER_PLACE_STEP = 's', /* on the way to one of those */
 };
 
 /* What the host must know of a guest to take it up again from a snapshot. */
@@ -76,6 +87,7 @@ enum worker_event {
     WORKER_BROKEN,   /* it broke the rule in `text`, or stopped without a word */
 
     WORKER_SUMMARY, /* last; it is a struct worker_summary */
+    WORKER_OUTPUT,  /* at any time before that; it is a struct output_notice */
 };
 
 enum worker_limit {
@@ -84,9 +96,6 @@ enum worker_limit {
     WORKER_LIMIT_OUTPUT_SIZE,
     WORKER_LIMIT_OUTPUT_COUNT,
 };
-
-/* For each grant. Every entry costs the host an inode, whatever its size. */
-#define OUTPUT_ENTRIES_MAX 10000
 
 /* What a guest with version 1 of the wire may lose to a checkpoint. */
 enum { WORKER_MAY_LOSE_OUTPUT = 1, WORKER_MAY_LOSE_INPUT = 2 };
@@ -99,17 +108,29 @@ struct worker_notice {
     char text[1024];
 };
 
-/* Entries that were not written, and the first of them. */
-struct output_faults {
-    uint64_t count;
-    uint32_t grant;
-    uint32_t exists;
-    char text[1024]; /* "PATH: CAUSE" */
+/* What became of an entry that is not on the host as it was in the guest. */
+enum output_fate {
+    OUTPUT_LOST,      /* for the reason in the note */
+    OUTPUT_RENAMED,   /* to the path in the note */
+    OUTPUT_SPECIAL,   /* a pipe or a socket, which holds nothing */
+    OUTPUT_UNGRANTED, /* its grant was not in force */
+    OUTPUT_FATES,
+};
+
+/* How many entries of each grant and fate get a notice. The rest are only counted. */
+#define OUTPUT_NAMED_MAX 100
+
+struct output_notice {
+    uint32_t event, grant, fate;
+    char path[WIRE_PATH_MAX + 4];
+    char note[2 * WIRE_PATH_MAX];
 };
 
 struct output_totals {
     uint64_t announced_entries, written_entries, written_bytes;
-    struct output_faults refused, left_out;
+    uint64_t fates[PLAN_GRANTS_MAX][OUTPUT_FATES];
+    uint32_t limit;       /* the enum worker_limit that cost an entry, if one did */
+    uint32_t blames_init; /* today's might have lost less */
 };
 
 struct worker_summary {

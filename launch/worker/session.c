@@ -84,9 +84,10 @@ static bool on_entry(struct session *session, const struct frame *frame, struct 
     entry.size = cursor_little_endian(&cursor, 8);
     entry.kind = (uint32_t)cursor_little_endian(&cursor, 4);
     entry.mode = (uint32_t)cursor_little_endian(&cursor, 4);
-    if (session->guest.wire_version == 1 && (entry.kind == WIRE_ENTRY_LINK || entry.mode))
+    if (session->guest.wire_version == 1 && (entry.kind >= WIRE_ENTRY_LINK || entry.mode))
         return broken("an output entry that is malformed in version 1");
     session->phase = PHASE_RETURNING;
+    session->outputs->has_old_init = session->guest.wire_version == 1;
     if (outputs_begin(session->outputs, frame->subject, &entry, cursor.rest, err))
         return true;
     session->exceeded = session->outputs->exceeded;

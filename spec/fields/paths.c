@@ -49,6 +49,24 @@ static bool read_inner_path(struct field_reading *reading)
 const struct value_type type_inner_path = {
     .noun = "a path within the source", .read = read_inner_path, .pattern = "^[^\\x00-\\x1f]+$"};
 
+static bool read_bound_path(struct field_reading *reading)
+{
+    if (reading->text[0] == '/')
+        return reading_refuse(reading, RULE_BAD_PATH, "is absolute",
+                              "write it relative to the folder that is bound");
+    if (!read_parts(reading, false))
+        return false;
+    if (!*reading->text)
+        reading->text = ".";
+    return true;
+}
+
+const struct value_type type_bound_path = {
+    .noun = "a path within the bound folder",
+    .read = read_bound_path,
+    .pattern = "^[^/\\x00-\\x1f][^\\x00-\\x1f]*$",
+};
+
 static bool read_guest_path(struct field_reading *reading)
 {
     bool is_absolute = reading->text[0] == '/';

@@ -137,8 +137,9 @@ static const struct spec_field grant_fields[] = {
      .help = "Where the guest sees a read-only copy of the host file or folder that is bound at "
              "launch.",
      .example = "/in"},
-    {"include", SHAPE_SET, &type_inner_path, IN_GRANT(INPUT, include), .most = RULES_MAX,
-     .help = "Files in the bound folder that go in although they look like credentials.",
+    {"include", SHAPE_SET, &type_bound_path, IN_GRANT(INPUT, include), .most = RULES_MAX,
+     .help = "Files and folders in the bound folder that go in although they look like "
+             "credentials.",
      .example = "[test.key]"},
     {"output", SHAPE_ONE, &type_guest_path, IN_GRANT(OUTPUT, path),
      .help = "A folder whose files are handed back when the run ends, beneath the host folder "

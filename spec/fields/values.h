@@ -65,7 +65,7 @@ extern const struct value_type type_format, type_port, type_cpus, type_size, typ
 extern const struct value_type type_duration, type_time_limit, type_rate, type_count;
 
 /* paths.c */
-extern const struct value_type type_guest_path, type_host_path, type_inner_path;
+extern const struct value_type type_guest_path, type_host_path, type_inner_path, type_bound_path;
 extern const struct value_type type_exclude, type_remove;
 
 /* addresses.c */

@@ -1,10 +1,12 @@
 /*
  * Whatever a guest sends, in whatever pieces, the worker's memory stays bounded, the ceilings
- * hold, and nothing but plain files appears, and those only beneath the bound folder.
+ * hold, and nothing appears but beneath the bound folder, or leads out of it.
  */
 #include <fcntl.h>
 #include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,19 +17,30 @@
 
 #define OUTPUT_LIMIT 2000
 #define GRANT_SIZE 1000
+#define GRANT_FILES 20
 
 static char top[64];
 static uint64_t bytes_found;
 
 static int check_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
+    char real[PATH_MAX];
+
     (void)kind;
     fuzz_require(place->level == 0 || text_equal(path + strlen(top), "/out") ||
                  text_starts_with(path + strlen(top), "/out/"));
-    fuzz_require(S_ISDIR(status->st_mode) || S_ISREG(status->st_mode));
+    fuzz_require(S_ISDIR(status->st_mode) || S_ISREG(status->st_mode) || S_ISLNK(status->st_mode));
+    fuzz_require(place->level == 0 || !realpath(path, real) ||
+                 (text_starts_with(real, top) && path_is_within(real + strlen(top), "/out")));
+    fuzz_require(!strcasestr(path, "/.git/"));
     fuzz_require(!strpbrk(path, "\033\n\r\a"));
     bytes_found += S_ISREG(status->st_mode) ? (uint64_t)status->st_size : 0;
     return 0;
+}
+
+static void check_notice(const struct output_notice *notice)
+{
+    fuzz_require(notice->grant == 0 && notice->fate < OUTPUT_FATES);
 }
 
 /* Plays the worker's part between two reads. */
@@ -73,7 +86,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_require(folder_make(path_join(&arena, top, "out"), 0700, &err));
     AUTO_CLOSE int folder = open(path_join(&arena, top, "out"), O_RDONLY | O_CLOEXEC);
     outputs = (struct outputs){
-        {{{true, true, GRANT_SIZE}, folder, 0, 0}}, 1, size % 2, .batch_max = 1 + size % 16};
+        .grants = {{{true, true, GRANT_SIZE, GRANT_FILES}, folder, .host_path = "/out"}},
+        .active = 1,
+        .overwrite = size % 2,
+        .batch_max = 1 + size % 16,
+        .tag = "tag",
+        .tell = check_notice,
+    };
 
     converse(&session, data, size);
     fuzz_require(streams[WIRE_STDOUT].total + streams[WIRE_STDERR].total <= OUTPUT_LIMIT);

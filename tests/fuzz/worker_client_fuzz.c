@@ -1,4 +1,5 @@
 /* Whatever a worker that was taken over says, the run gets an ending and a result that can be. */
+#include <string.h>
 #include <sys/socket.h>
 
 #include "base/text.h"
@@ -8,13 +9,18 @@
 /* A socket holds this many, so nothing waits for room. */
 #define MESSAGES_MAX 8
 
+static size_t size_of_message(uint8_t event)
+{
+    if (event == WORKER_OUTPUT)
+        return sizeof(struct output_notice);
+    return event == WORKER_SUMMARY ? sizeof(struct worker_summary) : sizeof(struct worker_notice);
+}
+
 /* The input is a series of messages, each as long as its event asks for. */
 static void send_messages(int worker, const uint8_t *data, size_t size)
 {
     for (size_t done = 0, count = 0; done < size && count < MESSAGES_MAX; count++) {
-        size_t length =
-            SMALLER(size - done, data[done] == WORKER_SUMMARY ? sizeof(struct worker_summary)
-                                                              : sizeof(struct worker_notice));
+        size_t length = SMALLER(size - done, size_of_message(data[done]));
 
         fuzz_require(send(worker, data + done, length, MSG_DONTWAIT) > 0);
         done += length;
@@ -43,7 +49,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct worker_summary *summary = &run.worker.summary;
     fuzz_require(run.ending.kind != ENDING_NONE && run.ending.status >= 0 &&
                  run.ending.status <= UINT8_MAX);
-    fuzz_require(summary->outputs.refused.count == 0 || summary->outputs.refused.grant == 0);
+    fuzz_require(output_report_count(&run, OUTPUT_LOST) <= UNITS_MAX);
+    LIST_EACH (output, &run.data.outputs)
+        fuzz_require(output->grant == 0 && !strpbrk(output->path, "\033\n"));
+    arena_free(&run.data.arena);
     fuzz_require(summary->stream_bytes[WIRE_STDOUT] <= UNITS_MAX);
     text_printable(summary->console);
     return 0;

@@ -85,17 +85,14 @@ static void add_disks(struct qemu_line *line, const struct machine *machine)
         "drop-cache=off",
         MACHINE_FD_ROOT);
     add(line, "-device", "virtio-blk-device,drive=root");
-    if (machine->disks->count == 0)
-        return;
-
-    add(line, "-object", "throttle-group,id=io,x-bps-total=%" PRIu64 ",x-iops-total=%" PRIu64,
-        SMALLER(machine->limits->io, THROTTLE_MAX), machine_operations_limit(machine->limits));
     for (size_t i = 0; i < machine->disks->count; i++) {
         add(line, "-add-fd", "fd=%zu,set=%zu", MACHINE_FD_DISKS + i, i);
-        add(line, "-blockdev",
-            "driver=throttle,node-name=disk%zu,throttle-group=io,read-only=%s,file.driver=file,"
-            "file.filename=/dev/fdset/%zu,file.locking=off,file.drop-cache=off",
-            i, machine->disks->items[i].volume ? "off" : "on", i);
+        /* Not the throttle driver, to which freeing a gigabyte costs as much as writing one. */
+        add(line, "-drive",
+            "if=none,id=disk%zu,driver=file,filename=/dev/fdset/%zu,%s,locking=off,drop-cache=off,"
+            "throttling.group=io,throttling.bps-total=%" PRIu64 ",throttling.iops-total=%" PRIu64,
+            i, i, machine->disks->items[i].volume ? "auto-read-only=off,discard=unmap" : "read-only=on",
+            SMALLER(machine->limits->io, THROTTLE_MAX), machine_operations_limit(machine->limits));
         /* By default a full disk on the host would pause the guest for good. */
         add(line, "-device", "virtio-blk-device,drive=disk%zu,werror=report", i);
     }

@@ -121,6 +121,10 @@ grants:
 SPEC
 }
 
+page_data() {
+    page_running
+}
+
 page_snapshots() {
     shell_image agent "$waits" <<<'grants: {report: {output: /out, size: 1MiB}}'
     start agent --bind report=./first

@@ -32,6 +32,7 @@ CONSTANTS = {
     "SOURCE_FORMAT": "source",
     "SPEC_FORMAT": "spec",
     "TABLE_FORMAT": "table",
+    "VOLUME_OWNER_FORMAT": "volume-owner",
     "WIRE_VERSION": "wire",
     "WORKER_PROTOCOL": "worker",
 }

@@ -101,8 +101,8 @@ class HostilePeer(unittest.TestCase):
     def test_the_sample_of_version_2_is_understood(self):
         sample = (REPO / "tests/samples/wire-2").read_bytes()
         result = self.launch(say(sample[:12]) + step("r") + say(sample[12:]))
-        self.assert_ends(result, "exit", 3, "link: it is not a plain file or folder")
-        self.assertEqual((self.out / "folder/file").read_text(), "content\n")
+        self.assert_ends(result, "exit", 3, "to stderr")
+        self.assertEqual((self.out / "link").read_text(), "content\n")
 
     def test_broken_frames(self):
         cases = {
@@ -130,7 +130,7 @@ class HostilePeer(unittest.TestCase):
             "not granted": BOOT + say(entry(b"x", grant=OUT + 1)),
             "was not granted": BOOT + say(entry(b"x", grant=65535)),
             "malformed": BOOT + say(entry(b"x", kind=4)),
-            "is malformed or": say(frame(1, 2)) + step("r") + say(entry(b"x", kind=5)),
+            "is malformed or": say(frame(1, 2)) + step("r") + say(entry(b"x", kind=7)),
             "had announced": BOOT + say(entry(b"x", 1), frame(CONTENT, OUT, b"xx")),
         }
         for text, script in cases.items():
@@ -160,15 +160,15 @@ class HostilePeer(unittest.TestCase):
         frames = [entry(b"folder", kind=FOLDER), file(b"folder/x"), file(b"file"), file(b"hard")]
 
         result = self.launch(BOOT + say(*frames, ending()), "--overwrite")
-        self.assert_ends(result, "output_refused", 125, "2 of the outputs")
+        self.assert_ends(result, "exit", 0, "out/folder: the new one is")
         self.assertEqual(list((self.place / "elsewhere").iterdir()), [])
         self.assertEqual((self.place / "precious").read_text(), "precious")
 
     def test_too_large_and_too_many_outputs(self):
         for limit, script in [
             ("output_size", say(entry(b"x", 2**64 - 1))),
-            ("output_size", say(file(b"a"), entry(b"x", 2**20 - 3))),
-            ("output_count", step("f", entry(b"link", kind=OTHER))),
+            ("output_size", say(file(b"a"), entry(b"x", 2**20 + 2**34 - 3))),
+            ("output_count", step("f", entry(b"link", kind=OTHER) * 4096)),
         ]:
             with self.subTest(limit):
                 result = self.launch(BOOT + script)

@@ -51,12 +51,12 @@ TEST(all_other_disks_share_one_throttle)
     AUTO_ARENA struct arena arena = {0};
     struct disks disks = {{{-1, GIB, NULL}, {-1, GIB, "volume"}}, 2};
     struct machine machine = {&host, &limits, &disks, true, false, MACHINE_BOOTS};
-    const char *blocks = values(&arena, &machine, "-blockdev", false);
+    const char *drives = values(&arena, &machine, "-drive", false);
+    const char *throttle = "locking=off,drop-cache=off,throttling.group=io,"
+                           "throttling.bps-total=33554432,throttling.iops-total=2048";
 
-    assert_contains(values(&arena, &machine, "-object", false),
-                    "throttle-group,id=io,x-bps-total=33554432,x-iops-total=2048");
-    assert_contains(blocks, "node-name=disk0,throttle-group=io,read-only=on,");
-    assert_contains(blocks, "node-name=disk1,throttle-group=io,read-only=off,");
+    assert_contains(drives, arena_printf(&arena, "/dev/fdset/0,read-only=on,%s", throttle));
+    assert_contains(drives, arena_printf(&arena, "/dev/fdset/1,auto-read-only=off,discard=unmap,%s", throttle));
 }
 
 TEST(only_a_warm_guest_maps_its_low_memory_privately)

@@ -1,0 +1,105 @@
+/* What stays out of an input: hutch's own folders, and credentials that were not asked for. */
+#include "launch/disks/input_screen.h"
+
+#include <string.h>
+
+#include "base/folder.h"
+#include "base/text.h"
+
+static bool is_own_by_name(const char *path)
+{
+    AUTO_ARENA struct arena arena = {0};
+
+    return text_equal(reserved_by_name(reserved_fold(&arena, path)), RESERVED_OWN);
+}
+
+bool input_screen_begin(struct input_screen *screen, struct input *input, struct error *err)
+{
+    const char *working = reserved_resolve(screen->arena, ".");
+    struct strings parts =
+        strings_split(screen->arena, path_join(screen->arena, working, input->path), "/");
+
+    input->found = (struct input_findings){0};
+    screen->input = input;
+    screen->real = reserved_resolve(screen->arena, input->path);
+    screen->given = strings_join(screen->arena, &parts, "/");
+    if (!reserved_by_path(&screen->own, screen->real) && !is_own_by_name(screen->real))
+        return true;
+    error_set(err, ERROR_USAGE, "%s is among " RESERVED_OWN ", which no guest may read",
+              text_printable(input->path).s);
+    return error_help(err, "if the guest is to have it, bind a copy");
+}
+
+static bool withhold(struct input_screen *screen, struct withheld_files *files, const char *path,
+                     const char *what)
+{
+    if (files->count++ < INPUT_NAMED_MAX)
+        *list_push(screen->arena, &files->named) =
+            (struct withheld_file){arena_text(screen->arena, path), what};
+    return false;
+}
+
+static bool is_included(const struct input *input, const char *path)
+{
+    LIST_EACH (included, &input->include)
+        if (text_equal(*included, ".") || path_is_within(path, *included))
+            return true;
+    return false;
+}
+
+/* The folders above count, as in .aws/credentials, and the bound one may be a link. */
+static const char *judge(const struct input_screen *screen, const char *path,
+                         const struct bytes *head)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *folders[] = {screen->real, screen->given};
+    const char *what = NULL;
+
+    for (size_t i = 0; !what && i < (text_equal(folders[0] + 1, folders[1]) ? 1 : 2); i++) {
+        const char *whole = arena_printf(&arena, "%s/%s", folders[i], path);
+
+        what = head ? credential_by_content(whole, *head) : credential_by_name(whole);
+    }
+    return what;
+}
+
+/* A link is copied as a link, so what it leads to must stay out in its stead. */
+static void note_link(struct input_screen *screen, const char *whole, const char *what)
+{
+    const char *target = reserved_resolve(screen->arena, whole);
+
+    if (!path_is_within(target, screen->real) || credential_by_name(target))
+        return;
+    screen->has_new_links |= !map_put(screen->arena, &screen->linked, target, what);
+}
+
+bool input_screen_name(struct input_screen *screen, const char *path, const struct stat *status)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct input_findings *found = &screen->input->found;
+    const char *whole = path_join(&arena, screen->real, path);
+
+    if (reserved_by_identity(&screen->own, status) ||
+        (S_ISDIR(status->st_mode) && is_own_by_name(whole)))
+        return withhold(screen, &found->own, path, RESERVED_OWN);
+    if (S_ISDIR(status->st_mode) || is_included(screen->input, path))
+        return true;
+
+    const char *what = judge(screen, path, NULL);
+    if (what && S_ISLNK(status->st_mode))
+        note_link(screen, whole, what);
+    if (!what)
+        what = map_get(&screen->linked, whole);
+    return !what || !S_ISREG(status->st_mode) || withhold(screen, &found->credentials, path, what);
+}
+
+bool input_screen_content(struct input_screen *screen, const char *path, struct bytes head)
+{
+    struct input_findings *found = &screen->input->found;
+    const char *what = is_included(screen->input, path) ? NULL : judge(screen, path, &head);
+
+    return !what ||
+           withhold(screen,
+                    text_equal(what, CREDENTIAL_PRIVATE_KEY) ? &found->keys : &found->credentials,
+                    path, what);
+}
