@@ -51,8 +51,7 @@ static void tell_how_to_include(const struct run *run, const struct grant *grant
             append_item(&line, file->path);
     if (line.size == included)
         return;
-    message_detail("to let the guest read them, write in the spec, under grants.%s:",
-                   grant->name);
+    message_detail("to let the guest read them, write in the spec, under grants.%s:", grant->name);
     message_detail("  include: [%s]", buffer_text(&line));
     message_detail("or amend this one image:");
     LIST_EACH (file, &files->named) {

@@ -161,6 +161,9 @@ void output_report_print(const struct run *run)
          arena_printf(&arena, ", each with %s in its name", run->folder.id ? run->folder.id : ""));
     list(run, OUTPUT_SPECIAL, "are left out", "");
     list(run, OUTPUT_LOST, "are lost or cut", "");
+    if (run->worker.guest.wire_version == 1 && run->worker.summary.outputs.announced_entries > 0 &&
+        run->worker.has_exit && run->worker.exit.kind == WIRE_EXIT_FAILED)
+        message_note("the guest gave up the rest of its outputs over one; " RUN_OLD_INIT_HELP);
 }
 
 void output_report_put(struct json_writer *json, const struct run *run)

@@ -76,7 +76,9 @@ def test_a_rollback_takes_all_volumes_or_none(fault):
                 assert run.process.wait() in (125, -signal.SIGKILL)
         wait_until(lambda: "in use" not in need("volume", "list"))
         assert on_the_volumes() == [expected] * 2
-        assert sorted(os.listdir(VOLUMES)) == ["left.v1.disk", "right.v1.disk"]
+        assert sorted(os.listdir(VOLUMES)) == [
+            f"{name}.{ending}" for name in ("left", "right") for ending in ("owner.json", "v1.disk")
+        ]
 
 
 def test_what_an_interrupted_rollback_of_a_release_left_is_finished():

@@ -143,6 +143,9 @@ class Returns(unittest.TestCase):
             with self.subTest(name):
                 self.assertEqual(self.give([entry(name, kind, bytes(size), 0)], version=1), 125)
                 self.assertIn("hutch lock --update", self.stderr)
+        self.launch(peer.BOOT + say(entry("plain", FOLDER, mode=0), peer.ending(kind=4)))
+        self.assertRegex(self.stderr, "the rest of its outputs.*hutch lock --update")
+        (self.out / "plain").rmdir()
         self.assertEqual(self.give(tree("plain", ".env", mode=0), version=1), 0)
         self.assertEqual(self.files(), {"full", "plain", ".env"})
         self.assertEqual(Path(self.out, ".env").stat().st_mode & 0o777, 0o600)

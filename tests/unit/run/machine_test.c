@@ -56,7 +56,8 @@ TEST(all_other_disks_share_one_throttle)
                            "throttling.bps-total=33554432,throttling.iops-total=2048";
 
     assert_contains(drives, arena_printf(&arena, "/dev/fdset/0,read-only=on,%s", throttle));
-    assert_contains(drives, arena_printf(&arena, "/dev/fdset/1,auto-read-only=off,discard=unmap,%s", throttle));
+    assert_contains(
+        drives, arena_printf(&arena, "/dev/fdset/1,auto-read-only=off,discard=unmap,%s", throttle));
 }
 
 TEST(only_a_warm_guest_maps_its_low_memory_privately)
