@@ -81,7 +81,7 @@ static bool add_mount(const struct jail_mount *wanted, struct error *err)
 }
 
 /* It is mounted on itself, since a mount point stays where it is. */
-static bool add_pin(const struct jail_pin *pin, struct error *err)
+static bool pin_in_place(const struct jail_pin *pin, struct error *err)
 {
     struct mount_attr attributes = {.attr_set = pin->is_read_only ? MOUNT_ATTR_RDONLY : 0};
     AUTO_CLOSE int tree =
@@ -108,7 +108,7 @@ static bool build_root(const struct jail_plan *plan, struct error *err)
         if (!add_mount(wanted, err))
             return false;
     LIST_EACH (pin, &plan->pins)
-        if (!add_pin(pin, err))
+        if (!pin_in_place(pin, err))
             return false;
     if (plan->has_proc &&
         (mkdir("proc", 0755) < 0 ||

@@ -44,6 +44,13 @@ static bool take(const char *path, const char *name, int *fd_out, struct stat *s
     return error_set(err, ERROR_FAILED, "the volume %s is in use", name);
 }
 
+static bool is_absent(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) < 0 && errno == ENOENT;
+}
+
 static bool check_size(const struct volume_request *request, uint64_t found, struct error *err)
 {
     struct rlimit file_size;
@@ -71,7 +78,7 @@ bool volume_open(const struct volume_request *request, struct disk *disk_out,
         return false;
 
     /* A removal that was killed may have left the owner of an earlier volume of that name. */
-    bool is_new = request->may_make && lstat(path, &status) < 0 && errno == ENOENT;
+    bool is_new = request->may_make && is_absent(path);
     if ((is_new && !(volume_owner_remove(path, err) && volume_format(path, request->size, err))) ||
         !take(path, name, &fd, &status, err) || !volume_owner_read(&arena, path, &owner, err) ||
         !volume_owner_admit(&owner, request->user, name, err) ||
@@ -113,7 +120,9 @@ bool volume_remove(const char *name, struct error *err)
     struct stat status;
 
     return volume_locate(&arena, name, &path, err) && volume_refuse_link(path, name, err) &&
-           volume_lock_name(name, &name_lock, err) && take(path, name, &fd, &status, err) &&
+           volume_lock_name(name, &name_lock, err) &&
+           (!is_absent(path) || volume_owner_remove(path, err)) &&
+           take(path, name, &fd, &status, err) &&
            (unlink(path) == 0 || error_system(err, "can't remove the volume %s", name)) &&
            folder_sync(path_parent(&arena, path), err) && volume_owner_remove(path, err);
 }

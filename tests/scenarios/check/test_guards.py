@@ -62,7 +62,7 @@ GUARDS = {
         "options/keys",
     ),
     "own_folders_in_outputs": (skipped("reserve_within"), "options/policy"),
-    "own_folders_in_the_jail": (skipped("add_pin"), "options/policy"),
+    "own_folders_in_the_jail": (skipped("pin_in_place"), "options/policy"),
     "credentials_by_name": (skipped("input_screen_name"), "options/credentials"),
     "credentials_by_content": (skipped("input_screen_content"), "options/credentials"),
     "repositories": (skipped("output_check_place", program="hutch-worker"), "options/hooks"),

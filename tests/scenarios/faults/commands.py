@@ -50,6 +50,9 @@ POLICY = (
     'install -D -m 644 "$SAMPLES/policy-1.json" ../config/hutch/policy.json; hutch key new -o a'
 )
 ARCHIVE = 'install -m 644 "$SAMPLES/archive-1.tar.zst" a.tar.zst'
+OWNED_VOLUME = """mkdir -p ../state/hutch/volumes; cd ../state/hutch/volumes
+zstd -d "$SAMPLES/volume-1.zst" -o old.v1.disk; cp old.v1.disk other.v1.disk
+cp "$SAMPLES/volume-owner-1.json" old.owner.json"""
 PUSHED = 'hutch push "$SAMPLES/image-1" "$REGISTRY/sample:1"'
 
 WITHOUT_BUILDS = [
@@ -118,10 +121,11 @@ WITHOUT_BUILDS = [
     Command(
         "volume remove",
         "hutch volume remove old",
-        setup="mkdir -p ../state/hutch/volumes; cd ../state/hutch/volumes\n"
-        'zstd -d "$SAMPLES/volume-1.zst" -o old.v1.disk; cp old.v1.disk other.v1.disk',
+        setup=OWNED_VOLUME,
+        whole="cd ../state/hutch/volumes; [ ! -e old.v1.disk ] || [ -e old.owner.json ]",
         done_already="there is no volume",
     ),
+    Command("volume share", "hutch volume share old", setup=OWNED_VOLUME),
 ]
 
 ROOT_DISK = "|the root disk"  # mkfs.erofs does not report every write that fails
@@ -213,7 +217,7 @@ RUNS = [
         "run with a new volume",
         f"guest {KEEP} -- sh -c 'echo new >/disk/new && sync /disk/new'",
         setup="own_keys; guest --band read --without in -- true",
-        done="debugfs -R 'cat new' ../state/hutch/volumes/kept.* | grep -x new",
+        done="debugfs -R 'cat new' ../state/hutch/volumes/kept.v1.disk | grep -x new",
         varies=RUN_FILES,
         statuses=(1, 125),
         or_says="|I/O error",
@@ -228,7 +232,7 @@ RUNS = [
         id=$(hutch checkpoint job --keep); hutch rollback job $id
         trap - EXIT; echo >&${{COPROC[1]}}; wait $job""",
         setup=f"own_keys; guest {KEEP} -- sh -c 'echo old >/disk/old'",
-        whole="debugfs -R 'cat old' ../state/hutch/volumes/kept.* | grep -x old",
+        whole="debugfs -R 'cat old' ../state/hutch/volumes/kept.v1.disk | grep -x old",
         varies=(*RUN_FILES, "work/ready"),
         statuses=(1, 2, 125),
         or_says="|I/O error",

@@ -1,4 +1,4 @@
-"""In the worker's jail, nothing on the way to hutch's own folders or a checkout's .git can change."""
+"""In the worker's jail, nothing on the way to hutch's own folders or to .git can change."""
 
 import os
 import subprocess
