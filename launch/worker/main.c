@@ -23,7 +23,7 @@
 /* The streams, the sockets, and a folder for each grant. */
 #define OTHER_DESCRIPTORS (32 + PLAN_GRANTS_MAX)
 
-/* It can make files and enter folders, but neither list a folder nor open a file that exists. */
+/* It can make files and links, but neither list a folder nor open a file that exists. */
 static struct filter_rule worker_calls[] = {
     {.calls = "poll read write recvfrom recvmsg sendto close"},
     {"openat", {2, SCMP_CMP_MASKED_EQ, O_DIRECTORY, O_DIRECTORY}},

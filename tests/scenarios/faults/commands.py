@@ -220,7 +220,7 @@ RUNS = [
         done="debugfs -R 'cat new' ../state/hutch/volumes/kept.v1.disk | grep -x new",
         varies=RUN_FILES,
         statuses=(1, 125),
-        or_says="|I/O error",
+        or_says="|I/O error|could not write to a volume",
         sample=2,
     ),
     Command(
@@ -235,7 +235,7 @@ RUNS = [
         whole="debugfs -R 'cat old' ../state/hutch/volumes/kept.v1.disk | grep -x old",
         varies=(*RUN_FILES, "work/ready"),
         statuses=(1, 2, 125),
-        or_says="|I/O error",
+        or_says="|I/O error|could not write to a volume",
         since="/ready",
         sample=2,
     ),
