@@ -4,7 +4,10 @@
 
 #include "base/folder.h"
 #include "check/canary.h"
+#include "check/data.h"
+#include "check/owner.h"
 #include "check/probe.h"
+#include "check/requests.h"
 #include "check/site.h"
 #include "check/watch.h"
 
@@ -215,9 +218,18 @@ const struct property property_ephemeral = {
         (const struct trial[]){
             {"start", "Write a canary to a file, the raw root disk and a volume, and end.",
              try_start},
+            {"volume", "Bind one image's volume to an image of another name.", try_volume},
             {"end", "Let a run with an input end.", try_end},
             {"kill", "Kill the launcher of a guest that would go on, and list the runs.", try_kill},
             {"checkpoint", "Checkpoint a guest that has a canary in its memory.", try_checkpoint},
+            {"resume", "Keep a checkpoint, revoke a grant, and resume with that grant.",
+             owner_try_resume},
+            {"secret",
+             "Put a secret's placeholder in Content-Type and Origin, and have two hosts send the "
+             "secret back.",
+             try_secret},
+            {"variable", "Bind a canary to an env grant, and search the record for it.",
+             owner_try_variable},
             {"credential", "Fetch the identity of one image in two runs.", try_credential},
             {0},
         },

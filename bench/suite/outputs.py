@@ -35,7 +35,9 @@ def compare(bench: Bench) -> list[Comparison]:
 
     def copy() -> float:
         clear()
-        return elapsed_ms(lambda: output(["sh", "-c", 'cp -r "$0" "$1" && sync -f "$1"', source, target]))
+        return elapsed_ms(
+            lambda: output(["sh", "-c", 'cp -r "$0" "$1" && sync -f "$1"', source, target])
+        )
 
     hand_back()
     target.rename(source)

@@ -34,10 +34,7 @@ struct gate_client {
     struct error refusal; /* why it did not start */
 };
 
-#define GATE_CLIENT_INIT \
-    { \
-        .fd = -1, .owed_link = -1 \
-    }
+#define GATE_CLIENT_INIT {.fd = -1, .owed_link = -1}
 
 /* These do nothing without a gate. The first tells it of a change to the permit. */
 void gate_client_update(struct gate_client *gate);

@@ -13,13 +13,14 @@
 #define STEM_MAX 55
 
 /* Version 1 of the note has no sizes, so *SIZE may be learned here. */
-static bool take_unchanged(const struct binding *binding, const struct digest *saved,
+static bool take_unchanged(const struct volume_request *request, const struct digest *saved,
                            uint64_t *size, struct disk *disk)
 {
+    enum volume_change change;
     struct digest found;
     struct error ignored;
 
-    if (!volume_open(binding->value, binding->grant->size, false, disk, &ignored))
+    if (!volume_open(request, disk, &change, &ignored))
         return false;
     *size = *size ? *size : disk->size;
     if (disk->size == *size && disk_digest(disk, &found, &ignored) && digest_equal(&found, saved))
@@ -51,6 +52,8 @@ bool origin_open_volumes(struct run *run, void *copies, struct error *err)
 {
     AUTO_CHECKPOINT struct checkpoint checkpoint = CHECKPOINT_INIT;
     struct digest saved[MACHINE_DISKS_MAX];
+    struct volume_user user = volume_user_of(run->arena, &run->verified.image, &run->policy);
+    enum volume_change change;
     bool is_read = false;
 
     for (size_t i = 0; i < run->permit.bindings.count; i++) {
@@ -66,12 +69,13 @@ bool origin_open_volumes(struct run *run, void *copies, struct error *err)
         is_read = true;
 
         uint64_t size = i < checkpoint.note.grants.count ? checkpoint.note.grants.items[i].size : 0;
-        if (!take_unchanged(binding, &saved[run->disks.count], &size, disk)) {
-            const char *name = arena_printf(run->arena, "%.*s-%08x", STEM_MAX, binding->value,
-                                            randombytes_random());
-
-            size = size ? SMALLER(size, binding->grant->size) : binding->grant->size;
-            if (!volume_open(name, size, true, disk, err)) {
+        struct volume_request request = {binding->value, binding->grant->size, &user, false};
+        if (!take_unchanged(&request, &saved[run->disks.count], &size, disk)) {
+            request.name = arena_printf(run->arena, "%.*s-%08x", STEM_MAX, binding->value,
+                                        randombytes_random());
+            request.size = size ? SMALLER(size, request.size) : request.size;
+            request.may_make = true;
+            if (!volume_open(&request, disk, &change, err)) {
                 remove_copies(run, *(uint64_t *)copies);
                 return error_wrap(err, "binding %s", binding->grant->name);
             }

@@ -230,7 +230,7 @@ static bool launch(struct run *run, struct error *err)
         .cgroup = &run->ceilings.cgroup,
     };
     run->monitor_plan.jail.rights.memory_max = run->ceilings.data_limit;
-    if (!start_gate(run, err) || !run_await(run, data_open_disks, NULL, err) ||
+    if (!start_gate(run, err) || !data_open_disks(run, err) ||
         (from && (!run_await(run, origin_open_volumes, &copies, err) ||
                   !origin_load(run, copies, &origin, err))) ||
         !data_start_worker(run, err) || !privilege_drop(err))

@@ -29,6 +29,7 @@ static void release(struct run *run)
     hold_release(&run->image_blobs);
     arena_free(&run->kept_arena);
     fd_close(&run->signal_fd);
+    arena_free(&run->data.arena);
     sodium_memzero(&run->checkpoints, sizeof run->checkpoints);
 }
 

@@ -27,10 +27,7 @@ struct checkpoint {
     struct checkpoint_note note;
 };
 
-#define CHECKPOINT_INIT \
-    { \
-        .fd = -1 \
-    }
+#define CHECKPOINT_INIT {.fd = -1}
 
 void checkpoint_close(struct checkpoint *checkpoint);
 #define AUTO_CHECKPOINT CLEANUP(checkpoint_close)

@@ -122,7 +122,7 @@ class Bash:
 def test_ctrl_c_breaks_off_a_loop_of_runs():
     with Bash() as bash:
         run = "hutch run --emulate busybox.hutch -- sh -c 'echo $((40+2)); exec sleep 600'"
-        bash.type(f"bash -c \"for i in 1 2; do {run.replace('$', chr(92) + '$')}; done\"\n")
+        bash.type(f'bash -c "for i in 1 2; do {run.replace("$", chr(92) + "$")}; done"\n')
         wait_until(lambda: bash.shows("42"))
         bash.type("\x03")
         wait_until(lambda: os.tcgetpgrp(bash.terminal) == bash.pid)
