@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct run run;
     struct grant grant = {.name = "out", .kind = GRANT_OUTPUT};
-    struct binding binding = {&grant, "out", true, false};
+    struct binding binding = {&grant, "out", .is_active = true};
     const struct plan plan = {.grants = {&grant, 1, 1}};
     int ends[2];
 

@@ -71,7 +71,8 @@ def test_memory_that_no_process_holds_costs_no_work(last):
     spec.write_text(spec.read_text().replace("size: 1MiB", "size: 1GiB"))
     need("build", "roomy", "-o", "roomy.hutch")
     flags = [*BOTH, "--limit=memory=32MiB", "--limit=scratch=1MiB", "--limit=time=20s"]
-    script = f"{WORK} head -c 9000000 /dev/zero >/disk/large; head -c 15000000 /dev/zero >/out/large; {last}"
+    script = f"{WORK} head -c 9000000 /dev/zero >/disk/large; "
+    script += f"head -c 15000000 /dev/zero >/out/large; {last}"
     hutch("volume", "remove", "notes")
     with Live("swamped", "run", "roomy.hutch", *flags, "--", "sh", "-c", script) as run:
         result = run.end()

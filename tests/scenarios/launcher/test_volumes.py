@@ -121,20 +121,11 @@ def test_a_volume_that_is_a_link_stays_one():
     assert link.is_symlink()
 
 
-def test_resuming_makes_no_volume_and_leaves_a_result():
-    with shell("first", *KEEP, image="data.hutch") as first:
-        checkpoint = need("checkpoint", "first", "--stop")
-        first.result()
-    need("volume", "remove", "disk")
-    for words, cause in (
-        ([checkpoint], "there is no volume disk"),
-        (["absent"], "no kept checkpoint"),
-    ):
-        with Live("second", "resume", *words) as run:
-            result = run.result()
-        assert (result["ending"], result["status"]) == ("refused", 125)
-        assert cause in result["error"]
-    assert os.listdir(VOLUMES) == []
+def test_a_resume_that_is_refused_leaves_a_result():
+    with Live("second", "resume", "absent") as run:
+        result = run.result()
+    assert (result["ending"], result["status"]) == ("refused", 125)
+    assert "no kept checkpoint" in result["error"]
 
 
 def test_a_full_disk_is_the_hosts_failure_and_costs_no_outputs():

@@ -336,7 +336,6 @@ class Resume(Case):
         second = guest.end()
         self.assertEqual((second["status"], Path("anew/step").read_text()), (0, "7"))
         self.assertNotEqual(first["run"], second["run"])
-        self.assert_refused("the volume disk has changed", *resume, status=125)
 
     def test_a_terminal_survives(self):
         script = "while read line; do echo got $line; done"

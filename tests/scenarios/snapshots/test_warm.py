@@ -1,5 +1,6 @@
 """Warm starts: fresh for each run, bound to their machine, and never needed."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -132,8 +133,10 @@ class Sharing(unittest.TestCase):
         return launcher.stderr.read()
 
     def copies(self, launcher, wanted=("/memfd:kernel", "/memfd:root", "/memfd:warm")):
-        links = Path(f"/proc/{launcher.pid}/fd").iterdir()
-        files = [link.stat() for link in links if os.readlink(link).startswith(wanted)]
+        files = []
+        for link in Path(f"/proc/{launcher.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                files += [link.stat()] if os.readlink(link).startswith(wanted) else []
         return {file.st_ino: file.st_size for file in files}
 
     def test_runs_of_one_image_hold_one_copy_which_outlives_its_maker(self):

@@ -51,7 +51,8 @@ TEST(settings_bind_and_lower)
         {"", "'mounts': [{'destination': '/in/', 'source': 'x', 'options': ['rbind', 'ro']}]",
          "--bind=web=8080 --bind=logs=/bundle/x"},
         {"'env': ['LOG_LEVEL=a=b', 'KUBERNETES_PORT=1', 'LD_PRELOAD=hush']", "",
-         "--bind=web=8080 --bind=level=a=b --bind=token=env:HUTCH_SECRET_0 "
+         "--bind=web=8080 --bind-from=level=env:HUTCH_SECRET_0 "
+         "--bind-from=token=env:HUTCH_SECRET_1 "
          "--note=dropped the engine's variables: KUBERNETES_PORT"},
         {"", "'mounts': [{'destination': '/var/run/secrets/kubernetes.io/serviceaccount'}]",
          "--bind=web=8080 "
@@ -66,7 +67,8 @@ TEST(settings_bind_and_lower)
         assert_succeeds(run(&arena, &examples[i], &translation, &err), &err);
         assert_string_equal(strings_join(&arena, &translation.flags, " "), examples[i].expected);
         LIST_EACH (secret, &translation.secrets)
-            assert_string_equal(*secret, "HUTCH_SECRET_0=hush");
+            assert_true(text_equal(*secret, "HUTCH_SECRET_0=a=b") ||
+                        text_equal(*secret, "HUTCH_SECRET_1=hush"));
     }
 }
 

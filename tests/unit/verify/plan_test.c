@@ -50,7 +50,7 @@ TEST(the_sample_is_written_back_byte_for_byte)
 TEST(each_broken_promise_is_refused)
 {
     static const char *const edits[][3] = {
-        {"\"format\": 1", "\"format\": 2", "it has format 2"},
+        {"\"format\": 1", "\"format\": 3", "it has format 3"},
         {"\"format\": 1", "\"format\": 1, \"qemu\": []", "\"qemu\" is unknown"},
         {"\"sample\"", "\"../sample\"", "\"name\" can't be"},
         {"\"sample\"", "\"<b>\"", "\"name\" can't be"},
