@@ -19,6 +19,8 @@
 #define LOGINS "a file of logins"
 #define VARIABLES "a file of private variables"
 
+#define PRIVATE_NAMES "TOKEN SECRET PASSWORD _PASS _KEY password _token _secret api_key"
+
 /* An Ed25519 key, the shortest, is 64 characters of base64. */
 #define KEY_BODY_MIN 64
 
@@ -44,7 +46,7 @@
 static const struct known_file {
     const char *what, *patterns, *keys;
 } known_files[] = {
-    {VARIABLES, ".env .env.* .dev.vars .streamlit/secrets.toml", NULL},
+    {VARIABLES, ".env .env.* #.env# .dev.vars .streamlit/secrets.toml", NULL},
     {PRIVATE_KEY, "id_rsa id_dsa id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk", NULL},
     {PRIVATE_KEY, "private-keys-v1.d/*.key secring.gpg config/master.key", NULL},
     {"a store of keys", "*.p12 *.pfx *.keystore keystore.jks *.kdbx", NULL},
@@ -55,13 +57,16 @@ static const struct known_file {
     {LOGINS, "application_default_credentials.json client_secret_*.json", NULL},
     {LOGINS, ".cargo/credentials .cargo/credentials.toml .gem/credentials", NULL},
     {"Terraform's state, which holds secrets", "*.tfstate *.tfstate.backup", NULL},
-    {"a shell's history", ".bash_history .zsh_history", NULL},
+    {"a shell's history", ".bash_history .zsh_history .psql_history .mysql_history", NULL},
     {LOGINS, ".npmrc .yarnrc .yarnrc.yml", "_authToken _auth _password npmAuthToken npmAuthIdent"},
     {LOGINS, ".docker/config.json containers/auth.json", "auth identitytoken"},
     {LOGINS, "auth.json gh/hosts.yml .terraformrc .my.cnf", "token password API_KEY"},
     {LOGINS, ".m2/settings.xml .gradle/gradle.properties", "password Password"},
     {LOGINS, "*.git/config", "extraheader extraHeader ExtraHeader password"},
-    {VARIABLES, "*.env .envrc .env[-_~]*", "TOKEN SECRET PASSWORD _KEY"},
+    {LOGINS, "credentials.json rclone.conf logins.json",
+     "client_secret secret_access_key pass token encryptedPassword"},
+    {VARIABLES, "*.env .envrc .env[-_~]* .flaskenv .Renviron .secrets", PRIVATE_NAMES},
+    {VARIABLES, "secrets.yaml secrets.yml secrets.json *.tfvars .mcp.json mcp.json", PRIVATE_NAMES},
 };
 
 /* Files in which a token that is given as a value is meant to be used. */
@@ -76,6 +81,9 @@ static const struct known_file {
 
 /* Files in which an address with a password is a login, and no example. */
 #define ADDRESS_FILES ".npmrc .yarnrc pip.conf pip.ini uv.toml *.git/config *.env .env*"
+
+/* Forges take a token in place of the name of a user, which is never so long and random. */
+#define USER_TOKEN_MIN 36
 
 #define EXAMPLE_FILES \
     "*.example *.sample *.template *.dist *.defaults *.example.* *.sample.* example.* sample.* " \
@@ -276,13 +284,19 @@ static bool sets_token(const char *text)
     return false;
 }
 
+static bool is_token_as_user(const char *name, size_t size)
+{
+    return size >= USER_TOKEN_MIN && strspn(name, ALPHANUMERIC "_-") == size &&
+           is_random(name, size);
+}
+
 static bool holds_login_address(const char *text)
 {
     while ((text = strstr(text, "://"))) {
         text += strlen("://");
         size_t size = strcspn(text, "/@\r\n" BLANKS);
         const char *colon = memchr(text, ':', size);
-        if (text[size] == '@' && colon && is_value(colon + 1))
+        if (text[size] == '@' && (colon ? is_value(colon + 1) : is_token_as_user(text, size)))
             return true;
     }
     return false;

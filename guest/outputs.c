@@ -19,9 +19,9 @@ struct handover {
     uint64_t room;   /* bytes that the host still takes */
 
     /* Of a survey. */
-    uint64_t total, largest_size;
-    int largest;
-    char largest_path[sizeof path];
+    uint64_t total, newest_size, newest_time;
+    int newest;
+    char newest_path[sizeof path];
 };
 
 typedef void visitor(struct handover *handover, int folder, const char *name,
@@ -122,17 +122,22 @@ static void survey(struct handover *handover, int folder, const char *name,
                    const struct stat *status)
 {
     uint64_t size = S_ISREG(status->st_mode) ? (uint64_t)status->st_size : 0;
+    uint64_t time =
+        (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
 
     handover->total += SMALLER(size, handover->room + 2 * WIRE_PAGE + 1);
-    if (size <= handover->largest_size)
+    if (size == 0 || time < handover->newest_time ||
+        (time == handover->newest_time && size <= handover->newest_size))
         return;
-    close(handover->largest);
-    handover->largest = openat(folder, name, O_WRONLY | O_CLOEXEC);
-    handover->largest_size = size;
-    memcpy(handover->largest_path, path, strlen(path) + 1);
+    close(handover->newest);
+    handover->newest = openat(folder, name, O_WRONLY | O_CLOEXEC);
+    handover->newest_size = size;
+    handover->newest_time = time;
+    memcpy(handover->newest_path, path, strlen(path) + 1);
 }
 
-/* What lies in the spare room is taken off the largest file, so that all the others stay whole. */
+/* What lies in the spare room is taken off the file that was written last, which is the one that
+ * met the end. */
 static void report_if_full(struct handover *handover, int folder)
 {
     struct statfs usage = {0};
@@ -143,15 +148,15 @@ static void report_if_full(struct handover *handover, int folder)
     walk(handover, survey, folder, ".");
 
     uint64_t excess = handover->total - SMALLER(handover->total, handover->room);
-    bool is_cut = excess > 0 && excess <= 2 * WIRE_PAGE && excess <= handover->largest_size &&
-                  ftruncate(handover->largest, (off_t)(handover->largest_size - excess)) == 0;
+    bool is_cut = excess > 0 && excess <= 2 * WIRE_PAGE && excess <= handover->newest_size &&
+                  ftruncate(handover->newest, (off_t)(handover->newest_size - excess)) == 0;
     if (is_cut || usage.f_bfree == 0)
-        announce(handover, WIRE_ENTRY_FULL, 0, 0, is_cut ? handover->largest_path : "");
+        announce(handover, WIRE_ENTRY_FULL, 0, 0, is_cut ? handover->newest_path : "");
 }
 
 void outputs_send(unsigned grant, int folder, const char *top, uint64_t size)
 {
-    struct handover handover = {grant, top, size, .largest = -1};
+    struct handover handover = {grant, top, size, .newest = -1};
 
     port_gather();
     report_if_full(&handover, folder);

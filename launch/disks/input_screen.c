@@ -1,6 +1,7 @@
 /* What stays out of an input: hutch's own folders, and credentials that were not asked for. */
 #include "launch/disks/input_screen.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/folder.h"
@@ -73,6 +74,36 @@ static void note_link(struct input_screen *screen, const char *whole, const char
     screen->has_new_links |= !map_put(screen->arena, &screen->linked, target, what);
 }
 
+/* As with .aws, a link to a folder can give a credential its telling name. */
+static void note_folder_link(struct input_screen *screen, const char *whole)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct strings names = {0};
+
+    if (strrchr(whole, '/')[1] != '.' || !folder_list_at(&arena, AT_FDCWD, whole, &names))
+        return;
+    LIST_EACH (name, &names) {
+        const char *path = path_join(&arena, whole, *name);
+        const char *what = credential_by_name(path);
+
+        if (what)
+            note_link(screen, path, what);
+    }
+}
+
+/* The other names of a file are found by its inode. */
+static const char *judge_inode(struct input_screen *screen, const struct stat *status,
+                               const char *what)
+{
+    const char *key = arena_printf(screen->arena, "%ju %ju", (uintmax_t)status->st_dev,
+                                   (uintmax_t)status->st_ino);
+
+    if (!what)
+        return map_get(&screen->linked, key);
+    screen->has_new_links |= !map_put(screen->arena, &screen->linked, key, what);
+    return what;
+}
+
 bool input_screen_name(struct input_screen *screen, const char *path, const struct stat *status)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -88,8 +119,12 @@ bool input_screen_name(struct input_screen *screen, const char *path, const stru
     const char *what = judge(screen, path, NULL);
     if (what && S_ISLNK(status->st_mode))
         note_link(screen, whole, what);
+    else if (S_ISLNK(status->st_mode))
+        note_folder_link(screen, whole);
     if (!what)
         what = map_get(&screen->linked, whole);
+    if (S_ISREG(status->st_mode) && status->st_nlink > 1)
+        what = judge_inode(screen, status, what);
     return !what || !S_ISREG(status->st_mode) || withhold(screen, &found->credentials, path, what);
 }
 

@@ -35,7 +35,7 @@ struct input_screen {
     struct input *input;
     const char *real, *given; /* the input's path with its links followed, and without */
 
-    /* Files that a link with a credential's name leads to, by their paths. */
+    /* Files that a link with a credential's name leads to, by their paths or their inodes. */
     struct map linked;
     bool has_new_links; /* so one of those may have been copied */
 };

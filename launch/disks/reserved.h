@@ -43,7 +43,8 @@ const char *reserved_by_path(const struct reserved_places *places, const char *p
 MUST_USE bool reserved_add_aliases(struct arena *arena, struct reserved_places *places,
                                    struct error *err);
 
-/* reserved_hooks.c: adds the hooks and settings of the checkouts that the resolved FOLDER is in. */
+/* reserved_hooks.c: adds the hooks and settings of the checkouts around and in the resolved FOLDER.
+ */
 void reserved_add_hooks(struct arena *arena, struct reserved_places *places, const char *folder);
 
 /* Whether the resolved FOLDER is a repository's own, or lies in one. */

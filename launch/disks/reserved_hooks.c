@@ -1,5 +1,6 @@
 /* The hooks and settings that a checkout on the host keeps outside its own .git folder. */
 #include <fcntl.h>
+#include <fts.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -24,6 +25,10 @@ static void add_hooks(struct hook_search *search, const char *folder)
 {
     reserved_add(search->arena, search->places, folder, RESERVED_REPOSITORY, RESERVED_WHOLE);
     reserved_add_entries(search->arena, search->places, folder, RESERVED_REPOSITORY);
+
+    /* Husky's hooks run the files of the same names in the folder above. */
+    if (text_ends_with(folder, "/_") || text_ends_with(folder, "/_/"))
+        add_hooks(search, path_parent(search->arena, folder));
 }
 
 /* The path that LINE gives KEY, taken from the folder FROM; or NULL. */
@@ -113,8 +118,49 @@ static bool is_checkout(struct arena *arena, const char *folder)
     return file_exists(path_join(arena, folder, ".git"));
 }
 
+/* Names tell all that most checkouts have, and a folder may hold hundreds of those. */
+static void add_inner_checkout(struct arena *arena, struct reserved_places *places, const char *top)
+{
+    AUTO_ARENA struct arena scratch = {0};
+    struct reserved_places found = {0};
+    struct hook_search search = {&scratch, &found, top, 0};
+    bool has_more = false;
+
+    add_checkout(&search);
+    add_users_settings(&search);
+    LIST_EACH (place, &found)
+        has_more |=
+            place->kind != RESERVED_STEP && !reserved_by_name(reserved_fold(&scratch, place->path));
+    LIST_EACH (place, &found) {
+        if (!has_more || reserved_by_name(reserved_fold(&scratch, place->path)))
+            continue;
+        struct reserved_place *kept = list_push(arena, places);
+        *kept = *place;
+        kept->path = arena_text(arena, place->path);
+    }
+}
+
+static void add_inner_checkouts(struct arena *arena, struct reserved_places *places,
+                                const char *folder)
+{
+    FTS *walk = fts_open((char *[]){arena_text(arena, folder), NULL},
+                         FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+
+    for (FTSENT *entry = NULL; walk && (entry = fts_read(walk));) {
+        if (entry->fts_info == FTS_DP || !text_equal(entry->fts_name, ".git"))
+            continue;
+        fts_set(walk, entry, FTS_SKIP);
+        if (entry->fts_level > 1)
+            add_inner_checkout(arena, places, path_parent(arena, entry->fts_path));
+    }
+    if (walk)
+        fts_close(walk);
+}
+
 void reserved_add_hooks(struct arena *arena, struct reserved_places *places, const char *folder)
 {
+    add_inner_checkouts(arena, places, folder);
+
     /* Outside a checkout, only hooks with an absolute path can be told. */
     add_users_settings(&(struct hook_search){arena, places, "/nonexistent", 0});
     for (;; folder = path_parent(arena, folder)) {

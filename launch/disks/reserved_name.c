@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -22,11 +23,18 @@ static const struct {
     {RESERVED_REPOSITORY, {"/.gitconfig/", "/.config/git/", "/.hgrc/", "/.config/hg/"}},
     {RESERVED_REPOSITORY, {"/.jjconfig.toml/", "/.config/jj/", "/.config/sapling/"}},
     {RESERVED_REPOSITORY, {"/.subversion/", "/.bazaar/", "/.config/breezy/"}},
+    {RESERVED_REPOSITORY, {"/.config/lefthook.", "/.config/lefthook-local."}},
 };
 
+/* Patterns for the last parts of a folded path. */
 static const char *const checkout_names[] = {
-    "/.githooks/",    "/.husky/",        "/.pre-commit-config.yaml/", "/.lefthook/",
-    "/lefthook.yml/", "/.lefthook.yml/", "/lefthook-local.yml/",      "/.overcommit.yml/",
+    "*/.githooks/",
+    "*/.husky/",
+    "*/.pre-commit-config.yaml/",
+    "*/.overcommit.yml/",
+    "*/.lefthook/",
+    "*/.lefthook-local/",
+    "*/?(.)lefthook?(-local).@(yml|yaml|toml|json|jsonc)/",
 };
 
 /* How git knows its folder under any name, and Subversion a server's. */
@@ -86,8 +94,10 @@ const char *reserved_beneath(const char *folded)
 
 bool reserved_in_checkout(const char *folded)
 {
-    for (size_t i = 0; i < COUNT_OF(checkout_names); i++)
-        if (text_ends_with(folded, checkout_names[i]))
+    bool may_match = strstr(folded, "/.") || strstr(folded, "/lefthook");
+
+    for (size_t i = 0; may_match && i < COUNT_OF(checkout_names); i++)
+        if (fnmatch(checkout_names[i], folded, FNM_EXTMATCH) == 0)
             return true;
     return false;
 }

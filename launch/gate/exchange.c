@@ -230,7 +230,7 @@ static const char *examine_reply(const struct exchange *exchange)
          is_masked(exchange) && message_next_field(reply, &field);) {
         if (strcasecmp(field.name, "Sec-WebSocket-Extensions") == 0 ||
             (strcasecmp(field.name, "Content-Encoding") == 0 && !reply->expects_no_body &&
-             strcasecmp(field.value, "identity") != 0))
+             *field.value && strcasecmp(field.value, "identity") != 0))
             return "compressed-reply";
     }
     return NULL;

@@ -8,8 +8,8 @@
 #include "launch/gate/path.h"
 #include "launch/gate/protocol.h"
 
-/* The longest form of any secret, whose bytes are each escaped twice for a URL. */
-#define HELD_MAX ((size_t)5 * GATE_SECRET_MAX)
+/* The longest form of any secret, whose bytes are each an escape of six. */
+#define HELD_MAX ((size_t)6 * GATE_SECRET_MAX)
 
 struct mask_addition {
     struct arena *arena;
@@ -28,6 +28,54 @@ static void add_form(const struct mask_addition *to, struct bytes text)
     to->mask->longest = LARGER(to->mask->longest, text.size);
 }
 
+#define URL_RESERVED "!\"#$%&'()*+,:;<=>?@[\\]^`{|} "
+
+enum spelling { PERCENT_UPPER, PERCENT_LOWER, JSON_UPPER, JSON_LOWER, HTML };
+
+/* How the usual libraries write text into a URL, a JSON string or a page. */
+static const struct escaping {
+    enum spelling spelling;
+    const char *escaped;
+    const char *slashed; /* these only get a backslash */
+} escapings[] = {
+    {PERCENT_UPPER, URL_RESERVED, ""},
+    {PERCENT_LOWER, URL_RESERVED, ""},
+    {PERCENT_LOWER, URL_RESERVED "/", ""},
+    {JSON_LOWER, "", "\"\\"},
+    {JSON_LOWER, "", "\"\\/"},
+    {JSON_LOWER, "<>&", "\"\\"},
+    {JSON_LOWER, "<>&='", "\"\\"},
+    {JSON_UPPER, "<>&'+`\"", "\\"},
+    {HTML, "<>&\"", ""},
+};
+
+static void escape(enum spelling spelling, char byte, struct buffer *out)
+{
+    static const char *const entities[] = {
+        ['<'] = "lt", ['>'] = "gt", ['&'] = "amp", ['"'] = "quot"};
+
+    if (spelling == HTML)
+        buffer_printf(out, "&%s;", entities[(unsigned char)byte]);
+    else if (spelling == JSON_UPPER || spelling == JSON_LOWER)
+        buffer_printf(out, spelling == JSON_UPPER ? "\\u%04X" : "\\u%04x", (unsigned)byte);
+    else
+        buffer_printf(out, spelling == PERCENT_UPPER ? "%%%02X" : "%%%02x", (unsigned)byte);
+}
+
+static void add_escaped_form(const struct mask_addition *to, const char *secret,
+                             const struct escaping *way)
+{
+    AUTO_BUFFER struct buffer form = {0};
+
+    for (; *secret; secret++) {
+        if (strchr(way->escaped, *secret))
+            escape(way->spelling, *secret, &form);
+        else
+            buffer_printf(&form, strchr(way->slashed, *secret) ? "\\%c" : "%c", *secret);
+    }
+    add_form(to, buffer_bytes(&form));
+}
+
 /* The second is for a URL that a redirect carries in the query of another. */
 static void add_url_forms(const struct mask_addition *to, const char *secret)
 {
@@ -40,25 +88,17 @@ static void add_url_forms(const struct mask_addition *to, const char *secret)
     add_form(to, buffer_bytes(&twice));
 }
 
-static void add_json_form(const struct mask_addition *to, const char *secret, const char *escaped)
-{
-    AUTO_BUFFER struct buffer form = {0};
-
-    for (; *secret; secret++)
-        buffer_printf(&form, strchr(escaped, *secret) ? "\\%c" : "%c", *secret);
-    add_form(to, buffer_bytes(&form));
-}
-
 /* The digits that depend on nothing but the secret, when SHIFT bytes come before it. */
-static void add_base64_form(const struct mask_addition *to, const char *secret, int shift)
+static void add_base64_form(const struct mask_addition *to, const char *secret, int shift,
+                            int variant)
 {
     const char *shifted = arena_printf(to->arena, "%*s%s", shift, "", secret);
     size_t size = strlen(shifted);
-    size_t room = sodium_base64_encoded_len(size, sodium_base64_VARIANT_ORIGINAL);
+    size_t room = sodium_base64_encoded_len(size, variant);
     char *digits = arena_array(to->arena, room, 1);
     size_t first = ((size_t)shift * 8 + 5) / 6;
 
-    sodium_bin2base64(digits, room, (const uint8_t *)shifted, size, sodium_base64_VARIANT_ORIGINAL);
+    sodium_bin2base64(digits, room, (const uint8_t *)shifted, size, variant);
     add_form(to, (struct bytes){digits + first, size * 8 / 6 - first});
 }
 
@@ -66,10 +106,12 @@ static void add_forms(const struct mask_addition *to, const char *secret)
 {
     add_form(to, bytes_of_text(secret));
     add_url_forms(to, secret);
-    add_json_form(to, secret, "\"\\");
-    add_json_form(to, secret, "\"\\/");
-    for (int shift = 0; shift < 3; shift++)
-        add_base64_form(to, secret, shift);
+    for (size_t i = 0; i < COUNT_OF(escapings); i++)
+        add_escaped_form(to, secret, &escapings[i]);
+    for (int shift = 0; shift < 3; shift++) {
+        add_base64_form(to, secret, shift, sodium_base64_VARIANT_ORIGINAL);
+        add_base64_form(to, secret, shift, sodium_base64_VARIANT_URLSAFE);
+    }
 }
 
 bool mask_add(struct arena *arena, struct mask *mask, const char *secret, uint64_t owner)

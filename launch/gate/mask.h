@@ -22,7 +22,7 @@ struct mask {
 };
 
 /*
- * Adds SECRET as it is, and as URLs, JSON strings and base64 would hold it. A stream may be cut at
+ * Adds SECRET as it is, and as URLs, JSON, HTML and base64 would hold it. A stream may be cut at
  * a space, so each long word is added too. False if there is none.
  *
  * OWNER is a bit. The two functions below return those of the secrets that they have masked.

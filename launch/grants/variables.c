@@ -44,6 +44,24 @@ static bool read_source(struct arena *arena, const char *source, const char **va
     return *value_out || error_set(err, ERROR_USAGE, "%s is not set", text_printable(source).s);
 }
 
+bool variables_check_literals(const struct permit *permit, struct error *err)
+{
+    LIST_EACH (binding, &permit->bindings) {
+        const char *value = binding->value;
+        const char *name = binding->grant->name;
+
+        if (binding->grant->kind != GRANT_ENV || !value || binding->is_source ||
+            !((text_starts_with(value, "env:") && getenv(value + strlen("env:"))) ||
+              (text_starts_with(value, "file:") && file_exists(value + strlen("file:")))))
+            continue;
+        error_set(err, ERROR_USAGE, "--bind would give %s the text \"%s\", and not what that holds",
+                  name, text_printable(value).s);
+        return error_help(
+            err, "use --bind-from; for that very text, put it in a variable and name that");
+    }
+    return true;
+}
+
 bool variables_read(struct arena *arena, const struct permit *permit,
                     const char *values_out[PLAN_GRANTS_MAX], struct error *err)
 {

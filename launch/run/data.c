@@ -180,6 +180,12 @@ static void describe_mounts(const struct run *run, const struct output_folders *
     }
 }
 
+/* A task: it looks through each folder for checkouts. */
+static bool open_output_folders(struct run *run, void *folders, struct error *err)
+{
+    return output_folders_open(run, folders, err);
+}
+
 bool data_start_worker(struct run *run, struct error *err)
 {
     CLEANUP(wire_free) struct wire frames = {0};
@@ -190,7 +196,9 @@ bool data_start_worker(struct run *run, struct error *err)
         return false;
 
     CLEANUP(output_folders_close) struct output_folders folders;
-    if (!output_folders_open(run, &folders, err))
+    for (size_t i = 0; i < PLAN_GRANTS_MAX; i++)
+        folders.items[i] = (struct bound_folder){.fd = -1};
+    if (!run_await(run, open_output_folders, &folders, err))
         return false;
     describe_mounts(run, &folders, &frames);
     return worker_start(run, buffer_bytes(&frames.queue), &folders, err);

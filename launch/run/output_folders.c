@@ -87,8 +87,6 @@ bool output_folders_open(struct run *run, struct output_folders *folders, struct
 {
     struct reserved_places own = {0};
 
-    for (size_t i = 0; i < PLAN_GRANTS_MAX; i++)
-        folders->items[i] = (struct bound_folder){.fd = -1};
     for (size_t i = 0; i < run->permit.bindings.count; i++) {
         const struct binding *binding = &run->permit.bindings.items[i];
 

@@ -147,6 +147,8 @@ static bool bind_variables(struct run *run, struct error *err)
 {
     const char *values[PLAN_GRANTS_MAX] = {0};
 
+    if (!run->request->from && !variables_check_literals(&run->permit, err))
+        return false;
     if (run->request->flags.sources.count && !run_await(run, read_variables, values, err))
         return false;
     for (size_t i = 0; i < run->permit.bindings.count; i++) {
@@ -230,10 +232,10 @@ static bool launch(struct run *run, struct error *err)
         .cgroup = &run->ceilings.cgroup,
     };
     run->monitor_plan.jail.rights.memory_max = run->ceilings.data_limit;
-    if (!start_gate(run, err) || !data_open_disks(run, err) ||
+    if (!start_gate(run, err) || !data_open_disks(run, err) || !data_start_worker(run, err) ||
         (from && (!run_await(run, origin_open_volumes, &copies, err) ||
                   !origin_load(run, copies, &origin, err))) ||
-        !data_start_worker(run, err) || !privilege_drop(err))
+        !privilege_drop(err))
         return false;
     if (!run_wait_for(run, worker_has_answered, WORKER_START_MS) || !run->worker.is_confined)
         return error_set(err, ERROR_FAILED, "the worker does not start");
@@ -264,6 +266,8 @@ bool run_prepare(struct run *run, struct error *err)
                                 request->from ? request->from : run->folder.id);
     run->checkpoints.folder = run->folder.path;
     randombytes_buf(&run->checkpoints.secret, sizeof run->checkpoints.secret);
+    if (request->from)
+        *list_push(&run->kept_arena, &run->kept) = request->from;
     if (request->from && request->flags.arguments.count)
         return error_set(err, ERROR_USAGE, "a checkpoint's application has its arguments already");
     return permit_narrow(run->arena, &run->verified.image.plan, &run->policy, &request->flags,

@@ -135,7 +135,7 @@ struct run {
     const char *lineage; /* the id of the run whose guest booted, whose CA it trusts */
     struct checkpoint_owner checkpoints;
     struct arena kept_arena;
-    struct strings kept; /* the ids of its kept checkpoints, with one that is being made */
+    struct strings kept; /* the ids of its origin and of the checkpoints that it keeps */
     enum wire_reset_kind first_reset; /* for a guest that is resumed */
     uint32_t losses;                  /* that its checkpoints may have caused */
 

@@ -199,15 +199,20 @@ static bool take_excess(struct run *run, const struct worker_notice *notice)
     return true;
 }
 
-/* Even if the application has ended, since its status can't stand for output that was dropped. */
+/* Even if the application has ended, its status can't stand for a stream that was cut. */
+static void interrupt(struct run *run, struct ending cause)
+{
+    grace_begin(run, cause);
+    run->grace.has_interrupted = run->grace.cause.kind != ENDING_NONE;
+}
+
 static void take_flood(struct run *run)
 {
     struct ending ending = {ENDING_LIMIT, RUN_STATUS_FAILED, .limit = "output"};
 
     error_set(&ending.error, ERROR_INVALID, "stdout and stderr passed the output limit of %s",
               units_size(run->permit.limits.output).s);
-    grace_begin(run, ending);
-    run->grace.has_interrupted = run->grace.cause.kind != ENDING_NONE;
+    interrupt(run, ending);
 }
 
 static bool take_guest_state(struct run *run, const struct guest_state *guest)
@@ -256,7 +261,7 @@ static bool take_notice(struct run *run, struct worker_notice *notice)
     case WORKER_FAILED:
         ending.kind = run->worker.is_confined ? ENDING_HOST_FAILURE : ENDING_REFUSED;
         error_set(&ending.error, ERROR_FAILED, "%s", text_printable(notice->text).s);
-        run_cut_short(run, ending);
+        interrupt(run, ending);
         return true;
     default:
         return false;

@@ -25,6 +25,13 @@ static bool locate(struct arena *arena, const char *id, const char *part, const 
                      path_out, err);
 }
 
+static bool has_checkpoint(struct arena *arena, const char *folder)
+{
+    int stem = (int)(strlen(folder) - strlen(KEEP_SUFFIX));
+
+    return file_exists(arena_printf(arena, "%.*s" CHECKPOINT_SUFFIX, stem, folder));
+}
+
 /* Gives the images of the other checkpoints, and removes what has no checkpoint. */
 static bool survey(struct arena *arena, struct strings *images_out, struct error *err)
 {
@@ -39,9 +46,8 @@ static bool survey(struct arena *arena, struct strings *images_out, struct error
         if (!text_ends_with(*name, KEEP_SUFFIX))
             continue;
         const char *folder = path_join(arena, all, *name);
-        int stem = (int)(strlen(folder) - strlen(KEEP_SUFFIX));
 
-        if (file_exists(arena_printf(arena, "%.*s" CHECKPOINT_SUFFIX, stem, folder)))
+        if (has_checkpoint(arena, folder))
             *list_push(arena, images_out) = path_join(arena, folder, "image");
         else if (stat(folder, &status) == 0 && time(NULL) - status.st_mtime > ABANDONED_SECONDS &&
                  !folder_remove(folder, err))
@@ -138,9 +144,11 @@ bool keep_revocation(const char *id, const char *grant, struct error *err)
 
     if (!locate(&arena, id, "revoked", &folder, err))
         return false;
-    if (mkdir(folder, 0700) < 0 && errno != EEXIST)
-        return errno == ENOENT || error_system(err, "can't make %s", text_printable(folder).s);
-    return file_write(path_join(&arena, folder, grant), bytes_of_text(""), 0600, DRAFT_REPLACE,
+    const char *beside = path_parent(&arena, folder);
+    if (!plan_name_is_valid(id) || !(folder_exists(beside) || has_checkpoint(&arena, beside)))
+        return true;
+    return folder_make(folder, 0700, err) &&
+           file_write(path_join(&arena, folder, grant), bytes_of_text(""), 0600, DRAFT_REPLACE,
                       err) &&
            folder_sync(path_parent(&arena, folder), err);
 }

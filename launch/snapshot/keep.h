@@ -2,7 +2,8 @@
  * What lies beside a kept checkpoint, in the folder ID.kept-1:
  *
  *     image/          its image, whatever becomes of the folder that the run was given
- *     revoked/GRANT   an empty file for each grant that its run lost after it was made
+ *     revoked/GRANT   an empty file for each grant that was revoked later, in its run or one
+ * resumed from it
  */
 #pragma once
 

@@ -135,7 +135,8 @@ static bool give_name(struct outputs *outputs, struct output_file *file, struct 
 
     if (!output_check_neighbours(file->parent, output_name(file->path), err))
         return false;
-    if (put(file, output_name(file->path), outputs->overwrite))
+    if (put(file, output_name(file->path),
+            outputs->overwrite && !outputs->grants[file->grant].was_full))
         return true;
     if (errno != EEXIST && errno != EISDIR)
         return error_system(err, "can't write it");
@@ -204,6 +205,21 @@ static void place_suspects(struct outputs *outputs)
     place_files(outputs, &outputs->suspects);
 }
 
+/* Under its own name, the target of a link may be an earlier run's. */
+static void follow_renaming(struct outputs *outputs, struct output_file *link)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *name = output_name(link->target);
+    struct stat status;
+
+    if (link->target[0] == '/' || !name[strspn(name, ".")] || strstr(name, outputs->tag))
+        return;
+    const char *tagged = output_tagged(outputs, &arena, link->target);
+    const char *path = path_join(&arena, path_parent(&arena, link->path), tagged);
+    if (fstatat(outputs->grants[link->grant].folder, path, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        link->target = arena_text(&outputs->links.arena, tagged);
+}
+
 /* False if it waits on. */
 static bool place_link(struct outputs *outputs, struct output_file *link, bool may_dangle)
 {
@@ -213,6 +229,7 @@ static bool place_link(struct outputs *outputs, struct output_file *link, bool m
 
     if (!is_still_wanted(outputs, link))
         return true;
+    follow_renaming(outputs, link);
 
     bool is_fit = output_check_link(&outputs->grants[link->grant], link, &dangles, &why);
     if (is_fit && dangles && !may_dangle)

@@ -157,9 +157,11 @@ static bool create(struct outputs *outputs, struct bytes path, mode_t mode, stru
     struct output_file *file = &outputs->current;
     bool is_folder = file->kind == WIRE_ENTRY_FOLDER;
 
+    outputs->grants[file->grant].was_full |= file->kind == WIRE_ENTRY_FULL;
     if (file->kind == WIRE_ENTRY_FULL)
         return refuse_size(outputs, file->grant,
-                           path.size ? "it is cut short by" : "files may be cut or missing, at",
+                           path.size ? "others may be empty or missing, and it is cut short by"
+                                     : "files may be cut or missing, at",
                            err);
     if (file->kind == WIRE_ENTRY_OTHER) {
         outputs->totals.blames_init = true;

@@ -20,6 +20,7 @@ struct output {
 
     uint64_t entries, bytes; /* that were taken */
     uint64_t announced_entries, announced_bytes, announced_pages;
+    bool was_full;               /* so none of its files replaces one */
     struct strings repositories; /* sorted: the folders that turned out to be one */
 };
 

@@ -73,7 +73,8 @@ static void end_sequence(struct screen *screen, const char *text, struct buffer 
     } else if (text_equal(rest, "m")) {
         screen->has_colour = text + strspn(text, "0") != rest;
         buffer_printf(out, ESC "[%s", text);
-    } else if (screen->is_full && draws(text)) {
+    } else if (text_equal(rest, "K") || (screen->is_full && draws(text))) {
+        screen->has_settings |= text_equal(rest, "r") || text_equal(rest, "h");
         buffer_printf(out, ESC "[%s", text);
     }
 }
@@ -88,6 +89,7 @@ static void end_escape(struct screen *screen, const char *text, struct buffer *o
         if (!text_equal(text, passing[i]))
             continue;
         buffer_printf(out, ESC "%s", text);
+        screen->has_settings |= text[1] == '0';
         screen->has_keypad = text[0] == '=' || (screen->has_keypad && text[0] != '>');
     }
 }
@@ -164,6 +166,10 @@ void screen_restore(const struct screen *screen, struct buffer *out)
     for (unsigned i = 0; i < COUNT_OF(modes); i++)
         if (screen->changed_modes & 1U << i)
             buffer_printf(out, ESC "[?%lu%c", modes[i].number, modes[i].is_usually_set ? 'h' : 'l');
+
+    /* Setting the margins moves the cursor. */
+    if (screen->has_settings)
+        buffer_append_text(out, "\017" ESC "(B" ESC ")B" ESC "[4l" ESC "7" ESC "[r" ESC "8");
     if (screen->has_keypad)
         buffer_append_text(out, ESC ">");
     if (screen->has_colour)

@@ -21,7 +21,7 @@ struct screen {
     size_t held_size;
 
     /* What screen_restore() has to undo. */
-    bool has_colour, has_keypad;
+    bool has_colour, has_keypad, has_settings;
     uint32_t changed_modes;
 };
 

@@ -63,6 +63,13 @@ void stdio_watch(const struct stdio *stdio, const struct session *session, struc
             (struct pollfd){has_output(stdio, session, i) ? stdio->sinks[i].fd : -1, POLLOUT, 0};
 }
 
+/* The guest is not told of an end, since it has not had all. */
+static bool give_up_input(struct session *session, struct error *err)
+{
+    session->streams[WIRE_STDIN].has_ended = true;
+    return error_system(err, "can't read stdin");
+}
+
 static bool read_input(struct stdio *stdio, struct session *session, short events,
                        struct error *err)
 {
@@ -80,7 +87,7 @@ static bool read_input(struct stdio *stdio, struct session *session, short event
         return true;
     /* A terminal that hung up, and the stdin that nohup leaves, are simply at their end. */
     if (count < 0 && errno != EBADF && !is_refused)
-        return errno == EAGAIN || error_system(err, "can't read stdin");
+        return errno == EAGAIN || give_up_input(session, err);
     session_send_input(session, (struct bytes){data, (size_t)LARGER(count, 0)});
     return true;
 }
@@ -122,7 +129,7 @@ static bool write_output(struct stdio *stdio, struct session_stream *stream, enu
     stream->has_no_reader = true;
     if (text == &stdio->shown)
         buffer_clear(text);
-    return errno == EPIPE || errno == ECONNRESET ||
+    return errno == EPIPE || errno == ECONNRESET || (errno == EIO && stdio->is_terminal[which]) ||
            error_system(err, "can't write to %s", which == WIRE_STDOUT ? "stdout" : "stderr");
 }
 

@@ -113,9 +113,9 @@ static void hold(struct worker *worker, bool freezes)
 
     if (session->phase != PHASE_RUNNING || !worker->reads_wire)
         return;
-    /* What a checkpoint holds of stdin has been taken from it. */
-    session->reads_input |= worker->stdio.source.offer.size > 0;
-    worker->awaits_freeze = freezes;
+    /* The guest that a rollback ends may just have read the offer. */
+    session->reads_input |= !freezes && worker->stdio.source.offer.size > 0;
+    worker->awaits_freeze = worker->is_frozen = freezes;
     if (freezes) {
         session_freeze(session);
     } else {
@@ -145,7 +145,7 @@ static void obey(struct worker *worker, const struct worker_instruction *instruc
         hold(worker, instruction->verb == WORKER_FREEZE);
         break;
     case WORKER_RESET:
-        worker->awaits_freeze = false;
+        worker->awaits_freeze = worker->is_frozen = false;
         if (session->is_held && worker->reads_wire)
             session_reset(session, (enum wire_reset_kind)instruction->number);
         break;
@@ -171,6 +171,8 @@ static void obey(struct worker *worker, const struct worker_instruction *instruc
         break;
     case WORKER_DRAIN:
     case WORKER_FINISH:
+        /* The checkpoint that ends the run holds the offer. */
+        session->reads_input |= worker->is_frozen;
         worker->reads_wire = false;
         session->is_held = true;
         worker->state = instruction->verb == WORKER_DRAIN ? WORKER_DRAINS : WORKER_IS_DONE;
@@ -234,7 +236,7 @@ static bool take_turn(struct worker *worker, struct error *err)
     if (worker->reads_wire && watches[WATCH_WIRE].revents & ~POLLOUT)
         serve_wire(worker);
     if (!stdio_serve(&worker->stdio, session, watches, err))
-        return false;
+        worker_tell(WORKER_FAILED, err->message);
     tell_once(worker, WORKER_STDOUT_CLOSED, session->streams[WIRE_STDOUT].has_no_reader);
     return true;
 }

@@ -16,6 +16,7 @@ struct worker {
 
     bool reads_wire;
     bool is_paused;     /* by WORKER_HOLD */
+    bool is_frozen;     /* from WORKER_FREEZE until WORKER_RESET */
     bool awaits_freeze; /* the supervisor does */
     unsigned told;      /* a bit for each event that is told only once */
     enum { WORKER_SERVES, WORKER_DRAINS, WORKER_IS_DONE } state;

@@ -1,6 +1,8 @@
 """At a limit or a forced stop, a guest keeps the work that it has done."""
 
 import json
+import os
+import pty
 import shutil
 from pathlib import Path
 
@@ -130,3 +132,18 @@ def test_a_child_that_is_killed_for_memory_is_reported():
         result = run.end()
     assert (result["status"], result["reported_by_guest"]["out_of_memory"]) == (0, True)
     assert "killed a child of the application" in run.errors()
+
+
+@pytest.mark.parametrize("sink", ["a terminal that is closed", "a full disk"])
+def test_a_stdout_that_fails_costs_no_work(sink):
+    ours, theirs = pty.openpty()
+    stdout = theirs if "terminal" in sink else os.open("/dev/full", os.O_WRONLY)
+    hutch("volume", "remove", "notes")
+    with Live(
+        "mute", "run", "data.hutch", *BOTH, "--", "sh", "-c", WORK + "yes", stdout=stdout
+    ) as run:
+        if stdout == theirs:
+            os.read(ours, 1)
+        os.close(ours)
+        assert run.result()["status"] == (141 if stdout == theirs else 125), run.errors()
+    assert (Path("out/report").read_text(), notes("data.hutch")) == ("done\n", "kept")

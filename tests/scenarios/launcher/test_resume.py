@@ -57,8 +57,9 @@ def test_a_resume_that_is_refused_leaves_no_copy():
         checkpoint = need("checkpoint", "refused", "--keep")
         run.end()
     before = need("volume", "list")
-    done = hutch("resume", "--emulate", checkpoint, "--bind=out=out", "--tty")
-    assert (done.returncode, need("volume", "list")) == (125, before)
+    for flags in ["--bind=out=out", "--tty"], ["--bind=out=/dev/null/out"]:
+        done = hutch("resume", "--emulate", checkpoint, *flags)
+        assert (done.returncode, need("volume", "list")) == (125, before)
 
 
 @pytest.mark.parametrize("form", ["folder", "archive"])
@@ -101,3 +102,12 @@ def test_what_a_release_kept_beside_a_checkpoint_is_read():
     shutil.copytree(Path(os.environ["REPO"], "tests/samples/checkpoint.kept-1"), kept)
     assert "for good" in hutch("resume", "--emulate", checkpoint, "--bind=out=out").stderr
     assert f"{checkpoint}.kept-1/image" in hutch("resume", "--emulate", checkpoint).stderr
+
+
+def test_so_does_one_that_a_resumed_run_lost():
+    with start("earlier"):
+        checkpoint = need("checkpoint", "earlier", "--stop")
+    with Live("later", "resume", checkpoint, "--bind=out=out") as run:
+        assert run.ask("echo on") == "on"
+        need("revoke", "later", "out")
+    assert "for good" in hutch("resume", "--emulate", checkpoint, "--bind=out=out").stderr

@@ -53,3 +53,9 @@ def test_a_reader_gets_each_byte_once_and_leaves_none(kind, size):
 
 def test_what_was_read_by_an_application_that_then_ends_is_gone():
     assert bash(f"{RUN} head -1; cat", stdin_of("pipe", b"only\n")) == b"only\n"
+
+
+def test_a_checkpoint_takes_none_of_it():
+    script = """hutch run --emulate --name idle busybox.hutch -- sh -c 'echo on; exec sleep 600' |
+        { read -r; hutch checkpoint idle >/dev/null; hutch stop idle; }; cat"""
+    assert bash(script, stdin_of("pipe", b"list\n")) == b"list\n"

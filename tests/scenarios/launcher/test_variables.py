@@ -57,3 +57,9 @@ def test_the_record_has_a_keyed_hash_however_it_was_bound():
 def test_a_bad_source_is_named(source, message):
     done = run("bad", f"--bind-from={source}")
     assert (done.returncode, message in done.stderr, "hunter2" in done.stderr) == (125, True, False)
+
+
+def test_a_source_that_is_given_as_the_value_is_refused():
+    done = run("slip", "--bind=level=env:PATH")
+    assert (done.returncode, "use --bind-from" in done.stderr) == (125, True)
+    assert run("literal", "--bind=level=file:absent.db").stdout == "file:absent.db"

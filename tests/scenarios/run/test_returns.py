@@ -107,6 +107,16 @@ class Returns(unittest.TestCase):
                 self.assertIn(REPOSITORY, self.stderr)
         self.assertFalse((self.out / ".git/hooks/new").exists())
 
+    def test_nor_do_checkouts_within_the_folder(self):
+        for name, hooks in ("app", "scripts/hooks"), ("mono", "web/.husky/_"):
+            self.git("init", self.out / name)
+            self.git("-C", self.out / name, "config", "core.hooksPath", hooks)
+        before = self.files()
+        planted = ["app/scripts/hooks/pre-commit", "mono/web/.husky/post-checkout"]
+        planted += ["app/lefthook.yaml", "app/.lefthook-local.toml", "app/.config/lefthook.yml"]
+        self.assertEqual(self.give(tree(*planted, "app/scripts/x", "app/lefthook.md")), 125)
+        self.assertEqual(self.files() - before, {"app/scripts/x", "app/lefthook.md"})
+
     def test_no_links_lead_out_together(self):
         self.out.mkdir()
         (self.out / "hosts").symlink_to("..")

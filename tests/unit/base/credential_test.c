@@ -41,6 +41,12 @@ TEST(credentials_are_known_by_name_or_content)
         {"/a/.env~", "SECRET=abc\n"},
         {"/a/.env-prod", "DATABASE=postgres://me:word@example.org/a\n"},
         {"/a/auth.json", "{\"http-basic\": {\"example.org\": {\"password\": \"abc\"}}}"},
+        {"/a/.git/config", "url = https://0123456789abcdef"
+                           "0123456789abcdef01234567@example.org/a\n"},
+        {"/a/#.env#", ""},
+        {"/a/lower.env", "db_password=abc\n"},
+        {"/a/terraform.tfvars", "admin_password = \"abc\"\n"},
+        {"/a/.mcp.json", "{\"env\": {\"API_KEY\": \"abc\"}}"},
         {"/a/cluster.yaml", "client-key-data: " BODY "\n"},
     };
 

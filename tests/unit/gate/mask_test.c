@@ -31,6 +31,24 @@ TEST(each_form_is_masked)
                                    "*************** *****************w==");
 }
 
+TEST(so_is_each_common_librarys_spelling)
+{
+    static const char *const spellings[] = {
+        "Zx81/pL0%2BvT7%26mN3%3E%3Fs9",     "Zx81%2fpL0%2bvT7%26mN3%3e%3fs9",
+        "Zx81/pL0+vT7\\u0026mN3\\u003e?s9", "Zx81/pL0\\u002BvT7\\u0026mN3\\u003E?s9",
+        "Zx81/pL0+vT7&amp;mN3&gt;?s9",      "Wng4MS9wTDArdlQ3Jm1OMz4_cz",
+    };
+    struct mask mask = mask_of("Zx81/pL0+vT7&mN3>?s9");
+
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        AUTO_BUFFER struct buffer text = {0};
+
+        buffer_append_text(&text, spellings[i]);
+        assert_int_equal(mask_apply(&mask, &text), 1);
+        assert_int_equal(strspn(text.data, "*"), text.size);
+    }
+}
+
 TEST(a_secret_needs_a_long_word)
 {
     struct mask mask = {0};
@@ -157,6 +175,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_form_is_masked),
+        cmocka_unit_test(so_is_each_common_librarys_spelling),
         cmocka_unit_test(a_secret_needs_a_long_word),
         cmocka_unit_test(pieces_give_what_the_whole_gives),
         cmocka_unit_test(what_is_held_back_does_not_depend_on_the_secret),
