@@ -38,7 +38,7 @@ enum grant_kind {
 const char *grant_kind_name(enum grant_kind kind);
 
 /* Fields that the kind does not have are zero. */
-struct grant {
+struct grant { /* NOLINT(*.Padding): its members are grouped by kind */
     const char *name;
     enum grant_kind kind;
 

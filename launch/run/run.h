@@ -105,7 +105,7 @@ struct grace {
     bool has_interrupted; /* the application, whose own status therefore does not stand */
 };
 
-struct run {
+struct run { /* NOLINT(*.Padding): there is one, and its members are grouped for the reader */
     struct arena *arena; /* a task's, while there is one */
     const struct run_request *request;
     enum run_stage stage;

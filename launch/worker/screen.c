@@ -36,7 +36,7 @@ static bool is_one_of(char byte, const char *set)
     return byte && strchr(set, byte);
 }
 
-static void set_modes(struct screen *screen, const char *list, char verb, struct buffer *out)
+static void set_modes(struct guest_screen *screen, const char *list, char verb, struct buffer *out)
 {
     for (char *end = NULL;; list = end + 1) {
         unsigned long number = strtoul(list, &end, 10);
@@ -63,7 +63,7 @@ static bool draws(const char *text)
 }
 
 /* TEXT is what followed ESC [. */
-static void end_sequence(struct screen *screen, const char *text, struct buffer *out)
+static void end_sequence(struct guest_screen *screen, const char *text, struct buffer *out)
 {
     const char *rest = text + (text[0] == '?') + strspn(text + (text[0] == '?'), NUMBERS);
 
@@ -80,7 +80,7 @@ static void end_sequence(struct screen *screen, const char *text, struct buffer 
 }
 
 /* These save and restore the cursor, scroll, set a tab, and choose the keypad or line drawing. */
-static void end_escape(struct screen *screen, const char *text, struct buffer *out)
+static void end_escape(struct guest_screen *screen, const char *text, struct buffer *out)
 {
     static const char *const passing[] = {"7", "8", "D",  "E",  "H",  "M",
                                           "=", ">", "(B", "(0", ")B", ")0"};
@@ -95,14 +95,14 @@ static void end_escape(struct screen *screen, const char *text, struct buffer *o
 }
 
 /* One that is too long loses its last byte, and so matches nothing. */
-static void hold(struct screen *screen, char byte)
+static void hold(struct guest_screen *screen, char byte)
 {
     if (screen->held_size < SCREEN_SEQUENCE_MAX)
         screen->held[screen->held_size++] = byte;
     screen->held[screen->held_size] = '\0';
 }
 
-static void take_text(struct screen *screen, char byte, struct buffer *out)
+static void take_text(struct guest_screen *screen, char byte, struct buffer *out)
 {
     unsigned char value = (unsigned char)byte;
     uint32_t code = 0;
@@ -129,7 +129,7 @@ static void take_text(struct screen *screen, char byte, struct buffer *out)
 }
 
 /* A line's end ends a string too, so that one that is never closed hides no more than its line. */
-static void take_control(struct screen *screen, char byte, struct buffer *out)
+static void take_control(struct guest_screen *screen, char byte, struct buffer *out)
 {
     bool is_string = screen->state == SCREEN_STRING;
     bool is_printable = byte >= ' ' && byte <= '~';
@@ -155,13 +155,13 @@ static void take_control(struct screen *screen, char byte, struct buffer *out)
     screen->held_size = 0;
 }
 
-void screen_filter(struct screen *screen, struct bytes data, struct buffer *out)
+void screen_filter(struct guest_screen *screen, struct bytes data, struct buffer *out)
 {
     for (size_t i = 0; i < data.size; i++)
         (screen->state == SCREEN_TEXT ? take_text : take_control)(screen, data.data[i], out);
 }
 
-void screen_restore(const struct screen *screen, struct buffer *out)
+void screen_restore(const struct guest_screen *screen, struct buffer *out)
 {
     for (unsigned i = 0; i < COUNT_OF(modes); i++)
         if (screen->changed_modes & 1U << i)

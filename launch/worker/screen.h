@@ -14,7 +14,7 @@
 #define SCREEN_SEQUENCE_MAX 128
 
 /* One for each stream. Starts as {0}, or with `is_full`. */
-struct screen {
+struct guest_screen {
     bool is_full;
     enum { SCREEN_TEXT, SCREEN_ESCAPE, SCREEN_SEQUENCE, SCREEN_STRING } state;
     char held[SCREEN_SEQUENCE_MAX + 1]; /* an unfinished character, or what has followed ESC */
@@ -26,7 +26,7 @@ struct screen {
 };
 
 /* Appends only whole characters and sequences, however DATA is cut up. */
-void screen_filter(struct screen *screen, struct bytes data, struct buffer *out);
+void screen_filter(struct guest_screen *screen, struct bytes data, struct buffer *out);
 
 /* Appends what gives the terminal back as it was found. */
-void screen_restore(const struct screen *screen, struct buffer *out);
+void screen_restore(const struct guest_screen *screen, struct buffer *out);

@@ -12,7 +12,7 @@ struct stdio {
     struct source source;
     struct sink sinks[WIRE_STREAMS];
     bool is_terminal[WIRE_STREAMS];
-    struct screen screens[WIRE_STREAMS];
+    struct guest_screen screens[WIRE_STREAMS];
 
     /* What has passed a screen. All of it goes first, or two streams could make up a sequence. */
     struct buffer shown;

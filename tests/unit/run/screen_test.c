@@ -9,7 +9,7 @@
 
 static void filter(struct bytes input, bool is_full, size_t step, struct buffer *out)
 {
-    struct screen screen = {.is_full = is_full};
+    struct guest_screen screen = {.is_full = is_full};
 
     for (size_t at = 0; at < input.size; at += step)
         screen_filter(&screen, (struct bytes){input.data + at, SMALLER(step, input.size - at)},
