@@ -256,7 +256,7 @@ static bool take_notice(struct run *run, struct worker_notice *notice)
         return take_excess(run, notice);
     case WORKER_BROKEN:
         error_set(&ending.error, ERROR_FAILED, "%s", text_printable(notice->text).s);
-        run_end(run, ending);
+        run_end(run, run->grace.has_interrupted ? run->grace.cause : ending);
         return true;
     case WORKER_FAILED:
         ending.kind = run->worker.is_confined ? ENDING_HOST_FAILURE : ENDING_REFUSED;

@@ -10,7 +10,7 @@ static void check_flag(struct arena *arena, const char *flag, const struct limit
 {
     const char *name = arena_copy(arena, flag, strcspn(flag, "="));
     struct strings narrowing =
-        strings_split(arena, "--bind --without --band --limit --note --tty", " ");
+        strings_split(arena, "--bind --bind-from --without --band --limit --note --tty", " ");
     struct error err;
 
     fuzz_require(strings_contain(&narrowing, name));

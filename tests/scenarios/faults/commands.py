@@ -78,7 +78,7 @@ WITHOUT_BUILDS = [
         "trust remove",
         "hutch trust remove a.pub",
         f"{POLICY}; hutch trust add a.pub",
-        done_already="no key or range in the policy",
+        done_already="no key, range or amended image in the policy",
     ),
     Command("trust revoke", "hutch trust revoke a.pub", f"{POLICY}; hutch trust add a.pub"),
     Command("trust require", "hutch trust require 3", POLICY),

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.quick
 
 HEAD = "hutch: 1\nname: test\ncommand: [program]\n"
 GRANTS = "grants:\n  logs: {input: /in}\n  api: {egress: ['example.org:443']}\n"
-LIMITS = ["cpus", "memory", "scratch", "time", "output", "io"]
+LIMITS = ["cpus", "memory", "scratch", "time", "grace", "output", "io"]
 KINDS = ["input", "output", "volume", "env", "egress", "secret", "identity", "listen"]
 
 
@@ -107,7 +107,7 @@ class Session(unittest.TestCase):
             ('{"limits": {"cpus": 1, "‸"}}', LIMITS[1:]),
             ('{\n  "limits": {\n    "‸\n', LIMITS),
             ("grants:\n  a:\n    ‸", KINDS),
-            ("grants:\n  a: {egress: [], ‸}", ["requests", "rate"]),
+            ("grants:\n  a: {egress: [], ‸}", ["requests", "rate", "passthrough"]),
             ("files:\n  - ‸", ["git", "url", "image", "from", "to", "exclude"]),
             ("build:\n  - files:\n      - git: a\n        ‸", ["ref", "from", "to", "exclude"]),
             ("grants:\n  ‸", []),
