@@ -192,7 +192,9 @@ class HostilePeer(unittest.TestCase):
 
     def test_a_guest_that_takes_credit_and_never_reads(self):
         result = self.launch(BOOT + step("f", frame(DATA, 1, bytes(65536))), *LONG)
-        self.assert_ends(result, "limit", 125, "output limit of 256MiB")
+        # On an idle host it outruns the credit that it does not read.
+        self.assertEqual(result["status"], 125)
+        self.assertRegex(self.stderr, "output limit of 256MiB|more data than it had credit for")
 
     def test_silence_in_the_middle_of_a_frame(self):
         with open("/dev/zero", "rb") as endless:
