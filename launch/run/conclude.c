@@ -165,7 +165,8 @@ static void give_signals_back(struct run *run)
     sigset_t none;
 
     message_never_wait(NULL);
-    while (run->signal_fd >= 0 && read(run->signal_fd, &info, sizeof info) > 0)
+    while (read(run->signal_fd, &info, sizeof info) > 0 ||
+           read(run->suspend_fd, &info, sizeof info) > 0)
         continue;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);

@@ -18,6 +18,7 @@
 
 enum {
     WATCH_SIGNAL,
+    WATCH_SUSPEND,
     WATCH_TASK,
     WATCH_WORKER,
     WATCH_GATE,
@@ -27,13 +28,26 @@ enum {
 };
 
 /* A signal that the launcher was told to ignore, as by nohup, stays ignored. */
+static int catch_signals(const int *numbers, size_t count)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    for (size_t i = 0; i < count; i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&set, numbers[i]);
+    }
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
 bool run_open_loop(struct run *run, struct error *err)
 {
     static const int caught[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                 SIGUSR2, SIGALRM, SIGTSTP, SIGWINCH};
+                                 SIGUSR2, SIGALRM, SIGCONT, SIGWINCH};
     struct sigevent alarm = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
     static struct sink errors;
-    sigset_t set;
 
     /* Stderr can be full, and a supervisor that waited there would keep no limit. */
     errors = sink_open(STDERR_FILENO);
@@ -41,16 +55,10 @@ bool run_open_loop(struct run *run, struct error *err)
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCONT, SIG_DFL);
-    sigemptyset(&set);
-    sigaddset(&set, SIGCONT);
-    for (size_t i = 0; i < COUNT_OF(caught); i++) {
-        struct sigaction action;
-        if (sigaction(caught[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&set, caught[i]);
-    }
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    run->signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-    return (run->signal_fd >= 0 && timer_create(CLOCK_MONOTONIC, &alarm, &run->alarm) == 0) ||
+    run->signal_fd = catch_signals(caught, COUNT_OF(caught));
+    run->suspend_fd = catch_signals((const int[]){SIGTSTP}, 1);
+    return (run->signal_fd >= 0 && run->suspend_fd >= 0 &&
+            timer_create(CLOCK_MONOTONIC, &alarm, &run->alarm) == 0) ||
            error_system(err, "can't catch signals");
 }
 
@@ -130,9 +138,7 @@ static void take_terminal(struct run *run)
 static void serve_signal(struct run *run, const struct signalfd_siginfo *info)
 {
     run->was_interrupted |= info->ssi_signo == SIGINT && info->ssi_code == SI_KERNEL;
-    if (info->ssi_signo == SIGTSTP) {
-        run->is_suspended = run->cut.kind == ENDING_NONE && run->grace.cause.kind == ENDING_NONE;
-    } else if (info->ssi_signo == SIGCONT || info->ssi_signo == SIGWINCH) {
+    if (info->ssi_signo == SIGCONT || info->ssi_signo == SIGWINCH) {
         /* The alarm, and a caller's queued signal, wake only the supervisor. */
         if (info->ssi_signo == SIGCONT && info->ssi_code != SI_TIMER && info->ssi_code != SI_QUEUE)
             run_wake(run);
@@ -148,19 +154,44 @@ static void serve_signal(struct run *run, const struct signalfd_siginfo *info)
     }
 }
 
+/*
+ * A SIGTSTP that is granted stays pending until it stops the supervisor. So the kernel itself
+ * cancels it if a SIGCONT comes first, whereas raising a signal would discard that SIGCONT.
+ */
+static void consider_suspending(struct run *run)
+{
+    struct signalfd_siginfo refused;
+
+    run->is_suspended = run->cut.kind == ENDING_NONE && run->grace.cause.kind == ENDING_NONE;
+    while (!run->is_suspended && read(run->suspend_fd, &refused, sizeof refused) > 0)
+        continue;
+}
+
+/* SIGSTOP is for a supervisor that was woken to serve a caller, or whose group is orphaned. */
+static void sleep_until_continued(void)
+{
+    sigset_t pending, typed;
+
+    sigemptyset(&typed);
+    sigaddset(&typed, SIGTSTP);
+    while (sigpending(&pending) == 0 && !sigismember(&pending, SIGCONT)) {
+        if (sigismember(&pending, SIGTSTP)) {
+            sigprocmask(SIG_UNBLOCK, &typed, NULL);
+            sigprocmask(SIG_BLOCK, &typed, NULL);
+        } else {
+            raise(SIGSTOP);
+        }
+    }
+}
+
 /* A guest must not run on while its supervisor sleeps. One who called is served first. */
 static void suspend(struct run *run)
 {
-    sigset_t pending;
-
     jail_signal(&run->monitor.jailed, SIGSTOP);
     jail_signal(&run->worker.jailed, SIGSTOP);
     terminal_restore(&run->terminal);
-
-    /* SIGSTOP would discard a SIGCONT that has come meanwhile. */
-    if (gate_client_is_settled(&run->gate) && sigpending(&pending) == 0 &&
-        !sigismember(&pending, SIGCONT))
-        raise(SIGSTOP);
+    if (gate_client_is_settled(&run->gate))
+        sleep_until_continued();
 }
 
 static void keep_deadlines(struct run *run)
@@ -186,6 +217,7 @@ void run_take_turn(struct run *run, int milliseconds)
 {
     struct pollfd watches[WATCHES] = {
         [WATCH_SIGNAL] = {run->signal_fd, POLLIN, 0},
+        [WATCH_SUSPEND] = {run->is_suspended ? -1 : run->suspend_fd, POLLIN, 0},
         [WATCH_TASK] = {run->task_fd, POLLIN, 0},
         [WATCH_WORKER] = {run->worker.fd, POLLIN, 0},
         [WATCH_GATE] = {run->gate.fd, POLLIN, 0},
@@ -208,6 +240,8 @@ void run_take_turn(struct run *run, int milliseconds)
     run->turned_at = now;
     run->awake_ms += elapsed;
 
+    if (watches[WATCH_SUSPEND].revents)
+        consider_suspending(run);
     while (watches[WATCH_SIGNAL].revents && read(run->signal_fd, &info, sizeof info) == sizeof info)
         serve_signal(run, &info);
     if (awaits_terminal(run) && terminal_is_ours())

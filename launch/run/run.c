@@ -16,6 +16,7 @@ static struct run begin(struct arena *arena, const struct run_request *request)
         .control.listener = -1,
         .deadlines = {LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE},
         .signal_fd = -1,
+        .suspend_fd = -1,
         .task_fd = -1,
     };
 }
@@ -29,6 +30,7 @@ static void release(struct run *run)
     hold_release(&run->image_blobs);
     arena_free(&run->kept_arena);
     fd_close(&run->signal_fd);
+    fd_close(&run->suspend_fd);
     arena_free(&run->data.arena);
     sodium_memzero(&run->checkpoints, sizeof run->checkpoints);
 }

@@ -144,7 +144,7 @@ struct run { /* NOLINT(*.Padding): there is one, and its members are grouped for
     struct deadlines deadlines;
     uint64_t awake_ms;  /* a clock that all but stands while the supervisor is suspended */
     uint64_t turned_at; /* when that was last moved on */
-    int signal_fd, task_fd;
+    int signal_fd, suspend_fd, task_fd;
     timer_t alarm;
     struct terminal terminal;
     bool is_suspended, is_rolling_back, awaits_monitors_end;

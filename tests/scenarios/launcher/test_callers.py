@@ -82,12 +82,12 @@ def test_a_checkpoint_whose_caller_goes_while_it_is_saved_stops_nothing():
 
 
 def test_a_continue_that_follows_a_suspend_at_once():
-    with shell("jolted") as run:
-        for pause in range(40):
+    with shell("jolted", process_group=0) as run:  # as a job of a shell is
+        for pause in range(400):
             run.process.send_signal(signal.SIGTSTP)
-            time.sleep(pause / 200_000)
+            time.sleep(pause / 1_000_000)
             run.process.send_signal(signal.SIGCONT)
-            time.sleep(0.01)
+            time.sleep(0.003)
             assert state_of(run.pid) != "T"
         assert run.ask("echo awake") == "awake"
 

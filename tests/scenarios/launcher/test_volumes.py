@@ -46,7 +46,7 @@ def test_a_volume_is_held_without_a_gap():
             statuses = [hutch("rollback", "held", checkpoint).returncode for _ in range(3)]
             is_over.set()
             remover.join()
-            tracer.terminate()
+            tracer.kill()
         assert (statuses, outcomes) == ([0] * 3, {"hutch: error: the volume disk is in use"})
         assert run.ask("echo late >/disk/file; echo written") == "written"
         assert run.end()["status"] == 0
@@ -67,7 +67,7 @@ def test_a_rollback_takes_all_volumes_or_none(fault):
             with subprocess.Popen([*words, f"-p{run.pid}"], stderr=subprocess.PIPE) as tracer:
                 tracer.stderr.readline()
                 assert hutch("rollback", "swapping", checkpoint).returncode != 0
-                tracer.terminate()
+                tracer.kill()  # asked to detach from a process that is dying, it may wait for ever
             if (fault, step) == ("error=EIO", 1):
                 expected = 3
                 run.python("write(3)")
