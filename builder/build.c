@@ -7,6 +7,7 @@
 #include "builder/image/memo.h"
 #include "builder/image/planner.h"
 #include "builder/image/source.h"
+#include "builder/kernel/donor.h"
 #include "builder/ship/urunc.h"
 #include "builder/tree/content.h"
 
@@ -100,13 +101,15 @@ bool build_image(struct build *build, const struct tree *local, bool checks_step
 
     if (!memo_locate(build, local, &memo, err))
         return false;
-    if (!checks_steps && memo_recall(build->arena, memo, recalled)) {
+    if (!checks_steps && !build->donor && memo_recall(build->arena, memo, recalled)) {
         build->steps_reused++;
         return image_describe(build->arena, recalled, image_out, err);
     }
     bool is_made = make_blobs(build, local, checks_steps, made, err) &&
                    image_describe(build->arena, made, image_out, err) &&
-                   memo_keep(memo, image_out, err);
+                   (build->donor || memo_keep(memo, image_out, err));
+    if (build->donor)
+ image_out->statement = (struct statement){CLAIM_BUILT, true, build->donor->image};
     sweeper_wait(&build->sweeper);
     return is_made;
 }

@@ -20,6 +20,7 @@ struct checkout_options {
     bool is_locked;     /* the lock must exist and fit, and is not written */
     bool is_offline;
     struct strings variables; /* see struct store */
+    struct step_settings steps;
 };
 
 /* The path of a spec's image when none is given: NAME.hutch beside the spec. */

@@ -38,6 +38,7 @@ bool checkout_open(struct arena *arena, const struct spec *spec,
         .build.lock = &checkout->lock,
         .build.kit = &checkout->kit,
         .build.store = &checkout->store,
+        .build.steps = options->steps,
         .spec = *spec,
     };
     *list_push(arena, &never) = spec_lock_path(arena, spec->path);

@@ -5,7 +5,9 @@
 #include "base/map.h"
 #include "builder/hermetic/sweeper.h"
 #include "builder/image/purl.h"
+#include "builder/kernel/kernel.h"
 #include "builder/kit/kit.h"
+#include "builder/machine/settings.h"
 #include "builder/store/store.h"
 #include "spec/lock.h"
 #include "spec/spec.h"
@@ -22,9 +24,15 @@ struct build {
     const struct store *store;
 
     bool is_rebuild; /* of an image that exists: nothing is refused for being unwise */
+    bool has_foreign_kit; /* one that this hutch does not ship, so every step is a stranger's code */
+
+    const struct donor *donor;    /* whose kernel is taken; or NULL */
+    struct step_settings steps;   /* for the steps whose code the spec chose */
+    struct step_machine *machine; /* NULL until the first of those has to run */
 
     const char *cache;      /* a folder that exists; each stage keeps its results in a subfolder */
     size_t steps_reused;    /* how many steps were answered from that folder */
+    struct map steps_run;   /* the entries that this build has put there, by path */
     struct sweeper sweeper; /* build_image() waits for it */
 
     struct libraries libraries; /* what pip and npm have installed, for the inventory */

@@ -30,6 +30,7 @@ struct check {
     struct platform platform;
     struct strings fallbacks; /* those that the host's own policy accepts */
     bool has_proxy;           /* by the system's policy, which a check can't set aside */
+    bool allows_host_steps;   /* the same */
     const char *obstacle;     /* why no probe can boot here; or NULL */
 
     const char *folder;

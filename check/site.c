@@ -102,6 +102,7 @@ static bool furnish(struct check *check, struct error *err)
         !signer_load(SITE_KEY, &check->key, err) || !policy_load(check->arena, &policy, err))
         return false;
     check->has_proxy = policy.proxy != NULL;
+    check->allows_host_steps = policy.allows_host_steps;
     if (policy.require > 0 && !check->obstacle)
         check->obstacle =
             POLICY_SYSTEM_PATH " sets \"require\", so a throwaway key can't be trusted";

@@ -10,7 +10,11 @@
 
 #include "guest/wire.h"
 
-#define APPLICATION_ID 1000 /* its user and its group */
+/* Its user and its group. Only the stepper, in the microVM of a build step, is given root's. */
+#ifndef APPLICATION_ID
+#define APPLICATION_ID 1000
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 

@@ -64,7 +64,7 @@ struct bytes document_image_manifest(struct arena *arena, const struct descripto
 
 static struct bytes write_statement(struct arena *arena, struct digest image,
                                     const struct digest *source, const struct public_key *key,
-                                    enum claim claim)
+ const struct statement *statement)
 {
     AUTO_BUFFER struct buffer text = {0};
     struct json_writer json = {.out = &text};
@@ -83,9 +83,17 @@ static struct bytes write_statement(struct arena *arena, struct digest image,
     json_begin_object(&json, "buildDefinition");
     json_put_text(&json, "buildType", SIGNATURE_BUILD_TYPE);
     json_begin_object(&json, "externalParameters");
-    json_put_text(&json, "claim", claim_name(claim));
+    json_put_text(&json, "claim", claim_name(statement->claim));
     json_put_digest(&json, "source", source);
     json_end_object(&json);
+    if (statement->has_donor) {
+        json_begin_array(&json, "resolvedDependencies");
+        json_begin_object(&json, NULL);
+        json_put_text(&json, "name", SIGNATURE_DONOR_NAME);
+        put_pair(&json, "digest", "sha256", digest_hex(&statement->donor).s);
+        json_end_object(&json);
+        json_end_array(&json);
+    }
     json_end_object(&json);
     json_begin_object(&json, "runDetails");
     put_pair(&json, "builder", "id", arena_printf(arena, "urn:hutch:key:%s", key_text(key).s));
@@ -118,17 +126,17 @@ static struct bytes write_envelope(struct arena *arena, struct bytes statement,
 
 struct signature_documents document_signature(struct arena *arena, struct bytes image_manifest,
                                               const struct digest *source,
-                                              const struct secret_key *key, enum claim claim)
+                                              const struct secret_key *key, const struct statement *said)
 {
     AUTO_BUFFER struct buffer minisig = {0};
     AUTO_BUFFER struct buffer text = {0};
     struct json_writer json = {.out = &text, .indent_levels = JSON_INDENT_ALL};
     struct digest image = digest_of(image_manifest);
-    struct bytes statement = write_statement(arena, image, source, &key->public, claim);
+    struct bytes statement = write_statement(arena, image, source, &key->public, said);
     struct signature_documents documents;
     struct descriptor layers[LAYER_COUNT];
 
-    minisig_write(key, image_manifest, claim, &minisig);
+    minisig_write(key, image_manifest, said->claim, &minisig);
     documents.layers[LAYER_ENVELOPE] = write_envelope(arena, statement, key);
     documents.layers[LAYER_MINISIG] = keep(arena, &minisig);
     for (size_t i = 0; i < LAYER_COUNT; i++)

@@ -35,6 +35,7 @@ bool image_describe(struct arena *arena, const struct blob_input inputs[BLOB_COU
     struct bytes plan_text = inputs[BLOB_PLAN].content;
     struct plan plan;
 
+    image_out->statement = (struct statement){.claim = CLAIM_BUILT};
     for (size_t role = 0; role < BLOB_COUNT; role++) {
         image_out->inputs[role] = inputs[role];
         if (!describe_blob(&inputs[role], &blob_kinds[role], &image_out->blobs[role], err))
@@ -126,10 +127,10 @@ static bool put_index(const char *folder, const cJSON *old_index, struct bytes m
 
 /* The blobs come first and the index last, so that no reader meets half of a signature. */
 static bool add_signature(struct arena *arena, const struct layout *layout,
-                          const struct secret_key *key, enum claim claim, struct error *err)
+                          const struct secret_key *key, const struct statement *statement, struct error *err)
 {
     struct signature_documents documents = document_signature(
-        arena, layout->manifest.text, &layout->blobs[BLOB_SOURCE].digest, key, claim);
+        arena, layout->manifest.text, &layout->blobs[BLOB_SOURCE].digest, key, statement);
     struct digest digest = digest_of(documents.manifest);
 
     for (size_t i = 0; i < LAYER_COUNT; i++)
@@ -187,7 +188,7 @@ static bool check_no_loss(struct arena *arena, const char *path, const struct ne
 
     if (key)
         own = digest_of(document_signature(arena, image->manifest,
-                                           &image->blobs[BLOB_SOURCE].digest, key, CLAIM_BUILT)
+                                           &image->blobs[BLOB_SOURCE].digest, key, &image->statement)
                             .manifest);
     if (!json_load(arena, path_join(arena, path, "index.json"), LAYOUT_DOCUMENT_MAX, &index, err))
         return false;
@@ -236,9 +237,25 @@ bool image_write(const struct new_image *image, const char *path, const struct s
     bool is_written = is_there ? put_layers(image, path, err) && put_marker(path, err)
                                : write_new(&arena, image, staging.folder, &layout, err);
 
-    return (is_written && (!key || add_signature(&arena, &layout, key, CLAIM_BUILT, err)) &&
+    return (is_written && (!key || add_signature(&arena, &layout, key, &image->statement, err)) &&
             (is_there || staging_commit(&staging, err))) ||
            error_wrap(err, "writing %s", text_printable(path).s);
+}
+
+/* Whoever says `built` of an image whose kernel was taken from another says that too. */
+static bool make_statement(struct arena *arena, const struct layout *layout, enum claim claim,
+                           struct statement *statement_out, struct error *err)
+{
+    struct signatures signatures = {0};
+
+    *statement_out = (struct statement){.claim = claim};
+    if (claim == CLAIM_BUILT && !signatures_read(arena, layout, &signatures, err))
+        return false;
+    LIST_EACH (signature, &signatures)
+        if (!signature->fault && signature->statement.claim == claim &&
+            signature->statement.has_donor)
+            *statement_out = signature->statement;
+    return true;
 }
 
 bool image_sign(const char *path, const struct digest *image, const struct secret_key *key,
@@ -246,6 +263,7 @@ bool image_sign(const char *path, const struct digest *image, const struct secre
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_STAGING struct staging staging = {0};
+    struct statement statement;
     struct layout layout;
 
     if (!staging_begin(path, &staging, err) || !layout_open(&arena, path, &layout, err))
@@ -253,6 +271,7 @@ bool image_sign(const char *path, const struct digest *image, const struct secre
     if (!digest_equal(&layout.manifest.descriptor.digest, image))
         return error_set(err, ERROR_FAILED, "%s was replaced by another image meanwhile",
                          text_printable(path).s);
-    return add_signature(&arena, &layout, key, claim, err) ||
+    return (make_statement(&arena, &layout, claim, &statement, err) &&
+ add_signature(&arena, &layout, key, &statement, err)) ||
            error_wrap(err, "signing %s", text_printable(path).s);
 }

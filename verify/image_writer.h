@@ -10,6 +10,7 @@ struct new_image {
     struct bytes manifest;
     struct descriptor blobs[BLOB_COUNT];
     struct blob_input inputs[BLOB_COUNT];
+    struct statement statement; /* that its builder signs */
 };
 
 /* Writes nothing. It fails if the launcher would refuse the plan or a blob's size. */

@@ -52,6 +52,7 @@ struct policy policy_default(void)
     struct policy policy = {
         .uses_default_rule = true,
         .allows_emulation = true,
+        .allows_host_steps = true,
         .destination_traffic.bytes = LIMIT_NONE,
     };
 
@@ -162,7 +163,7 @@ bool policy_parse(struct arena *arena, struct bytes text, struct policy *policy_
                   struct error *err)
 {
     const char *keys = "format keys require revoked emulation caps fallbacks private proxy "
-                       "proxy_resolves amendments";
+                       "proxy_resolves amendments host_steps";
     struct policy policy = policy_default();
     const cJSON *root = NULL;
 
@@ -175,7 +176,8 @@ bool policy_parse(struct arena *arena, struct bytes text, struct policy *policy_
         (json_get(root, "proxy_resolves") &&
          !json_need_bool(root, "proxy_resolves", &policy.proxy_resolves, err)) ||
         (json_get(root, "emulation") &&
-         !json_need_bool(root, "emulation", &policy.allows_emulation, err)))
+         !json_need_bool(root, "emulation", &policy.allows_emulation, err)) ||
+(json_get(root, "host_steps") && !json_need_bool(root, "host_steps", &policy.allows_host_steps, err)))
         return false;
     if (json_get(root, "require") && policy.require == 0)
         return error_set(err, ERROR_INVALID, "\"require\" is 0, and no image boots unsigned");
@@ -229,6 +231,7 @@ void policy_narrow(struct arena *arena, struct policy *policy, const struct poli
     /* A user's `require` adds to the system's default rule, and does not replace it. */
     policy->require = LARGER(policy->require, user->require);
     policy->allows_emulation &= user->allows_emulation;
+    policy->allows_host_steps &= user->allows_host_steps;
     policy->proxy_resolves &= !user->proxy || user->proxy_resolves;
     for (const struct cap_field *field = cap_fields; field->group; field++)
         set_cap(policy, field, SMALLER(policy_cap(policy, field), policy_cap(user, field)));

@@ -36,19 +36,30 @@ static bool need_base64(struct arena *arena, const cJSON *object, const char *ke
            error_set(err, ERROR_INVALID, "\"%s\" is not base64", key);
 }
 
+static bool read_sha256(const cJSON *resource, struct digest *digest_out)
+{
+    const char *hex = json_text(json_get(resource, "digest"), "sha256");
+
+    return hex && digest_parse_hex(hex, digest_out);
+}
+
 static bool check_statement(const cJSON *statement, const struct digest *image,
-                            enum claim *claim_out, struct error *err)
+                            struct statement *statement_out, struct error *err)
 {
     const cJSON *definition = json_get(json_get(statement, "predicate"), "buildDefinition");
     const cJSON *subject = json_first(json_get(statement, "subject"));
     const char *claim = json_text(json_get(definition, "externalParameters"), "claim");
     const char *hex = json_text(json_get(subject, "digest"), "sha256");
 
-    *claim_out = text_equal(claim, claim_name(CLAIM_REBUILT)) ? CLAIM_REBUILT : CLAIM_BUILT;
+    *statement_out = (struct statement){
+        .claim = text_equal(claim, claim_name(CLAIM_REBUILT)) ? CLAIM_REBUILT : CLAIM_BUILT};
+    JSON_EACH (dependency, json_get(definition, "resolvedDependencies"))
+        if (text_equal(json_text(dependency, "name"), SIGNATURE_DONOR_NAME))
+            statement_out->has_donor = read_sha256(dependency, &statement_out->donor);
     if (!text_equal(json_text(statement, "_type"), SIGNATURE_STATEMENT_TYPE) ||
         !text_equal(json_text(statement, "predicateType"), SIGNATURE_PREDICATE_TYPE) ||
         !text_equal(json_text(definition, "buildType"), SIGNATURE_BUILD_TYPE) ||
-        !text_equal(claim, claim_name(*claim_out)) || !hex || subject->next)
+        !text_equal(claim, claim_name(statement_out->claim)) || !hex || subject->next)
         return error_set(err, ERROR_INVALID, "its statement is of a kind that hutch does not know");
     return text_equal(hex, digest_hex(image).s) ||
            error_set(err, ERROR_INVALID, "it was made for another image, sha256:%s",
@@ -56,7 +67,7 @@ static bool check_statement(const cJSON *statement, const struct digest *image,
 }
 
 bool signature_check_envelope(struct bytes envelope, const struct public_key *key,
-                              const struct digest *image, enum claim *claim_out, struct error *err)
+                              const struct digest *image, struct statement *statement_out, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer message = {0};
@@ -75,7 +86,7 @@ bool signature_check_envelope(struct bytes envelope, const struct public_key *ke
         return error_set(err, ERROR_INVALID, "the key %s did not sign what it says",
                          key_id_text(key).s);
     return json_parse(&arena, statement, &json, err) &&
-           check_statement(json, image, claim_out, err);
+           check_statement(json, image, statement_out, err);
 }
 
 static bool read_signature(const struct layout *layout, const struct manifest *manifest,
@@ -93,7 +104,7 @@ static bool read_signature(const struct layout *layout, const struct manifest *m
                           err) &&
            key_parse(bytes_of_text(key), &signature->key, err) &&
            signature_check_envelope(envelope, &signature->key, &layout->manifest.descriptor.digest,
-                                    &signature->claim, err);
+                                    &signature->statement, err);
 }
 
 bool signatures_read(struct arena *arena, const struct layout *layout,

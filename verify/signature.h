@@ -16,13 +16,23 @@ enum claim { CLAIM_BUILT, CLAIM_REBUILT };
 /* "built" or "rebuilt". */
 const char *claim_name(enum claim claim);
 
+/* What a statement names the image by whose kernel was taken, among its resolvedDependencies. */
+#define SIGNATURE_DONOR_NAME "kernel-donor"
+
+/* What a key says about an image. */
+struct statement {
+    enum claim claim;
+    bool has_donor;
+    struct digest donor;
+};
+
 enum signature_layer { LAYER_ENVELOPE, LAYER_MINISIG, LAYER_COUNT };
 extern const struct blob_kind signature_layer_kinds[LAYER_COUNT];
 
 struct signature {
-    const char *fault; /* why it is void; NULL if `key` really made `claim` about this image */
+    const char *fault; /* why it is void; NULL if `key` really made the statement about this image */
     struct public_key key;
-    enum claim claim;
+    struct statement statement;
     struct descriptor layers[LAYER_COUNT];
 };
 
@@ -38,7 +48,7 @@ MUST_USE bool signatures_read(struct arena *arena, const struct layout *layout,
 
 /* Checks that KEY signed the statement in ENVELOPE, and that it is about IMAGE. */
 MUST_USE bool signature_check_envelope(struct bytes envelope, const struct public_key *key,
-                                       const struct digest *image, enum claim *claim_out,
+                                       const struct digest *image, struct statement *statement_out,
                                        struct error *err);
 
 /* Appends what a DSSE signature covers. */

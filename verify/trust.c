@@ -51,7 +51,7 @@ static struct trust_tally count_signers(struct arena *arena, const struct policy
         tally.counts_own |= standing == STANDING_OWN;
         if (!keys_contain(&signers, &signature->key))
             *list_push(arena, &signers) = signature->key;
-        if (signature->claim == CLAIM_REBUILT && !keys_contain(&rebuilders, &signature->key))
+        if (signature->statement.claim == CLAIM_REBUILT && !keys_contain(&rebuilders, &signature->key))
             *list_push(arena, &rebuilders) = signature->key;
     }
     tally.count = SMALLER(signers.count, rebuilders.count + 1);
@@ -80,7 +80,7 @@ static void list_signatures(const struct policy *policy, const struct signatures
         else
             buffer_printf(out, "\nthe key %s (%s) says %s", key_id_text(&signature->key).s,
                           standing_name(trust_standing(policy, signature)),
-                          claim_name(signature->claim));
+                          claim_name(signature->statement.claim));
     }
 }
 

@@ -12,7 +12,7 @@ from . import chart, report
 from .measure import Bench, Comparison
 
 GROUPS = ["launches", "memory", "streams", "outputs", "checkpoints", "builds"]
-GROUPS += ["verify", "lint", "network", "neighbours"]
+GROUPS += ["newcomer", "verify", "lint", "network", "neighbours"]
 
 
 def measure(groups: list[str], rounds: int, has_kvm: bool) -> list[Comparison]:

@@ -1,18 +1,19 @@
-/* Running a sandbox to its end: feeding it, following its output, and explaining a failure. */
+/* Running a step's program to its end. */
 #include "builder/hermetic/execute.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/process.h"
-#include "base/text.h"
-#include "builder/hermetic/log.h"
+#include "base/progress.h"
 
 #define FEED_PIPE_SIZE (1 << 20) /* the most that Linux gives an ordinary user */
+#define REDRAW_MS 250
 
 struct feeder {
     const struct step_feed *feed;
@@ -49,10 +50,9 @@ static bool open_pipe(int *reader_out, int *writer_out, struct error *err)
     return true;
 }
 
-static bool start(const struct sandbox *sandbox, int *input_out, int *output_out, pid_t *pid_out,
-                  struct error *err)
+static bool start(const struct execution *execution, int *input_out, int *output_out,
+                  pid_t *pid_out, struct error *err)
 {
-    AUTO_ARENA struct arena arena = {0};
     AUTO_CLOSE int its_input = -1;
     AUTO_CLOSE int its_output = -1;
 
@@ -60,20 +60,33 @@ static bool start(const struct sandbox *sandbox, int *input_out, int *output_out
         return false;
     fcntl(its_input, F_SETPIPE_SZ, FEED_PIPE_SIZE);
 
-    /* The step can read bubblewrap's own environment in /proc, so that is empty too. */
-    struct process_plan plan = {
-        .arguments = sandbox_command(&arena, sandbox),
-        .environment = (const char *[]){NULL},
-        .fds = (int[]){its_input, its_output, its_output},
-        .fd_count = 3,
-    };
-    if (process_start(&plan, pid_out, err))
-        return true;
-    return err->kind == ERROR_MISSING && error_help(err, "install the package bubblewrap");
+    int fds[] = {its_input, its_output, execution->errors < 0 ? its_output : execution->errors};
+    struct process_plan plan = {execution->arguments, execution->environment, fds, COUNT_OF(fds)};
+    return process_start(&plan, pid_out, err);
 }
 
-static bool run(const struct sandbox *sandbox, const struct step *step, struct step_log *log,
-                int *status_out, struct error *err)
+/* Keeps PROGRESS moving even while nothing comes. */
+static bool follow(const struct execution *execution, int from, const struct step_log *log,
+                   struct progress *progress, struct error *err)
+{
+    struct pollfd readable = {.fd = from, .events = POLLIN};
+    char piece[64 * KIB];
+
+    for (;;) {
+        progress_update(progress, log->done, log->total);
+        if (poll(&readable, 1, REDRAW_MS) <= 0)
+            continue;
+
+        ssize_t size = TEMP_FAILURE_RETRY(read(from, piece, sizeof piece));
+        if (size <= 0)
+            return size == 0 || error_system(err, "can't read its output");
+        if (!execution->read(execution->reader, piece, (size_t)size, err))
+            return false;
+    }
+}
+
+bool execution_run(const struct execution *execution, const struct step_log *log, int *status_out,
+                   struct error *err)
 {
     AUTO_CLOSE int input = -1;
     AUTO_CLOSE int output = -1;
@@ -81,14 +94,14 @@ static bool run(const struct sandbox *sandbox, const struct step *step, struct s
     pthread_t thread;
     pid_t pid;
 
-    if (!start(sandbox, &input, &output, &pid, err))
+    if (!start(execution, &input, &output, &pid, err))
         return false;
 
-    struct progress progress = progress_start(step->title);
-    struct feeder feeder = {.feed = &step->feed, .fd = take_fd(&input)};
+    struct progress progress = progress_start(execution->title);
+    struct feeder feeder = {.feed = &execution->feed, .fd = take_fd(&input)};
     errno = pthread_create(&thread, NULL, run_feeder, &feeder);
     bool has_thread = errno == 0 || error_system(err, "can't start a thread");
-    bool is_fine = has_thread && step_log_follow(log, output, &progress, err);
+    bool is_fine = has_thread && follow(execution, output, log, &progress, err);
 
     if (!is_fine)
         kill(pid, SIGKILL);
@@ -102,29 +115,7 @@ static bool run(const struct sandbox *sandbox, const struct step *step, struct s
         *err = feeder.err;
         is_fine = false;
     }
-    progress_finish(&progress, is_fine && *status_out == 0);
+    progress_finish(&progress, is_fine && *status_out == 0 &&
+ (!execution->has_succeeded || execution->has_succeeded(execution->reader)));
     return is_fine;
-}
-
-bool sandbox_execute(const struct sandbox *sandbox, const struct step *step, const char *log_path,
-                     struct error *err)
-{
-    AUTO_CLOSE int file = open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    CLEANUP(step_log_free) struct step_log log = {.fd = file};
-    AUTO_BUFFER struct buffer tail = {0};
-    int status = 0;
-
-    if (file < 0)
-        return error_system(err, "can't write %s", text_printable(log_path).s);
-    if (!run(sandbox, step, &log, &status, err))
-        return error_wrap(err, "%s", step->title);
-    if (status == 0)
-        return true;
-
-    step_log_tail(&log, &tail);
-    error_record(err, ERROR_FAILED, "%s failed with status %d%s%s", step->title, status,
-                 tail.size ? "; its log ends:" : ", and printed nothing", buffer_text(&tail));
-    if (text_starts_with(buffer_text(&tail), "\nbwrap: "))
-        return error_help(err, "build steps need user namespaces; `hutch doctor` checks this host");
-    return tail.size > 0 && error_help(err, "the whole log is in %s", log_path);
 }

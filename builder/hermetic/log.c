@@ -1,10 +1,7 @@
 /* A step's output: kept in a file, searched for progress, and quoted when the step fails. */
 #include "builder/hermetic/log.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -12,7 +9,6 @@
 #define TAIL_LINES 20
 #define TAIL_SIZE 3000           /* of struct error's message, which also needs room for context */
 #define LINE_SIZE_MAX (64 * KIB) /* a longer line is passed on in pieces */
-#define REDRAW_MS 250
 
 void step_log_free(struct step_log *log)
 {
@@ -70,35 +66,15 @@ bool step_log_add(struct step_log *log, struct bytes output, struct error *err)
            error_wrap(err, "can't write its log");
 }
 
-bool step_log_follow(struct step_log *log, int from, struct progress *progress, struct error *err)
-{
-    struct pollfd readable = {.fd = from, .events = POLLIN};
-    char piece[16 * KIB];
-
-    for (;;) {
-        progress_update(progress, log->done, log->total);
-        if (poll(&readable, 1, REDRAW_MS) <= 0)
-            continue;
-
-        ssize_t size = TEMP_FAILURE_RETRY(read(from, piece, sizeof piece));
-        if (size < 0)
-            return error_system(err, "can't read its output");
-        if (!step_log_add(log, (struct bytes){piece, (size_t)size}, err))
-            return false;
-        if (size == 0)
-            return true;
-    }
-}
-
-void step_log_tail(const struct step_log *log, struct buffer *out)
+void step_log_quote(struct bytes output, struct buffer *out)
 {
     AUTO_BUFFER struct buffer tail = {0};
-    const char *text = buffer_text(&log->recent);
+    const char *text = output.data;
     size_t lines = 0;
 
-    for (size_t at = 0; at < log->recent.size; lines++) {
-        const char *newline = memchr(text + at, '\n', log->recent.size - at);
-        size_t end = newline ? (size_t)(newline - text) : log->recent.size;
+    for (size_t at = 0; at < output.size; lines++) {
+        const char *newline = memchr(text + at, '\n', output.size - at);
+        size_t end = newline ? (size_t)(newline - text) : output.size;
 
         buffer_append_text(&tail, "\n");
         text_append_printable(&tail, text + at, end - at);
@@ -109,4 +85,9 @@ void step_log_tail(const struct step_log *log, struct buffer *out)
     for (; lines > TAIL_LINES || (lines > 1 && strlen(start) > TAIL_SIZE); lines--)
         start = strchrnul(start + 1, '\n');
     buffer_append(out, start, SMALLER(strlen(start), TAIL_SIZE));
+}
+
+void step_log_tail(const struct step_log *log, struct buffer *out)
+{
+    step_log_quote(buffer_bytes(&log->recent), out);
 }

@@ -3,7 +3,6 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/progress.h"
 #include "base/units.h"
 
 /* A kernel's log is 30 KiB. A step that prints this much is in a loop, and would fill the disk. */
@@ -23,9 +22,8 @@ void step_log_free(struct step_log *log);
 /* Takes output in pieces of any size. An empty piece marks the end. */
 MUST_USE bool step_log_add(struct step_log *log, struct bytes output, struct error *err);
 
-/* Reads FROM to its end, and keeps PROGRESS moving even while nothing comes. */
-MUST_USE bool step_log_follow(struct step_log *log, int from, struct progress *progress,
-                              struct error *err);
-
 /* Appends the last lines, printable, each after a newline. They fit in an error's message. */
 void step_log_tail(const struct step_log *log, struct buffer *out);
+
+/* The same for any program's OUTPUT. */
+void step_log_quote(struct bytes output, struct buffer *out);

@@ -4,7 +4,10 @@
 #include <string.h>
 
 #include "base/folder.h"
+#include "base/process.h"
 #include "base/text.h"
+#include "builder/hermetic/execute.h"
+#include "builder/parallel.h"
 
 #define USER "builder"
 #define USER_ID "1000"
@@ -67,10 +70,22 @@ static void add_variables(struct arena *arena, struct strings *command, const st
     }
 }
 
-const char *const *sandbox_command(struct arena *arena, const struct sandbox *sandbox)
+struct strings sandbox_environment(struct arena *arena, const struct step *step, unsigned processors)
+{
+    struct strings all = strings_split(arena, fixed_environment, " ");
+
+    *list_push(arena, &all) = arena_printf(arena, "SOURCE_DATE_EPOCH=%d", SANDBOX_TIME);
+    *list_push(arena, &all) = arena_printf(arena, "JOBS=%u", processors + step->is_varied);
+    LIST_EACH (variable, &step->environment)
+        *list_push(arena, &all) = *variable;
+    return all;
+}
+
+static const char *const *make_command(struct arena *arena, const struct sandbox *sandbox,
+                                       const struct step *step)
 {
     struct strings command = strings_split(arena, isolation, " ");
-    struct strings fixed = strings_split(arena, fixed_environment, " ");
+    struct strings variables = sandbox_environment(arena, step, parallel_processors());
 
     if (sandbox->toolchain)
         add(arena, &command, "--ro-bind", sandbox->toolchain, "/");
@@ -89,13 +104,34 @@ const char *const *sandbox_command(struct arena *arena, const struct sandbox *sa
     /* When hutch runs as root, the step's user owns the host's kernel settings. */
     add(arena, &command, "--remount-ro", "/proc", NULL);
     add(arena, &command, "--chdir", "/build", NULL);
-
-    *list_push(arena, &fixed) = arena_printf(arena, "SOURCE_DATE_EPOCH=%d", SANDBOX_TIME);
-    *list_push(arena, &fixed) = arena_printf(arena, "JOBS=%u", sandbox->jobs);
-    add_variables(arena, &command, &fixed);
-    add_variables(arena, &command, &sandbox->environment);
-
-    add(arena, &command, "/bin/sh", "-c", "umask 022 && exec /bin/sh -e " SANDBOX_SCRIPT);
+    add_variables(arena, &command, &variables);
+    add(arena, &command, "/bin/sh", "-c", SANDBOX_LINE);
     *list_push(arena, &command) = NULL;
     return command.items;
+}
+
+static bool add_to_log(void *log, const void *data, size_t size, struct error *err)
+{
+    return step_log_add(log, (struct bytes){data, size}, err);
+}
+
+bool sandbox_execute(const struct sandbox *sandbox, const struct step *step, struct step_log *log,
+                     int *status_out, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const struct execution execution = {
+        .title = step->title,
+        .arguments = make_command(&arena, sandbox, step),
+        /* The step can read bubblewrap's own environment in /proc, so that is empty too. */
+        .environment = (const char *[]){NULL},
+        .feed = step->feed,
+        .read = add_to_log,
+        .reader = log,
+        .errors = -1,
+    };
+
+    return process_find(&arena, "bwrap")
+               ? execution_run(&execution, log, status_out, err)
+               : error_set(err, ERROR_MISSING, "can't run bwrap: it is not installed") ||
+                     error_help(err, "install the package bubblewrap");
 }

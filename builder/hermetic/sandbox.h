@@ -1,25 +1,30 @@
-/* What a hermetic step sees, as bubblewrap's arguments. All of it shapes an image's bytes. */
+/* What a hermetic step sees, and running it in bubblewrap. All of it shapes an image's bytes. */
 #pragma once
 
+#include "builder/hermetic/log.h"
+#include "builder/hermetic/step.h"
 #include "builder/tree/tree.h"
+#include "guest/stepper/records.h"
 
-/* The time of every file, and SOURCE_DATE_EPOCH: 1980, the earliest that a zip file can hold. */
-#define SANDBOX_TIME 315532800
+/* The time of every file, and SOURCE_DATE_EPOCH. */
+#define SANDBOX_TIME STEP_TIME
 
-/* Where the step's own script is. */
+/* Where the step's own script is, and the line for `sh -c` that runs it. */
 #define SANDBOX_SCRIPT "/kit/step"
+#define SANDBOX_LINE "umask 022 && exec /bin/sh -e " SANDBOX_SCRIPT
 
 struct sandbox {
     const char *stage;     /* a host folder that holds build, in, kit and tmp */
     const char *toolchain; /* the read-only root; if NULL, the stage is the root, and writable */
     const char *out;
-    struct strings environment; /* NAME=VALUE */
-    unsigned jobs;
     bool builds_in_memory; /* /build is a tmpfs */
 };
 
 /* Adds the folders that a sandbox mounts on, and its user and host name, where TREE lacks them. */
 MUST_USE bool sandbox_furnish(struct tree *tree, struct error *err);
 
-/* The command that runs SANDBOX_SCRIPT. It ends with NULL. */
-const char *const *sandbox_command(struct arena *arena, const struct sandbox *sandbox);
+/* All of STEP's variables, as NAME=VALUE, where it has that many PROCESSORS. */
+struct strings sandbox_environment(struct arena *arena, const struct step *step, unsigned processors);
+
+MUST_USE bool sandbox_execute(const struct sandbox *sandbox, const struct step *step,
+                              struct step_log *log, int *status_out, struct error *err);

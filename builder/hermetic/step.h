@@ -5,7 +5,7 @@
  * working folder) and /tmp that are not. It has no network and no host file. Its user, host name,
  * umask, locale, time zone, SOURCE_DATE_EPOCH and file times are fixed; JOBS says how many
  * processors it may use. What it prints goes to a log, where a line "progress DONE TOTAL" moves the
- * progress display.
+ * progress display. It runs in bubblewrap, or in a microVM, and sees the same in both.
  */
 #pragma once
 
@@ -48,6 +48,9 @@ struct step {
     /* If set, the step gets a writable root of its own, with this tree laid over the toolchain. */
     const struct tree *files;
 
+    /* It runs code that the spec chose, and so goes where the build's `steps` say. */
+    bool is_foreign;
+
     /*
      * Runs afresh, at another time and with another job count, to show that the result depends on
      * neither. The result is kept apart from the usual one.
@@ -57,6 +60,10 @@ struct step {
     /* The most that it writes to /build, if that is known: a host with room keeps it in memory. */
     uint64_t work_size;
 };
+
+/* Covers all that the step can see. Of BUILD it reads only the kit, the lock and the store. */
+MUST_USE bool step_key(const struct build *build, const struct step *step, struct digest *key_out,
+ struct error *err);
 
 /*
  * *FOLDER_OUT is what the script left in /out, and a checksum; never write to it. An error holds
@@ -90,3 +97,8 @@ MUST_USE bool step_run_for_file(struct build *build, const struct step *step,
  */
 MUST_USE bool step_run_for_tree(struct build *build, const struct step *step,
                                 struct tree **tree_out, struct error *err);
+
+/* Runs such a step again, varied, and appends a line for each file that is not as in FIRST. */
+MUST_USE bool step_check_again(struct build *build, const struct step *step,
+                               const struct tree *first, struct buffer *differences,
+                               struct error *err);

@@ -7,7 +7,6 @@
 #include "builder/image/purl.h"
 #include "builder/tree/content.h"
 
-#define KERNEL_SET "kernel"
 #define KERNEL_SOURCE_PREFIX "linux-source-"
 
 static struct inventory_part package_part(struct arena *arena, const char *kind,

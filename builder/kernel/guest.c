@@ -35,7 +35,9 @@ bool guest_program_build(struct build *build, const char *name, const char **pat
     };
 
     add_top_files(build, &step, ".h");
-    if (text_equal(name, "init"))
+    if (text_equal(name, GUEST_INIT_FOR_ROOT))
+        *list_push(arena, &step.environment) = "APPLICATION_ID=0";
+    if (text_equal(name, "init") || text_equal(name, GUEST_INIT_FOR_ROOT))
         add_top_files(build, &step, ".c");
     if (text_equal(name, "urunc"))
         add_shared_files(arena, &step);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "builder/context.h"
 #include "builder/hermetic/step.h"
+#include "builder/kernel/donor.h"
 #include "builder/kernel/options.h"
 
 #define FACT_SIZE_MAX MIB /* a distribution's whole configuration is a quarter of this */
@@ -44,28 +45,46 @@ static bool read_facts(struct arena *arena, const char *folder, struct kernel *k
     return true;
 }
 
-bool kernel_build(struct build *build, struct kernel *kernel_out, struct error *err)
+static bool plan_step(const struct build *build, struct step *step_out, struct strings *features_out,
+                      struct error *err)
 {
     struct arena *arena = build->arena;
     struct kernel_choice choice;
-    const char *folder = NULL;
-    struct step step = {
+
+    if (!kernel_choose(arena, build->kit, build->spec, &choice, err))
+        return false;
+    *features_out = choice.features;
+    *step_out = (struct step){
         .name = "kernel",
         .title = "compiling the kernel",
-        .toolchain = "kernel",
+        .toolchain = KERNEL_SET,
         .script = "steps/kernel.sh",
         .work_size = GIB,
     };
 
-    if (!kernel_choose(arena, build->kit, build->spec, &choice, err))
-        return false;
-
     /* The step sees the options and no fragment, so specs that come to the same share a kernel. */
     const char *options = arena_printf(arena, "%s\n", strings_join(arena, &choice.options, "\n"));
-    *list_push(arena, &step.inputs) =
+    *list_push(arena, &step_out->inputs) =
         (struct step_input){.name = "options", .content = bytes_of_text(options)};
-    *list_push(arena, &step.kit_files) = "kernels/patches/";
+    *list_push(arena, &step_out->kit_files) = "kernels/patches/";
+    return true;
+}
 
-    *kernel_out = (struct kernel){.features = choice.features};
-    return step_run(build, &step, &folder, err) && read_facts(arena, folder, kernel_out, err);
+bool kernel_key(const struct build *build, struct digest *key_out, struct error *err)
+{
+    struct strings features;
+    struct step step;
+
+    return plan_step(build, &step, &features, err) && step_key(build, &step, key_out, err);
+}
+
+bool kernel_build(struct build *build, struct kernel *kernel_out, struct error *err)
+{
+    const char *folder = NULL;
+    struct step step;
+
+    *kernel_out = build->donor ? build->donor->kernel : (struct kernel){0};
+    return plan_step(build, &step, &kernel_out->features, err) &&
+           (build->donor || (step_run(build, &step, &folder, err) &&
+                             read_facts(build->arena, folder, kernel_out, err)));
 }

@@ -4,12 +4,19 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/digest.h"
 #include "base/error.h"
+
+/* The lock's set of packages that the kernel is made from. */
+#define KERNEL_SET "kernel"
+
+/* An init whose application runs as root. No image of a spec has it. */
+#define GUEST_INIT_FOR_ROOT "init-for-root"
 
 struct build;
 
 struct kernel {
-    const char *path;    /* an uncompressed ELF file with a PVH entry point, in the cache */
+    const char *path;    /* an uncompressed ELF file with a PVH entry point */
     const char *release; /* "6.12.57" */
 
     /* For the inventory. */
@@ -21,7 +28,10 @@ struct kernel {
     uint64_t source_lines;
 };
 
-/* The kernel that the spec asks for, from the lock's "kernel" set. */
+/* Covers all of the kernel's inputs. Of BUILD it reads only the spec, the lock and the kit. */
+MUST_USE bool kernel_key(const struct build *build, struct digest *key_out, struct error *err);
+
+/* The kernel that the spec asks for: the donor's if the build has one, else from a cached step. */
 MUST_USE bool kernel_build(struct build *build, struct kernel *kernel_out, struct error *err);
 
 /*

@@ -15,7 +15,7 @@
 
 /* The kit does the rebuilding, so an image that brought its own would judge itself. */
 static bool check_kit(struct arena *arena, const struct image_source *source, const char *accepted,
-                      struct error *err)
+ bool *is_foreign_out, struct error *err)
 {
     struct digest_text pinned = digest_text(&source->lock.kit);
     struct digest named;
@@ -24,7 +24,8 @@ static bool check_kit(struct arena *arena, const struct image_source *source, co
     if (accepted && !digest_parse(accepted, &named))
         return error_set(err, ERROR_USAGE, "--kit is \"%s\", and must be a digest: sha256:...",
                          text_printable(accepted).s);
-    if (text_equal(accepted, pinned.s) || kit_shipped(arena, &source->lock.kit, &shipped, err))
+    *is_foreign_out = !kit_shipped(arena, &source->lock.kit, &shipped, err);
+    if (!*is_foreign_out || text_equal(accepted, pinned.s))
         return true;
     if (err->kind != ERROR_MISSING)
         return false;
@@ -142,6 +143,7 @@ bool rebuild_image(struct arena *arena, const struct image *image,
         .kit = &source.kit,
         .store = &store,
         .is_rebuild = true,
+        .steps = request->steps,
     };
     struct spec reviewed;
 
@@ -153,7 +155,7 @@ bool rebuild_image(struct arena *arena, const struct image *image,
         return error_help(err, "add --spec with a checkout that you reviewed, or --sources BUNDLE");
     }
     if (!source_read(arena, &image->layout, &source, err) ||
-        !check_kit(arena, &source, request->kit, err) ||
+        !check_kit(arena, &source, request->kit, &build.has_foreign_kit, err) ||
         !home_folder(arena, HOME_CACHE, CACHE_OF_REBUILDS, &build.cache, err))
         return false;
     if (!lock_check_fit(&source.lock, &source.spec, err) ||

@@ -1,6 +1,7 @@
 /* Rebuilding an image from its own source, to learn whether it follows from it. */
 #pragma once
 
+#include "builder/machine/settings.h"
 #include "verify/image.h"
 
 /* Each member may be left out. */
@@ -9,6 +10,7 @@ struct rebuild_request {
     const char *sources;  /* --sources: the one place that inputs come from */
     const char *kit;      /* --kit: the digest of a kit to accept, though this hutch lacks it */
     struct strings variables; /* --expand */
+    struct step_settings steps;
     bool is_for_signing;      /* refuse unless a match would justify a `rebuilt` statement */
 };
 

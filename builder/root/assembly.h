@@ -62,6 +62,9 @@ MUST_USE bool system_files_add(struct assembly *assembly, struct error *err);
 /* mounts.c: the guest programs, and a folder wherever init mounts something. */
 MUST_USE bool mounts_add(struct assembly *assembly, struct error *err);
 
+/* Only the folders that init itself mounts on, for a root that no spec describes. */
+MUST_USE bool mounts_add_bare(struct tree *tree, struct error *err);
+
 /* mounts.c: whether what is at PATH is only known when the guest runs. */
 bool mounts_cover(const struct spec *spec, const char *path);
 

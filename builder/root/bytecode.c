@@ -79,6 +79,15 @@ static bool add_runtime(const struct tree *root, const struct python *python, st
     return tree_add(stage, "/python/bin/python3", python->program, 0, err);
 }
 
+/* The spec can put its own files in the place of those that Python starts from. */
+static bool has_foreign_runtime(const struct tree *stage)
+{
+    TREE_EACH (node, tree_find(stage, "/python"))
+        if (node->type != NODE_FOLDER && node->origin->kind != ORIGIN_PACKAGE)
+            return true;
+    return false;
+}
+
 static bool compile_group(struct assembly *assembly, const struct python *python,
                           enum bytecode_group group, struct bytecode *compiled, struct error *err)
 {
@@ -98,6 +107,7 @@ static bool compile_group(struct assembly *assembly, const struct python *python
     if (!add_runtime(assembly->tree, python, stage, err))
         return false;
     *list_push(&scratch, &step.kit_files) = "steps/bytecode.py";
+    step.is_foreign = has_foreign_runtime(stage);
     step.feed = disk_feed(stage);
     TREE_EACH (node, stage->top)
         step.work_size += node->size + PAGE_SIZE_IN_MEMORY;

@@ -1,12 +1,11 @@
 /* From the finished tree to the EROFS disk. */
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/cursor.h"
-#include "base/file.h"
 #include "builder/erofs/erofs.h"
 #include "builder/hermetic/sandbox.h"
 #include "builder/root/assembly.h"
+#include "builder/tree/batch.h"
 #include "builder/tree/tar_writer.h"
 #include "verify/image_writer.h"
 
@@ -15,9 +14,6 @@
  * for 20,000. Past this width the step unpacks the tar first, which is slower but linear.
  */
 #define FOLDER_WIDTH_MAX 5000
-
-/* Writing each header and small file by itself would wake the reader three times a file. */
-#define BATCH_SIZE (256 * KIB)
 
 /* In seconds: 34 years. */
 #define DATE_SPAN (1U << 30)
@@ -32,39 +28,15 @@ static bool has_wide_folder(const struct node *folder)
     return false;
 }
 
-struct batch {
-    int fd;
-    struct buffer pending;
-};
-
-static bool flush(struct batch *batch, struct error *err)
-{
-    bool is_written = fd_write(batch->fd, batch->pending.data, batch->pending.size, err);
-
-    buffer_clear(&batch->pending);
-    return is_written;
-}
-
-static bool add_to_batch(void *context, const void *data, size_t size, struct error *err)
-{
-    struct batch *batch = context;
-
-    buffer_append(&batch->pending, data, size);
-    return batch->pending.size < BATCH_SIZE || flush(batch, err);
-}
-
 static bool write_tar(void *context, int fd, struct error *err)
 {
     const struct tree *tree = context;
     const struct node top = node_folder(NULL);
-    struct batch batch = {.fd = fd};
-    struct tar_writer tar = {.sink = add_to_batch, .context = &batch, .time = SANDBOX_TIME};
+    AUTO_BATCH struct batch batch = {.fd = fd};
+    struct tar_writer tar = {.sink = batch_add, .context = &batch, .time = SANDBOX_TIME};
 
-    fcntl(fd, F_SETPIPE_SZ, (int)(4 * BATCH_SIZE)); /* only for speed, so it may fail */
-    bool is_written = tar_add(&tar, ".", &top, err) && tar_add_tree(&tar, tree->top, err) &&
-                      tar_finish(&tar, err) && flush(&batch, err);
-    buffer_free(&batch.pending);
-    return is_written;
+    return tar_add(&tar, ".", &top, err) && tar_add_tree(&tar, tree->top, err) &&
+           tar_finish(&tar, err) && batch_flush(&batch, err);
 }
 
 struct step_feed disk_feed(const struct tree *tree)

@@ -30,6 +30,19 @@ bool mounts_cover(const struct spec *spec, const char *path)
     return false;
 }
 
+bool mounts_add_bare(struct tree *tree, struct error *err)
+{
+    const struct node folder = node_folder(NULL);
+
+    for (size_t i = 0; i < COUNT_OF(system_mounts); i++)
+        if (!tree_add(tree, system_mounts[i].path, &folder, 0, err))
+            return false;
+    for (size_t i = 0; i < COUNT_OF(private_mounts); i++)
+        if (!tree_add(tree, private_mounts[i], &folder, 0, err))
+            return false;
+    return true;
+}
+
 static bool add_folder(struct assembly *assembly, const char *path, unsigned rules,
                        struct error *err)
 {

@@ -1,23 +1,15 @@
 /* The spec's build steps, and `build --check`. */
-#include "base/folder.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "builder/hermetic/step.h"
 #include "builder/root/assembly.h"
-#include "builder/tree/compare.h"
-#include "builder/tree/host.h"
 
-static bool check_again(struct build *build, struct step step, const struct tree *first,
+static bool check_again(struct build *build, const struct step *step, const struct tree *first,
                         struct error *err)
 {
     AUTO_BUFFER struct buffer differences = {0};
-    struct tree *second = tree_new(build->arena);
-    const char *folder = NULL;
 
-    step.is_varied = true;
-    if (!step_run(build, &step, &folder, err) ||
-        !tree_scan(second, "/", folder, &(struct tree_scan){.keeps_modes = true}, err) ||
-        !tree_describe_differences(first, second, &differences, err) || !folder_remove(folder, err))
+    if (!step_check_again(build, step, first, &differences, err))
         return false;
     if (differences.size == 0)
         return true;
@@ -37,13 +29,13 @@ static bool lay_step(struct assembly *assembly, size_t index, struct error *err)
                               .title = arena_printf(arena, "running build step %s", number),
                               .toolchain = lock_step_set(arena, index),
                               .command = declared->run,
-                              .files = files};
+                              .files = files, .is_foreign = true};
 
     if (!sources_lay_files(assembly, &declared->files, files, err))
         return error_wrap(err, "build step %s", number);
     if (!step_run_for_tree(assembly->build, &step, &out, err))
         return false;
-    if (assembly->sources->checks_steps && !check_again(assembly->build, step, out, err))
+    if (assembly->sources->checks_steps && !check_again(assembly->build, &step, out, err))
         return error_wrap(err, "build step %s", number);
 
     if (out->count == 0) {

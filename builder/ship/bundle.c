@@ -60,7 +60,7 @@ static bool put_signature(struct bundle_writer *bundle, const struct signature *
     AUTO_BUFFER struct buffer minisign_key = {0};
     AUTO_BUFFER struct buffer pem_key = {0};
     AUTO_BUFFER struct buffer sigstore = {0};
-    const char *stem = arena_printf(bundle->arena, "%s-%s", claim_name(signature->claim),
+    const char *stem = arena_printf(bundle->arena, "%s-%s", claim_name(signature->statement.claim),
                                     key_id_text(&signature->key).s);
     struct bytes layers[LAYER_COUNT];
     const cJSON *envelope = NULL;

@@ -156,7 +156,8 @@ bool trim_propose(struct arena *arena, const struct spec *spec, const struct tri
                   struct proposal *proposal_out, struct error *err)
 {
     struct checkout_options how = {.output = build_default_output(arena, spec),
-                                   .variables = options->variables};
+                                   .variables = options->variables,
+ .steps.place = STEPS_IN_MACHINE_IF_KVM};
     AUTO_WIPE struct secret_key key;
     struct checkout checkout;
     struct observation seen;

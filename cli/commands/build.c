@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "builder/inputs/variables.h"
+#include "builder/kernel/donor.h"
 #include "cli/answer.h"
 #include "verify/signer.h"
 #include "verify/trust.h"
@@ -48,13 +49,19 @@ static bool run(struct invocation *call, struct error *err)
         .is_locked = option_given(call, "locked"),
         .is_offline = option_given(call, "offline"),
     };
+    AUTO_DONOR struct donor donor = DONOR_INIT;
+    const char *reused = option_value(call, "reuse");
     struct checkout checkout;
     struct new_image image;
     struct spec spec;
 
     if (!is_signed && secret)
         return error_set(err, ERROR_USAGE, "--unsigned and --sign-with contradict each other");
+    if (!is_signed && reused)
+        return error_set(err, ERROR_USAGE, "--reuse needs a signature, which names the donor") ||
+               error_help(err, "leave --unsigned out; a later `hutch sign` then names it too");
     if (!answer_check_output(call, err) || !variables_check_option(call, err) ||
+        !step_settings_read(call, STEPS_IN_MACHINE_IF_KVM, &options.steps, err) ||
         !spec_load(call->arena, operand_or(call, 0, "."), &spec, err))
         return false;
     if (!options.output)
@@ -62,6 +69,7 @@ static bool run(struct invocation *call, struct error *err)
 
     if (!image_check_replaceable(options.output, err) || !signer_check_source(secret, err) ||
         !checkout_open(call->arena, &spec, &options, &checkout, err) ||
+        (reused && !donor_offer(&checkout.build, reused, &donor, err)) ||
         !build_image(&checkout.build, checkout.local, option_given(call, "check"), &image, err) ||
         (is_signed && !prepare_to_sign(secret, &checkout, &image.digest, &key, err)) ||
         !image_write(&image, options.output, is_signed ? &key : NULL, err))
@@ -79,6 +87,10 @@ static const struct command_option options[] = {
     {.name = "locked", .help = "fail if the lock is absent or does not fit the spec"},
     {.name = "offline", .help = "download nothing"},
     {.name = "check", .help = "run each build step twice, and fail if the results differ"},
+    {.name = "reuse",
+     .value = "IMAGE",
+     .help = "take the kernel from this trusted image, here or in a registry"},
+    OPTIONS_FOR_STEPS,
     OPTION_EXPAND,
     OPTION_SIGN_WITH,
     {.name = "unsigned", .help = "leave signing to `hutch sign`, on another machine"},
@@ -97,6 +109,7 @@ const struct command command_build = {
         "and your own key is made if you have none. The first build compiles a kernel,\n"
         "which takes minutes; later builds reuse it.",
     .examples = "hutch build\n"
+                "hutch build --reuse registry.example.org/team/agent:1.4\n"
                 "hutch build agent/ -o agent.hutch --locked --sign-with env:SIGNING_KEY",
     .options = options,
     .max_operands = 1,

@@ -26,7 +26,7 @@ static bool check_usage(const struct invocation *call, struct error *err)
                                            {"kit", "rebuild"},
                                            {"sign", "rebuild"},
                                            {"sign-with", "sign"},
-                                           {"expand", "rebuild"}};
+                                           {"expand", "rebuild"},{"steps", "rebuild"},{"step-limit", "rebuild"}};
 
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         if (option_given(call, needs[i][0]) && !option_given(call, needs[i][1]))
@@ -91,7 +91,8 @@ static bool rebuild_and_sign(const struct invocation *call, struct verify_findin
     if (request.is_for_signing &&
         (!signer_check_not_revoked(&image->digest, err) || !signer_check_source(secret, err)))
         return false;
-    if (!rebuild_image(call->arena, image, &request, &found->rebuild, err))
+    if (!step_settings_read(call, STEPS_IN_MACHINE, &request.steps, err) ||
+ !rebuild_image(call->arena, image, &request, &found->rebuild, err))
         return false;
     found->has_rebuilt = true;
     if (!found->rebuild.matches)
@@ -218,6 +219,7 @@ const struct command command_verify = {
             {"kit", "DIGEST", .help = "accept this kit, though this hutch does not ship it"},
             {"sign", .help = "on a match, sign as rebuilt; needs --spec or --sources"},
             OPTION_SIGN_WITH,
+            OPTIONS_FOR_STEPS,
             OPTION_EXPAND,
             OPTION_FORMAT_JSON,
             {0},

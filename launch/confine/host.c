@@ -1,7 +1,6 @@
 /* Finds and hashes the host's files. */
 #include "launch/confine/host.h"
 
-#include <cpuid.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
@@ -15,17 +14,6 @@ static const struct {
     const char *role, *name;
 } own_programs[] = {
     {"launcher", "hutch-launch"}, {"worker", "hutch-worker"}, {"gate", "hutch-gate"}};
-
-bool host_can_virtualize(void)
-{
-    enum { BASIC_FEATURES = 1, VMX = 1 << 5, SVM = 1 << 2 };
-    const unsigned extended_features = 0x80000001;
-    unsigned features = 0;
-    unsigned unused = 0;
-
-    return (__get_cpuid(BASIC_FEATURES, &unused, &unused, &features, &unused) && features & VMX) ||
-           (__get_cpuid(extended_features, &unused, &unused, &features, &unused) && features & SVM);
-}
 
 static bool add_file(struct arena *arena, struct host *host, const char *role, const char *path,
                      bool is_jailed, struct error *err)

@@ -62,6 +62,3 @@ void host_put_files(struct json_writer *json, const struct host *host);
 
 /* The package that holds each file with its version, in their order; "" if unknown. */
 struct strings host_packages(struct arena *arena, const struct host *host);
-
-/* Asks the CPU for vmx or svm. Where it has neither, nothing may touch /dev/kvm. */
-bool host_can_virtualize(void);

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/processor.h"
 #include "base/setting.h"
 #include "base/text.h"
 #include "launch/confine/jail.h"
@@ -11,7 +12,7 @@ static bool check_kvm(struct jail_facts *facts, struct error *err)
     const mode_t group_access = S_IRGRP | S_IWGRP;
     struct stat device;
 
-    if (!host_can_virtualize())
+    if (!processor_can_virtualize())
         return error_set(err, ERROR_FAILED, "this CPU can't virtualize: it has no vmx or svm") ||
                error_help(err, "turn virtualization on in the firmware or the hypervisor; for "
                                "tests there is --emulate, which is no security boundary");

@@ -22,7 +22,7 @@ struct volume_user volume_user_of(struct arena *arena, const struct image *image
     LIST_EACH (signature, &image->signatures) {
         enum standing standing = trust_standing(policy, signature);
 
-        if (standing > STANDING_UNKNOWN || signature->claim != CLAIM_BUILT)
+        if (standing > STANDING_UNKNOWN || signature->statement.claim != CLAIM_BUILT)
             continue;
         *list_push(arena, &all) = arena_text(arena, key_text(&signature->key).s);
         if (standing != STANDING_UNKNOWN)

@@ -112,7 +112,7 @@ static bool record_start(struct run *run, struct error *err)
             continue;
         json_begin_object(json, NULL);
         json_put_text(json, "key", key_text(&signature->key).s);
-        json_put_text(json, "claim", claim_name(signature->claim));
+        json_put_text(json, "claim", claim_name(signature->statement.claim));
         json_put_text(json, "standing", standing_name(trust_standing(&run->policy, signature)));
         json_end_object(json);
     }

@@ -26,15 +26,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct layout layout = {.path = "absent"};
     struct digest image = digest_of(manifest.text); /* which no text can name within itself */
     struct signatures signatures;
-    enum claim claim;
+    struct statement said;
     struct error err;
 
     if (!json_parse(&arena, manifest.text, &manifest.json, &err))
         return 0;
     struct secret_key key = test_key(1);
-    fuzz_require(!signature_check_envelope(manifest.text, &key.public, &image, &claim, &err));
+    fuzz_require(!signature_check_envelope(manifest.text, &key.public, &image, &said, &err));
     fuzz_require(!signature_check_envelope(enclose(&arena, manifest.text, &key), &key.public,
-                                           &image, &claim, &err));
+                                           &image, &said, &err));
     fuzz_require(
         !layout_parse_layers(&layout, &manifest, blob_kinds, BLOB_COUNT, layout.blobs, &err));
     *list_push(&arena, &layout.signatures) = manifest;

@@ -11,6 +11,7 @@ ln -s /usr/include/linux /usr/include/asm-generic /usr/include/x86_64-linux-gnu/
 cd /kit || exit
 # shellcheck disable=SC2046 # the names in a kit hold no spaces
 gcc -specs "$musl/musl-gcc.specs" -std=c11 -D_GNU_SOURCE -I. -isystem /build/include \
+    ${APPLICATION_ID+"-DAPPLICATION_ID=$APPLICATION_ID"} \
     -Wall -Wextra -Os -fstack-protector-strong -ffunction-sections -fdata-sections \
     -fno-asynchronous-unwind-tables -fno-pie -static -no-pie -s \
     -Wl,--gc-sections,--build-id=none,-z,noexecstack \

@@ -39,8 +39,7 @@ static struct signature_documents sign_sample(struct arena *arena, uint8_t numbe
     struct layout layout = open_sample(arena).layout;
     struct secret_key key = test_key(number);
 
-    return document_signature(arena, layout.manifest.text, &layout.blobs[BLOB_SOURCE].digest, &key,
-                              claim);
+    return document_signature(arena, layout.manifest.text, &layout.blobs[BLOB_SOURCE].digest, &key, &(struct statement){claim});
 }
 
 TEST(the_same_blobs_and_keys_give_the_samples_bytes)
@@ -65,21 +64,21 @@ TEST(an_envelope_holds_for_one_key_one_image_and_one_statement)
     struct public_key key = test_key(1).public;
     struct public_key other = test_key(2).public;
     const cJSON *json[2];
-    enum claim claim = CLAIM_BUILT;
+    struct statement said;
     struct error err;
 
-    assert_succeeds(signature_check_envelope(rebuilt, &key, &image, &claim, &err), &err);
-    assert_int_equal(claim, CLAIM_REBUILT);
-    assert_fails_with(signature_check_envelope(built, &other, &image, &claim, &err), &err,
+    assert_succeeds(signature_check_envelope(rebuilt, &key, &image, &said, &err), &err);
+    assert_int_equal(said.claim, CLAIM_REBUILT);
+    assert_fails_with(signature_check_envelope(built, &other, &image, &said, &err), &err,
                       "did not sign");
-    assert_fails_with(signature_check_envelope(built, &key, &(struct digest){0}, &claim, &err),
+    assert_fails_with(signature_check_envelope(built, &key, &(struct digest){0}, &said, &err),
                       &err, "made for another image");
 
     assert_succeeds(json_parse(&arena, built, &json[0], &err), &err);
     assert_succeeds(json_parse(&arena, rebuilt, &json[1], &err), &err);
     struct bytes promoted =
         sample_edit(&arena, built, json_text(json[0], "payload"), json_text(json[1], "payload"));
-    assert_fails_with(signature_check_envelope(promoted, &key, &image, &claim, &err), &err,
+    assert_fails_with(signature_check_envelope(promoted, &key, &image, &said, &err), &err,
                       "did not sign");
 }
 
@@ -109,7 +108,7 @@ TEST(a_statement_of_another_kind_says_nothing)
         AUTO_BUFFER struct buffer message = {0};
         struct bytes statement = bytes_of_text(valid);
         uint8_t signature[KEY_SIGNATURE_SIZE];
-        enum claim claim;
+        struct statement said;
         struct error err;
 
         if (i < COUNT_OF(edits))
@@ -121,7 +120,7 @@ TEST(a_statement_of_another_kind_says_nothing)
             SIGNATURE_PAYLOAD_TYPE, base64_encode(&arena, statement.data, statement.size),
             base64_encode(&arena, signature, sizeof signature));
         assert_int_equal(
-            signature_check_envelope(bytes_of_text(envelope), &key.public, &image, &claim, &err),
+            signature_check_envelope(bytes_of_text(envelope), &key.public, &image, &said, &err),
             i == COUNT_OF(edits));
     }
 }

@@ -22,7 +22,7 @@ static struct signatures signatures_of(struct arena *arena, const char *letters)
         } else {
             last = list_push(arena, &signatures);
             last->key = test_key((uint8_t)tolower(*letters)).public;
-            last->claim = isupper(*letters) ? CLAIM_REBUILT : CLAIM_BUILT;
+            last->statement.claim = isupper(*letters) ? CLAIM_REBUILT : CLAIM_BUILT;
         }
     }
     return signatures;
