@@ -1,10 +1,14 @@
 /* The chain of trust from Debian's key to each locked package. */
 #include "builder/debian/chain.h"
 
+#include <sys/stat.h>
+
+#include "base/folder.h"
 #include "base/text.h"
 #include "builder/debian/archive.h"
 #include "builder/debian/installation.h"
 #include "builder/debian/relation.h"
+#include "builder/tree/content.h"
 
 /* Without the security suite, a lock could pin versions that Debian has since repaired. */
 static bool check_suite_names(const struct lock *lock, struct error *err)
@@ -142,13 +146,11 @@ bool debian_check_packages(const struct debian_index *index, const struct lock *
     return check_sets(&arena, index, lock, err);
 }
 
-bool debian_check_chain(const struct store *store, const struct lock *lock, struct error *err)
+static bool check_locked(const struct store *store, const struct lock *lock, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     struct debian_index index;
 
-    if (!check_suite_names(lock, err))
-        return false;
     LIST_EACH (suite, &lock->suites)
         if (!check_suite(&arena, store, suite, err))
             return false;
@@ -178,13 +180,14 @@ static bool narrow_index(struct arena *arena, const struct debian_index *all,
     return index_finish(arena, narrow, err);
 }
 
-bool debian_check_current(const struct store *store, const struct lock *lock, struct error *err)
+/* A package that the current releases lack is ERROR_MISSING, since Debian may have dropped it. */
+static bool check_current(const struct store *store, const struct lock *lock, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     struct debian_index all, narrow = {0};
     struct lock current = {0};
 
-    if (!check_suite_names(lock, err) || !debian_pin_suites(&arena, store, &current, err) ||
+    if (!debian_pin_suites(&arena, store, &current, err) ||
         !index_load(&arena, store, &current, INDEX_FROM_STORE, &all, err) ||
         !narrow_index(&arena, &all, lock, &narrow, err))
         return false;
@@ -194,4 +197,74 @@ bool debian_check_current(const struct store *store, const struct lock *lock, st
                              (*package)->name, (*package)->version,
                              digest_text(&(*package)->digest).s);
     return check_sets(&arena, &narrow, lock, err);
+}
+
+/*
+ * Mirrors replace a release (ERROR_INVALID) and drop its index (ERROR_MISSING) long before its
+ * packages, which a later release then vouches for.
+ */
+static bool check_chain(const struct store *store, const struct lock *lock,
+                        enum chain_proof *proof_out, struct error *err)
+{
+    *proof_out = CHAIN_BY_LOCKED_RELEASES;
+    if (!check_suite_names(lock, err))
+        return false;
+    if (debian_fetch_releases(store, lock, err) && debian_fetch_indexes(store, lock, err))
+        return check_locked(store, lock, err);
+    if (store->is_offline || (err->kind != ERROR_MISSING && err->kind != ERROR_INVALID))
+        return error_wrap(err, "Debian's signature on the lock's packages can't be checked");
+
+    struct error locked = *err;
+    *proof_out = CHAIN_BY_CURRENT_RELEASES;
+    if (check_current(store, lock, err))
+        return true;
+    if (err->kind == ERROR_UNTRUSTED)
+        return false;
+    error_set(err, err->kind,
+              "Debian's signature on the lock's packages can't be checked: the mirror no longer "
+              "serves the releases that the lock pins, and %s\n%s",
+              err->message, locked.message);
+    return error_help(err, "%s", locked.help);
+}
+
+/* An empty file, outside the store: that may come from a cache which others can write. */
+static bool locate_proof(struct arena *arena, const struct lock *lock, const char **path_out,
+                         struct error *err)
+{
+    static const char *const judges[] = {"/proc/self/exe", RELEASE_KEYRING};
+    AUTO_BUFFER struct buffer key = {0};
+    const char *folder = NULL;
+
+    for (size_t i = 0; i < COUNT_OF(judges); i++) {
+        struct stat status;
+        uint64_t stamp = stat(judges[i], &status) == 0 ? content_stamp(&status) : 0;
+        buffer_append(&key, &stamp, sizeof stamp);
+    }
+    lock_write(lock, &key);
+    if (!home_folder(arena, HOME_CACHE, DEBIAN_CACHE, &folder, err))
+        return false;
+
+    struct digest digest = digest_of(buffer_bytes(&key));
+    *path_out = arena_printf(arena, "%s/proved-%s", folder, digest_hex(&digest).s);
+    return true;
+}
+
+bool debian_prove_chain(const struct store *store, const struct lock *lock,
+                        enum chain_proof *proof_out, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *path = NULL;
+
+    return locate_proof(&arena, lock, &path, err) && check_chain(store, lock, proof_out, err) &&
+           file_write(path, bytes_of_text(""), 0600, DRAFT_REPLACE, err);
+}
+
+bool debian_require_chain(const struct store *store, const struct lock *lock, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    enum chain_proof proof;
+    const char *path = NULL;
+
+    return locate_proof(&arena, lock, &path, err) &&
+           (file_exists(path) || debian_prove_chain(store, lock, &proof, err));
 }

@@ -5,21 +5,27 @@
 #include "builder/store/store.h"
 #include "spec/lock.h"
 
-/*
- * Checks, with no network and no cached result, that Debian's key signed each suite's release, that
- * the release names the index, and that the index lists each package just as LOCK has it; and that
- * each member of a set is wanted there, or needed by one that is. The store must hold the releases
- * and indexes. A broken link is ERROR_UNTRUSTED. Expiry does not count.
- */
-MUST_USE bool debian_check_chain(const struct store *store, const struct lock *lock,
-                                 struct error *err);
+enum chain_proof {
+    /* The releases that the lock pins are Debian's, and their indexes list each package. */
+    CHAIN_BY_LOCKED_RELEASES,
+    /*
+     * Those can't be had, and the mirror's current ones list each package. That does not show that
+     * it was the newest when it was locked.
+     */
+    CHAIN_BY_CURRENT_RELEASES,
+};
 
 /*
- * The same for a lock whose own releases can't be had: the mirror's current ones must list each
- * package. That does not show that it was the newest when it was locked. One that they don't list
- * is ERROR_MISSING, since Debian may have dropped it.
+ * Checks, with no cached result, that Debian's key signed each suite's release, that the release
+ * names the index, and that the index lists each package just as LOCK has it; and that each member
+ * of a set is wanted there, or needed by one that is. It fetches the releases and indexes, unless
+ * the store is offline. A broken link is ERROR_UNTRUSTED. Expiry does not count.
  */
-MUST_USE bool debian_check_current(const struct store *store, const struct lock *lock,
+MUST_USE bool debian_prove_chain(const struct store *store, const struct lock *lock,
+                                 enum chain_proof *proof_out, struct error *err);
+
+/* The same, unless this very program has proved it for LOCK before, with the same keyring. */
+MUST_USE bool debian_require_chain(const struct store *store, const struct lock *lock,
                                    struct error *err);
 
 /* The last link alone: from the packages that INDEX offers to those of LOCK. */

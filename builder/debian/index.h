@@ -10,6 +10,9 @@
 #include "builder/store/store.h"
 #include "spec/lock.h"
 
+/* The folder in the cache home for what hutch has worked out from Debian's files. */
+#define DEBIAN_CACHE "debian"
+
 /* A row of a table. Any text may be empty. */
 struct debian_package {
     const char *name, *version, *source, *path, *size, *sha256, *priority;

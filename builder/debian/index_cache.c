@@ -92,7 +92,7 @@ bool index_load(struct arena *arena, const struct store *store, const struct loc
     bool is_new = false;
 
     *index_out = (struct debian_index){0};
-    if (source == INDEX_CACHED && !home_folder(arena, HOME_CACHE, "debian", &folder, err))
+    if (source == INDEX_CACHED && !home_folder(arena, HOME_CACHE, DEBIAN_CACHE, &folder, err))
         return false;
     LIST_EACH (suite, &lock->suites)
         if (!add_suite(arena, store, suite, folder, index_out, &is_new, err))

@@ -10,8 +10,6 @@
 #include "base/text.h"
 #include "builder/debian/control.h"
 
-#define KEYRING "/usr/share/keyrings/debian-archive-keyring.gpg"
-
 enum { CODENAME, DATE, VALID_UNTIL, FILES, FIELD_COUNT };
 static const char *const fields[FIELD_COUNT] = {"Codename", "Date", "Valid-Until", "SHA256"};
 
@@ -95,7 +93,7 @@ bool release_judge_signatures(const char *status_lines, struct error *err)
         return error_set(err, ERROR_UNTRUSTED, "it is not one whole signed message");
     if (count_status(&lines, "GOODSIG ") > 0 && count_status(&lines, "VALIDSIG ") > 0)
         return true;
-    error_set(err, ERROR_UNTRUSTED, "no key in force in " KEYRING " signed it");
+    error_set(err, ERROR_UNTRUSTED, "no key in force in " RELEASE_KEYRING " signed it");
     return error_help(err, "check the mirror, and that debian-archive-keyring is up to date");
 }
 
@@ -107,7 +105,7 @@ bool release_verify(struct arena *arena, struct bytes inrelease, const char *sui
         "gpgv",
         "--homedir=/nonexistent",
         "--keyring",
-        KEYRING,
+        RELEASE_KEYRING,
         "--output",
         "-",
         "--status-fd=2",
@@ -118,8 +116,8 @@ bool release_verify(struct arena *arena, struct bytes inrelease, const char *sui
     };
     struct process_output output;
 
-    if (!process_find(arena, arguments[0]) || !file_exists(KEYRING)) {
-        error_set(err, ERROR_FAILED, "checking Debian's signature needs gpgv and " KEYRING);
+    if (!process_find(arena, arguments[0]) || !file_exists(RELEASE_KEYRING)) {
+        error_set(err, ERROR_FAILED, "checking Debian's signature needs gpgv and " RELEASE_KEYRING);
         return error_help(err, "install the packages gpgv and debian-archive-keyring");
     }
     if (!process_capture(arena, arguments, inrelease, RELEASE_SIZE_MAX, &output, err) ||

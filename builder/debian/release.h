@@ -3,6 +3,7 @@
 
 #include "spec/lock.h"
 
+#define RELEASE_KEYRING "/usr/share/keyrings/debian-archive-keyring.gpg"
 #define RELEASE_SIZE_MAX (8 * MIB) /* Debian's have about 150 KiB */
 #define RELEASE_INDEX_PATH "main/binary-" LOCK_ARCHITECTURE "/Packages.xz"
 

@@ -5,7 +5,6 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "builder/build.h"
-#include "builder/debian/archive.h"
 #include "builder/debian/chain.h"
 #include "builder/erofs/erofs.h"
 #include "builder/lock/resolve.h"
@@ -43,31 +42,19 @@ static bool open_bundle(struct arena *arena, const char *path, const struct lock
     if (!store_open_at(arena, path_join(arena, cache, "sources"), store_out, err))
         return false;
     store_out->is_offline = true;
-    if (!sources_import(path, &files, store_out, err) || !debian_check_chain(store_out, lock, err))
-        return false;
-    message_note("Debian's signature covers each of the %zu packages", lock->packages.count);
-    return true;
+    return sources_import(path, &files, store_out, err);
 }
 
-/*
- * Mirrors replace a release (ERROR_INVALID) and drop its index (ERROR_MISSING) long before its
- * packages, which a later release then vouches for.
- */
 static bool check_chain(const struct store *store, const struct lock *lock, struct error *err)
 {
-    if (debian_fetch_releases(store, lock, err) && debian_fetch_indexes(store, lock, err))
-        return debian_check_chain(store, lock, err);
-    if (err->kind != ERROR_MISSING && err->kind != ERROR_INVALID)
+    enum chain_proof proof;
+
+    if (!debian_prove_chain(store, lock, &proof, err))
         return false;
-    if (debian_check_current(store, lock, err)) {
-        message_note("Debian's current releases cover each of the %zu packages",
-                     lock->packages.count);
-        return true;
-    }
-    if (err->kind == ERROR_UNTRUSTED)
-        return false;
-    error_record_context(err, "the mirror no longer serves the releases that the lock pins");
-    return error_help(err, "give a bundle with --sources, or set HUTCH_SNAPSHOT_MIRROR");
+    message_note("Debian's %s each of the %zu packages",
+                 proof == CHAIN_BY_CURRENT_RELEASES ? "current releases cover" : "signature covers",
+                 lock->packages.count);
+    return true;
 }
 
 /*
@@ -179,9 +166,9 @@ bool rebuild_image(struct arena *arena, const struct image *image,
         return false;
     store.variables = request->variables;
     /* The lock names the compilers that are about to run, and anyone may have written it. */
-    if (request->sources
-            ? !open_bundle(arena, request->sources, &source.lock, build.cache, &store, err)
-            : !check_chain(&store, &source.lock, err))
+    if ((request->sources &&
+         !open_bundle(arena, request->sources, &source.lock, build.cache, &store, err)) ||
+        !check_chain(&store, &source.lock, err))
         return false;
     return build_and_compare(&build, image, local, result, err);
 }
