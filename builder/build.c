@@ -109,7 +109,7 @@ bool build_image(struct build *build, const struct tree *local, bool checks_step
                    image_describe(build->arena, made, image_out, err) &&
                    (build->donor || memo_keep(memo, image_out, err));
     if (build->donor)
- image_out->statement = (struct statement){CLAIM_BUILT, true, build->donor->image};
+        image_out->statement = (struct statement){CLAIM_BUILT, true, build->donor->image};
     sweeper_wait(&build->sweeper);
     return is_made;
 }

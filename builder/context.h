@@ -24,7 +24,8 @@ struct build {
     const struct store *store;
 
     bool is_rebuild; /* of an image that exists: nothing is refused for being unwise */
-    bool has_foreign_kit; /* one that this hutch does not ship, so every step is a stranger's code */
+    bool
+        has_foreign_kit; /* one that this hutch does not ship, so every step is a stranger's code */
 
     const struct donor *donor;    /* whose kernel is taken; or NULL */
     struct step_settings steps;   /* for the steps whose code the spec chose */

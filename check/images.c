@@ -148,7 +148,8 @@ static bool build_locked(struct check *check, const struct spec *spec, bool is_o
                          struct checkout *checkout, struct error *err)
 {
     /* The probe's one step runs hutch's own code. */
-    const struct checkout_options options = {.is_locked = true, .is_offline = is_offline, .steps.place = STEPS_ON_HOST};
+    const struct checkout_options options = {
+        .is_locked = true, .is_offline = is_offline, .steps.place = STEPS_ON_HOST};
 
     return checkout_open(check->arena, spec, &options, checkout, err) &&
            build_image(&checkout->build, checkout->local, false, &check->plain, err);

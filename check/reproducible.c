@@ -37,7 +37,11 @@ static bool try_again(struct check *check, struct error *err)
 
     if (!images_copy_source(check, ELSEWHERE, 0600, "# A comment changes nothing.\r\n", err) ||
         !backdate(check->arena, err) ||
-        !site_try(check, arena_printf(check->arena, "build --locked --unsigned --check --steps %s " ELSEWHERE RECIPE, check->allows_host_steps ? "host" : "vm"), &again, err))
+        !site_try(check,
+                  arena_printf(check->arena,
+                               "build --locked --unsigned --check --steps %s " ELSEWHERE RECIPE,
+                               check->allows_host_steps ? "host" : "vm"),
+                  &again, err))
         return false;
     if (again.status == 1)
         return trial_conclude(check, false, "%s", again.errors.data);

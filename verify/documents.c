@@ -64,7 +64,7 @@ struct bytes document_image_manifest(struct arena *arena, const struct descripto
 
 static struct bytes write_statement(struct arena *arena, struct digest image,
                                     const struct digest *source, const struct public_key *key,
- const struct statement *statement)
+                                    const struct statement *statement)
 {
     AUTO_BUFFER struct buffer text = {0};
     struct json_writer json = {.out = &text};
@@ -126,7 +126,8 @@ static struct bytes write_envelope(struct arena *arena, struct bytes statement,
 
 struct signature_documents document_signature(struct arena *arena, struct bytes image_manifest,
                                               const struct digest *source,
-                                              const struct secret_key *key, const struct statement *said)
+                                              const struct secret_key *key,
+                                              const struct statement *said)
 {
     AUTO_BUFFER struct buffer minisig = {0};
     AUTO_BUFFER struct buffer text = {0};

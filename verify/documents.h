@@ -23,7 +23,8 @@ struct signature_documents {
 
 struct signature_documents document_signature(struct arena *arena, struct bytes image_manifest,
                                               const struct digest *source,
-                                              const struct secret_key *key, const struct statement *said);
+                                              const struct secret_key *key,
+                                              const struct statement *said);
 
 /*
  * The entries of OLD_INDEX and then those for ADDED, of which only the text is used. In a new

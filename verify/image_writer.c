@@ -127,7 +127,8 @@ static bool put_index(const char *folder, const cJSON *old_index, struct bytes m
 
 /* The blobs come first and the index last, so that no reader meets half of a signature. */
 static bool add_signature(struct arena *arena, const struct layout *layout,
-                          const struct secret_key *key, const struct statement *statement, struct error *err)
+                          const struct secret_key *key, const struct statement *statement,
+                          struct error *err)
 {
     struct signature_documents documents = document_signature(
         arena, layout->manifest.text, &layout->blobs[BLOB_SOURCE].digest, key, statement);
@@ -187,9 +188,10 @@ static bool check_no_loss(struct arena *arena, const char *path, const struct ne
     const cJSON *index = NULL;
 
     if (key)
-        own = digest_of(document_signature(arena, image->manifest,
-                                           &image->blobs[BLOB_SOURCE].digest, key, &image->statement)
-                            .manifest);
+        own =
+            digest_of(document_signature(arena, image->manifest, &image->blobs[BLOB_SOURCE].digest,
+                                         key, &image->statement)
+                          .manifest);
     if (!json_load(arena, path_join(arena, path, "index.json"), LAYOUT_DOCUMENT_MAX, &index, err))
         return false;
     JSON_EACH (entry, json_get(index, "manifests")) {
@@ -272,6 +274,6 @@ bool image_sign(const char *path, const struct digest *image, const struct secre
         return error_set(err, ERROR_FAILED, "%s was replaced by another image meanwhile",
                          text_printable(path).s);
     return (make_statement(&arena, &layout, claim, &statement, err) &&
- add_signature(&arena, &layout, key, &statement, err)) ||
+            add_signature(&arena, &layout, key, &statement, err)) ||
            error_wrap(err, "signing %s", text_printable(path).s);
 }

@@ -100,7 +100,8 @@ bool minisig_void_false(struct arena *arena, const struct layout *layout,
             continue;
         if (!layout_read_blob(&scratch, layout, &signature->layers[LAYER_MINISIG], &text, err))
             return false;
-        if (!minisig_check(text, &signature->key, layout->manifest.text, signature->statement.claim, err))
+        if (!minisig_check(text, &signature->key, layout->manifest.text, signature->statement.claim,
+                           err))
             signature->fault = arena_text(arena, err->message);
     }
     return true;

@@ -177,7 +177,8 @@ bool policy_parse(struct arena *arena, struct bytes text, struct policy *policy_
          !json_need_bool(root, "proxy_resolves", &policy.proxy_resolves, err)) ||
         (json_get(root, "emulation") &&
          !json_need_bool(root, "emulation", &policy.allows_emulation, err)) ||
-(json_get(root, "host_steps") && !json_need_bool(root, "host_steps", &policy.allows_host_steps, err)))
+        (json_get(root, "host_steps") &&
+         !json_need_bool(root, "host_steps", &policy.allows_host_steps, err)))
         return false;
     if (json_get(root, "require") && policy.require == 0)
         return error_set(err, ERROR_INVALID, "\"require\" is 0, and no image boots unsigned");

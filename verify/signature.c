@@ -67,7 +67,8 @@ static bool check_statement(const cJSON *statement, const struct digest *image,
 }
 
 bool signature_check_envelope(struct bytes envelope, const struct public_key *key,
-                              const struct digest *image, struct statement *statement_out, struct error *err)
+                              const struct digest *image, struct statement *statement_out,
+                              struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer message = {0};

@@ -30,7 +30,8 @@ enum signature_layer { LAYER_ENVELOPE, LAYER_MINISIG, LAYER_COUNT };
 extern const struct blob_kind signature_layer_kinds[LAYER_COUNT];
 
 struct signature {
-    const char *fault; /* why it is void; NULL if `key` really made the statement about this image */
+    const char
+        *fault; /* why it is void; NULL if `key` really made the statement about this image */
     struct public_key key;
     struct statement statement;
     struct descriptor layers[LAYER_COUNT];

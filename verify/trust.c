@@ -51,7 +51,8 @@ static struct trust_tally count_signers(struct arena *arena, const struct policy
         tally.counts_own |= standing == STANDING_OWN;
         if (!keys_contain(&signers, &signature->key))
             *list_push(arena, &signers) = signature->key;
-        if (signature->statement.claim == CLAIM_REBUILT && !keys_contain(&rebuilders, &signature->key))
+        if (signature->statement.claim == CLAIM_REBUILT &&
+            !keys_contain(&rebuilders, &signature->key))
             *list_push(arena, &rebuilders) = signature->key;
     }
     tally.count = SMALLER(signers.count, rebuilders.count + 1);

@@ -115,7 +115,8 @@ bool execution_run(const struct execution *execution, const struct step_log *log
         *err = feeder.err;
         is_fine = false;
     }
-    progress_finish(&progress, is_fine && *status_out == 0 &&
- (!execution->has_succeeded || execution->has_succeeded(execution->reader)));
+    progress_finish(&progress,
+                    is_fine && *status_out == 0 &&
+                        (!execution->has_succeeded || execution->has_succeeded(execution->reader)));
     return is_fine;
 }

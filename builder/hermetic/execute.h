@@ -9,7 +9,7 @@ struct execution {
     const char *title;
     const char *const *arguments, *const *environment; /* each ends with NULL */
     struct step_feed feed;
-    content_sink *read; /* takes its stdout */
+    content_sink *read;                        /* takes its stdout */
     bool (*has_succeeded)(const void *reader); /* NULL if the status says it all */
     void *reader;
     int errors; /* its stderr; -1 to send that with stdout */

@@ -70,7 +70,8 @@ static void add_variables(struct arena *arena, struct strings *command, const st
     }
 }
 
-struct strings sandbox_environment(struct arena *arena, const struct step *step, unsigned processors)
+struct strings sandbox_environment(struct arena *arena, const struct step *step,
+                                   unsigned processors)
 {
     struct strings all = strings_split(arena, fixed_environment, " ");
 

@@ -24,7 +24,8 @@ struct sandbox {
 MUST_USE bool sandbox_furnish(struct tree *tree, struct error *err);
 
 /* All of STEP's variables, as NAME=VALUE, where it has that many PROCESSORS. */
-struct strings sandbox_environment(struct arena *arena, const struct step *step, unsigned processors);
+struct strings sandbox_environment(struct arena *arena, const struct step *step,
+                                   unsigned processors);
 
 MUST_USE bool sandbox_execute(const struct sandbox *sandbox, const struct step *step,
                               struct step_log *log, int *status_out, struct error *err);

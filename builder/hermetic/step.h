@@ -63,7 +63,7 @@ struct step {
 
 /* Covers all that the step can see. Of BUILD it reads only the kit, the lock and the store. */
 MUST_USE bool step_key(const struct build *build, const struct step *step, struct digest *key_out,
- struct error *err);
+                       struct error *err);
 
 /*
  * *FOLDER_OUT is what the script left in /out, and a checksum; never write to it. An error holds

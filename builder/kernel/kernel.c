@@ -45,8 +45,8 @@ static bool read_facts(struct arena *arena, const char *folder, struct kernel *k
     return true;
 }
 
-static bool plan_step(const struct build *build, struct step *step_out, struct strings *features_out,
-                      struct error *err)
+static bool plan_step(const struct build *build, struct step *step_out,
+                      struct strings *features_out, struct error *err)
 {
     struct arena *arena = build->arena;
     struct kernel_choice choice;

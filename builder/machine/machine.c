@@ -150,8 +150,8 @@ static bool conclude(const struct step_machine *machine, const struct machine_an
     if (answer->last.number == STOP_PROCESSES)
         return error_set(err, ERROR_FAILED, "it was stopped at its ceiling on processes, %d",
                          STEP_PROCESSES_MAX);
-    return explain_ceiling(
-        machine, answer->last.number == STOP_MEMORY ? LIMIT_MEMORY : LIMIT_SCRATCH, err);
+    return explain_ceiling(machine,
+                           answer->last.number == STOP_MEMORY ? LIMIT_MEMORY : LIMIT_SCRATCH, err);
 }
 
 static bool has_succeeded(const void *reader)
@@ -176,8 +176,9 @@ static bool boot(void *context, struct tree *out, struct spool *spool, struct er
     const struct step_machine *machine = boot->machine;
     const struct step *step = boot->job->step;
     unsigned processors = (unsigned)((machine->limits.millicpus + 999) / 1000);
-    struct machine_request request = {
-        boot->job->root, sandbox_environment(&arena, step, processors), machine->parts.complaints, step->feed};
+    struct machine_request request = {boot->job->root,
+                                      sandbox_environment(&arena, step, processors),
+                                      machine->parts.complaints, step->feed};
     CLEANUP(machine_answer_free)
     struct machine_answer answer = {boot->log, out, spool, .room = machine->limits.scratch};
     AUTO_CLOSE int messages = open(path_join(&arena, boot->job->work, "messages"),
@@ -225,7 +226,8 @@ bool machine_execute(struct build *build, const struct machine_job *job, struct 
     if (!attempt(build, MACHINE_HAS_IMAGES_KERNEL, &context, err))
         return false;
     if (context.ending.kind == RECORD_STOPPED) {
-        message_note("a step made a system call that the image's kernel lacks, and starts again on the standard one");
+        message_note("a step made a system call that the image's kernel lacks, and starts again on "
+                     "the standard one");
         if (!attempt(build, MACHINE_HAS_STANDARD_KERNEL, &context, err))
             return false;
     }

@@ -1,6 +1,7 @@
 /*
- * The microVM in which a step runs whose code a spec chose. It is an image like any other, booted by
- * hutch's launcher with no grant. The step's files go in on stdin, and /out comes back on stdout.
+ * The microVM in which a step runs whose code a spec chose. It is an image like any other, booted
+ * by hutch's launcher with no grant. The step's files go in on stdin, and /out comes back on
+ * stdout.
  */
 #pragma once
 

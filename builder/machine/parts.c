@@ -47,8 +47,8 @@ static bool list_complaints(const struct build *build, const struct spec *standa
     return true;
 }
 
-static bool add_program(struct build *build, const char *name, const char *place,
-                        struct tree *tree, struct error *err)
+static bool add_program(struct build *build, const char *name, const char *place, struct tree *tree,
+                        struct error *err)
 {
     const char *path = NULL;
     struct node program;
@@ -88,7 +88,7 @@ bool machine_parts_make(struct build *build, enum machine_kernel which,
     build->kit = &own;
     build->has_foreign_kit = false;
 
-    *parts_out = (struct machine_parts){which};
+    *parts_out = (struct machine_parts){.which = which};
     bool is_made = list_complaints(build, &standard, &parts_out->complaints, err) &&
                    make(build, parts_out, err);
 

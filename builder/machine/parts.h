@@ -23,8 +23,8 @@ struct machine_parts {
  * Makes them in cached steps, from this hutch's own kit whatever the lock pins, and only after
  * Debian's signature was found to cover the lock's packages.
  */
-MUST_USE bool machine_parts_make(struct build *build, enum machine_kernel which, struct machine_parts *parts_out,
-                                 struct error *err);
+MUST_USE bool machine_parts_make(struct build *build, enum machine_kernel which,
+                                 struct machine_parts *parts_out, struct error *err);
 
 /* Writes the image at PATH, signed with the secret key in the file KEY. */
 MUST_USE bool machine_parts_write(const struct machine_parts *parts, const struct limits *limits,

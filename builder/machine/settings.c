@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/command.h"
 #include "base/text.h"
 #include "verify/policy.h"
 
@@ -36,7 +37,8 @@ bool step_settings_read(const struct invocation *call, enum step_place usual,
     const char *place = option_value(call, "steps");
     struct policy policy;
 
-    *settings_out = (struct step_settings){.place = place || limits.count ? STEPS_IN_MACHINE : usual};
+    *settings_out =
+        (struct step_settings){.place = place || limits.count ? STEPS_IN_MACHINE : usual};
     LIST_EACH (text, &limits)
         if (!read_limit(call->arena, *text, &settings_out->limits, err))
             return false;

@@ -14,7 +14,7 @@
 
 /* The kit does the rebuilding, so an image that brought its own would judge itself. */
 static bool check_kit(struct arena *arena, const struct image_source *source, const char *accepted,
- bool *is_foreign_out, struct error *err)
+                      bool *is_foreign_out, struct error *err)
 {
     struct digest_text pinned = digest_text(&source->lock.kit);
     struct digest named;

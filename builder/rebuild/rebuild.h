@@ -11,7 +11,7 @@ struct rebuild_request {
     const char *kit;      /* --kit: the digest of a kit to accept, though this hutch lacks it */
     struct strings variables; /* --expand */
     struct step_settings steps;
-    bool is_for_signing;      /* refuse unless a match would justify a `rebuilt` statement */
+    bool is_for_signing; /* refuse unless a match would justify a `rebuilt` statement */
 };
 
 struct rebuild_result {

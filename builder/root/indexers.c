@@ -23,7 +23,8 @@ bool indexers_run(struct assembly *assembly, struct error *err)
                               .title = "indexing the packages' plugins and data",
                               .toolchain = TOOLS_SET,
                               .script = "steps/indexers.sh",
-                              .files = packaged, .is_foreign = true};
+                              .files = packaged,
+                              .is_foreign = true};
     struct strings lines;
     bool is_needed = false;
 

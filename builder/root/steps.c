@@ -29,7 +29,8 @@ static bool lay_step(struct assembly *assembly, size_t index, struct error *err)
                               .title = arena_printf(arena, "running build step %s", number),
                               .toolchain = lock_step_set(arena, index),
                               .command = declared->run,
-                              .files = files, .is_foreign = true};
+                              .files = files,
+                              .is_foreign = true};
 
     if (!sources_lay_files(assembly, &declared->files, files, err))
         return error_wrap(err, "build step %s", number);

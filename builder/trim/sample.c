@@ -157,7 +157,7 @@ bool trim_propose(struct arena *arena, const struct spec *spec, const struct tri
 {
     struct checkout_options how = {.output = build_default_output(arena, spec),
                                    .variables = options->variables,
- .steps.place = STEPS_IN_MACHINE_IF_KVM};
+                                   .steps.place = STEPS_IN_MACHINE_IF_KVM};
     AUTO_WIPE struct secret_key key;
     struct checkout checkout;
     struct observation seen;

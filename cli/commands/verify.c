@@ -22,11 +22,10 @@ struct verify_findings {
 
 static bool check_usage(const struct invocation *call, struct error *err)
 {
-    static const char *const needs[][2] = {{"sources", "rebuild"},
-                                           {"kit", "rebuild"},
-                                           {"sign", "rebuild"},
-                                           {"sign-with", "sign"},
-                                           {"expand", "rebuild"},{"steps", "rebuild"},{"step-limit", "rebuild"}};
+    static const char *const needs[][2] = {{"sources", "rebuild"},   {"kit", "rebuild"},
+                                           {"sign", "rebuild"},      {"sign-with", "sign"},
+                                           {"expand", "rebuild"},    {"steps", "rebuild"},
+                                           {"step-limit", "rebuild"}};
 
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         if (option_given(call, needs[i][0]) && !option_given(call, needs[i][1]))
@@ -92,7 +91,7 @@ static bool rebuild_and_sign(const struct invocation *call, struct verify_findin
         (!signer_check_not_revoked(&image->digest, err) || !signer_check_source(secret, err)))
         return false;
     if (!step_settings_read(call, STEPS_IN_MACHINE, &request.steps, err) ||
- !rebuild_image(call->arena, image, &request, &found->rebuild, err))
+        !rebuild_image(call->arena, image, &request, &found->rebuild, err))
         return false;
     found->has_rebuilt = true;
     if (!found->rebuild.matches)

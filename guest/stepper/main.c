@@ -99,9 +99,8 @@ int main(void)
 
     set_urgency(true);
     watch_begin();
-    need(mlockall(MCL_CURRENT) == 0 && pipe2(log, O_CLOEXEC) == 0 &&
-             mkdir(ROOT, 0755) == 0 && chown(ROOT, STEP_USER_ID, STEP_USER_ID) == 0 &&
-             chdir(ROOT) == 0,
+    need(mlockall(MCL_CURRENT) == 0 && pipe2(log, O_CLOEXEC) == 0 && mkdir(ROOT, 0755) == 0 &&
+             chown(ROOT, STEP_USER_ID, STEP_USER_ID) == 0 && chdir(ROOT) == 0,
          "prepare", "the step");
 
     const char *line = files_receive();

@@ -2,8 +2,8 @@
  * What the builder and the stepper say to each other, over the stdin and stdout of a build step's
  * microVM. Both come from one hutch, so the format has no version.
  *
- * In go the files, variables and watches, and then RUN; the rest of stdin is the step's own. Out come pieces of
- * the log, then the files of /out if the step succeeded, and last ENDED or STOPPED.
+ * In go the files, variables and watches, and then RUN; the rest of stdin is the step's own. Out
+ * come pieces of the log, then the files of /out if the step succeeded, and last ENDED or STOPPED.
  */
 #pragma once
 

@@ -32,7 +32,8 @@ void watch_add(const char *message);
 /* Returns only if the step may go on. */
 void watch_look(void);
 
-/* files.c: fills the working folder, takes the variables and watches, and returns the line to run. */
+/* files.c: fills the working folder, takes the variables and watches, and returns the line to run.
+ */
 const char *files_receive(void);
 
 /* Sends all beneath ./out. */

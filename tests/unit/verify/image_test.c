@@ -39,7 +39,8 @@ static struct signature_documents sign_sample(struct arena *arena, uint8_t numbe
     struct layout layout = open_sample(arena).layout;
     struct secret_key key = test_key(number);
 
-    return document_signature(arena, layout.manifest.text, &layout.blobs[BLOB_SOURCE].digest, &key, &(struct statement){claim});
+    return document_signature(arena, layout.manifest.text, &layout.blobs[BLOB_SOURCE].digest, &key,
+                              &(struct statement){claim});
 }
 
 TEST(the_same_blobs_and_keys_give_the_samples_bytes)
@@ -71,8 +72,8 @@ TEST(an_envelope_holds_for_one_key_one_image_and_one_statement)
     assert_int_equal(said.claim, CLAIM_REBUILT);
     assert_fails_with(signature_check_envelope(built, &other, &image, &said, &err), &err,
                       "did not sign");
-    assert_fails_with(signature_check_envelope(built, &key, &(struct digest){0}, &said, &err),
-                      &err, "made for another image");
+    assert_fails_with(signature_check_envelope(built, &key, &(struct digest){0}, &said, &err), &err,
+                      "made for another image");
 
     assert_succeeds(json_parse(&arena, built, &json[0], &err), &err);
     assert_succeeds(json_parse(&arena, rebuilt, &json[1], &err), &err);

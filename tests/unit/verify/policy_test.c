@@ -136,8 +136,9 @@ TEST(narrowing_allows_nothing_new)
         struct policy both = system;
         policy_narrow(&arena, &both, &user);
         for (uint64_t count = unit_random(&seed, 6); count > 0; count--)
-            *list_push(&arena, &signatures) = (struct signature){
-                .key = keys[unit_random(&seed, KEY_COUNT)], .statement.claim = unit_random(&seed, 2) != 0};
+            *list_push(&arena, &signatures) =
+                (struct signature){.key = keys[unit_random(&seed, KEY_COUNT)],
+                                   .statement.claim = unit_random(&seed, 2) != 0};
 
         booted += boots(&arena, &both, &signatures);
         assert_true(boots(&arena, &both, &signatures) <= boots(&arena, &system, &signatures));
