@@ -40,7 +40,7 @@ static struct signature_documents sign_sample(struct arena *arena, uint8_t numbe
     struct secret_key key = test_key(number);
 
     return document_signature(arena, layout.manifest.text, &layout.blobs[BLOB_SOURCE].digest, &key,
-                              &(struct statement){claim});
+                              &(struct statement){.claim = claim});
 }
 
 TEST(the_same_blobs_and_keys_give_the_samples_bytes)
