@@ -19,6 +19,13 @@ static struct lock lock = {.format = LOCK_FORMAT};
 static struct kit kit;
 static struct build build = {.arena = &arena, .lock = &lock, .kit = &kit, .cache = "cache"};
 
+/* What a build has made itself does not count as reused. */
+static struct build *next_build(void)
+{
+    build.steps_run = (struct map){0};
+    return &build;
+}
+
 static void use_kit(const char *shown, const char *other)
 {
     struct kit_files files = {0};
@@ -69,7 +76,7 @@ static const char *result_of(const struct step *step)
     struct bytes text;
     struct error err;
 
-    assert_succeeds(step_run(&build, step, &folder, &err), &err);
+    assert_succeeds(step_run(next_build(), step, &folder, &err), &err);
     assert_succeeds(file_read(&arena, path_join(&arena, folder, "result"), GIB, &text, &err), &err);
     return text.data;
 }
@@ -147,7 +154,7 @@ static const struct node *tree_result_of(const struct step *step)
     struct tree *tree = NULL;
     struct error err;
 
-    assert_succeeds(step_run_for_tree(&build, step, &tree, &err), &err);
+    assert_succeeds(step_run_for_tree(next_build(), step, &tree, &err), &err);
     assert_string_equal(trees_list(tree), "/result = tree\n");
     return tree_find(tree, "/result");
 }
@@ -183,14 +190,14 @@ TEST(a_file_is_checked_and_hashed_whether_new_or_cached)
     size_t reused = build.steps_reused;
     struct error err;
 
-    assert_fails_with(step_run_for_file(&build, &step, &file, &err), &err, "disk is wrong");
+    assert_fails_with(step_run_for_file(next_build(), &step, &file, &err), &err, "disk is wrong");
 
     /* Made, since the failure was not cached; reused; and made again after damage. */
     for (size_t round = 0; round < 3; round++) {
         if (round == 2)
             assert_int_equal(truncate(file.path, 1), 0);
         file = (struct step_file){"disk", .check = holds, .context = "disk"};
-        assert_succeeds(step_run_for_file(&build, &step, &file, &err), &err);
+        assert_succeeds(step_run_for_file(next_build(), &step, &file, &err), &err);
         assert_true(digest_equal(&file.digest, &expected));
         assert_int_equal(build.steps_reused, reused + (round > 0));
     }
@@ -216,7 +223,8 @@ TEST(a_stored_input_is_checked_when_the_step_runs_and_only_then)
                     &err);
     assert_string_equal(result_of(&step), "whole");
     step.command = "cat </in/wheel >/out/result";
-    assert_fails_with(step_run(&build, &step, &folder, &err), &err, "wheel: the store's copy");
+    assert_fails_with(step_run(next_build(), &step, &folder, &err), &err,
+                      "wheel: the store's copy");
 }
 
 TEST(no_work_folder_is_left)
@@ -265,14 +273,15 @@ TEST(a_feed_is_streamed_and_its_failure_is_the_step_s)
     struct error err;
 
     step.feed = (struct step_feed){.write = feed, .context = (char[]){"a file changed"}};
-    assert_fails_with(step_run(&build, &step, &folder, &err), &err, "testing: a file changed");
+    assert_fails_with(step_run(next_build(), &step, &folder, &err), &err,
+                      "testing: a file changed");
     step.feed.context = NULL;
     assert_int_equal(strlen(result_of(&step)), 3 * MIB);
     step.feed.digest.bytes[0] = 1;
     assert_true(runs_anew(&step));
 
     step.command = "echo no room >&2; exit 3";
-    assert_fails_with(step_run(&build, &step, &folder, &err), &err, "status 3");
+    assert_fails_with(step_run(next_build(), &step, &folder, &err), &err, "status 3");
     assert_contains(err.message, "\nno room");
 }
 
@@ -284,7 +293,8 @@ TEST(a_failure_shows_the_end_of_the_log_and_where_the_rest_is)
     struct bytes log;
     struct error err;
 
-    assert_fails_with(step_run(&build, &step, &folder, &err), &err, "testing failed with status 1");
+    assert_fails_with(step_run(next_build(), &step, &folder, &err), &err,
+                      "testing failed with status 1");
     assert_true(text_ends_with(err.message, "\nline 99\nline 100"));
     assert_null(strstr(err.message, "line 1\n"));
     assert_succeeds(file_read(&arena, strrchr(err.help, ' ') + 1, MIB, &log, &err), &err);
