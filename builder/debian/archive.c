@@ -5,7 +5,6 @@
 #include <sodium.h>
 #include <time.h>
 
-#include "base/folder.h"
 #include "builder/debian/mirror.h"
 #include "builder/fetch/url.h"
 
@@ -18,11 +17,6 @@ static const char *sha1_hex(struct arena *arena, struct bytes content)
 
     EVP_Digest(content.data, content.size, sum, NULL, EVP_sha1(), NULL);
     return sodium_bin2hex(arena_array(arena, size, 1), size, sum, sizeof sum);
-}
-
-static const char *release_path(struct arena *arena, const char *suite)
-{
-    return arena_printf(arena, "dists/%s/InRelease", suite);
 }
 
 /* A mirror that withholds updates can only show old releases, and those expire. */
@@ -41,12 +35,13 @@ static bool pin_suite(struct arena *arena, const struct store *store, struct mir
     struct http_response response;
     struct release release;
 
-    if (!mirror_request(mirrors, suite->name, release_path(arena, suite->name), &request, err))
+    if (!mirror_request(mirrors, suite->name, mirror_release_path(arena, suite->name), &request,
+                        err))
         return false;
     request.limit = RELEASE_SIZE_MAX;
-    if (!http_get(mirrors->arena, &request, &response, err))
-        return error_wrap(err, "reading Debian's mirror");
-    if (!release_verify(mirrors->arena, response.body, suite->name, &release, err) ||
+    if (!http_get(mirrors->apt.arena, &request, &response, err))
+        return error_wrap(err, "reading Debian's mirror") || mirror_advise(mirrors, err);
+    if (!release_verify(mirrors->apt.arena, response.body, suite->name, &release, err) ||
         !check_fresh(&release, err) ||
         !release_find(&release, RELEASE_INDEX_PATH, &suite->index, err))
         return error_wrap(err, "%s", url_shown(request.url).s);
@@ -63,7 +58,7 @@ bool debian_pin_suites(struct arena *arena, const struct store *store, struct lo
                        struct error *err)
 {
     AUTO_ARENA struct arena scratch = {0};
-    struct mirrors mirrors = {.arena = &scratch};
+    struct mirrors mirrors = {.apt.arena = &scratch};
 
     if (store->is_offline) {
         error_set(err, ERROR_MISSING, "Debian's packages can't be pinned while hutch is offline");
@@ -79,80 +74,71 @@ bool debian_pin_suites(struct arena *arena, const struct store *store, struct lo
     return debian_fetch_indexes(store, lock, err);
 }
 
-/* By its hash a file outlives its release for some days. Not every mirror has those names. */
+static bool download_placed(const struct store *store, struct mirrors *mirrors,
+                            struct downloads *downloads, const char *what, struct error *err)
+{
+    return download_all(store, downloads, what, err) || mirror_advise(mirrors, err);
+}
+
 static bool want_listed(const struct store *store, struct mirrors *mirrors,
                         const struct lock_suite *suite, const char *path,
                         const struct lock_file *file, struct downloads *downloads,
                         struct error *err)
 {
-    struct arena *arena = mirrors->arena;
-    const char *named = arena_printf(arena, "dists/%s/%s", suite->name, path);
-    const char *hashed = arena_printf(arena, "%s/by-hash/SHA256/%s", path_parent(arena, named),
-                                      digest_hex(&file->digest).s);
     struct download *download =
-        download_want(arena, downloads, store, file->name, &file->digest, file->size);
+        download_want(mirrors->apt.arena, downloads, store, file->name, &file->digest, file->size);
 
-    return !download ||
-           (download_check_online(store, file->name, err) &&
-            mirror_add_places(mirrors, suite, hashed, download, err) &&
-            mirror_request(mirrors, suite->name, named, list_push(arena, &download->places), err));
+    return !download || (download_check_online(store, file->name, err) &&
+                         mirror_place_listed(mirrors, suite, path, download, err));
 }
 
 bool debian_fetch_indexes(const struct store *store, const struct lock *lock, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct mirrors mirrors = {.arena = &arena};
+    struct mirrors mirrors = {.apt.arena = &arena};
     struct downloads downloads = {0};
 
     LIST_EACH (suite, &lock->suites)
         if (!want_listed(store, &mirrors, suite, RELEASE_INDEX_PATH, &suite->index, &downloads,
                          err))
             return false;
-    return mirror_download(store, &downloads, "Debian's indexes", err);
+    return download_placed(store, &mirrors, &downloads, "Debian's indexes", err);
 }
 
 bool debian_fetch_listed(const struct store *store, const struct lock_suite *suite,
                          const struct lock_file *file, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct mirrors mirrors = {.arena = &arena};
+    struct mirrors mirrors = {.apt.arena = &arena};
     struct downloads downloads = {0};
 
     return want_listed(store, &mirrors, suite, file->name, file, &downloads, err) &&
-           mirror_download(store, &downloads, arena_printf(&arena, "Debian's %s", file->name), err);
+           download_placed(store, &mirrors, &downloads,
+                           arena_printf(&arena, "Debian's %s", file->name), err);
 }
 
 bool debian_fetch_releases(const struct store *store, const struct lock *lock, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct mirrors mirrors = {.arena = &arena};
+    struct mirrors mirrors = {.apt.arena = &arena};
     struct downloads downloads = {0};
 
     LIST_EACH (suite, &lock->suites) {
         const struct lock_file *file = &suite->release;
         struct download *download =
             download_want(&arena, &downloads, store, file->name, &file->digest, file->size);
-        if (!download)
-            continue;
-        if (!download_check_online(store, file->name, err) ||
-            !mirror_request(&mirrors, suite->name, release_path(&arena, suite->name),
-                            list_push(&arena, &download->places), err))
+        if (download && (!download_check_online(store, file->name, err) ||
+                         !mirror_place_release(&mirrors, suite, download, err)))
             return false;
-        mirror_add_snapshot_file(&arena, suite->release_sha1, download);
     }
-    if (download_all(store, &downloads, "Debian's releases", err))
-        return true;
-    if (err->kind == ERROR_INVALID && !err->help[0])
-        return error_help(err, "the mirror has a later release: use the store that made the lock, "
-                               "set HUTCH_SNAPSHOT_MIRROR, or run `hutch lock --update`");
-    return false;
+    return download_placed(store, &mirrors, &downloads, "Debian's releases", err);
 }
 
 bool debian_fetch_packages(const struct store *store, const struct lock *lock,
                            const struct lock_set *set, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct mirrors mirrors = {.arena = &arena};
+    struct mirrors mirrors = {.apt.arena = &arena};
     struct downloads downloads = {0};
 
     for (size_t i = 0; i < (set ? set->members.count : lock->packages.count); i++) {
@@ -162,12 +148,12 @@ bool debian_fetch_packages(const struct store *store, const struct lock *lock,
         struct download *download =
             download_want(&arena, &downloads, store, name, &package->digest, package->size);
         if (download && (!download_check_online(store, name, err) ||
-                         !mirror_add_places(&mirrors, lock_find_suite(lock, package->suite),
-                                            package->path, download, err)))
+                         !mirror_place_package(&mirrors, lock_find_suite(lock, package->suite),
+                                               package->path, download, err)))
             return false;
     }
-    return mirror_download(
-        store, &downloads,
+    return download_placed(
+        store, &mirrors, &downloads,
         arena_printf(&arena, "%zu package%s", downloads.count, downloads.count == 1 ? "" : "s"),
         err);
 }

@@ -1,182 +1,150 @@
-/* Where Debian's files come from: a setting, or else what this machine's apt uses. */
+/* Where Debian's files come from: a setting or apt's mirrors, and then the snapshot service. */
 #include "builder/debian/mirror.h"
 
 #include <string.h>
-#include <time.h>
 
-#include "base/process.h"
+#include "base/folder.h"
 #include "builder/fetch/url.h"
 #include "builder/inputs/settings.h"
 
-#define APT_OUTPUT_MAX (1 * MIB)
 #define HOUR ((uint64_t)3600)
 
-static const char *output_of(struct arena *arena, const char *const *arguments)
-{
-    struct process_output output;
-    struct error ignored;
-
-    if (!process_capture(arena, arguments, bytes_of_text(""), APT_OUTPUT_MAX, &output, &ignored))
-        return "";
-    return arena_copy(arena, output.out.data, output.out.size);
-}
-
-/* Others' repositories borrow Debian's release names, but not those of its update suites. */
-static bool is_debian_suite(const char *suite, const char *suffix)
-{
-    static const char *const releases[] = {"bullseye", "bookworm", "trixie",    "forky",
-                                           "duke",     "stable",   "oldstable", "testing"};
-
-    for (size_t i = 0; i < COUNT_OF(releases); i++)
-        if (text_starts_with(suite, releases[i]) && text_equal(suite + strlen(releases[i]), suffix))
-            return true;
-    return false;
-}
-
-const char *mirror_pick(struct arena *arena, const char *apt_targets, bool is_security)
-{
-    struct strings lines = strings_split(arena, apt_targets, "\n");
-
-    LIST_EACH (line, &lines) {
-        struct strings words = strings_split(arena, *line, " ");
-        if (words.count >= 2 &&
-            is_debian_suite(words.items[1], is_security ? "-security" : "-updates"))
-            return words.items[0];
-        if (words.count == 3 &&
-            text_equal(words.items[2], is_security ? "Debian-Security" : "Debian"))
-            return words.items[0];
-    }
-    return NULL;
-}
-
-/* Debian's cloud images give apt a file that lists mirrors. */
-static const char *first_listed(struct arena *arena, const char *path)
-{
-    struct error ignored;
-    struct bytes list;
-
-    if (!file_read(arena, path, APT_OUTPUT_MAX, &list, &ignored))
-        return NULL;
-
-    struct strings lines = strings_split(arena, list.data, "\r\n");
-    LIST_EACH (line, &lines)
-        if (**line != '#')
-            return arena_copy(arena, *line, strcspn(*line, " \t"));
-    return NULL;
-}
-
-static const char *ask_apt(struct arena *arena, bool is_security)
-{
-    static const char list_prefix[] = "mirror+file:";
-    /* The first form reads only the sources, in a tenth of the time. The second knows labels. */
-    static const char *const queries[][8] = {
-        {"apt-get", "indextargets", "--format=$(REPO_URI) $(RELEASE)", "--no-release-info",
-         "-oDir::State::lists=/nonexistent", "-oDir::State::status=/dev/null", "-oDir::Cache="},
-        {"apt-get", "indextargets", "--format=$(REPO_URI) $(RELEASE) $(LABEL)"},
-    };
-    const char *url = NULL;
-
-    for (size_t i = 0; i < COUNT_OF(queries) && !url; i++)
-        url = mirror_pick(arena, output_of(arena, queries[i]), is_security);
-    if (!url || !text_starts_with(url, list_prefix))
-        return url;
-
-    const char *path = url + strlen(list_prefix);
-    return first_listed(arena, arena_copy(arena, path, strlen(path) - text_ends_with(path, "/")));
-}
-
-static const char *apt_proxy(struct arena *arena, const char *url)
-{
-    const char *key =
-        text_starts_with(url, "https:") ? "Acquire::https::Proxy" : "Acquire::http::Proxy";
-    const char *const query[] = {"apt-config", "dump", "--format=%v%n", key, NULL};
-    const char *values = output_of(arena, query);
-    const char *proxy = arena_copy(arena, values, strcspn(values, "\n"));
-
-    return strstr(proxy, "://") ? proxy : NULL;
-}
-
-static bool find_mirror(struct arena *arena, bool is_security, struct http_request *mirror,
-                        struct error *err)
-{
-    const char *name = is_security ? "HUTCH_SECURITY_MIRROR" : "HUTCH_MIRROR";
-
-    *mirror = (struct http_request){.url = settings_variable(name), .may_be_local = true};
-    if (mirror->url)
-        return true;
-    mirror->url = ask_apt(arena, is_security);
-    if (!mirror->url) {
-        error_set(err, ERROR_FAILED, "%s is not set, and apt names no mirror of Debian's %s", name,
-                  is_security ? "security archive" : "archive");
-        return error_help(err, "set %s to one, such as https://mirror.example.org/%s", name,
-                          is_security ? "debian-security" : "debian");
-    }
-    mirror->proxy = apt_proxy(arena, mirror->url);
-    return true;
-}
+static const char *const variables[] = {"HUTCH_MIRROR", "HUTCH_SECURITY_MIRROR"};
+static const char *const pools[] = {"pool/main/", "pool/updates/main/"};
 
 static bool is_security_suite(const char *suite)
 {
     return text_ends_with(suite, "-security");
 }
 
+static bool find_place(struct mirrors *mirrors, bool is_security, const char *path,
+                       struct http_request *request_out)
+{
+    struct http_request *mirror = &mirrors->archives[is_security];
+
+    if (!mirrors->was_sought[is_security]) {
+        mirrors->was_sought[is_security] = true;
+        mirror->may_be_local = true;
+        mirror->url = settings_variable(variables[is_security]);
+        if (!mirror->url && (mirror->url = apt_mirror(&mirrors->apt, is_security)))
+            apt_equip(&mirrors->apt, mirror);
+    }
+    if (!mirror->url)
+        return false;
+    *request_out = *mirror;
+    request_out->url = url_append(mirrors->apt.arena, mirror->url, path);
+    return true;
+}
+
 bool mirror_request(struct mirrors *mirrors, const char *suite, const char *path,
                     struct http_request *request_out, struct error *err)
 {
-    struct http_request *mirror = is_security_suite(suite) ? &mirrors->security : &mirrors->main;
+    bool is_security = is_security_suite(suite);
 
-    if (!mirror->url && !find_mirror(mirrors->arena, is_security_suite(suite), mirror, err))
-        return false;
-    *request_out = *mirror;
-    request_out->url = url_append(mirrors->arena, mirror->url, path);
-    return true;
+    if (find_place(mirrors, is_security, path, request_out))
+        return true;
+    error_set(err, ERROR_FAILED, "%s is not set, and apt names no mirror of Debian's %s",
+              variables[is_security], is_security ? "security archive" : "archive");
+    return error_help(err, "set %s to one, such as https://mirror.example.org/%s",
+                      variables[is_security], is_security ? "debian-security" : "debian");
 }
 
-static void add_snapshot_place(struct arena *arena, const char *path, struct download *download)
-{
-    const char *snapshots = settings_variable("HUTCH_SNAPSHOT_MIRROR");
-
-    if (snapshots)
-        *list_push(arena, &download->places) =
-            (struct http_request){.url = url_append(arena, snapshots, path), .may_be_local = true};
-}
-
-void mirror_add_snapshot_file(struct arena *arena, const char *sha1, struct download *download)
-{
-    add_snapshot_place(arena, arena_printf(arena, "file/%s", sha1), download);
-}
-
-bool mirror_add_places(struct mirrors *mirrors, const struct lock_suite *suite, const char *path,
+static bool add_mirror(struct mirrors *mirrors, const struct lock_suite *suite, const char *path,
                        struct download *download, struct error *err)
 {
-    /* The archive answers with its last copy before a time, and copies a release within hours. */
-    static const uint64_t delays[] = {6 * HOUR, 24 * HOUR, 0};
-    struct arena *arena = mirrors->arena;
+    return mirror_request(mirrors, suite->name, path,
+                          list_push(mirrors->apt.arena, &download->places), err);
+}
 
-    if (!mirror_request(mirrors, suite->name, path, list_push(arena, &download->places), err))
+/* The service answers with its last copy before a time, and usually copies a release within hours.
+ */
+static void add_snapshots(struct mirrors *mirrors, const struct lock_suite *suite, bool is_security,
+                          const char *path, struct download *download)
+{
+    static const uint64_t delays[] = {6 * HOUR, 24 * HOUR, 0, 96 * HOUR};
+
+    if (snapshots_find(&mirrors->snapshots, &mirrors->apt))
+        for (size_t i = 0; i < COUNT_OF(delays); i++)
+            snapshots_add_path(mirrors->apt.arena, &mirrors->snapshots, is_security,
+                               suite->date + delays[i], path, download);
+}
+
+const char *mirror_release_path(struct arena *arena, const char *suite)
+{
+    return arena_printf(arena, "dists/%s/InRelease", suite);
+}
+
+bool mirror_place_release(struct mirrors *mirrors, const struct lock_suite *suite,
+                          struct download *download, struct error *err)
+{
+    const char *path = mirror_release_path(mirrors->apt.arena, suite->name);
+
+    if (!add_mirror(mirrors, suite, path, download, err))
         return false;
-    for (size_t i = 0; i < COUNT_OF(delays); i++) {
-        time_t time = (time_t)(suite->date + delays[i]);
-        struct tm parts = {0};
-        char stamp[32] = "";
-        if (gmtime_r(&time, &parts))
-            strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", &parts);
-        add_snapshot_place(arena,
-                           arena_printf(arena, "archive/debian%s/%s/%s",
-                                        is_security_suite(suite->name) ? "-security" : "", stamp,
-                                        path),
-                           download);
-    }
+    if (snapshots_find(&mirrors->snapshots, &mirrors->apt))
+        snapshots_add_file(mirrors->apt.arena, &mirrors->snapshots, suite->release_sha1, download);
+    add_snapshots(mirrors, suite, is_security_suite(suite->name), path, download);
     return true;
 }
 
-bool mirror_download(const struct store *store, struct downloads *downloads, const char *what,
-                     struct error *err)
+/* By its hash a file outlives its release for some days. Not every mirror has those names. */
+bool mirror_place_listed(struct mirrors *mirrors, const struct lock_suite *suite, const char *path,
+                         struct download *download, struct error *err)
 {
-    if (download_all(store, downloads, what, err))
-        return true;
-    if (err->kind == ERROR_MISSING && !err->help[0])
-        return error_help(err, "mirrors drop old versions: run `hutch lock --update`, set "
-                               "HUTCH_SNAPSHOT_MIRROR, or use a sources bundle");
-    return false;
+    struct arena *arena = mirrors->apt.arena;
+    bool is_security = is_security_suite(suite->name);
+    const char *named = arena_printf(arena, "dists/%s/%s", suite->name, path);
+    const char *hashed = arena_printf(arena, "%s/by-hash/SHA256/%s", path_parent(arena, named),
+                                      digest_hex(&download->digest).s);
+
+    if (!add_mirror(mirrors, suite, hashed, download, err) ||
+        !add_mirror(mirrors, suite, named, download, err))
+        return false;
+    add_snapshots(mirrors, suite, is_security, hashed, download);
+    add_snapshots(mirrors, suite, is_security, named, download);
+    return true;
+}
+
+/* A point release copies security updates into the main pool, so each pool may outlast the other.
+ */
+bool mirror_place_package(struct mirrors *mirrors, const struct lock_suite *suite, const char *path,
+                          struct download *download, struct error *err)
+{
+    struct arena *arena = mirrors->apt.arena;
+    bool is_security = is_security_suite(suite->name);
+    const char *twin = NULL;
+    struct http_request place;
+
+    if (text_starts_with(path, pools[is_security]))
+        twin = arena_printf(arena, "%s%s", pools[!is_security], path + strlen(pools[is_security]));
+    if (!add_mirror(mirrors, suite, path, download, err))
+        return false;
+    if (twin && find_place(mirrors, !is_security, twin, &place))
+        *list_push(arena, &download->places) = place;
+    add_snapshots(mirrors, suite, is_security, path, download);
+    if (twin)
+        add_snapshots(mirrors, suite, !is_security, twin, download);
+    return true;
+}
+
+bool mirror_advise(struct mirrors *mirrors, struct error *err)
+{
+    if (err->kind == ERROR_FAILED && mirrors->apt.unreadable &&
+        strstr(err->message, "refused access"))
+        return error_help(err,
+                          "apt has logins in %s, which you may not read; put the mirror's in "
+                          "~/.netrc",
+                          text_printable(mirrors->apt.unreadable).s);
+    if (!mirrors->snapshots.was_sought ||
+        (err->kind != ERROR_MISSING && err->kind != ERROR_INVALID))
+        return false;
+    if (!snapshots_find(&mirrors->snapshots, &mirrors->apt))
+        return error_help(err,
+                          "mirrors drop old versions, and nothing here names Debian's snapshot "
+                          "service: install debuerreotype or set HUTCH_SNAPSHOT_MIRROR; or "
+                          "use --sources, or run `hutch lock --update`");
+    if (err->help[0])
+        error_record(err, err->kind, "%s\n%s", err->message, err->help);
+    return error_help(err, "mirrors drop old versions: try the snapshot service again later, use "
+                           "--sources, or run `hutch lock --update`");
 }

@@ -3,29 +3,31 @@
  */
 #pragma once
 
-#include "builder/fetch/download.h"
+#include "builder/debian/snapshots.h"
 #include "spec/lock.h"
 
-/* Starts as {.arena = arena}. Each mirror is looked up when it is first needed. */
+/* Starts as {.apt.arena = arena}. Each place is looked up when it is first needed. */
 struct mirrors {
-    struct arena *arena;
-    struct http_request main, security;
+    struct apt apt;
+    struct http_request archives[2]; /* Debian's archive, and its security archive */
+    bool was_sought[2];
+    struct snapshot_service snapshots;
 };
 
 /* The request for PATH in the archive that holds SUITE. */
 MUST_USE bool mirror_request(struct mirrors *mirrors, const char *suite, const char *path,
                              struct http_request *request_out, struct error *err);
 
-/* Adds that request to DOWNLOAD's places, and then the snapshot archive's, if one is set. */
-MUST_USE bool mirror_add_places(struct mirrors *mirrors, const struct lock_suite *suite,
-                                const char *path, struct download *download, struct error *err);
+/* Each gives DOWNLOAD every place that may have the file: the mirrors', then the snapshots'. */
+MUST_USE bool mirror_place_release(struct mirrors *mirrors, const struct lock_suite *suite,
+                                   struct download *download, struct error *err);
+MUST_USE bool mirror_place_listed(struct mirrors *mirrors, const struct lock_suite *suite,
+                                  const char *path, struct download *download, struct error *err);
+MUST_USE bool mirror_place_package(struct mirrors *mirrors, const struct lock_suite *suite,
+                                   const char *path, struct download *download, struct error *err);
 
-/* Adds the snapshot archive's address for a file with that SHA-1, if one is set. */
-void mirror_add_snapshot_file(struct arena *arena, const char *sha1, struct download *download);
+/* The path of SUITE's release in its archive. */
+const char *mirror_release_path(struct arena *arena, const char *suite);
 
-/* download_all(), with advice for files that have left the mirror. */
-MUST_USE bool mirror_download(const struct store *store, struct downloads *downloads,
-                              const char *what, struct error *err);
-
-/* Picks Debian's archive from lines of "ADDRESS SUITE [LABEL]", or gives NULL. */
-const char *mirror_pick(struct arena *arena, const char *apt_targets, bool is_security);
+/* Adds to ERR what to do about a file that a mirror did not give. It is always false. */
+bool mirror_advise(struct mirrors *mirrors, struct error *err);

@@ -2,6 +2,7 @@
 #include "builder/fetch/download.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/progress.h"
@@ -11,6 +12,7 @@
 
 #define CONNECTIONS 6 /* what browsers ask of one host */
 #define POLL_MS 100
+#define REFUSAL_SIZE_MAX 4096
 #define RESUMES_MAX 64 /* attempts that brought new bytes, which are not counted as failures */
 
 /* One connection, and the download that it is working on. */
@@ -21,7 +23,9 @@ struct slot {
     uint64_t start_at, resumed_from;
     size_t place;
     unsigned attempts, resumes;
-    bool is_too_large, is_unwritable;
+    bool is_too_large, is_unwritable, is_refusal_cut;
+    char refusal[REFUSAL_SIZE_MAX]; /* the start of an answer that is not the file */
+    size_t refusal_size;
     struct error failure, first_failure;
 };
 
@@ -29,6 +33,7 @@ struct pool {
     const struct store *store;
     CURLM *multi;
     struct slot slots[CONNECTIONS];
+    const struct slot *turn; /* the one that may ask a patient place */
     uint64_t finished_bytes;
     size_t finished;
 };
@@ -64,6 +69,13 @@ static size_t receive(char *data, size_t size, size_t count, void *context)
     struct slot *slot = context;
     size_t length = size * count;
 
+    if (transfer_status(&slot->transfer) / 100 != 2) {
+        size_t kept = SMALLER(length, sizeof slot->refusal - slot->refusal_size);
+        memcpy(slot->refusal + slot->refusal_size, data, kept);
+        slot->refusal_size += kept;
+        slot->is_refusal_cut = kept < length;
+        return kept;
+    }
     slot->is_too_large = slot->partial.size + length > size_limit(slot->download);
     if (slot->is_too_large)
         return 0;
@@ -85,6 +97,8 @@ static void release(struct pool *pool, struct slot *slot)
 {
     disconnect(pool, slot);
     partial_close(&slot->partial);
+    if (pool->turn == slot)
+        pool->turn = NULL;
     *slot = (struct slot){0};
 }
 
@@ -108,14 +122,29 @@ static bool start_attempt(struct pool *pool, struct slot *slot, struct error *er
 
     CURL *curl = slot->transfer.curl;
     slot->resumed_from = slot->partial.size;
-    slot->is_too_large = false;
+    slot->is_too_large = slot->is_refusal_cut = false;
+    slot->refusal_size = 0;
     curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, (curl_off_t)slot->resumed_from);
-    curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+    /* When it resumes, libcurl takes a refusal's body for that of a server without ranges. */
+    curl_easy_setopt(curl, CURLOPT_FAILONERROR, !download->explain || slot->resumed_from ? 1L : 0L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, slot);
     curl_easy_setopt(curl, CURLOPT_PRIVATE, slot);
     return curl_multi_add_handle(pool->multi, curl) == CURLM_OK ||
            error_set(err, ERROR_FAILED, "can't set up libcurl");
+}
+
+static bool check_status(const struct slot *slot, const char *url, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const struct download *download = slot->download;
+
+    if (http_check_status(url, transfer_status(&slot->transfer), err))
+        return true;
+
+    struct bytes body = {slot->refusal, slot->refusal_size};
+    const char *reason = download->explain ? download->explain(&arena, body) : NULL;
+    return reason && error_set(err, err->kind, "%s: %s", err->message, reason);
 }
 
 /* Fails with ERROR_INVALID if the wrong bytes came. */
@@ -129,8 +158,7 @@ static bool check_attempt(struct slot *slot, CURLcode code, struct error *err)
         return error_set(err, ERROR_INVALID, "%s is larger than the %s %" PRIu64 " bytes",
                          url_shown(url).s, download->size ? "expected" : "limit of",
                          size_limit(download));
-    if (!transfer_check(&slot->transfer, code, err) ||
-        !http_check_status(url, transfer_status(&slot->transfer), err) ||
+    if (!transfer_check(&slot->transfer, code, err) || !check_status(slot, url, err) ||
         !digest_fd(slot->partial.draft.fd, &found, err))
         return false;
     if (download->is_pinned && !digest_equal(&found, &download->digest))
@@ -149,6 +177,7 @@ static bool plan_next_attempt(struct slot *slot, CURLcode code, struct error *er
     bool is_unusable = slot->failure.kind == ERROR_INVALID || code == CURLE_RANGE_ERROR ||
                        transfer_status(&slot->transfer) == 416;
     bool has_advanced = slot->download->is_pinned && slot->partial.size > slot->resumed_from;
+    uint64_t delay_ms = 0;
 
     if (is_unusable && !partial_restart(&slot->partial, err))
         return false;
@@ -156,14 +185,17 @@ static bool plan_next_attempt(struct slot *slot, CURLcode code, struct error *er
         return true;
     if (!has_advanced || slot->resumes++ >= RESUMES_MAX)
         slot->attempts++;
-    if (slot->attempts < TRANSFER_ATTEMPTS && transfer_may_recover(&slot->transfer, code)) {
-        slot->start_at = clock_milliseconds() + transfer_delay_ms(&slot->transfer, slot->attempts);
+    if (transfer_plan_retry(&slot->transfer, code, slot->attempts, &delay_ms)) {
+        slot->start_at = clock_milliseconds() + delay_ms;
         return true;
     }
     if (slot->place == 0)
         slot->first_failure = slot->failure;
     slot->attempts = 0;
-    if (++slot->place < slot->download->places.count)
+    /* Patient places come last and have one server, which has now had all the patience. */
+    if (++slot->place < slot->download->places.count &&
+        !(slot->transfer.request->is_patient &&
+          transfer_cause(&slot->transfer, code) != RETRY_NEVER))
         return true;
     *err = slot->first_failure;
     if (slot->place > 1)
@@ -177,17 +209,31 @@ static bool end_attempt(struct pool *pool, struct slot *slot, CURLcode code, str
         *err = slot->failure;
         return error_wrap(err, "downloading to %s", pool->store->partial);
     }
+    if (slot->is_refusal_cut)
+        code = CURLE_OK;
     if (!check_attempt(slot, code, &slot->failure)) {
         bool goes_on = plan_next_attempt(slot, code, err);
         disconnect(pool, slot);
-        return goes_on;
-    }
-    if (!partial_commit(&slot->partial, pool->store, &slot->download->digest, err))
+        if (goes_on || !slot->download->is_optional || err->kind != ERROR_MISSING)
+            return goes_on;
+    } else if (!partial_commit(&slot->partial, pool->store, &slot->download->digest, err)) {
         return false;
+    }
     pool->finished++;
     pool->finished_bytes += slot->partial.size;
     release(pool, slot);
     return true;
+}
+
+static bool may_start(struct pool *pool, const struct slot *slot)
+{
+    if (!slot->download || slot->transfer.curl || clock_milliseconds() < slot->start_at)
+        return false;
+    if (!slot->download->places.items[slot->place].is_patient)
+        return true;
+    if (!pool->turn)
+        pool->turn = slot;
+    return pool->turn == slot;
 }
 
 static bool fill_slots(struct pool *pool, struct downloads *downloads, size_t *next,
@@ -200,8 +246,7 @@ static bool fill_slots(struct pool *pool, struct downloads *downloads, size_t *n
                               download->is_pinned ? &download->digest : NULL, err))
                 return false;
         }
-        if (slot->download && !slot->transfer.curl && clock_milliseconds() >= slot->start_at &&
-            !start_attempt(pool, slot, err))
+        if (may_start(pool, slot) && !start_attempt(pool, slot, err))
             return false;
     }
     return true;

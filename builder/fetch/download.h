@@ -22,6 +22,10 @@ struct download {
     /* A further check of the whole file, or NULL; and what it may compare with. */
     bool (*check)(const struct download *download, int fd, struct error *err);
     const char *expected;
+
+    /* Finds the server's reason in the body of a refusal, or gives NULL. It may be NULL. */
+    const char *(*explain)(struct arena *arena, struct bytes body);
+    bool is_optional; /* that no place has it is no error */
 };
 
 struct downloads LIST_OF(struct download);

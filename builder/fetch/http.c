@@ -11,16 +11,20 @@
 #include "builder/fetch/url.h"
 
 struct answer {
+    const struct transfer *transfer;
     struct buffer *body;
-    uint64_t limit;
-    bool is_too_large;
+    bool is_too_large, is_cut_short;
 };
 
 static size_t receive(char *data, size_t size, size_t count, void *context)
 {
     struct answer *answer = context;
+    const struct http_request *request = answer->transfer->request;
 
-    answer->is_too_large = answer->body->size + size * count > answer->limit;
+    answer->is_cut_short = request->is_probe && transfer_status(answer->transfer) / 100 == 2;
+    if (answer->is_cut_short)
+        return 0;
+    answer->is_too_large = answer->body->size + size * count > request->limit;
     if (answer->is_too_large)
         return 0;
     buffer_append(answer->body, data, size * count);
@@ -55,7 +59,7 @@ bool http_send(struct arena *arena, const struct http_request *request,
 {
     AUTO_TRANSFER struct transfer transfer = {0};
     AUTO_BUFFER struct buffer body = {0};
-    struct answer answer = {.body = &body, .limit = request->limit};
+    struct answer answer = {.transfer = &transfer, .body = &body};
     CURLcode code = CURLE_OK;
 
     if (!transfer_open(&transfer, request, err))
@@ -63,16 +67,18 @@ bool http_send(struct arena *arena, const struct http_request *request,
     curl_easy_setopt(transfer.curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(transfer.curl, CURLOPT_WRITEDATA, &answer);
     for (unsigned attempts = 1;; attempts++) {
+        uint64_t delay_ms = 0;
+
         buffer_clear(&body);
         code = curl_easy_perform(transfer.curl);
-        if (attempts == TRANSFER_ATTEMPTS || !transfer_may_recover(&transfer, code))
+        if (!transfer_plan_retry(&transfer, code, attempts, &delay_ms))
             break;
-        poll(NULL, 0, (int)transfer_delay_ms(&transfer, attempts));
+        poll(NULL, 0, (int)delay_ms);
     }
     if (answer.is_too_large)
         return error_set(err, ERROR_INVALID, "%s is larger than the limit of %s",
                          url_shown(http_address(request)).s, units_size(request->limit).s);
-    if (!transfer_check(&transfer, code, err))
+    if (!answer.is_cut_short && !transfer_check(&transfer, code, err))
         return false;
     *response_out = describe(arena, &transfer, &body);
     return true;

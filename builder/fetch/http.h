@@ -19,9 +19,14 @@ struct http_request {
     const char *accept;        /* the same */
     const char *content_type;  /* the same */
     struct bytes body;
-    const char *proxy; /* NULL for the environment's */
+    const char *proxy;        /* NULL for the environment's, and "" for none */
+    const char *proxy_login;  /* "USER:PASSWORD", each percent-encoded; or NULL */
+    const char *certificates; /* a file, in place of SSL_CERT_FILE; or NULL */
+    uint64_t limit;           /* the most bytes that the answer may have */
     bool may_be_local; /* a file: address is allowed, because the user's own settings gave it */
-    uint64_t limit;    /* the most bytes that the answer may have */
+    bool is_patient; /* the last resort, known to limit rates: worth minutes, one file at a time */
+    bool stays;      /* a redirect is the answer, and is not followed */
+    bool is_probe;   /* the body of a 2xx answer is not wanted, however large */
 };
 
 struct http_response {

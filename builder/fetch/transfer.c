@@ -4,15 +4,16 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/message.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "base/version.h"
 #include "builder/fetch/url.h"
 
 #define CONNECT_SECONDS 20L
 #define STALL_SECONDS 30L /* with no byte for this long, a connection counts as dead */
 #define REDIRECTS_MAX 10L
-#define FIRST_DELAY_MS 250
-#define RETRY_AFTER_SECONDS_MAX 60 /* to a build, a server that asks for more is down */
+#define SILENT_WAIT_MS_MAX 5000
 
 static void add_header(struct transfer *transfer, const char *name, const char *value)
 {
@@ -43,7 +44,8 @@ static bool limit_protocols(CURL *curl, const struct http_request *request)
 
 bool transfer_open(struct transfer *transfer, const struct http_request *request, struct error *err)
 {
-    const char *certificates = getenv("SSL_CERT_FILE");
+    const char *certificates =
+        request->certificates ? request->certificates : getenv("SSL_CERT_FILE");
     CURL *curl = curl_easy_init();
 
     *transfer = (struct transfer){.curl = curl, .request = request};
@@ -61,13 +63,15 @@ bool transfer_open(struct transfer *transfer, const struct http_request *request
     curl_easy_setopt(curl, CURLOPT_URL, request->url);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "hutch/" HUTCH_VERSION);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->complaint);
-    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, request->stays ? 0L : 1L);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, REDIRECTS_MAX);
     curl_easy_setopt(curl, CURLOPT_NETRC, request->authorization ? 0L : CURL_NETRC_OPTIONAL);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);
     curl_easy_setopt(curl, CURLOPT_PROXY, request->proxy);
+    if (request->proxy_login)
+        curl_easy_setopt(curl, CURLOPT_PROXYUSERPWD, request->proxy_login);
     if (certificates && certificates[0])
         curl_easy_setopt(curl, CURLOPT_CAINFO, certificates);
     if (request->body.data) {
@@ -95,45 +99,58 @@ long transfer_status(const struct transfer *transfer)
     return status ? status : 200;
 }
 
-static curl_off_t retry_after_seconds(const struct transfer *transfer)
+static bool was_turned_away_by_proxy(const struct transfer *transfer)
 {
-    curl_off_t seconds = 0;
+    long status = 0;
 
-    curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &seconds);
-    return LARGER(seconds, 0);
+    curl_easy_getinfo(transfer->curl, CURLINFO_HTTP_CONNECTCODE, &status);
+    return status >= 300;
 }
 
-bool transfer_may_recover(const struct transfer *transfer, CURLcode code)
+enum retry_cause transfer_cause(const struct transfer *transfer, CURLcode code)
 {
     long status = transfer_status(transfer);
 
     switch (code) {
     case CURLE_OK:
     case CURLE_HTTP_RETURNED_ERROR:
-        return (status == 408 || status == 429 || (status >= 500 && status != 501)) &&
-               retry_after_seconds(transfer) <= RETRY_AFTER_SECONDS_MAX;
+        if (status == 429)
+            return RETRY_RATE;
+        return status == 408 || (status >= 500 && status != 501) ? RETRY_FAULT : RETRY_NEVER;
     case CURLE_COULDNT_RESOLVE_PROXY:
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_CONNECT:
     case CURLE_OPERATION_TIMEDOUT:
     case CURLE_SSL_CONNECT_ERROR:
+        return RETRY_NO_CONTACT;
     case CURLE_PARTIAL_FILE:
     case CURLE_GOT_NOTHING:
     case CURLE_SEND_ERROR:
     case CURLE_RECV_ERROR:
     case CURLE_HTTP2:
     case CURLE_HTTP2_STREAM:
-        return true;
+        return was_turned_away_by_proxy(transfer) ? RETRY_NO_CONTACT : RETRY_FAULT;
     default:
-        return false;
+        return RETRY_NEVER;
     }
 }
 
-uint64_t transfer_delay_ms(const struct transfer *transfer, unsigned attempts)
+bool transfer_plan_retry(const struct transfer *transfer, CURLcode code, unsigned attempts,
+                         uint64_t *delay_ms_out)
 {
-    uint64_t asked = (uint64_t)SMALLER(retry_after_seconds(transfer), RETRY_AFTER_SECONDS_MAX);
+    curl_off_t asked = 0;
 
-    return LARGER(1000 * asked, ((uint64_t)FIRST_DELAY_MS << attempts) / 2);
+    curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &asked);
+
+    struct retry_case facts = {transfer_cause(transfer, code), attempts, (uint64_t)LARGER(asked, 0),
+                               transfer->request->is_patient};
+    if (!retry_decide(&facts, delay_ms_out))
+        return false;
+    if (*delay_ms_out > SILENT_WAIT_MS_MAX)
+        message_note("%s %s; trying again in %s", url_shown(http_address(transfer->request)).s,
+                     facts.cause == RETRY_RATE ? "limits rates" : "is not available",
+                     units_duration(*delay_ms_out).s);
+    return true;
 }
 
 bool transfer_check(const struct transfer *transfer, CURLcode code, struct error *err)

@@ -4,8 +4,7 @@
 #include <curl/curl.h>
 
 #include "builder/fetch/http.h"
-
-#define TRANSFER_ATTEMPTS 4 /* the waits between them come to under two seconds */
+#include "builder/fetch/retry.h"
 
 /* Starts as {0}, and must not move while it is open. */
 struct transfer {
@@ -25,9 +24,11 @@ MUST_USE bool transfer_open(struct transfer *transfer, const struct http_request
 /* The answer's status; 200 for a local file. */
 long transfer_status(const struct transfer *transfer);
 
-/* Whether another attempt may end differently, and how long to wait after ATTEMPTS of them. */
-bool transfer_may_recover(const struct transfer *transfer, CURLcode code);
-uint64_t transfer_delay_ms(const struct transfer *transfer, unsigned attempts);
+enum retry_cause transfer_cause(const struct transfer *transfer, CURLcode code);
+
+/* Whether to try again after ATTEMPTS have failed, and when. A long wait is announced. */
+bool transfer_plan_retry(const struct transfer *transfer, CURLcode code, unsigned attempts,
+                         uint64_t *delay_ms_out);
 
 /* Fails unless CODE says that an answer came whole. */
 MUST_USE bool transfer_check(const struct transfer *transfer, CURLcode code, struct error *err);

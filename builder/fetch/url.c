@@ -40,6 +40,15 @@ const char *url_resolve(struct arena *arena, const char *base, const char *link)
     return part_of(arena, parsed, CURLUPART_URL, 0);
 }
 
+const char *url_host(struct arena *arena, const char *url)
+{
+    AUTO_URL CURLU *parsed = curl_url();
+
+    if (curl_url_set(parsed, CURLUPART_URL, url, 0) != CURLUE_OK)
+        return NULL;
+    return part_of(arena, parsed, CURLUPART_HOST, 0);
+}
+
 static const char *origin_of(struct arena *arena, const char *url)
 {
     AUTO_URL CURLU *parsed = curl_url();

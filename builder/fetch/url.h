@@ -13,6 +13,9 @@ const char *url_append(struct arena *arena, const char *base, const char *path);
 /* Where LINK leads from the page at BASE, or NULL if either is malformed. */
 const char *url_resolve(struct arena *arena, const char *base, const char *link);
 
+/* Without its port, or NULL if URL is malformed. */
+const char *url_host(struct arena *arena, const char *url);
+
 /* Whether scheme, host and port agree. */
 bool url_same_origin(const char *a, const char *b);
 

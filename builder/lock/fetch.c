@@ -1,8 +1,17 @@
 /* Making sure that what a lock names is in the store. */
 #include "builder/lock/fetch.h"
 
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/folder.h"
+#include "base/message.h"
 #include "builder/debian/archive.h"
+#include "builder/debian/index.h"
 #include "builder/inputs/pin.h"
+
+/* Behind a firewall each try takes a minute, which no build in a row of edits should pay. */
+#define KEEP_AGAIN_SECONDS 3600
 
 bool lock_fetch_set(const struct store *store, const struct lock *lock, const char *name,
                     struct error *err)
@@ -14,6 +23,47 @@ bool lock_fetch_set(const struct store *store, const struct lock *lock, const ch
         return error_help(err, "run `hutch lock`");
     }
     return debian_fetch_packages(store, lock, set, err);
+}
+
+/* An empty file whose date is that of the last failure; NULL if the store has everything. */
+static const char *failure_mark(struct arena *arena, const struct store *store,
+                                const struct lock *lock)
+{
+    struct hasher hasher = hasher_start();
+    const char *folder = NULL;
+    bool is_whole = true;
+    struct error ignored;
+
+    LIST_EACH (suite, &lock->suites) {
+        is_whole &=
+            store_has(store, &suite->release.digest) && store_has(store, &suite->index.digest);
+        hasher_add(&hasher, &suite->release.digest, sizeof(struct digest));
+    }
+    if (is_whole || !home_folder(arena, HOME_CACHE, DEBIAN_CACHE, &folder, &ignored))
+        return NULL;
+
+    struct digest key = hasher_finish(&hasher);
+    return arena_printf(arena, "%s/unavailable-%s", folder, digest_hex(&key).s);
+}
+
+void lock_keep_indexes(const struct store *store, const struct lock *lock)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *mark = store->is_offline ? NULL : failure_mark(&arena, store, lock);
+    struct stat status;
+    struct error err;
+
+    if (!mark || (stat(mark, &status) == 0 && time(NULL) >= status.st_mtime &&
+                  time(NULL) < status.st_mtime + KEEP_AGAIN_SECONDS))
+        return;
+    /* The indexes come first, since a mirror has them for longer. */
+    if (debian_fetch_indexes(store, lock, &err) && debian_fetch_releases(store, lock, &err))
+        return;
+    message_warning("the signed indexes that the lock pins can't be had, so this image's sources "
+                    "can't be exported or pushed from here: %s",
+                    err.message);
+    if (!file_write(mark, bytes_of_text(""), 0600, DRAFT_REPLACE, &err))
+        message_warning("%s", err.message);
 }
 
 static bool fetch_input(const struct store *store, const struct lock_input *input,

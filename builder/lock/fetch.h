@@ -11,6 +11,12 @@
 MUST_USE bool lock_fetch_set(const struct store *store, const struct lock *lock, const char *name,
                              struct error *err);
 
+/*
+ * Debian's releases and indexes, which a build does not need, and which mirrors replace within a
+ * day. Failing to get them is a warning, and is not tried again for an hour.
+ */
+void lock_keep_indexes(const struct store *store, const struct lock *lock);
+
 /* All of lock_all_files(), for a sources bundle. SPEC_FOLDER is where relative sources are; it is
  * NULL if there is no checkout. */
 MUST_USE bool lock_fetch_all(const struct store *store, const struct lock *lock,

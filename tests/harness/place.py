@@ -92,6 +92,8 @@ class Place:
             "XDG_STATE_HOME": str(self.root / "state"),
             "TMPDIR": str(self.root / "tmp"),
             "AUDITOR_CACHE": inherited.get("AUDITOR_CACHE") or f"{shared}/auditor-cache",
+            # Else hutch would find Debian's own service, when a mirror lacks a file.
+            "HUTCH_SNAPSHOT_MIRROR": "file:///nonexistent",
             "LC_ALL": "C.UTF-8",
             "PYTHONDONTWRITEBYTECODE": "1",
             "ASAN_OPTIONS": "abort_on_error=1",

@@ -1,7 +1,10 @@
 """hutch lock against a small signed archive on loopback, whose key stands in for Debian's."""
 
+import hashlib
 import lzma
 import os
+import socket
+import ssl
 import subprocess
 import tempfile
 import threading
@@ -10,7 +13,9 @@ from email.utils import formatdate
 from pathlib import Path
 
 import pytest
-from web import Project, Server, cut_after, sha256, status
+from harness.registry import CERTIFICATE
+from harness.tunnel import Tunnel
+from web import Project, Server, cut_after, sha256, status, tar
 
 pytestmark = pytest.mark.needs("gpg", "gpgconf", "bwrap")
 
@@ -25,6 +30,7 @@ TOOLCHAINS = {
     if line and not line.startswith("#")
 }
 INDEX = "main/binary-amd64/Packages.xz"
+SNAPSHOTS = "Acquire::Snapshots"
 
 
 def gpg(*arguments, content=None):
@@ -55,7 +61,6 @@ class Archive(Project):
             "XDG_CACHE_HOME": str(self.folder / "cache"),
             "HUTCH_MIRROR": f"{self.server.url}/debian",
             "HUTCH_SECURITY_MIRROR": f"{self.server.url}/security/",
-            "HUTCH_SNAPSHOT_MIRROR": "",
         }
         self.main = dict.fromkeys([*BASICS, *sorted(TOOLCHAINS), "lib", "extra"], ("1", ""))
         self.main["app"] = ("1", "Depends: lib\n")
@@ -67,9 +72,10 @@ class Archive(Project):
     def publish(self, suite, packages, date=NOW, signer="archive", codename=None, index=None):
         """Returns the path of the index, by its hash."""
         top = "/security" if suite.endswith("-security") else "/debian"
+        pool = "pool/updates/main" if top == "/security" else "pool/main"
         stanzas = ""
         for name, (version, more) in packages.items():
-            path, content = f"pool/{name}_{version}.deb", f"{name} {version}".encode()
+            path, content = f"{pool}/{name}_{version}.deb", f"{name} {version}".encode()
             self.server.files[f"{top}/{path}"] = content
             stanzas += f"Package: {name}\nVersion: {version}\nFilename: {path}\n{more}"
             stanzas += f"Size: {len(content)}\nSHA256: {sha256(content)}\n\n"
@@ -250,19 +256,6 @@ class Transfers(Archive):
         self.assertNotIn("hunter2", self.errors)
         self.assertEqual(self.server.headers_sent("Authorization"), ["Basic bWU6aHVudGVyMg=="])
 
-    def test_what_left_the_mirror_comes_from_the_snapshot_archive(self):
-        self.hutch("lock")
-        stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(NOW + DAY))
-        for path in [path for path in self.server.files if path.startswith("/debian/pool/")]:
-            moved = path.replace("/debian/", f"/snapshot/archive/debian/{stamp}/")
-            self.server.files[moved] = self.server.files.pop(path)
-        self.refuses("hutch is offline", "build", "--offline")
-        self.refuses("set HUTCH_SNAPSHOT_MIRROR", "build")
-        self.env["HUTCH_SNAPSHOT_MIRROR"] = f"{self.server.url}/snapshot"
-        self.hutch("build", expect=2)  # the packages arrive, and turn out not to be real ones
-        digests = [package["sha256"] for package in self.lock()["packages"].values()]
-        self.assertTrue(any(self.stored(digest).exists() for digest in digests), self.errors)
-
     def test_a_full_disk_leaves_the_store_whole(self):
         (self.folder / "cache").mkdir()
         self.prefix += ["--size", str(64 * 1024), "--tmpfs", self.folder / "cache"]
@@ -290,3 +283,251 @@ class Transfers(Archive):
         )
         self.hutch("lock")
         self.assertEqual(self.server.requests, [])
+
+
+class WithApt(Archive):
+    """apt reads only this folder. A stand-in hides debuerreotype, which knows the real service."""
+
+    def setUp(self):
+        if not Path("/usr/bin/apt-get").exists():
+            self.skipTest("apt is not installed")
+        super().setUp()
+        self.install_debuerreotype("exit 1")
+        self.env |= {"APT_CONFIG": str(self.folder / "apt.conf")}
+        self.env["PATH"] = f"{self.folder}/bin:{self.env['PATH']}"
+        self.configure()
+
+    def install_debuerreotype(self, script):
+        for name in ("debuerreotype-init", ".snapshot-url.sh"):
+            self.write(f"scripts/{name}", f"#!/bin/sh\n{script}\n")
+            (self.folder / "scripts" / name).chmod(0o755)
+        if not (self.folder / "bin").exists():
+            (self.folder / "bin").mkdir()
+            (self.folder / "bin/debuerreotype-init").symlink_to("../scripts/debuerreotype-init")
+
+    def configure(self, *lines):
+        """apt 2.7 and later has addresses built in, and none of them may be left."""
+        self.write("apt.conf", f'Dir::Etc "{self.folder}";\n')
+        self.write("apt.conf.d/own", "\n".join([f"#clear {SNAPSHOTS};", *lines, ""]))
+        for address in self.run_tool("apt-config", "dump", "--format=%v%n", SNAPSHOTS).split():
+            self.assertNotRegex(address, r"://(?!127\.0\.0\.1:)")
+
+
+class Reach(WithApt):
+    def setUp(self):
+        super().setUp()
+        self.run_tool(*CERTIFICATE.split())
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(self.folder / "ca.crt", self.folder / "tls.key")
+        self.mirror = Server(self, context)
+        self.mirror.files = self.server.files
+        self.tunnel = Tunnel(self, self.mirror.server_address)
+        self.trust = f'Acquire::https::CaInfo "{self.folder}/ca.crt";'
+        self.env |= dict.fromkeys(["HUTCH_MIRROR", "HUTCH_SECURITY_MIRROR"], "")
+        self.env |= dict.fromkeys(["no_proxy", "NO_PROXY", "https_proxy", "HTTPS_PROXY"], "")
+        self.write(
+            "sources.list",
+            f"deb {self.mirror.url}/debian trixie-updates main\n"
+            f"deb {self.mirror.url}/security trixie-security main\n",
+        )
+
+    def uses_the_proxy(self, *lines):
+        self.configure(self.trust, *lines)
+        self.tunnel.requests.clear()
+        self.hutch("lock", "--update")
+        return bool(self.tunnel.requests)
+
+    def test_https_takes_the_proxy_of_http_unless_it_has_its_own(self):
+        self.refuses("certificate")
+        general = f'Acquire::http::Proxy "{self.tunnel.url}";'
+        self.assertTrue(self.uses_the_proxy(general))
+        self.assertFalse(self.uses_the_proxy(general, 'Acquire::https::Proxy "DIRECT";'))
+        self.assertFalse(self.uses_the_proxy(general, 'Acquire::http::proxy::127.0.0.1 "DIRECT";'))
+        self.write("detect", f"#!/bin/sh\necho {self.tunnel.url}\n")
+        (self.folder / "detect").chmod(0o755)
+        detect = f'Acquire::http::Proxy-Auto-Detect "{self.folder}/detect";'
+        self.assertTrue(self.uses_the_proxy(detect))
+
+    def test_logins_for_the_mirror_and_the_proxy_come_from_auth_conf(self):
+        def guard(client):
+            if client.headers["Authorization"] != "Basic bWU6aHVudGVyMg==":
+                client.answer(401)
+                return True
+
+        self.mirror.guard = guard
+        self.configure(self.trust)
+        self.write("auth.conf.d/old.bak", "machine 127.0.0.1 login me password hunter2\n")
+        self.write("auth.conf.d/a.conf", "machine 127.0.0.1/other login me password hunter2\n")
+        self.refuses("refused access")
+        self.write("auth.conf.d/b.conf", f"machine {self.mirror.host} login me password hunter2\n")
+        self.write("auth.conf", f"machine {self.tunnel.url} login you password p:%41\n")
+        self.assertTrue(self.uses_the_proxy(f'Acquire::http::Proxy "{self.tunnel.url}";'))
+        logins = {headers["Proxy-Authorization"] for _, headers in self.tunnel.requests}
+        self.assertEqual(logins, {"Basic eW91OnA6JTQx"})
+
+    def test_logins_that_only_root_may_read_are_named(self):
+        self.mirror.guard = lambda client: client.answer(401) or True
+        self.configure(self.trust)
+        self.write("auth.conf", "machine 127.0.0.1 login me password hunter2\n")
+        (self.folder / "auth.conf").chmod(0)
+        self.prefix += ["--cap-drop", "ALL"]
+        self.refuses("auth.conf, which you may not read")
+
+
+class Outliving(WithApt):
+    """The packages are no real ones, so a build fails after it has fetched those of the root."""
+
+    def setUp(self):
+        super().setUp()
+        self.publish("trixie-security", {"lib": ("1+u1", "")})
+        self.hutch("lock")
+        self.env |= {"XDG_CACHE_HOME": str(self.folder / "empty"), "HUTCH_SNAPSHOT_MIRROR": ""}
+        self.service = Server(self)
+        self.stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(NOW + DAY))
+
+    def drop(self, *words):
+        """Moves files from the mirror to the service, which copied them only after a day."""
+        for path in [path for path in self.server.files if any(word in path for word in words)]:
+            top, rest = path[1:].split("/", 1)
+            archive = {"debian": "debian", "security": "debian-security"}[top]
+            content = self.server.files.pop(path)
+            self.service.files[f"/archive/{archive}/{self.stamp}/{rest}"] = content
+
+    def tell_apt(self):
+        address = f"{self.service.url}/archive/%s/@SNAPSHOTID@/"
+        self.configure(
+            f'Acquire::Snapshots::URI::Origin::Debian "{address % "debian"}";',
+            "Acquire::Snapshots::URI::Override::Label::Debian-Security "
+            f'"{address % "debian-security"}";',
+        )
+
+    def build(self):
+        """Returns whether the store then has the first packages that a build needs."""
+        self.hutch("build", "--locked", expect=2)
+        lock = self.lock()
+        wanted = lock["sets"]["init"]["needed_by"]
+        return all(self.stored(lock["packages"][name]["sha256"]).exists() for name in wanted)
+
+    def has_indexes(self):
+        files = [s[kind] for s in self.lock()["suites"].values() for kind in ("release", "index")]
+        return all(self.stored(file["sha256"]).exists() for file in files)
+
+    def replace_releases(self):
+        for path in [path for path in self.server.files if path.endswith("InRelease")]:
+            content = self.server.files[path]
+            self.service.files[f"/file/{hashlib.sha1(content).hexdigest()}"] = content
+        self.drop("by-hash")
+        self.publish("trixie", self.main | {"new": ("1", "")}, date=NOW + 60)
+        self.publish("trixie-updates", {"newer": ("1", "")}, date=NOW + 60)
+        self.publish("trixie-security", {"lib": ("1+u2", "")}, date=NOW + 60)
+
+    def test_apt_names_the_service(self):
+        self.replace_releases()
+        self.drop("/pool/")
+        self.tell_apt()
+        self.refuses("hutch is offline", "build", "--offline")
+        self.assertEqual(self.service.requests, [])
+        self.assertTrue(self.build(), self.errors)
+        self.assertTrue(self.has_indexes(), self.errors)
+
+    def test_debuerreotype_names_it_unless_apt_says_no(self):
+        self.drop("/pool/")
+        self.assertFalse(self.build())
+        self.assertIn("install debuerreotype or set HUTCH_SNAPSHOT_MIRROR", self.errors)
+        time_of = '$(date -u --date "$1" +%Y%m%dT%H%M%SZ)'
+        self.install_debuerreotype(f'echo "{self.service.url}/archive/$2/{time_of}"')
+        self.configure('Acquire::Snapshots::URI::Origin::Debian "no";')
+        self.assertFalse(self.build())
+        self.assertEqual(self.service.requests, [])
+        self.configure()
+        self.assertTrue(self.build(), self.errors)
+
+    def test_the_setting_comes_before_apt(self):
+        self.drop("/pool/")
+        self.tell_apt()
+        self.env["HUTCH_SNAPSHOT_MIRROR"] = f"{self.server.url}/none"
+        self.assertFalse(self.build())
+        self.assertIn(f"the last fallback failed too: {self.server.url}/none/", self.errors)
+        self.assertEqual(self.service.requests, [])
+        self.env["HUTCH_SNAPSHOT_MIRROR"] = self.service.url
+        self.assertTrue(self.build(), self.errors)
+
+    def test_a_security_update_is_found_in_the_main_pool(self):
+        self.publish("trixie-security", {name: ("1+u1", "") for name in self.main})
+        self.hutch("lock", "--update")
+        for path in [path for path in self.server.files if path.startswith("/security/pool/")]:
+            moved = path.replace("/security/pool/updates/", "/debian/pool/")
+            self.server.files[moved] = self.server.files.pop(path)
+        self.assertTrue(self.build(), self.errors)
+
+    def test_the_service_gets_patience_and_one_request_at_a_time(self):
+        """Four faults in a row would be the end of a mirror."""
+
+        def limit(client):
+            if len(self.service.requests) <= len(refusals):
+                client.answer(refusals[len(self.service.requests) - 1])
+                return True
+
+        refusals = [429, 503, 503, 504]
+        self.drop("/pool/")
+        self.tell_apt()
+        self.service.guard = limit
+        self.assertTrue(self.build(), self.errors)
+        self.assertEqual(len({path for path, _ in self.service.requests[:5]}), 1)
+
+    def test_a_service_that_is_out_of_reach_is_given_up(self):
+        self.drop("/pool/")
+        with socket.socket() as closed:
+            closed.bind(("127.0.0.1", 0))
+            self.env["HUTCH_SNAPSHOT_MIRROR"] = f"http://127.0.0.1:{closed.getsockname()[1]}"
+            self.assertFalse(self.build())
+        first = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(NOW + DAY / 4))
+        self.assertRegex(self.errors, f"last fallback failed too: .*/debian/{first}/")
+
+    def test_what_the_service_gives_is_checked(self):
+        self.drop("/pool/")
+        self.tell_apt()
+        self.service.files = {path: text.upper() for path, text in self.service.files.items()}
+        self.assertFalse(self.build())
+        for package in self.lock()["packages"].values():
+            self.assertFalse(self.stored(package["sha256"]).exists())
+
+    def test_a_build_keeps_the_indexes(self):
+        self.assertTrue(self.build(), self.errors)
+        self.assertTrue(self.has_indexes())
+
+    def test_indexes_that_are_gone_stop_no_build_and_are_not_sought_each_time(self):
+        self.replace_releases()
+        self.assertTrue(self.build(), self.errors)
+        self.assertIn("the signed indexes that the lock pins can't be had", self.errors)
+        self.server.requests.clear()
+        self.build()
+        self.assertEqual(self.server.requests, [])
+        for mark in (self.folder / "empty/hutch/debian").glob("unavailable-*"):
+            os.utime(mark, (NOW - DAY, NOW - DAY))
+        self.tell_apt()
+        self.build()
+        self.assertTrue(self.has_indexes())
+
+    def test_a_build_from_sources_checks_the_chain_once(self):
+        self.write("empty.tar", tar({"sources.json": '{"format": 1, "image": ""}'}))
+        self.write("bin/gpgv", f'#!/bin/sh\necho >>{self.folder}/calls\nexec /usr/bin/gpgv "$@"\n')
+        (self.folder / "bin/gpgv").chmod(0o755)
+        for _ in range(2):
+            self.hutch("build", "--locked", "--sources", "empty.tar", expect=2)
+            self.assertNotIn("Debian", self.errors)
+            self.assertEqual((self.folder / "calls").read_text(), "\n" * 3)
+
+        text, real = (self.folder / "hutch.lock").read_text(), self.lock()["packages"]["app"]
+        self.write("hutch.lock", text.replace(real["sha256"], sha256(b"forged")))
+        for _ in range(2):
+            self.hutch("build", "--locked", "--sources", "empty.tar", expect=1)
+            self.assertIn("Debian never signed the package app", self.errors)
+
+    def test_a_chain_that_can_not_be_checked_stops_a_build_from_sources(self):
+        self.write("empty.tar", tar({"sources.json": '{"format": 1, "image": ""}'}))
+        self.replace_releases()
+        self.refuses("can't be checked", "build", "--locked", "--sources", "empty.tar")
+        self.assertIn("its current ones do not list lib 1+u1", self.errors)
+        self.refuses("can't be checked", "build", "--offline", "--sources", "empty.tar")
+        self.refuses("neither a file nor a registry's", "build", "--sources", "out.d/absent.tar")

@@ -118,11 +118,46 @@ TEST(only_debians_own_archives_count_as_mirrors)
                                   "http://example.org/debian/ bookworm-updates\n";
     AUTO_ARENA struct arena arena = {0};
 
-    assert_string_equal(mirror_pick(&arena, targets, false), "http://example.org/debian/");
-    assert_string_equal(mirror_pick(&arena, targets, true), "http://example.org/debian-security/");
-    assert_string_equal(mirror_pick(&arena, "http://example.org/d/ sid Debian\n", false),
+    assert_string_equal(apt_pick_mirror(&arena, targets, false), "http://example.org/debian/");
+    assert_string_equal(apt_pick_mirror(&arena, targets, true),
+                        "http://example.org/debian-security/");
+    assert_string_equal(apt_pick_mirror(&arena, "http://example.org/d/ sid Debian\n", false),
                         "http://example.org/d/");
-    assert_null(mirror_pick(&arena, "http://example.org/d/ sid Debian\n", true));
+    assert_null(apt_pick_mirror(&arena, "http://example.org/d/ sid Debian\n", true));
+}
+
+TEST(apts_logins_are_for_a_scheme_a_host_a_port_and_a_path)
+{
+    static const struct {
+        const char *machine, *url;
+        bool matches;
+    } cases[] = {
+        {"example.org", "https://example.org/debian/", true},
+        {"example.org", "https://example.org:8443/debian/", true},
+        {"example.org/deb", "https://example.org/debian/", true},
+        {"http://example.org:81/debian/", "http://example.org:81/debian/", true},
+        {"example.org", "http://example.org/debian/", false},
+        {"http://example.org", "https://example.org/debian/", false},
+        {"example.org", "https://example.org.example.net/debian/", false},
+        {"example.org:443", "https://example.org/debian/", false},
+        {"example.org:44", "https://example.org:443/debian/", false},
+        {"example.org/deb/", "https://example.org/debian/", false},
+        {"https://", "https://example.org/", false},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_ARENA struct arena arena = {0};
+        const char *text = arena_printf(&arena,
+                                        "machine other.example.org login a password machine\n"
+                                        "machine %s\n\tlogin me note password \"open sesame\"\n"
+                                        "machine later.example.org login b password c",
+                                        cases[i].machine);
+        struct apt_login login;
+
+        assert_int_equal(apt_find_login(&arena, text, cases[i].url, &login), cases[i].matches);
+        assert_string_equal(login.user, cases[i].matches ? "me" : "");
+        assert_string_equal(login.password, cases[i].matches ? "open sesame" : "");
+    }
 }
 
 TEST(contents_name_the_package_that_has_the_file_in_its_usual_place)
@@ -153,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_malformed_release_is_refused),
         cmocka_unit_test(folded_fields_and_tabs_stay_in_their_columns),
         cmocka_unit_test(only_debians_own_archives_count_as_mirrors),
+        cmocka_unit_test(apts_logins_are_for_a_scheme_a_host_a_port_and_a_path),
         cmocka_unit_test(contents_name_the_package_that_has_the_file_in_its_usual_place),
     };
 
