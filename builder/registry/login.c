@@ -14,6 +14,14 @@
 
 #define CONFIG_SIZE_MAX (4 * MIB) /* a login takes a few KiB at most */
 
+#define DOCKER_HUB_LOGIN "https://index.docker.io/v1/"
+
+bool login_is_docker_hub(const char *host)
+{
+    return text_equal(host, "docker.io") || text_equal(host, "index.docker.io") ||
+           text_equal(host, DOCKER_HUB_API);
+}
+
 static const char *config_path(struct arena *arena)
 {
     const char *folder = getenv("DOCKER_CONFIG"), *home = getenv("HOME");
@@ -26,10 +34,13 @@ static const char *config_path(struct arena *arena)
 /* Keys are hosts, or addresses as older clients wrote them. */
 static const cJSON *entry_for(const cJSON *table, const char *host)
 {
+    AUTO_ARENA struct arena arena = {0};
+
     JSON_EACH (entry, cJSON_IsObject(table) ? table : NULL) {
         const char *scheme = strstr(entry->string, "://");
         const char *name = scheme ? scheme + strlen("://") : entry->string;
-        if (strcspn(name, "/") == strlen(host) && text_starts_with(name, host))
+        const char *key = arena_copy(&arena, name, strcspn(name, "/"));
+        if (text_equal(key, host) || (login_is_docker_hub(key) && login_is_docker_hub(host)))
             return entry;
     }
     return NULL;
@@ -68,12 +79,16 @@ static bool ask_helper(struct arena *arena, const char *helper, const char *host
     return true;
 }
 
-bool login_find(struct arena *arena, const char *host, struct login *login_out, struct error *err)
+static bool is_found(const struct login *login)
 {
-    const char *path = config_path(arena);
+    return login->authorization || login->refresh_token;
+}
+
+static bool find_in(struct arena *arena, const char *path, const char *host,
+                    struct login *login_out, struct error *err)
+{
     const cJSON *config = NULL;
 
-    *login_out = (struct login){0};
     if (!path || !file_exists(path))
         return true;
     if (!json_load(arena, path, CONFIG_SIZE_MAX, &config, err))
@@ -81,9 +96,12 @@ bool login_find(struct arena *arena, const char *host, struct login *login_out, 
 
     const char *helper = cJSON_GetStringValue(entry_for(json_get(config, "credHelpers"), host));
     helper = helper ? helper : json_text(config, "credsStore");
-    if (helper && helper[0] && !ask_helper(arena, helper, host, login_out, err))
+    if (helper && helper[0] &&
+        ((login_is_docker_hub(host) &&
+          !ask_helper(arena, helper, DOCKER_HUB_LOGIN, login_out, err)) ||
+         (!is_found(login_out) && !ask_helper(arena, helper, host, login_out, err))))
         return error_wrap(err, "%s", text_printable(path).s);
-    if (login_out->authorization || login_out->refresh_token)
+    if (is_found(login_out))
         return true;
 
     const cJSON *entry = entry_for(json_get(config, "auths"), host);
@@ -93,4 +111,11 @@ bool login_find(struct arena *arena, const char *host, struct login *login_out, 
                                                      : basic(arena, json_text(entry, "username"),
                                                              json_text(entry, "password"));
     return true;
+}
+
+bool login_find(struct arena *arena, const char *host, struct login *login_out, struct error *err)
+{
+    *login_out = (struct login){0};
+    return find_in(arena, getenv("REGISTRY_AUTH_FILE"), host, login_out, err) &&
+           (is_found(login_out) || find_in(arena, config_path(arena), host, login_out, err));
 }

@@ -7,9 +7,12 @@
 #include "base/json.h"
 #include "builder/fetch/url.h"
 #include "builder/registry/login.h"
+#include "builder/registry/reason.h"
 
+#define STATUS_BAD_REQUEST 400
 #define STATUS_UNAUTHORIZED 401
 #define STATUS_FORBIDDEN 403
+#define STATUS_WRONG_METHOD 405
 
 static const char manifest_types[] = "application/vnd.oci.image.index.v1+json, "
                                      "application/vnd.oci.image.manifest.v1+json, "
@@ -37,12 +40,18 @@ bool registry_open(struct arena *arena, const char *name, struct registry *regis
 
     if (!reference_parse(arena, name, &reference, err))
         return false;
+
+    bool is_hub = login_is_docker_hub(reference.host);
+    bool is_official = is_hub && !strchr(reference.repository, '/');
+    const char *path =
+        arena_printf(arena, "%s%s", is_official ? "library/" : "", reference.repository);
     *registry_out = (struct registry){
         .arena = arena,
         .reference = reference,
+        .path = path,
         .url = arena_printf(arena, "%s://%s/v2/%s/",
-                            speaks_plain_http(arena, &reference) ? "http" : "https", reference.host,
-                            reference.repository),
+                            speaks_plain_http(arena, &reference) ? "http" : "https",
+                            is_hub ? DOCKER_HUB_API : reference.host, path),
     };
     return true;
 }
@@ -66,29 +75,55 @@ const char *registry_challenge_parameter(struct arena *arena, const char *challe
     return NULL;
 }
 
+/* Quay makes a repository only for a first token that asks to push, whatever its challenge says. */
 static const char *token_query(const struct registry *registry, const char *challenge)
 {
     struct arena *arena = registry->arena;
     const char *service = registry_challenge_parameter(arena, challenge, "service");
-    const char *scope = registry_challenge_parameter(arena, challenge, "scope");
-    struct strings scopes = strings_split(
-        arena,
-        scope ? scope : arena_printf(arena, "repository:%s:pull", registry->reference.repository),
-        " ");
+    const char *named = registry_challenge_parameter(arena, challenge, "scope");
+    const char *own = arena_printf(arena, "repository:%s:", registry->path);
+    struct strings scopes = strings_split(arena, named ? named : "", " ");
     struct strings pairs = {0};
 
     if (service)
         *list_push(arena, &pairs) = arena_printf(arena, "service=%s", url_escape(arena, service));
+    if (registry->is_for_push || scopes.count == 0)
+        *list_push(arena, &pairs) =
+            arena_printf(arena, "scope=%s%s", url_escape(arena, own),
+                         url_escape(arena, registry->is_for_push ? "pull,push" : "pull"));
     LIST_EACH (each, &scopes)
-        *list_push(arena, &pairs) = arena_printf(arena, "scope=%s", url_escape(arena, *each));
+        if (!registry->is_for_push || !text_starts_with(*each, own))
+            *list_push(arena, &pairs) = arena_printf(arena, "scope=%s", url_escape(arena, *each));
     return strings_join(arena, &pairs, "&");
 }
 
-static bool refuse_access(const struct registry *registry, long status, struct error *err)
+static bool add_reason(const struct registry *registry, const struct http_response *response,
+                       struct error *err)
 {
-    error_set(err, ERROR_FAILED, "%s refused access to %s (HTTP %ld)", registry->reference.host,
-              registry->reference.repository, status);
-    return error_help(err, "check the name, and log in with `docker login %s`",
+    const char *reason = reason_of(registry->arena, response->body);
+
+    return reason && error_set(err, err->kind, "%s: %s", err->message, reason);
+}
+
+bool registry_check(const struct registry *registry, const struct http_response *response,
+                    struct error *err)
+{
+    return http_check_status(response->url, response->status, err) ||
+           add_reason(registry, response, err);
+}
+
+static bool is_refusal(const struct http_response *response)
+{
+    return response->status == STATUS_UNAUTHORIZED || response->status == STATUS_FORBIDDEN;
+}
+
+static bool refuse_access(const struct registry *registry, const struct http_response *response,
+                          struct error *err)
+{
+    return error_set(err, ERROR_FAILED, "%s refused access to %s (HTTP %ld)",
+                     registry->reference.host, registry->path, response->status) ||
+           add_reason(registry, response, err) ||
+           error_help(err, "check the name, and log in with `docker login %s`",
                       registry->reference.host);
 }
 
@@ -115,10 +150,13 @@ static bool obtain_token(struct registry *registry, const char *challenge,
     }
     if (!http_send(arena, &request, &response, err))
         return false;
-    if (response.status == STATUS_UNAUTHORIZED || response.status == STATUS_FORBIDDEN)
-        return refuse_access(registry, response.status, err);
-    if (!http_check_status(realm, response.status, err))
-        return false;
+    if (is_refusal(&response))
+        return refuse_access(registry, &response, err);
+    if (!registry_check(registry, &response, err)) {
+        /* That the service is missing must not pass for content that is. */
+        err->kind = ERROR_FAILED;
+        return error_wrap(err, "asking for a token");
+    }
 
     const char *token = NULL;
     if (json_parse(arena, response.body, &answer, err))
@@ -141,8 +179,8 @@ static bool answer_challenge(struct registry *registry, const char *challenge, s
     return true;
 }
 
-bool registry_send(struct registry *registry, const struct http_request *request,
-                   struct http_response *response_out, struct error *err)
+static bool send_with_login(struct registry *registry, const struct http_request *request,
+                            struct http_response *response_out, struct error *err)
 {
     struct http_request sent = *request;
 
@@ -155,6 +193,14 @@ bool registry_send(struct registry *registry, const struct http_request *request
     if (!http_send(registry->arena, &sent, response_out, err))
         return false;
 
+    /* ECR Public says so of a token that has expired, and challenges only a request with none. */
+    if (response_out->status == STATUS_BAD_REQUEST && sent.authorization &&
+        reason_has_code(response_out->body, "DENIED")) {
+        sent.authorization = NULL;
+        if (!http_send(registry->arena, &sent, response_out, err))
+            return false;
+    }
+
     /* A host that a redirect led to must not be able to name a token service of its own. */
     const char *challenge = http_header(response_out, "WWW-Authenticate");
     if (response_out->status == STATUS_UNAUTHORIZED && challenge && is_own &&
@@ -165,9 +211,43 @@ bool registry_send(struct registry *registry, const struct http_request *request
         if (!http_send(registry->arena, &sent, response_out, err))
             return false;
     }
-    if (response_out->status == STATUS_UNAUTHORIZED || response_out->status == STATUS_FORBIDDEN)
-        return refuse_access(registry, response_out->status, err);
     return true;
+}
+
+bool registry_send(struct registry *registry, const struct http_request *request,
+                   struct http_response *response_out, struct error *err)
+{
+    return send_with_login(registry, request, response_out, err) &&
+           (!is_refusal(response_out) || refuse_access(registry, response_out, err));
+}
+
+/* A GET that hangs up when the content begins. Unlike a HEAD, it is told why it is refused. */
+static bool probe(struct registry *registry, const char *path, struct http_response *response_out,
+                  struct error *err)
+{
+    struct http_request request = {
+        .url = path, .accept = manifest_types, .limit = REGISTRY_ANSWER_MAX, .is_probe = true};
+
+    return registry_send(registry, &request, response_out, err);
+}
+
+bool registry_has(struct registry *registry, const char *path, bool *is_there_out,
+                  struct error *err)
+{
+    struct http_request request = {.url = path, .method = "HEAD", .accept = manifest_types};
+    struct http_response response = {0};
+
+    if (!registry->refuses_head) {
+        if (!send_with_login(registry, &request, &response, err))
+            return false;
+        /* ECR Public refuses a HEAD for a blob, whatever the token. */
+        registry->refuses_head = is_refusal(&response) || response.status == STATUS_BAD_REQUEST ||
+                                 response.status == STATUS_WRONG_METHOD;
+    }
+    if (registry->refuses_head && !probe(registry, path, &response, err))
+        return false;
+    *is_there_out = registry_check(registry, &response, err);
+    return *is_there_out || err->kind == ERROR_MISSING;
 }
 
 bool registry_get_manifest(struct registry *registry, const char *version,
@@ -182,7 +262,7 @@ bool registry_get_manifest(struct registry *registry, const char *version,
     struct digest wanted;
 
     if (!registry_send(registry, &request, &response, err) ||
-        !http_check_status(response.url, response.status, err))
+        !registry_check(registry, &response, err))
         return false;
 
     struct digest found = digest_of(response.body);
@@ -194,7 +274,7 @@ bool registry_get_manifest(struct registry *registry, const char *version,
 }
 
 static struct downloads missing_blobs(const struct registry *registry, const struct store *store,
-                                      const struct lock_files *blobs)
+                                      const struct lock_files *blobs, bool are_optional)
 {
     struct arena *arena = registry->arena;
     struct downloads downloads = {0};
@@ -202,28 +282,30 @@ static struct downloads missing_blobs(const struct registry *registry, const str
     LIST_EACH (blob, blobs) {
         struct download *download =
             download_want(arena, &downloads, store, blob->name, &blob->digest, blob->size);
-        if (download)
-            list_push(arena, &download->places)->url =
-                arena_printf(arena, "%sblobs/%s", registry->url, digest_text(&blob->digest).s);
+        if (!download)
+            continue;
+        download->explain = reason_of;
+        download->is_optional = are_optional;
+        list_push(arena, &download->places)->url =
+            arena_printf(arena, "%sblobs/%s", registry->url, digest_text(&blob->digest).s);
     }
     return downloads;
 }
 
-bool registry_fetch_blobs(struct registry *registry, const struct store *store,
-                          const struct lock_files *blobs, struct error *err)
+static bool fetch_blobs(struct registry *registry, const struct store *store,
+                        const struct lock_files *blobs, bool are_optional, struct error *err)
 {
     /* A token may expire on the way, so a round that brought something earns another. */
     for (size_t missing = SIZE_MAX;;) {
-        struct downloads downloads = missing_blobs(registry, store, blobs);
-        struct http_request probe = {.method = "HEAD", .limit = REGISTRY_ANSWER_MAX};
+        struct downloads downloads = missing_blobs(registry, store, blobs, are_optional);
         struct http_response response;
 
         if (downloads.count == 0 || downloads.count == missing)
             return downloads.count == 0;
         missing = downloads.count;
-        probe.url = downloads.items[0].places.items[0].url;
-        if (!registry_send(registry, &probe, &response, err))
-            return false;
+        if (!probe(registry, downloads.items[0].places.items[0].url, &response, err) ||
+            (!registry_check(registry, &response, err) && err->kind != ERROR_MISSING))
+            return error_wrap(err, "downloading %s", text_printable(downloads.items[0].name).s);
         LIST_EACH (download, &downloads)
             download->places.items[0].authorization = registry->authorization;
         if (download_all(store, &downloads, registry->reference.repository, err))
@@ -231,4 +313,16 @@ bool registry_fetch_blobs(struct registry *registry, const struct store *store,
         if (err->kind != ERROR_FAILED)
             return false;
     }
+}
+
+bool registry_fetch_blobs(struct registry *registry, const struct store *store,
+                          const struct lock_files *blobs, struct error *err)
+{
+    return fetch_blobs(registry, store, blobs, false, err);
+}
+
+bool registry_fetch_available(struct registry *registry, const struct store *store,
+                              const struct lock_files *blobs, struct error *err)
+{
+    return fetch_blobs(registry, store, blobs, true, err);
 }

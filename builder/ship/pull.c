@@ -8,6 +8,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "builder/ship/referrers.h"
+#include "builder/ship/wrapper.h"
 #include "verify/documents.h"
 #include "verify/image_writer.h"
 #include "verify/staging.h"
@@ -48,22 +49,48 @@ static void take_signatures(struct pull *pull, const struct manifests *signature
             message_warning("a malformed signature is left out: %s", err.message);
 }
 
+/* A registry knows a wrapped image by its wrapper's digest, so a tag leads from the one to the
+ * other. */
+static bool fetch_image_manifest(struct registry *registry, struct manifest *manifest_out,
+                                 bool *was_wrapped_out, struct error *err)
+{
+    const char *version = registry->reference.version;
+    struct digest wanted;
+    bool is_by_digest = digest_parse(version, &wanted);
+    struct error later;
+
+    if (!wrapper_fetch(registry, version, manifest_out, was_wrapped_out, err)) {
+        if (!is_by_digest || err->kind != ERROR_MISSING)
+            return false;
+        if (!wrapper_fetch(registry, wrapper_tag(registry->arena, &wanted), manifest_out,
+                           was_wrapped_out, &later)) {
+            if (later.kind != ERROR_MISSING)
+                *err = later;
+            return false;
+        }
+    }
+    if (!is_by_digest || digest_equal(&wanted, &manifest_out->descriptor.digest))
+        return true;
+    return error_set(err, ERROR_INVALID, "it leads to a wrapper of another digest, %s",
+                     digest_text(&manifest_out->descriptor.digest).s);
+}
+
 static bool fetch_manifests(struct pull *pull, struct error *err)
 {
     struct registry *registry = pull->registry;
-    struct manifest manifest = {0};
+    struct referrers_subject subject = {0};
+    struct manifest manifest;
     struct manifests signatures;
 
-    if (!registry_get_manifest(registry, registry->reference.version, &manifest.text, err) ||
-        !json_parse(registry->arena, manifest.text, &manifest.json, err))
+    if (!fetch_image_manifest(registry, &manifest, &subject.is_wrapped, err))
         return false;
     if (!text_equal(json_text(manifest.json, "artifactType"), ARTIFACT_IMAGE)) {
         error_set(err, ERROR_INVALID, "it is not a hutch image");
         return error_help(err, "to start from a container image, name it as `base` in a spec");
     }
-    manifest.descriptor.digest = digest_of(manifest.text);
+    subject.image = manifest.descriptor.digest;
     if (!take_manifest(pull, &manifest, blob_kinds, BLOB_COUNT, err) ||
-        !referrers_fetch(registry, &manifest.descriptor.digest, &signatures, err))
+        !referrers_fetch(registry, &subject, &signatures, err))
         return false;
     take_signatures(pull, &signatures);
     return true;

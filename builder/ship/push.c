@@ -1,75 +1,76 @@
-/* Sending an image and its signatures to a registry, less what is there already. */
+/* Sending an image, its signatures and its sources to a registry, less what is there already. */
 #include "builder/ship/push.h"
 
-#include <sys/mman.h>
-
 #include "base/message.h"
+#include "builder/ship/push_sources.h"
 #include "builder/ship/referrers.h"
-#include "builder/ship/upload.h"
+#include "builder/ship/wrapper.h"
 #include "verify/documents.h"
 
-struct push {
-    struct registry *registry;
-    const struct layout *layout;
-    struct push_report *report;
-};
-
-static bool is_present(struct push *push, const char *kind, const struct digest *digest,
-                       bool *is_there_out, struct error *err)
-{
-    const char *path = arena_printf(push->registry->arena, "%s/%s", kind, digest_text(digest).s);
-    return upload_probe(push->registry, path, is_there_out, err);
-}
-
-static bool push_blob(struct push *push, const struct descriptor *blob, struct error *err)
+static bool push_blob(struct upload *upload, const struct layout *layout,
+                      const struct descriptor *blob, struct error *err)
 {
     AUTO_CLOSE int fd = -1;
     bool is_there = false;
 
-    if (!is_present(push, "blobs", &blob->digest, &is_there, err))
+    if (!upload_has_blob(upload, &blob->digest, &is_there, err))
         return false;
     if (is_there)
         return true;
-    if (!layout_open_blob(push->layout, blob, &fd, err) || !layout_check_content(fd, blob, err))
+    if (!layout_open_blob(layout, blob, &fd, err) || !layout_check_content(fd, blob, err))
         return false;
     if (blob->size >= MIB)
         message_note("uploading the %s, %s", blob->role, units_size(blob->size).s);
-
-    void *content = mmap(NULL, LARGER(blob->size, 1), PROT_READ, MAP_PRIVATE, fd, 0);
-    if (content == MAP_FAILED)
-        return error_system(err, "can't read the %s", blob->role);
-    bool is_sent =
-        upload_blob(push->registry, &blob->digest, (struct bytes){content, blob->size}, err);
-    munmap(content, LARGER(blob->size, 1));
-    push->report->blobs++;
-    push->report->bytes += blob->size;
-    return is_sent || error_wrap(err, "uploading the %s", blob->role);
+    return upload_file(upload, blob, fd, err) || error_wrap(err, "uploading the %s", blob->role);
 }
 
-static bool push_content(struct push *push, struct error *err)
+static bool has_manifest(struct upload *upload, const char *version, bool *is_there_out,
+                         struct error *err)
 {
-    const struct manifest *manifest = &push->layout->manifest;
-    struct descriptor config = descriptor_of(&config_kind, bytes_of_text(EMPTY_CONFIG));
-    struct http_response response;
+    const char *path = arena_printf(upload->registry->arena, "manifests/%s", version);
+
+    return registry_has(upload->registry, path, is_there_out, err);
+}
+
+/*
+ * *TAKEN_OUT is what a tag must lead to. An image that was once wrapped stays so, because its
+ * signatures are found in another way. Its tag is asked for first: some registries answer for a
+ * manifest with the blob of that digest.
+ */
+static bool push_content(struct upload *upload, const struct image *image, struct bytes *taken_out,
+                         struct error *err)
+{
+    const struct layout *layout = &image->layout;
+    const char *tag = wrapper_tag(upload->registry->arena, &image->digest);
+    struct upload_receipt receipt;
     bool is_there = false;
 
-    if (!is_present(push, "manifests", &manifest->descriptor.digest, &is_there, err))
+    *taken_out = layout->manifest.text;
+    if (!has_manifest(upload, tag, &upload->wraps, err) ||
+        (!upload->wraps && !has_manifest(upload, digest_text(&image->digest).s, &is_there, err)))
         return false;
     if (is_there)
         return true;
+
+    bool has_tag = upload->wraps;
     for (size_t role = 0; role < BLOB_COUNT; role++)
-        if (!push_blob(push, &push->layout->blobs[role], err))
+        if (!push_blob(upload, layout, &layout->blobs[role], err))
             return false;
-    return push_blob(push, &config, err) &&
-           upload_manifest(push->registry, digest_text(&manifest->descriptor.digest).s,
-                           MEDIA_MANIFEST, manifest->text, &response, err);
+    if (!upload_small_blob(upload, bytes_of_text(EMPTY_CONFIG), err) ||
+        !upload_artifact(upload, &layout->manifest, &receipt, err))
+        return false;
+    *taken_out = receipt.text;
+    return !upload->wraps || has_tag ||
+           upload_manifest(upload, tag, MEDIA_MANIFEST, receipt.text, err);
 }
 
-static bool push_signatures(struct push *push, const struct image *image, struct error *err)
+static bool push_signatures(struct upload *upload, const struct image *image, uint64_t *count,
+                            struct error *err)
 {
+    struct referrers_subject subject = {image->digest, .is_wrapped = upload->wraps};
     struct manifests listed;
 
-    if (!referrers_fetch(push->registry, &image->digest, &listed, err))
+    if (!referrers_fetch(upload->registry, &subject, &listed, err))
         return false;
     for (size_t i = 0; i < image->signatures.count; i++) {
         const struct manifest *manifest = &image->layout.signatures.items[i];
@@ -83,21 +84,21 @@ static bool push_signatures(struct push *push, const struct image *image, struct
         if (is_listed || signature->fault)
             continue;
         for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-            if (!push_blob(push, &signature->layers[layer], err))
+            if (!push_blob(upload, &image->layout, &signature->layers[layer], err))
                 return false;
-        if (!referrers_add(push->registry, &image->digest, manifest, err))
+        if (!referrers_add(upload, &subject, manifest, err))
             return error_wrap(err, "uploading a signature");
-        push->report->signatures++;
+        ++*count;
     }
     return true;
 }
 
-bool push_image(struct registry *registry, const struct image *image, struct push_report *report,
-                struct error *err)
+bool push_image(struct registry *registry, const struct image *image, bool with_sources,
+                struct push_report *report, struct error *err)
 {
-    struct push push = {registry, &image->layout, report};
+    struct upload upload = {.registry = registry};
     const char *version = registry->reference.version;
-    struct http_response response;
+    struct bytes taken;
     struct digest named;
     bool is_by_digest = digest_parse(version, &named);
 
@@ -105,7 +106,13 @@ bool push_image(struct registry *registry, const struct image *image, struct pus
     if (is_by_digest && !digest_equal(&named, &image->digest))
         return error_set(err, ERROR_UNTRUSTED, "the reference names %s, but the image is %s",
                          version, digest_text(&image->digest).s);
-    return push_content(&push, err) && push_signatures(&push, image, err) &&
-           (is_by_digest || upload_manifest(registry, version, MEDIA_MANIFEST,
-                                            image->layout.manifest.text, &response, err));
+    registry->is_for_push = true;
+    if (!push_content(&upload, image, &taken, err) ||
+        !push_signatures(&upload, image, &report->signatures, err))
+        return false;
+    if (with_sources && !push_sources(&upload, image, &report->sources, err))
+        return error_wrap(err, "pushing the sources");
+    report->blobs = upload.blobs;
+    report->bytes = upload.bytes;
+    return is_by_digest || upload_manifest(&upload, version, MEDIA_MANIFEST, taken, err);
 }

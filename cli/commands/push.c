@@ -16,7 +16,7 @@ static bool run(struct invocation *call, struct error *err)
 
     if (!operand_open(call->arena, call->operands.items[0], &operand, err) ||
         !registry_open(call->arena, call->operands.items[1], &registry, err) ||
-        !push_image(&registry, &operand.image, &report, err))
+        !push_image(&registry, &operand.image, option_given(call, "sources"), &report, err))
         return false;
 
     struct digest_text digest = digest_text(&operand.image.digest);
@@ -31,6 +31,7 @@ static bool run(struct invocation *call, struct error *err)
                      {"blobs_uploaded", .number = &report.blobs},
                      {"bytes_uploaded", .number = &report.bytes},
                      {"signatures_added", .number = &report.signatures},
+                     {"source_files", .number = &report.sources},
                      {0},
                  });
     return true;
@@ -44,9 +45,16 @@ const struct command command_push = {
     .description =
         "Uploads what the registry lacks, and prints a reference that pins the digest.\n"
         "REF is HOST/REPOSITORY:TAG; or HOST/REPOSITORY@DIGEST, which moves no tag, and\n"
-        "is what a co-signer wants. Logins come from Docker's config.json.",
-    .examples = "hutch push agent.hutch registry.example.org/team/agent:1.4",
-    .options = (const struct command_option[]){OPTION_FORMAT_JSON, {0}},
+        "is what a co-signer wants. Logins come from Docker's config.json.\n"
+        "With --sources, whoever can pull the image can also fetch all that it was built\n"
+        "from, and `build` and `verify --rebuild` take it from there with --sources REF.",
+    .examples = "hutch push agent.hutch registry.example.org/team/agent:1.4 --sources",
+    .options =
+        (const struct command_option[]){
+            {"sources", .help = "also store every input that the image's lock pins"},
+            OPTION_FORMAT_JSON,
+            {0},
+        },
     .min_operands = 2,
     .max_operands = 2,
     .run = run,

@@ -1,6 +1,7 @@
 /*
- * What other programs print or keep: a guest's console, a step's log, apt's sources, gpgv's status,
- * dpkg's lists, Docker's logins, a registry's Link header and a bundle of certificates.
+ * What other programs print or keep: a guest's console, a step's log, apt's sources, settings and
+ * logins, gpgv's status, dpkg's lists, Docker's logins, a registry's Link header, refusals and
+ * wrappers, and a bundle of certificates.
  */
 #include <string.h>
 
@@ -10,7 +11,9 @@
 #include "builder/debian/release.h"
 #include "builder/hermetic/log.h"
 #include "builder/registry/login.h"
+#include "builder/registry/reason.h"
 #include "builder/root/keystore.h"
+#include "builder/ship/wrapper.h"
 #include "launch/confine/host.h"
 #include "launch/worker/console.h"
 #include "tests/support/scratch.h"
@@ -54,12 +57,21 @@ static void read_as_log(void)
 static void read_as_debian(struct arena *arena)
 {
     struct host_file file = {.path = "/usr/bin/qemu"};
-    struct mirrors mirrors = {.arena = arena};
+    struct mirrors mirrors = {.apt.arena = arena};
     struct http_request request;
+    struct download download = {0};
+    struct apt_login login;
     struct release release;
     struct error err;
 
     unsetenv("HUTCH_MIRROR");
+    unsetenv("HUTCH_SNAPSHOT_MIRROR"); /* nothing here connects */
+    if (snapshots_find(&mirrors.snapshots, &mirrors.apt))
+        snapshots_add_path(arena, &mirrors.snapshots, false, 0, "pool", &download);
+    LIST_EACH (place, &download.places)
+        fuzz_require(text_ends_with(place->url, "/pool"));
+    if (apt_find_login(arena, printed.data, "https://example.org/debian/", &login))
+        fuzz_require(login.user && login.password);
     if (mirror_request(&mirrors, "trixie", "pool", &request, &err))
         fuzz_require(text_ends_with(request.url, "/pool"));
     if (release_verify(arena, printed, "trixie", &release, &err))
@@ -74,7 +86,13 @@ static void read_as_registry(struct arena *arena, const char *docker_folder)
     struct http_response response = {.url = "https://example.org/v2/", .headers = {&header, 1, 1}};
     struct login login;
     struct error err;
+    const char *reason = reason_of(arena, printed);
+    const cJSON *wrapper = NULL;
+    struct descriptor inner;
 
+    fuzz_require(!reason || !strpbrk(reason, "\033\r\n"));
+    if (json_parse(arena, printed, &wrapper, &err) && wrapper_read(wrapper, &inner, &err))
+        fuzz_require(inner.size <= LAYOUT_DOCUMENT_MAX);
     http_next_page(arena, &response);
     snprintf(setting, sizeof setting, "DOCKER_CONFIG=%s", docker_folder);
     putenv(setting);

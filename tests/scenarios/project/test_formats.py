@@ -29,12 +29,14 @@ CONSTANTS = {
     "SETTINGS_FORMAT": "oci-settings",
     "SNAPSHOT_MAGIC": "snapshot",
     "SOURCES_FORMAT": "sources",
+    "SOURCES_PART_FORMAT": "sources-part",
     "SOURCE_FORMAT": "source",
     "SPEC_FORMAT": "spec",
     "TABLE_FORMAT": "table",
     "VOLUME_OWNER_FORMAT": "volume-owner",
     "WIRE_VERSION": "wire",
     "WORKER_PROTOCOL": "worker",
+    "WRAPPER_FORMAT": "wrapper",
 }
 VERSION = r'^#define (\w+_FORMAT|\w+_PROTOCOL|WIRE_VERSION|\w+_MAGIC) (?:"hutch\D+|")?(\d+)\b'
 SAMPLES = {path.name for path in (REPO / "tests/samples").iterdir()}

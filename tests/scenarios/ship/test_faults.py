@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import threading
@@ -12,13 +13,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness.registry import Registry, write_docker_config
-from users import IMAGE, Proxy, User
+from users import IMAGE, INDEX, Proxy, User
 
 pytestmark = [
     pytest.mark.image("hello"),
     pytest.mark.needs("docker-registry"),
     pytest.mark.sanitize,
 ]
+
+OWN_TAGS = r"sha256-\w+(\.\w{32})?$"
 
 
 @functools.cache
@@ -123,7 +126,8 @@ class Faults(unittest.TestCase):
             if "/referrers/" in exchange.path:
                 first = "?" not in exchange.path
                 page = json.dumps({"manifests": [] if first else entries}).encode()
-                return 200, {"Link": '<?page=2>; rel="next"'} if first else {}, page
+                more = {"Link": '<?page=2>; rel="next"'} if first else {}
+                return 200, {"Content-Type": INDEX} | more, page
             if exchange.command == "PUT" and b'"subject"' in exchange.body[:4096]:
                 manifest = json.loads(exchange.body) if "/manifests/" in exchange.path else None
                 if manifest:
@@ -135,7 +139,7 @@ class Faults(unittest.TestCase):
         reference = self.through(refer)
         self.user.push(IMAGE, reference)
         self.assertEqual(self.user.signature_count(reference), 1)
-        self.assertEqual([line for line in self.proxy.seen if "sha256-" in line], [])
+        self.assertEqual([line for line in self.proxy.seen if re.search(OWN_TAGS, line)], [])
 
     def cosign_at_once(self, meddle):
         self.user.push(IMAGE, self.direct)

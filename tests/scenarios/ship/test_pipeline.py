@@ -26,6 +26,7 @@ class Pipeline(unittest.TestCase):
         runner.env |= {
             "DOCKER_CONFIG": str(runner.home),
             "HUTCH_SPEC": "checkout",
+            "HUTCH_SOURCES": "true",
             "HUTCH_SIGNING_KEY": (runner.home / "job.key").read_text(),
             "HUTCH_REGISTRY_USER": user,
             "HUTCH_REGISTRY_PASSWORD": password,
@@ -36,6 +37,9 @@ class Pipeline(unittest.TestCase):
         registry = Registry(type(self), guarded=True)
         builder, rebuilder, host = self.job(registry), self.job(registry), User(self, registry)
         rebuilder.env["XDG_CACHE_HOME"] = os.environ["AUDITOR_CACHE"]
+        rebuilder.env["HUTCH_MIRROR"] = rebuilder.env["HUTCH_SECURITY_MIRROR"] = (
+            "file:///nonexistent"
+        )
         script = REPO / "ci/job"
 
         builder.run(script, "lint")

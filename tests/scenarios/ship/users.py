@@ -11,6 +11,7 @@ from pathlib import Path
 
 IMAGE = Path(os.environ["PWD"], "hello.hutch")
 CHECKOUT = Path(os.environ["PWD"], "hello.spec")
+INDEX = "application/vnd.oci.image.index.v1+json"
 
 
 class User:
@@ -32,8 +33,8 @@ class User:
     def hutch(self, *arguments, expect=0):
         return self.run("hutch", *arguments, expect=expect)
 
-    def push(self, image, reference):
-        return json.loads(self.hutch("push", image, reference, "--format", "json"))
+    def push(self, image, reference, *options):
+        return json.loads(self.hutch("push", image, reference, *options, "--format", "json"))
 
     def public_key(self):
         path = self.home / "key.pub"
@@ -80,8 +81,10 @@ class Exchange(http.server.BaseHTTPRequestHandler):
 class Proxy(http.server.ThreadingHTTPServer):
     """MEDDLE gets each exchange, and returns a status, headers and body, or None to pass it on."""
 
-    def __init__(self, test, registry, meddle):
+    def __init__(self, test, registry, meddle, context=None):
         super().__init__(("127.0.0.1", 0), Exchange)
+        if context:
+            self.socket = context.wrap_socket(self.socket, server_side=True)
         self.upstream, self.meddle, self.seen = registry.host, meddle, []
         self.host = f"127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
