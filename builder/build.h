@@ -16,8 +16,9 @@ struct checkout {
 };
 
 struct checkout_options {
-    const char *output; /* the image's path, which is never swept into `files` */
-    bool is_locked;     /* the lock must exist and fit, and is not written */
+    const char *output;  /* the image's path, which is never swept into `files` */
+    const char *sources; /* a bundle or a repository that is asked first for what the lock pins */
+    bool is_locked;      /* the lock must exist and fit, and is not written */
     bool is_offline;
     struct strings variables; /* see struct store */
 };

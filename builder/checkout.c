@@ -2,7 +2,10 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "builder/build.h"
+#include "builder/debian/chain.h"
+#include "builder/lock/fetch.h"
 #include "builder/lock/resolve.h"
+#include "builder/rebuild/supply.h"
 #include "builder/root/local.h"
 #include "builder/tree/content.h"
 #include "verify/signer.h"
@@ -49,9 +52,14 @@ bool checkout_open(struct arena *arena, const struct spec *spec,
         return false;
     checkout->store.is_offline = options->is_offline;
     checkout->store.variables = options->variables;
-    return lock_obtain(arena, &checkout->store, spec, mode, &checkout->lock, NULL, err) &&
-           read_back(arena, &checkout->lock, err) &&
-           kit_shipped(arena, &checkout->lock.kit, &checkout->kit, err);
+    if ((options->sources && !supply_available(options->sources, spec_lock_path(arena, spec->path),
+                                               &checkout->store, err)) ||
+        !lock_obtain(arena, &checkout->store, spec, mode, &checkout->lock, NULL, err) ||
+        !read_back(arena, &checkout->lock, err) ||
+        !kit_shipped(arena, &checkout->lock.kit, &checkout->kit, err))
+        return false;
+    lock_keep_indexes(&checkout->store, &checkout->lock);
+    return !options->sources || debian_require_chain(&checkout->store, &checkout->lock, err);
 }
 
 bool checkout_check_key(const struct checkout *checkout, const struct secret_key *key,

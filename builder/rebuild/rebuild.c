@@ -9,7 +9,7 @@
 #include "builder/erofs/erofs.h"
 #include "builder/lock/resolve.h"
 #include "builder/rebuild/checkout.h"
-#include "builder/rebuild/sources.h"
+#include "builder/rebuild/supply.h"
 #include "verify/mismatch.h"
 
 /* The kit does the rebuilding, so an image that brought its own would judge itself. */
@@ -33,16 +33,14 @@ static bool check_kit(struct arena *arena, const struct image_source *source, co
     return error_help(err, "use a newer hutch; or review the kit, then pass --kit %s", pinned.s);
 }
 
-/* A bundle's files get a store of their own, so that no build takes them for downloads. */
-static bool open_bundle(struct arena *arena, const char *path, const struct lock *lock,
-                        const char *cache, struct store *store_out, struct error *err)
+/* The sources get a store of their own, so that no build takes them for downloads. */
+static bool open_sources(struct arena *arena, const char *place, const struct lock *lock,
+                         const char *cache, struct store *store_out, struct error *err)
 {
-    struct lock_files files = lock_all_files(arena, lock);
-
     if (!store_open_at(arena, path_join(arena, cache, "sources"), store_out, err))
         return false;
     store_out->is_offline = true;
-    return sources_import(path, &files, store_out, err);
+    return supply_all(place, lock, store_out, err);
 }
 
 static bool check_chain(const struct store *store, const struct lock *lock, struct error *err)
@@ -137,7 +135,7 @@ bool rebuild_image(struct arena *arena, const struct image *image,
         error_set(err, ERROR_USAGE,
                   "a rebuild from the image's own source proves only that the "
                   "image agrees with itself, which is too little to sign");
-        return error_help(err, "add --spec with a checkout that you reviewed, or --sources BUNDLE");
+        return error_help(err, "add --spec with a checkout that you reviewed, or --sources");
     }
     if (!source_read(arena, &image->layout, &source, err) ||
         !check_kit(arena, &source, request->kit, err) ||
@@ -167,7 +165,7 @@ bool rebuild_image(struct arena *arena, const struct image *image,
     store.variables = request->variables;
     /* The lock names the compilers that are about to run, and anyone may have written it. */
     if ((request->sources &&
-         !open_bundle(arena, request->sources, &source.lock, build.cache, &store, err)) ||
+         !open_sources(arena, request->sources, &source.lock, build.cache, &store, err)) ||
         !check_chain(&store, &source.lock, err))
         return false;
     return build_and_compare(&build, image, local, result, err);

@@ -143,8 +143,8 @@ static bool take_members(struct arena *arena, struct archive *reader, uint64_t s
     return succeeded;
 }
 
-bool sources_import(const char *path, const struct lock_files *wanted, const struct store *store,
-                    struct error *err)
+static bool import(const char *path, const struct lock_files *wanted, bool are_optional,
+                   const struct store *store, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_CLOSE int fd = -1;
@@ -162,7 +162,7 @@ bool sources_import(const char *path, const struct lock_files *wanted, const str
         return error_wrap(err, "%s", text_printable(path).s);
 
     LIST_EACH (file, wanted) {
-        if (!map_get(&awaited, member_name(&arena, file)))
+        if (are_optional || !map_get(&awaited, member_name(&arena, file)))
             continue;
         error_set(err, ERROR_MISSING, "%s lacks %s", text_printable(path).s,
                   text_printable(file->name).s);
@@ -171,4 +171,16 @@ bool sources_import(const char *path, const struct lock_files *wanted, const str
                           text_printable(made_for).s);
     }
     return true;
+}
+
+bool sources_import(const char *path, const struct lock_files *wanted, const struct store *store,
+                    struct error *err)
+{
+    return import(path, wanted, false, store, err);
+}
+
+bool sources_import_available(const char *path, const struct lock_files *wanted,
+                              const struct store *store, struct error *err)
+{
+    return import(path, wanted, true, store, err);
 }

@@ -18,3 +18,7 @@ MUST_USE bool sources_export(struct arena *arena, const struct image *image, con
 /* Takes the WANTED files from the bundle at PATH into STORE. One that is absent is an error. */
 MUST_USE bool sources_import(const char *path, const struct lock_files *wanted,
                              const struct store *store, struct error *err);
+
+/* The same, for those of them that it has. */
+MUST_USE bool sources_import_available(const char *path, const struct lock_files *wanted,
+                                       const struct store *store, struct error *err);

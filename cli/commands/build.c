@@ -44,6 +44,7 @@ static bool run(struct invocation *call, struct error *err)
     bool is_signed = !option_given(call, "unsigned");
     struct checkout_options options = {
         .output = option_value(call, "output"),
+        .sources = option_value(call, "sources"),
         .variables = option_values(call, "expand"),
         .is_locked = option_given(call, "locked"),
         .is_offline = option_given(call, "offline"),
@@ -77,7 +78,8 @@ static const struct command_option options[] = {
      .value = "IMAGE",
      .help = "the image's folder (default: NAME.hutch beside the spec)"},
     {.name = "locked", .help = "fail if the lock is absent or does not fit the spec"},
-    {.name = "offline", .help = "download nothing"},
+    {.name = "offline", .help = "download nothing, except from --sources"},
+    {"sources", "SOURCES", .help = "take inputs first from this bundle, or this REF's repository"},
     {.name = "check", .help = "run each build step twice, and fail if the results differ"},
     OPTION_EXPAND,
     OPTION_SIGN_WITH,
