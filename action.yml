@@ -16,6 +16,10 @@ inputs:
     description: The key's password, if it has one.
   expand:
     description: The variables that the project's pip and npm files may use, between spaces.
+  sources:
+    description: >-
+      Whether the image's inputs travel with it in the registry, true or false. Left out, they do
+      where that works.
   registry-user:
     description: The registry's login, unless Docker's config.json has one.
   registry-password:
@@ -35,12 +39,22 @@ runs:
         "$GITHUB_ACTION_PATH/ci/setup" "$RUNNER_TEMP/hutch"
         echo "$RUNNER_TEMP/hutch/bin" >>"$GITHUB_PATH"
 
+    # Such a machine serves one job. Its Ubuntu denies user namespaces, and keeps KVM for root.
+    - name: Prepare GitHub's runner
+      if: runner.environment == 'github-hosted' && inputs.job != 'lint'
+      shell: bash
+      run: |
+        sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+        echo "KERNEL==\"kvm\", OWNER=\"$USER\"" | sudo tee /etc/udev/rules.d/99-hutch.rules
+        sudo udevadm control --reload-rules
+        [ ! -e /dev/kvm ] || sudo udevadm trigger --settle --name-match=kvm
+
     # Only downloads, which hutch checks against the lock whenever it reads them. A cached kernel
     # would let whoever can write the cache decide what the job signs. An archive can unpack
     # anywhere, so cosign restores none: the build job could have written it.
     - name: Cache the store
       if: inputs.job == 'build'
-      uses: actions/cache@v4
+      uses: actions/cache@v6
       with:
         path: ${{ runner.temp }}/hutch-cache/hutch/store
         key: hutch-store-${{ hashFiles('**/hutch.lock') }}
@@ -55,6 +69,7 @@ runs:
         HUTCH_SPEC: ${{ inputs.spec }}
         HUTCH_REFERENCE: ${{ inputs.reference }}
         HUTCH_EXPAND: ${{ inputs.expand }}
+        HUTCH_SOURCES: ${{ inputs.sources }}
         HUTCH_SIGNING_KEY: ${{ inputs.signing-key }}
         HUTCH_KEY_PASSWORD: ${{ inputs.key-password }}
         HUTCH_REGISTRY_USER: ${{ inputs.registry-user }}

@@ -1,5 +1,9 @@
 # An example for .github/workflows/. Replace example-org/hutch with where you keep hutch, pinned to
-# a commit, and the registry with yours. docs/ci.md says what the runner needs.
+# a commit, and the registry with yours. Set the variables DEBIAN_MIRROR and
+# DEBIAN_SECURITY_MIRROR, since Ubuntu's apt names no mirror of Debian.
+#
+# Each job gets a new machine from GitHub, so nothing that a pull request ran is there when a job
+# signs. Read docs/ci.md before you move a job to a runner of your own.
 name: image
 
 on:
@@ -10,27 +14,38 @@ on:
 permissions:
   contents: read
 
+env:
+  HUTCH_MIRROR: ${{ vars.DEBIAN_MIRROR }}
+  HUTCH_SECURITY_MIRROR: ${{ vars.DEBIAN_SECURITY_MIRROR }}
+
 jobs:
   lint:
-    runs-on: [self-hosted, linux]
+    runs-on: ubuntu-24.04
     permissions:
+      actions: read
       contents: read
       security-events: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
       - uses: example-org/hutch@main
         with:
           job: lint
-      - if: ${{ !cancelled() }}
-        uses: github/codeql-action/upload-sarif@v3
+      # A private repository has code scanning only if it was bought; then set CODE_SCANNING to true.
+      - if: ${{ !cancelled() && (!github.event.repository.private || vars.CODE_SCANNING == 'true') }}
+        continue-on-error: true
+        uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: hutch.sarif
 
   try:
     if: github.event_name == 'pull_request'
-    runs-on: [self-hosted, linux]
+    runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
       - uses: example-org/hutch@main
         with:
           job: build
@@ -38,17 +53,20 @@ jobs:
   build:
     if: github.event_name == 'push'
     needs: lint
-    runs-on: [self-hosted, linux]
+    runs-on: ubuntu-24.04
     environment: builder
     outputs:
       reference: ${{ steps.hutch.outputs.reference }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
       - id: hutch
         uses: example-org/hutch@main
         with:
           job: build
           reference: registry.example.org/team/agent:${{ github.sha }}
+          sources: true
           signing-key: ${{ secrets.HUTCH_SIGNING_KEY }}
           registry-user: ${{ vars.REGISTRY_USER }}
           registry-password: ${{ secrets.REGISTRY_PASSWORD }}
@@ -56,14 +74,17 @@ jobs:
   # Its own environment holds its own key, which the build job can't read.
   cosign:
     needs: build
-    runs-on: [self-hosted, linux]
+    runs-on: ubuntu-24.04
     environment: rebuilder
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
       - uses: example-org/hutch@main
         with:
           job: cosign
           reference: ${{ needs.build.outputs.reference }}
+          sources: true
           signing-key: ${{ secrets.HUTCH_SIGNING_KEY }}
           registry-user: ${{ vars.REGISTRY_USER }}
           registry-password: ${{ secrets.REGISTRY_PASSWORD }}

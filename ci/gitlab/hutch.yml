@@ -1,11 +1,13 @@
 # A template to `include`. Set HUTCH_REPOSITORY and HUTCH_COMMIT to the hutch that you use, and give
 # the environments builder and rebuilder a HUTCH_SIGNING_KEY each. HUTCH_EXPAND names the variables
-# that your pip and npm files may use. docs/ci.md says what the runner needs.
+# that your pip and npm files may use. The two jobs that sign belong on protected runners, which take
+# no job from another branch; docs/ci.md says what else a runner needs.
 
 .hutch:
   image: debian:12
   variables:
     XDG_CACHE_HOME: $CI_PROJECT_DIR/.hutch-cache
+    HUTCH_SOURCES: "true"
     HUTCH_REGISTRY_USER: $CI_REGISTRY_USER
     HUTCH_REGISTRY_PASSWORD: $CI_REGISTRY_PASSWORD
   # Only downloads, which hutch checks against the lock whenever it reads them.
