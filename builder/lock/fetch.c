@@ -66,23 +66,37 @@ void lock_keep_indexes(const struct store *store, const struct lock *lock)
         message_warning("%s", err.message);
 }
 
-static bool fetch_input(const struct store *store, const struct lock_input *input,
-                        const char *spec_folder, struct error *err)
+static bool is_among(const struct map *files, const struct digest *digest)
 {
-    AUTO_ARENA struct arena arena = {0};
-
-    return input_fetch(&(struct input_job){.arena = &arena, .store = store, .folder = spec_folder},
-                       input, err);
+    return map_get(files, digest_hex(digest).s);
 }
 
-bool lock_fetch_all(const struct store *store, const struct lock *lock, const char *spec_folder,
-                    struct error *err)
+bool lock_fetch_files(const struct store *store, const struct lock *lock,
+                      const struct lock_files *files, struct error *err)
 {
-    if (!debian_fetch_releases(store, lock, err) || !debian_fetch_indexes(store, lock, err) ||
-        !debian_fetch_packages(store, lock, NULL, err))
+    AUTO_ARENA struct arena arena = {0};
+    struct lock releases = {0}, indexes = {0}, packages = {.suites = lock->suites};
+    struct map wanted = {0};
+
+    LIST_EACH (file, files)
+        map_put(&arena, &wanted, arena_text(&arena, digest_hex(&file->digest).s), file);
+    LIST_EACH (suite, &lock->suites) {
+        if (is_among(&wanted, &suite->release.digest))
+            *list_push(&arena, &releases.suites) = *suite;
+        if (is_among(&wanted, &suite->index.digest))
+            *list_push(&arena, &indexes.suites) = *suite;
+    }
+    LIST_EACH (package, &lock->packages)
+        if (is_among(&wanted, &(*package)->digest))
+            *list_push(&arena, &packages.packages) = *package;
+    if (!debian_fetch_releases(store, &releases, err) ||
+        !debian_fetch_indexes(store, &indexes, err) ||
+        !debian_fetch_packages(store, &packages, NULL, err))
         return false;
     LIST_EACH (input, &lock->inputs)
-        if (!fetch_input(store, input, spec_folder, err))
-            return false;
+        LIST_EACH (file, &input->files)
+            if (is_among(&wanted, &file->digest) && !store_has(store, &file->digest) &&
+                !input_fetch(&(struct input_job){.arena = &arena, .store = store}, input, err))
+                return false;
     return true;
 }

@@ -17,7 +17,6 @@ MUST_USE bool lock_fetch_set(const struct store *store, const struct lock *lock,
  */
 void lock_keep_indexes(const struct store *store, const struct lock *lock);
 
-/* All of lock_all_files(), for a sources bundle. SPEC_FOLDER is where relative sources are; it is
- * NULL if there is no checkout. */
-MUST_USE bool lock_fetch_all(const struct store *store, const struct lock *lock,
-                             const char *spec_folder, struct error *err);
+/* FILES, which are among lock_all_files(), with no checkout at hand. */
+MUST_USE bool lock_fetch_files(const struct store *store, const struct lock *lock,
+                               const struct lock_files *files, struct error *err);

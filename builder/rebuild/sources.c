@@ -54,11 +54,12 @@ bool sources_export(struct arena *arena, const struct image *image, const char *
 
     if (!archive_check_replaceable(path, SOURCES_HEADER_NAME, err) ||
         !draft_open(&draft, path_parent(arena, path), 0666, err) ||
-        !source_read(arena, &image->layout, &source, err) || !store_open(arena, &store, err) ||
-        !lock_fetch_all(&store, &source.lock, NULL, err))
+        !source_read(arena, &image->layout, &source, err) || !store_open(arena, &store, err))
         return false;
 
     struct lock_files files = lock_all_files(arena, &source.lock);
+    if (!lock_fetch_files(&store, &source.lock, &files, err))
+        return false;
     if (!write_bundle(arena, image, &store, &files, draft.fd, err))
         return error_wrap(err, "writing %s", text_printable(path).s);
     return draft_commit(&draft, path, DRAFT_REPLACE, err);

@@ -68,17 +68,14 @@ static bool send_files(struct upload *upload, const struct lock *lock,
                        const struct lock_files *files, struct error *err)
 {
     uint64_t total = 0, before = upload->bytes;
-    bool is_stored = true, is_fine = true;
+    bool is_fine = true;
     struct store store;
 
-    if (!store_open(upload->registry->arena, &store, err))
+    if (!store_open(upload->registry->arena, &store, err) ||
+        !lock_fetch_files(&store, lock, files, err))
         return false;
-    LIST_EACH (file, files) {
+    LIST_EACH (file, files)
         total += file->size;
-        is_stored &= store_has(&store, &file->digest);
-    }
-    if (!is_stored && !lock_fetch_all(&store, lock, NULL, err))
-        return false;
 
     struct progress progress = progress_start(
         arena_printf(upload->registry->arena, "uploading the sources (%s)", units_size(total).s));

@@ -93,12 +93,20 @@ class NextYear(Project):
 
     @pytest.mark.needs("docker-registry")
     def test_from_a_registry_alone(self):
-        reference = f"{Registry(type(self), guarded=False).host}/team/jq:1"
+        registry = Registry(type(self), guarded=False)
+        reference = f"{registry.host}/team/jq:1"
         self.hutch("push", self.image, reference, "--sources")
         self.move("new")
         self.builds("--sources", reference)
         self.assertTrue(self.stored(self.kernel["sha256"]).exists())
         self.assertEqual(self.mirror.requests, [])
+
+        # A push fetches only what the registry lacks, so what left the mirror is no obstacle.
+        make = self.lock()["packages"]["make"]
+        next(registry.folder.rglob(f"_layers/sha256/{make['sha256']}/link")).unlink()
+        self.move("third")
+        self.hutch("push", self.image, reference, "--sources")
+        self.assertEqual([path for path, _ in self.mirror.requests], [f"/debian/{make['path']}"])
 
     def test_from_a_bundle_alone(self):
         self.move("new")

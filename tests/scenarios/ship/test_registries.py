@@ -240,6 +240,7 @@ class Registries(Behind):
         root = self.user.run("blob", IMAGE, "root")[-64:]
         denied = refusal(403, "DENIED", "no access", "the quota\x1b[2J is used up")
         invalid = refusal(400, "MANIFEST_INVALID", "invalid", "the quota is used up")
+        page = b"the quota is used up\n" * 9999
 
         def no_token(exchange):
             if exchange.path.startswith("/token"):
@@ -250,6 +251,7 @@ class Registries(Behind):
             ("token", "pull", no_token),
             ("manifest", "pull", lambda e: denied if "/manifests/" in e.path else None),
             ("blob", "pull", lambda e: denied if root in e.path else None),
+            ("page", "pull", lambda e: (403, {}, page) if root in e.path else None),
             ("head", "push", lambda e: denied if e.path != "/v2/" else None),
             ("upload", "push", lambda e: denied if e.command == "POST" else None),
             ("wrapper", "push", lambda e: invalid if puts_manifest(e) else None),
