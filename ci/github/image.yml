@@ -1,6 +1,5 @@
 # An example for .github/workflows/. Replace example-org/hutch with where you keep hutch, pinned to
-# a commit, and the registry with yours. Set the variables DEBIAN_MIRROR and
-# DEBIAN_SECURITY_MIRROR, since Ubuntu's apt names no mirror of Debian.
+# a commit, and the registry with yours. Name your mirrors of Debian too: Ubuntu's apt has none.
 #
 # Each job gets a new machine from GitHub, so nothing that a pull request ran is there when a job
 # signs. Read docs/ci.md before you move a job to a runner of your own.
@@ -15,8 +14,8 @@ permissions:
   contents: read
 
 env:
-  HUTCH_MIRROR: ${{ vars.DEBIAN_MIRROR }}
-  HUTCH_SECURITY_MIRROR: ${{ vars.DEBIAN_SECURITY_MIRROR }}
+  HUTCH_MIRROR: https://mirror.example.org/debian
+  HUTCH_SECURITY_MIRROR: https://mirror.example.org/debian-security
 
 jobs:
   lint:

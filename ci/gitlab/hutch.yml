@@ -52,6 +52,8 @@ hutch-cosign:
   stage: test
   needs: [{job: hutch-build, artifacts: false}]
   cache: []
+  variables:
+    XDG_CACHE_HOME: /var/cache/rebuilder # outside the checkout, whose files must not pass for results
   environment: {name: rebuilder, action: verify}
   rules:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
