@@ -1,4 +1,4 @@
-"""A real lock, on a new machine, after the mirror has dropped its kernel and replaced its indexes."""
+"""A real lock on a new machine, after the mirror dropped its kernel and replaced its indexes."""
 
 import itertools
 import shutil
