@@ -88,42 +88,28 @@ static bool send_files(struct upload *upload, const struct lock *lock,
     return is_fine;
 }
 
-static bool send_parts(struct upload *upload, const struct lock_files *files, const char *tag,
-                       struct error *err)
+/* Where tags can't be changed, setting one again is an error. */
+static bool send_part(struct upload *upload, const struct lock_files *files, const char *tag,
+                      struct error *err)
 {
     struct arena *arena = upload->registry->arena;
-    AUTO_BUFFER struct buffer index = {0};
-    struct json_writer json = {.out = &index, .indent_levels = 2};
+    struct manifest part = {.text = push_sources_part(arena, files)};
+    struct upload_receipt receipt;
+    bool has_tag = false;
 
-    json_begin_object(&json, NULL);
-    json_put_number(&json, "schemaVersion", 2);
-    json_put_text(&json, "mediaType", MEDIA_INDEX);
-    json_begin_array(&json, "manifests");
-    for (size_t first = 0; first < files->count; first += PART_FILES_MAX) {
-        struct lock_files some = {.items = files->items + first,
-                                  .count = SMALLER(PART_FILES_MAX, files->count - first)};
-        struct manifest part = {.text = push_sources_part(arena, &some)};
-        struct upload_receipt receipt;
-
-        if (!json_parse(arena, part.text, &part.json, err) ||
-            !upload_artifact(upload, &part, &receipt, err))
-            return false;
-        document_begin_descriptor(&json, NULL, descriptor_of(&manifest_kind, receipt.text));
-        json_end_object(&json);
-    }
-    json_end_array(&json);
-    json_end_object(&json);
-    return upload_manifest(upload, tag, MEDIA_INDEX, buffer_bytes(&index), err);
+    return registry_has(upload->registry, arena_printf(arena, "manifests/%s", tag), &has_tag,
+                        err) &&
+           (has_tag || (json_parse(arena, part.text, &part.json, err) &&
+                        upload_artifact(upload, &part, &receipt, err) &&
+                        upload_manifest(upload, tag, MEDIA_MANIFEST, receipt.text, err)));
 }
 
 bool push_sources(struct upload *upload, const struct image *image, uint64_t *count_out,
                   struct error *err)
 {
     struct arena *arena = upload->registry->arena;
-    const char *tag = arena_printf(arena, "sha256-%s.sources", digest_hex(&image->digest).s);
     AUTO_SOURCE struct image_source source = SOURCE_INIT;
     struct lock_files absent = {0};
-    bool has_tag = false;
 
     if (!source_read(arena, &image->layout, &source, err))
         return false;
@@ -131,9 +117,15 @@ bool push_sources(struct upload *upload, const struct image *image, uint64_t *co
     struct lock_files files = lock_all_files(arena, &source.lock);
     *count_out = files.count;
     if (!find_absent(upload, &files, &absent, err) ||
-        !registry_has(upload->registry, arena_printf(arena, "manifests/%s", tag), &has_tag, err))
+        !send_files(upload, &source.lock, &absent, err))
         return false;
-    /* Where tags can't be changed, setting one again is an error. */
-    return (has_tag && absent.count == 0) ||
-           (send_files(upload, &source.lock, &absent, err) && send_parts(upload, &files, tag, err));
+    for (size_t first = 0; first < files.count; first += PART_FILES_MAX) {
+        struct lock_files some = {.items = files.items + first,
+                                  .count = SMALLER(PART_FILES_MAX, files.count - first)};
+        const char *tag = arena_printf(arena, "sha256-%s.sources-%zu", digest_hex(&image->digest).s,
+                                       first / PART_FILES_MAX + 1);
+        if (!send_part(upload, &some, tag, err))
+            return false;
+    }
+    return true;
 }

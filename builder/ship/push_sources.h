@@ -1,7 +1,8 @@
 /*
  * An image's sources in a registry. Each file that the lock pins is a blob of the repository, and
  * is fetched by its digest alone. Manifests only keep the registry from collecting those blobs:
- * each part names some of them, and an index under the tag sha256-HEX.sources names the parts.
+ * each part names some of them. Each has a tag, sha256-HEX.sources-N, because clean-ups of what has
+ * no tag often take the members of an index too.
  */
 #pragma once
 

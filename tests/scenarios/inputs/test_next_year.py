@@ -96,6 +96,8 @@ class NextYear(Project):
         registry = Registry(type(self), guarded=False)
         reference = f"{registry.host}/team/jq:1"
         self.hutch("push", self.image, reference, "--sources")
+        settings = registry.folder / "registry.yml"
+        self.run_tool("docker-registry", "garbage-collect", "--delete-untagged", settings)
         self.move("new")
         self.builds("--sources", reference)
         self.assertTrue(self.stored(self.kernel["sha256"]).exists())
@@ -108,6 +110,7 @@ class NextYear(Project):
         self.hutch("push", self.image, reference, "--sources")
         self.assertEqual([path for path, _ in self.mirror.requests], [f"/debian/{make['path']}"])
 
+    @pytest.mark.slow
     def test_from_a_bundle_alone(self):
         self.move("new")
         self.builds("--sources", "sources.tar", "--offline")

@@ -332,6 +332,7 @@ class DockerHub(Behind):
 
 
 class Sources(Behind):
+    @pytest.mark.slow
     def test_each_is_named_by_a_manifest_and_sent_once(self):
         reference = self.through(gitlab)
         count = self.user.push(IMAGE, reference, "--sources")["source_files"]
@@ -339,12 +340,14 @@ class Sources(Behind):
         self.user.hutch("export", IMAGE, "--as", "sources", "-o", "sources.tar")
         with tarfile.open(self.user.home / "sources.tar") as bundle:
             pinned = {name.replace("/", ":") for name in bundle.getnames()[1:]}
-        index = self.fetch(f"manifests/sha256-{self.digest[-64:]}.sources")
-        parts = [
-            self.fetch(f"manifests/{entry['digest']}")["layers"] for entry in index["manifests"]
-        ]
+        tags = [tag for tag in self.fetch("tags/list")["tags"] if ".sources-" in tag]
+        parts = [self.fetch(f"manifests/{tag}")["layers"] for tag in tags]
         self.assertLessEqual(pinned, {layer["digest"] for part in parts for layer in part})
         self.assertEqual((count, max(map(len, parts))), (len(pinned), 64 + 2))
+
+        self.proxy.seen.clear()
+        self.user.push(IMAGE, reference, "--sources")
+        self.assertEqual([line for line in self.proxy.seen if re.match("PUT.*sources", line)], [])
 
         shutil.copytree(CHECKOUT, self.user.home / "next")
         with open(self.user.home / "next/hutch.yaml", "a") as spec:
