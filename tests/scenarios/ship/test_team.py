@@ -44,6 +44,15 @@ class Team(unittest.TestCase):
         host.hutch("pull", self.tagged, "-o", "image")
         self.assertEqual(host.hutch("run", "--emulate", "image"), "Hello, world!")
 
+    def test_a_newcomer_takes_the_kernel_from_the_registry(self):
+        newcomer = User(self, self.registry)
+        build = ["build", CHECKOUT, "--locked", "-o", "image", "--reuse", self.tagged]
+        newcomer.hutch(*build, expect=1)
+        newcomer.hutch("trust", "add", self.builder.public_key())
+        newcomer.hutch("trust", "require", "1")
+        self.assertEqual(newcomer.hutch(*build), self.pushed["digest"])
+        self.assertIn(f"kernel of {self.pushed['digest']}", newcomer.hutch("inspect", "image"))
+
     def test_nothing_is_uploaded_twice(self):
         self.assertEqual((self.pushed["blobs_uploaded"], self.pushed["signatures_added"]), (8, 1))
         again = self.builder.push(IMAGE, self.tagged)
