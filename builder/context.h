@@ -14,6 +14,8 @@
 #define CACHE_OF_BUILDS "build"
 #define CACHE_OF_REBUILDS "rebuild"
 
+struct tree;
+
 struct build {
     struct arena *arena;
     const struct spec *spec; /* in a rebuild without a checkout, its folder is NULL */
@@ -28,5 +30,6 @@ struct build {
     struct sweeper sweeper; /* build_image() waits for it */
 
     struct libraries libraries; /* what pip and npm have installed, for the inventory */
+    const struct tree *base;    /* the spec's base as it came, for the same; or NULL */
     struct map toolchains;      /* from a set's name to its folder, once that has been checked */
 };

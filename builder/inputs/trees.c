@@ -3,7 +3,7 @@
 
 #include "base/folder.h"
 #include "base/text.h"
-#include "builder/inputs/git.h"
+#include "builder/inputs/git_export.h"
 #include "builder/inputs/inputs.h"
 #include "builder/inputs/kinds.h"
 #include "builder/inputs/layer.h"
@@ -139,6 +139,7 @@ bool inputs_base(struct build *build, struct tree **tree_out, struct image_defau
     if (!input_find(build, LOCK_INPUT_IMAGE, build->spec->base, NULL, &input, err) ||
         !unpack_input(build, input, tree_out, err))
         return false;
+    build->base = *tree_out;
 
     /* The layers may be unpacked already while the store has been emptied. */
     struct lock_input configuration = *input;

@@ -2,6 +2,9 @@
 #include <string.h>
 
 #include "builder/fetch/url.h"
+#include "builder/inputs/git_address.h"
+#include "builder/inputs/git_complaint.h"
+#include "builder/inputs/git_export.h"
 #include "builder/inputs/manifest.h"
 #include "builder/inputs/settings.h"
 #include "builder/inputs/wheel.h"
@@ -53,6 +56,22 @@ static void read_as_json(struct arena *arena, struct bytes text)
         fuzz_require(blobs.count > 0);
 }
 
+static void read_as_git(struct arena *arena, struct bytes text)
+{
+    const char *path = NULL;
+    uint64_t done = 0, total = 0;
+    struct git_entry entry;
+    struct error err;
+
+    if (git_address_check(arena, text.data, &path, &err) && !path)
+        fuzz_require(text.data[0] != '-' && !text_starts_with(text.data, "ext::"));
+    fuzz_require(!strpbrk(git_complaint_summary(arena, text.data), "\033\r\n"));
+    git_complaint_progress(text.data, &done, &total);
+    fuzz_require(done <= total);
+    for (size_t size = text.size; git_take_entry(&text, 20, &entry); size = text.size)
+        fuzz_require(text.size < size && strlen(entry.id) == 40);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -62,6 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     read_as_python(&arena, text);
     read_as_json(&arena, text);
+    read_as_git(&arena, text);
     settings_parse(&arena, text.data, &(struct map){0});
     registry_challenge_parameter(&arena, text.data, "scope");
     fuzz_require(!strchr(url_shown(text.data).s, '\n'));
