@@ -4,13 +4,14 @@
 #include "spec/lock.h"
 
 static const struct lock_rules formats[LOCK_FORMAT + 1] = {
-    [1] = {.toolchain_edition = 1},
+    [1] = {.toolchain_edition = 1, .inventory_format = 1},
     [2] =
         {
             .toolchain_edition = 1,
             .inventories_what_is_installed = true,
-            .installs_own_bundled_dependencies = true,
+            .reads_package_lock_as_npm_does = true,
             .leaves_out_what_is_ignored = true,
+            .inventory_format = 2,
             .dates_by_content = true,
             .fills_writable_folders = true,
             .has_root_files_in_kit = true,

@@ -19,14 +19,23 @@ struct lock_rules {
      */
     bool inventories_what_is_installed;
 
-    /* The project's own `bundleDependencies` are pinned and installed like its other ones. */
-    bool installs_own_bundled_dependencies;
+    /*
+     * The project's own `bundleDependencies` are pinned and installed like its other ones, and an
+     * optional package is left out also where one word, not a list, says that it is for elsewhere.
+     */
+    bool reads_package_lock_as_npm_does;
 
     /*
      * A local folder goes without what the project ignores, the node_modules that `npm` replaces,
      * and folders that are then empty. Otherwise a build that would take an ignored file stops.
      */
     bool leaves_out_what_is_ignored;
+
+    /*
+     * The inventory's format. From 2 on it has a serial number, the names of source packages and a
+     * base's packages, and keeps the toolchain apart from what is shipped.
+     */
+    uint64_t inventory_format;
 
     /* The root's one date follows from its content. Otherwise it is 1980. */
     bool dates_by_content;

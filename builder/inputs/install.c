@@ -8,6 +8,7 @@
 #include "builder/inputs/inputs.h"
 #include "builder/inputs/installed.h"
 #include "builder/inputs/kinds.h"
+#include "builder/inputs/unmet.h"
 #include "builder/inputs/wheel.h"
 #include "spec/pins/package_lock.h"
 #include "spec/pins/requirements.h"
@@ -105,7 +106,7 @@ bool inputs_pip(struct build *build, const struct tree *local, struct tree **tre
         !install(build, input, &step, tree_out, err))
         return explain_absent(arena, input, &requirements, err);
     installed_list_wheels(build, input, *tree_out);
-    return true;
+    return unmet_judge(build, &requirements, *tree_out, err);
 }
 
 /* Where `files` puts the project's folder. Failing that "/", where Node looks last. */
@@ -138,7 +139,7 @@ static bool check_all_pinned(const struct lock_input *input, struct bytes list, 
     LIST_EACH (file, &input->files)
         map_put(&arena, &pinned, file->name, file);
     LIST_EACH (package, &packages) {
-        if (map_get(&pinned, npm_package_label(&arena, package)))
+        if (map_get(&pinned, npm_package_label(&arena, package)) || package->may_need_other_libc)
             continue;
         error_set(err, ERROR_INVALID,
                   "the image would leave out %s@%s: %s has it%s, and the lock does not pin it",

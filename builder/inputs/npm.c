@@ -1,7 +1,5 @@
-/* An `npm` input: the tarballs that a package-lock.json names, checked against its SHA-512s. */
-#include <sodium.h>
+/* An `npm` input: the tarballs that a package-lock.json names, checked against its hashes. */
 #include <string.h>
-#include <unistd.h>
 
 #include "base/folder.h"
 #include "base/message.h"
@@ -9,6 +7,7 @@
 #include "builder/fetch/download.h"
 #include "builder/inputs/kinds.h"
 #include "builder/inputs/npm_registry.h"
+#include "builder/inputs/npm_tarball.h"
 
 #define LOCAL_PREFIX "file:"
 
@@ -20,38 +19,26 @@ struct tarball_hunt {
     struct downloads downloads;
 };
 
-static bool check_integrity(const char *integrity, int fd, struct error *err)
-{
-    unsigned char chunk[64 * KIB], sum[crypto_hash_sha512_BYTES];
-    char found[sodium_base64_ENCODED_LEN(sizeof sum, sodium_base64_VARIANT_ORIGINAL)];
-    crypto_hash_sha512_state state;
-    ssize_t count = 0;
-
-    crypto_hash_sha512_init(&state);
-    for (off_t at = 0; (count = pread(fd, chunk, sizeof chunk, at)) > 0; at += count)
-        crypto_hash_sha512_update(&state, chunk, (size_t)count);
-    if (count < 0)
-        return error_system(err, "can't read a tarball");
-    crypto_hash_sha512_final(&state, sum);
-    sodium_bin2base64(found, sizeof found, sum, sizeof sum, sodium_base64_VARIANT_ORIGINAL);
-    return text_equal(integrity + strlen("sha512-"), found) ||
-           error_set(err, ERROR_INVALID, "it does not match its `integrity`: found sha512-%s",
-                     found);
-}
-
 static bool check_download(const struct download *download, int fd, struct error *err)
 {
-    return check_integrity(download->expected, fd, err);
+    return npm_tarball_check(download->expected, fd, err);
 }
 
-/* To fetch, the list only says where the pinned tarballs are, so either reading of it will do. */
+/* To fetch, the list only says where the pinned tarballs are, so both readings of it count. */
 static bool parse_list(const struct input_job *job, struct bytes list,
                        struct npm_packages *packages_out, struct error *err)
 {
-    if (job->lock && !lock_rules(job->lock)->installs_own_bundled_dependencies)
-        return package_lock_parse_unbundled(job->arena, list, packages_out, err);
-    return package_lock_parse(job->arena, list, packages_out, err) ||
-           (!job->lock && package_lock_parse_unbundled(job->arena, list, packages_out, err));
+    struct npm_packages more;
+    struct error ignored;
+
+    if (job->lock && lock_rules(job->lock)->reads_package_lock_as_npm_does)
+        return package_lock_parse(job->arena, list, packages_out, err);
+    if (!package_lock_parse_format_1(job->arena, list, packages_out, err))
+        return !job->lock && package_lock_parse(job->arena, list, packages_out, err);
+    if (!job->lock && package_lock_parse(job->arena, list, &more, &ignored))
+        LIST_EACH (package, &more)
+            *list_push(job->arena, packages_out) = *package;
+    return true;
 }
 
 static bool hunt_open(struct tarball_hunt *hunt, const struct lock_input *input, struct error *err)
@@ -89,7 +76,7 @@ static bool add_places(struct tarball_hunt *hunt, const struct npm_package *pack
     if (package->resolved && !text_equal(package->resolved, usual.url))
         list_push(arena, &download->places)->url = package->resolved;
     LIST_EACH (request, &download->places)
-        if (!npm_registry_log_in(&hunt->registry, request, err))
+        if (!npm_registry_log_in(&hunt->registry, package->name, request, err))
             return false;
     return true;
 }
@@ -109,7 +96,7 @@ static bool take_local(const struct tarball_hunt *hunt, const struct npm_package
     if (!store_put_file(hunt->job->store, path, &file->digest, &file->size, err) ||
         !store_open_file(hunt->job->store, &file->digest, &fd, err))
         return false;
-    return check_integrity(package->integrity, fd, err) ||
+    return npm_tarball_check(package->integrity, fd, err) ||
            error_wrap(err, "%s", text_printable(path).s);
 }
 
@@ -120,7 +107,7 @@ static bool is_stored(const struct store *store, const struct lock_file *file,
     struct error ignored;
 
     return file && store_open_file(store, &file->digest, &fd, &ignored) &&
-           check_integrity(package->integrity, fd, &ignored);
+           npm_tarball_check(package->integrity, fd, &ignored);
 }
 
 static struct map files_by_name(struct arena *arena, const struct lock_input *input)
@@ -153,7 +140,32 @@ static bool plan_package(struct tarball_hunt *hunt, const struct npm_package *pa
 
     struct download *download = list_push(arena, &hunt->downloads);
     *download = (struct download){.check = check_download, .expected = package->integrity};
+    /* Two tarballs can be made to have one SHA-1, so the lock's own digest keeps counting. */
+    if (previous && text_starts_with(package->integrity, "sha1-")) {
+        download->is_pinned = true;
+        download->digest = previous->digest;
+    }
     return add_places(hunt, package, download, err);
+}
+
+/* Many an npm writes no `libc` into its lock, so only a tarball can say that it is for musl. */
+static bool drop_for_other_libc(const struct tarball_hunt *hunt, struct lock_files *files,
+                                struct error *err)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < hunt->packages.count; i++) {
+        const struct store *store = hunt->job->store;
+        AUTO_CLOSE int fd = -1;
+
+        if (hunt->packages.items[i].may_need_other_libc &&
+            !store_open_file(store, &files->items[i].digest, &fd, err))
+            return false;
+        if (fd < 0 || npm_tarball_allows_glibc(fd))
+            files->items[kept++] = files->items[i];
+    }
+    files->count = kept;
+    return true;
 }
 
 static bool pin(const struct input_job *job, struct lock_input *input, struct error *err)
@@ -181,7 +193,7 @@ static bool pin(const struct input_job *job, struct lock_input *input, struct er
                 (struct lock_file){input->files.items[i].name, download->digest, download->size};
     }
     input->revision = package_lock_revision(job->arena, &hunt.packages);
-    return true;
+    return drop_for_other_libc(&hunt, &input->files, err);
 }
 
 static bool find_again(struct tarball_hunt *hunt, const struct lock_file *file,

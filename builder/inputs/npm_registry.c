@@ -1,6 +1,7 @@
 /* Where an npm package's tarball is, and the login for it. */
 #include "builder/inputs/npm_registry.h"
 
+#include <sodium.h>
 #include <string.h>
 
 #include "base/folder.h"
@@ -99,30 +100,90 @@ bool npm_registry_locate(struct npm_registry *registry, const struct npm_package
     return true;
 }
 
-/* Logins are keyed "//HOST/PATH/:_authToken", and the longest path that fits counts. */
-bool npm_registry_log_in(const struct npm_registry *registry, struct http_request *request,
-                         struct error *err)
+/* npm keeps the password in Base64. */
+static bool join_login(const struct npm_registry *registry, const char *user_key,
+                       const char *password_key, const char **login_out, struct error *err)
+{
+    struct arena *arena = registry->job->arena;
+    const char *user = NULL, *encoded = NULL;
+
+    if (!expand_setting(registry, user_key, &user, err) ||
+        !expand_setting(registry, password_key, &encoded, err))
+        return false;
+
+    size_t length = strcspn(encoded, "=");
+    char *password = arena_array(arena, length + 1, 1);
+    if (sodium_base642bin((unsigned char *)password, length, encoded, length, NULL, NULL, NULL,
+                          sodium_base64_VARIANT_ORIGINAL_NO_PADDING) < 0) {
+        error_set(err, ERROR_INVALID, "%s in .npmrc is not in Base64",
+                  text_printable(password_key).s);
+        return error_help(err, "encode the password, or set the variable that stands for it");
+    }
+    *login_out = http_basic_authorization(arena, arena_printf(arena, "%s:%s", user, password));
+    return true;
+}
+
+/* Leaves *LOGIN alone if no setting begins with PLACE, which is "//HOST/PATH". */
+static bool read_login(const struct npm_registry *registry, const char *place, const char **login,
+                       struct error *err)
 {
     static const struct {
         const char *key, *scheme;
-    } logins[] = {{"_authToken", "Bearer"}, {"_auth", "Basic"}};
+    } whole_logins[] = {{"_authToken", "Bearer"}, {"_auth", "Basic"}};
     struct arena *arena = registry->job->arena;
-    const char *place = strstr(request->url, "//");
+    const char *user = arena_printf(arena, "%s:username", place);
+    const char *password = arena_printf(arena, "%s:_password", place);
     const char *value = NULL;
 
-    for (size_t length = place ? strlen(place) : 0; length > 2; length--) {
-        if (place[length - 1] != '/' && place[length] != '/')
-            continue;
-        for (size_t i = 0; i < COUNT_OF(logins); i++) {
-            const char *key = arena_printf(arena, "%.*s:%s", (int)length, place, logins[i].key);
+    for (size_t i = 0; i < COUNT_OF(whole_logins); i++) {
+        const char *key = arena_printf(arena, "%s:%s", place, whole_logins[i].key);
 
-            if (!setting(registry, key))
-                continue;
-            if (!expand_setting(registry, key, &value, err))
-                return false;
-            request->authorization = arena_printf(arena, "%s %s", logins[i].scheme, value);
-            return true;
-        }
+        if (!setting(registry, key))
+            continue;
+        if (!expand_setting(registry, key, &value, err))
+            return false;
+        *login = arena_printf(arena, "%s %s", whole_logins[i].scheme, value);
+        return true;
     }
+    return !setting(registry, user) || !setting(registry, password) ||
+           join_login(registry, user, password, login, err);
+}
+
+/* The longest path that fits counts. */
+static bool find_login(const struct npm_registry *registry, const char *url, const char **login_out,
+                       struct error *err)
+{
+    const char *place = strstr(url, "//");
+
+    *login_out = NULL;
+    for (size_t length = place ? strlen(place) : 0; length > 2 && !*login_out; length--)
+        if ((place[length - 1] == '/' || place[length] == '/') &&
+            !read_login(registry, arena_copy(registry->job->arena, place, length), login_out, err))
+            return false;
     return true;
+}
+
+/* A login's key has no scheme, so an address in a lock could otherwise take it out of TLS. */
+static bool leaves_tls(struct arena *arena, const char *base, const char *url)
+{
+    return text_starts_with(url, "http:") &&
+           url_same_origin(base, arena_printf(arena, "https%s", url + strlen("http")));
+}
+
+bool npm_registry_log_in(const struct npm_registry *registry, const char *name,
+                         struct http_request *request, struct error *err)
+{
+    struct arena *arena = registry->job->arena;
+    const char *key = registry_key(registry, name);
+    const char *base = NULL;
+
+    if (setting(registry, key) && !expand_setting(registry, key, &base, err))
+        return false;
+    if (base && leaves_tls(arena, base, request->url))
+        return true;
+    if (!find_login(registry, request->url, &request->authorization, err))
+        return false;
+    /* GitLab serves a group's packages from paths beneath their projects. */
+    return request->authorization || !base || !url_same_origin(base, request->url) ||
+           find_login(registry, url_append(arena, base, ""), &request->authorization, err);
 }

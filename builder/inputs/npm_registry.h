@@ -21,6 +21,9 @@ bool npm_registry_is_set(const struct npm_registry *registry, const struct npm_p
 MUST_USE bool npm_registry_locate(struct npm_registry *registry, const struct npm_package *package,
                                   struct http_request *request_out, struct error *err);
 
-/* Gives REQUEST the login that the settings have for its address. */
-MUST_USE bool npm_registry_log_in(const struct npm_registry *registry, struct http_request *request,
-                                  struct error *err);
+/*
+ * Gives REQUEST the login that the settings have for its address; or else that of the registry of
+ * the package NAME, if both have one scheme, host and port.
+ */
+MUST_USE bool npm_registry_log_in(const struct npm_registry *registry, const char *name,
+                                  struct http_request *request, struct error *err);

@@ -108,57 +108,103 @@ static bool take_wheel(struct wheel_hunt *hunt, const struct wheel_link *link, c
     return true;
 }
 
+struct wheel_choice {
+    const struct wheel_link *best; /* NULL if none will do */
+    size_t offered;                /* of that version */
+    const char *unlisted;          /* one that would do, but for its hash */
+};
+
+/* The wheel may well be in the index that gave no answer. */
+static bool blame_index(const struct wheel_offer *offer, struct error *err)
+{
+    return offer->failure &&
+           error_help(err, "an index that may have it gave no answer: %s", offer->failure);
+}
+
 static bool refuse_requirement(const struct requirement *requirement,
-                               const struct wheel_target *target, size_t offered,
-                               const char *unlisted, struct error *err)
+                               const struct wheel_target *target, const struct wheel_choice *choice,
+                               struct error *err)
 {
     const char *version = requirement->version ? requirement->version : "at its address";
 
-    if (unlisted)
+    if (choice->unlisted)
         return error_set(err, ERROR_INVALID, "the hash of %s is not among those listed for %s",
-                         unlisted, requirement->name);
-    if (offered == 0)
+                         choice->unlisted, requirement->name);
+    if (choice->offered == 0)
         error_set(err, ERROR_MISSING, "no wheel of %s %s was found", requirement->name, version);
     else
         error_set(err, ERROR_MISSING,
-                  "none of the %zu wheels of %s %s is for Python 3.%u on x86-64 Linux", offered,
-                  requirement->name, version, target->python_minor);
+                  "none of the %zu wheels of %s %s is for Python 3.%u on x86-64 Linux",
+                  choice->offered, requirement->name, version, target->python_minor);
     return error_help(err, "hutch builds no source distribution: pin another version, use "
                            "Debian's package, or make the wheel and add --find-links");
 }
 
+/* No page says what a wheel in a folder is. One that can't be read fails if it is taken. */
+static void hash_local(struct arena *arena, struct wheel_link *link)
+{
+    AUTO_CLOSE int fd = -1;
+    struct digest digest;
+    struct error ignored;
+    uint64_t size = 0;
+
+    if (link->path && !link->sha256 && file_open(link->path, &fd, &size, &ignored) &&
+        digest_fd(fd, &digest, &ignored))
+        link->sha256 = arena_text(arena, digest_hex(&digest).s);
+}
+
+static struct wheel_choice choose(struct arena *arena, struct wheel_links *links,
+                                  const struct requirement *requirement,
+                                  const struct wheel_target *target)
+{
+    struct wheel_choice choice = {0};
+    unsigned best_score = 0;
+
+    LIST_EACH (link, links) {
+        unsigned score = wheel_score(&link->name, target);
+        bool has_version =
+            !requirement->version || wheel_same_version(link->name.version, requirement->version);
+
+        if (has_version && score > 0)
+            hash_local(arena, link);
+        bool is_listed = link->sha256 && strings_contain(&requirement->hashes, link->sha256);
+        if (!is_listed && !has_version)
+            continue;
+        choice.offered++;
+        if (score > 0 && link->sha256 && !is_listed) {
+            choice.unlisted = link->file_name;
+        } else if (score > best_score) {
+            choice.best = link;
+            best_score = score;
+        }
+    }
+    return choice;
+}
+
+/* The indexes hear of a project only if --find-links has no wheel that will do. */
 static bool choose_wheel(struct wheel_hunt *hunt, const struct requirement *requirement,
                          const struct wheel_target *target, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    const struct wheel_link *best = NULL;
-    const char *unlisted = NULL;
-    unsigned best_score = 0;
-    size_t offered = 0;
-    struct wheel_links links;
+    struct wheel_offer offer;
 
-    if (!wheel_index_list(&arena, &hunt->index, requirement->name, requirement->url, &links, err))
+    if (!wheel_index_list_named(&arena, &hunt->index, requirement->name, requirement->url, &offer,
+                                err))
         return false;
-    LIST_EACH (link, &links) {
-        bool is_listed = link->sha256 && strings_contain(&requirement->hashes, link->sha256);
-        unsigned score = wheel_score(&link->name, target);
-        if (!is_listed && requirement->version &&
-            !wheel_same_version(link->name.version, requirement->version))
-            continue;
-        offered++;
-        if (score > 0 && link->sha256 && !is_listed) {
-            unlisted = link->file_name;
-        } else if (score > best_score) {
-            best = link;
-            best_score = score;
-        }
+
+    struct wheel_choice choice = choose(&arena, &offer.links, requirement, target);
+    if (!choice.best && !requirement->url) {
+        if (!wheel_index_ask(&arena, &hunt->index, requirement->name, &offer, err))
+            return false;
+        choice = choose(&arena, &offer.links, requirement, target);
     }
-    if (best)
-        return take_wheel(hunt, best, strings_join(hunt->job->arena, &requirement->hashes, " "),
-                          err);
+    if (choice.best)
+        return take_wheel(hunt, choice.best,
+                          strings_join(hunt->job->arena, &requirement->hashes, " "), err);
     /* It may be for another platform. If its marker does hold, pip says so when it installs. */
-    return (requirement->marker[0] && !unlisted) ||
-           refuse_requirement(requirement, target, offered, unlisted, err);
+    if (requirement->marker[0] && !choice.unlisted && (offer.links.count > 0 || !offer.failure))
+        return true;
+    return refuse_requirement(requirement, target, &choice, err) || blame_index(&offer, err);
 }
 
 /* A wheel that is pinned already stays, if the requirement still allows it. */
@@ -209,12 +255,25 @@ static bool pin(const struct input_job *job, struct lock_input *input, struct er
     return true;
 }
 
+static const struct wheel_link *find_link(struct arena *arena, struct wheel_links *links,
+                                          const char *file_name, const char *hash)
+{
+    LIST_EACH (link, links) {
+        if (!text_equal(link->file_name, file_name))
+            continue;
+        hash_local(arena, link);
+        if (!link->sha256 || text_equal(link->sha256, hash))
+            return link;
+    }
+    return NULL;
+}
+
 static bool find_again(struct wheel_hunt *hunt, const struct lock_file *file, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *hash = arena_text(hunt->job->arena, digest_hex(&file->digest).s);
     const char *url = NULL;
-    struct wheel_links links;
+    struct wheel_offer offer;
     struct wheel_name name;
 
     if (!wheel_parse_name(&arena, file->name, &name))
@@ -222,14 +281,16 @@ static bool find_again(struct wheel_hunt *hunt, const struct lock_file *file, st
     LIST_EACH (requirement, &hunt->requirements.list)
         if (strings_contain(&requirement->hashes, hash))
             url = requirement->url;
-    if (!wheel_index_list(&arena, &hunt->index, name.project, url, &links, err))
+    if (!wheel_index_list_named(&arena, &hunt->index, name.project, url, &offer, err) ||
+        (!url && !find_link(&arena, &offer.links, file->name, hash) &&
+         !wheel_index_ask(&arena, &hunt->index, name.project, &offer, err)))
         return false;
-    LIST_EACH (link, &links)
-        if (text_equal(link->file_name, file->name) &&
-            (!link->sha256 || text_equal(link->sha256, hash)))
-            return take_wheel(hunt, link, hash, err);
-    return error_set(err, ERROR_MISSING, "no index or folder offers %s with the locked hash",
-                     file->name);
+
+    const struct wheel_link *link = find_link(&arena, &offer.links, file->name, hash);
+    if (link)
+        return take_wheel(hunt, link, hash, err);
+    error_set(err, ERROR_MISSING, "no index or folder offers %s with the locked hash", file->name);
+    return blame_index(&offer, err);
 }
 
 static bool fetch(const struct input_job *job, const struct lock_input *input, struct error *err)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/folder.h"
+#include "base/message.h"
 #include "builder/fetch/download.h"
 #include "builder/fetch/url.h"
 #include "builder/inputs/kinds.h"
@@ -127,17 +128,20 @@ static void add_remote(struct arena *arena, struct wheel_links *links, const cha
     }
 }
 
-static bool read_page(struct arena *arena, const struct store *store,
-                      const struct http_request *page, struct wheel_links *links, struct error *err)
+/* *STATUS_OUT is 0 if no answer came. A page that does not exist has no links. */
+static bool read_page(struct arena *arena, const struct http_request *page,
+                      struct wheel_links *links, long *status_out, struct error *err)
 {
     struct http_request request = request_for(arena, page->url, page);
     struct http_response response;
 
     request.accept = "application/vnd.pypi.simple.v1+html, text/html";
     request.limit = PAGE_SIZE_MAX;
-    if (!download_check_online(store, "a wheel", err))
+    *status_out = 0;
+    if (!http_send(arena, &request, &response, err))
         return false;
-    if (!http_get(arena, &request, &response, err))
+    *status_out = response.status;
+    if (!http_check_status(http_address(&request), response.status, err))
         return err->kind == ERROR_MISSING;
 
     struct strings targets = wheel_page_links(arena, response.body.data);
@@ -180,6 +184,7 @@ static bool read_find_links(struct wheel_index *index, const char *path,
 {
     struct arena *arena = index->job->arena;
     struct http_request page;
+    long status = 0;
 
     LIST_EACH (place, places) {
         if (!locate(arena, index, place, NULL, &page, err))
@@ -190,8 +195,10 @@ static bool read_find_links(struct wheel_index *index, const char *path,
 
         if (folder ? !read_folder(arena, folder_exists(beside) ? beside : folder, &page,
                                   &index->found_links, err)
-                   : !read_page(arena, index->job->store, &page, &index->found_links, err))
+                   : !download_check_online(index->job->store, "a wheel", err))
             return false;
+        if (!folder && !read_page(arena, &page, &index->found_links, &status, err))
+            message_warning("passing over a page of --find-links: %s", err->message);
     }
     return true;
 }
@@ -226,25 +233,55 @@ bool wheel_index_open(const struct input_job *job, const char *path,
     return read_find_links(index_out, path, &places, err);
 }
 
-bool wheel_index_list(struct arena *arena, struct wheel_index *index, const char *project,
-                      const char *url, struct wheel_links *links_out, struct error *err)
+bool wheel_index_list_named(struct arena *arena, const struct wheel_index *index,
+                            const char *project, const char *url, struct wheel_offer *offer_out,
+                            struct error *err)
 {
-    struct wheel_links all = index->found_links;
     struct http_request page;
 
-    *links_out = (struct wheel_links){0};
+    *offer_out = (struct wheel_offer){0};
     if (url) {
         if (!locate(arena, index, &(struct wheel_place){url, .is_projects = true}, NULL, &page,
                     err))
             return false;
-        add_remote(arena, links_out, page.url, &page);
+        add_remote(arena, &offer_out->links, page.url, &page);
         return true;
     }
-    LIST_EACH (link, &all)
+    LIST_EACH (link, &index->found_links)
         if (text_equal(link->name.project, project))
-            *list_push(arena, links_out) = *link;
-    if (links_out->count > 0)
-        return true;
+            *list_push(arena, &offer_out->links) = *link;
+    return true;
+}
+
+/* Gives the reason if the index has no answer, or else NULL. */
+static const char *ask_one(struct arena *arena, const struct wheel_index *index,
+                           struct wheel_place *base, const struct http_request *page,
+                           struct wheel_links *links)
+{
+    struct error failure;
+    long status = 0;
+
+    if (base->failure || read_page(arena, page, links, &status, &failure))
+        return base->failure;
+
+    const char *reason = arena_printf(index->job->arena, "%s%s%s", failure.message,
+                                      failure.help[0] ? "; " : "", failure.help);
+    if (status == 0)
+        base->failure = reason;
+    /* An index in a storage bucket, such as PyTorch's, answers 403 for each project that it lacks.
+     */
+    if (status != 403 && !base->has_warned && index->indexes.count > 1) {
+        message_warning("passing over an index: %s", reason);
+        base->has_warned = true;
+    }
+    return reason;
+}
+
+bool wheel_index_ask(struct arena *arena, struct wheel_index *index, const char *project,
+                     struct wheel_offer *offer, struct error *err)
+{
+    struct http_request page;
+    size_t failures = 0;
 
     if (index->wants_default && !add_default_index(index, err))
         return false;
@@ -252,9 +289,14 @@ bool wheel_index_list(struct arena *arena, struct wheel_index *index, const char
         if (!locate(arena, index, base, arena_printf(arena, "%s/", project), &page, err))
             return false;
         const char *folder = as_folder(arena, page.url);
-        if (folder ? folder_exists(folder) && !read_folder(arena, folder, &page, links_out, err)
-                   : !read_page(arena, index->job->store, &page, links_out, err))
+        if (folder ? folder_exists(folder) && !read_folder(arena, folder, &page, &offer->links, err)
+                   : !download_check_online(index->job->store, "a wheel", err))
             return false;
+
+        const char *failure = folder ? NULL : ask_one(arena, index, base, &page, &offer->links);
+        if (failure && failures++ == 0)
+            offer->failure = failure;
     }
-    return true;
+    return failures == 0 || failures < index->indexes.count ||
+           error_set(err, ERROR_FAILED, "%s", offer->failure);
 }

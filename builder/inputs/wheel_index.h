@@ -19,7 +19,9 @@ struct wheel_links LIST_OF(struct wheel_link);
 /* An index, a page or a folder, as it is written. */
 struct wheel_place {
     const char *written;
-    bool is_projects; /* it comes from the requirements file, and so may hold variables */
+    bool is_projects;    /* it comes from the requirements file, and so may hold variables */
+    const char *failure; /* of an index that could not be reached, and so is not asked again */
+    bool has_warned;
 };
 struct wheel_places LIST_OF(struct wheel_place);
 
@@ -35,6 +37,17 @@ MUST_USE bool wheel_index_open(const struct input_job *job, const char *path,
                                const struct wheel_sources *sources, struct wheel_index *index_out,
                                struct error *err);
 
-/* The project's wheels; or only the one at URL, unless that is NULL. They live in ARENA. */
-MUST_USE bool wheel_index_list(struct arena *arena, struct wheel_index *index, const char *project,
-                               const char *url, struct wheel_links *links_out, struct error *err);
+/* What some places have of one project. It lives in the arena that was given. */
+struct wheel_offer {
+    struct wheel_links links;
+    const char *failure; /* why an index gave no answer, although another did; or NULL */
+};
+
+/* Those of the project's wheels that --find-links offers; or only the one at URL, unless NULL. */
+MUST_USE bool wheel_index_list_named(struct arena *arena, const struct wheel_index *index,
+                                     const char *project, const char *url,
+                                     struct wheel_offer *offer_out, struct error *err);
+
+/* Adds those in the indexes. As for pip, one that fails is passed over, unless all of them do. */
+MUST_USE bool wheel_index_ask(struct arena *arena, struct wheel_index *index, const char *project,
+                              struct wheel_offer *offer, struct error *err);

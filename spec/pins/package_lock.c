@@ -29,12 +29,16 @@ static bool check_names(const struct npm_package *package, struct error *err)
                      text_printable(package->version).s);
 }
 
-/* npm's rule for `os`, `cpu` and `libc`: a list of those allowed, or of "!refused". */
-static bool allows(const cJSON *list, const char *ours)
+/* npm's rule for `os`, `cpu` and `libc`: a word or a list of those allowed, or of "!refused". */
+static bool allows(const cJSON *value, const char *ours, bool takes_word)
 {
+    bool is_word = takes_word && cJSON_IsString(value);
     bool lists_others = false, lists_ours = false;
 
-    JSON_EACH (item, cJSON_IsArray(list) ? list : NULL) {
+    for (const cJSON *item = is_word                ? value
+                             : cJSON_IsArray(value) ? value->child
+                                                    : NULL;
+         item; item = is_word ? NULL : item->next) {
         const char *word = cJSON_IsString(item) ? item->valuestring : "";
         if (word[0] == '!' && text_equal(word + 1, ours))
             return false;
@@ -44,20 +48,34 @@ static bool allows(const cJSON *list, const char *ours)
     return lists_ours || !lists_others;
 }
 
+bool package_manifest_allows_glibc(struct bytes text)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const cJSON *manifest = NULL;
+    struct error ignored;
+
+    return !json_parse(&arena, text, &manifest, &ignored) ||
+           allows(json_get(manifest, "libc"), "glibc", true);
+}
+
 static bool is_set(const cJSON *entry, const char *flag)
 {
     return cJSON_IsTrue(json_get(entry, flag));
 }
 
-static bool is_needed(const cJSON *entry)
+static bool is_optional(const cJSON *entry)
 {
-    bool runs_here = allows(json_get(entry, "os"), "linux") &&
-                     allows(json_get(entry, "cpu"), "x64") &&
-                     allows(json_get(entry, "libc"), "glibc");
-    bool is_optional = is_set(entry, "optional") || is_set(entry, "devOptional");
+    return is_set(entry, "optional") || is_set(entry, "devOptional");
+}
+
+static bool is_needed(const cJSON *entry, bool takes_words)
+{
+    bool runs_here = allows(json_get(entry, "os"), "linux", takes_words) &&
+                     allows(json_get(entry, "cpu"), "x64", takes_words) &&
+                     allows(json_get(entry, "libc"), "glibc", takes_words);
 
     return entry->string[0] && !is_set(entry, "dev") && !is_set(entry, "extraneous") &&
-           (runs_here || !is_optional);
+           (runs_here || !is_optional(entry));
 }
 
 /*
@@ -73,13 +91,16 @@ static bool comes_inside_another(struct arena *arena, const struct map *bundled,
             !map_get(bundled, arena_copy(arena, entry->string, (size_t)(nested - entry->string))));
 }
 
-static const char *sha512_of(struct arena *arena, const char *integrity)
+/* Some registries give only SHA-1. The lock pins each tarball by a SHA-256 of its own. */
+static const char *strongest_hash(struct arena *arena, const char *integrity)
 {
+    static const char *const kinds[] = {"sha512-", "sha384-", "sha256-", "sha1-"};
     struct strings hashes = strings_split(arena, integrity ? integrity : "", " ");
 
-    LIST_EACH (hash, &hashes)
-        if (text_starts_with(*hash, "sha512-"))
-            return *hash;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        LIST_EACH (hash, &hashes)
+            if (text_starts_with(*hash, kinds[i]))
+                return *hash;
     return NULL;
 }
 
@@ -96,10 +117,12 @@ static bool read_package(struct arena *arena, const cJSON *entry, struct npm_pac
     *package = (struct npm_package){
         .folder = entry->string,
         .name = json_text(entry, "name"),
-        .integrity = sha512_of(arena, json_text(entry, "integrity")),
+        .integrity = strongest_hash(arena, json_text(entry, "integrity")),
         .resolved = json_text(entry, "resolved"),
         .has_install_script = is_set(entry, "hasInstallScript"),
         .is_bundled = is_set(entry, "inBundle"),
+        .may_need_other_libc = is_optional(entry) && !json_get(entry, "libc") &&
+                               (json_get(entry, "os") || json_get(entry, "cpu")),
     };
     if (!text_starts_with(entry->string, MODULES) || is_set(entry, "link") ||
         (package->resolved && !text_starts_with(package->resolved, "http") &&
@@ -111,7 +134,8 @@ static bool read_package(struct arena *arena, const cJSON *entry, struct npm_pac
     if (!json_need_text(entry, "version", &package->version, err) || !check_names(package, err))
         return false;
     if (!package->integrity) {
-        error_set(err, ERROR_INVALID, "it has no SHA-512 in its `integrity`");
+        error_set(err, ERROR_INVALID,
+                  "it has no SHA-512, SHA-384, SHA-256 or SHA-1 in its `integrity`");
         return error_help(err, "remove package-lock.json and node_modules, and run `npm install`");
     }
     return true;
@@ -122,7 +146,7 @@ static int compare_folders(const void *a, const void *b)
     return strcmp(((const struct npm_package *)a)->folder, ((const struct npm_package *)b)->folder);
 }
 
-static bool parse(struct arena *arena, struct bytes text, bool takes_bundled,
+static bool parse(struct arena *arena, struct bytes text, bool is_format_1,
                   struct npm_packages *packages_out, struct error *err)
 {
     const cJSON *document = NULL;
@@ -140,10 +164,10 @@ static bool parse(struct arena *arena, struct bytes text, bool takes_bundled,
             map_put(arena, &bundled, entry->string, entry);
     JSON_EACH (entry, json_get(document, "packages")) {
         const char *resolved = json_text(entry, "resolved");
-        bool is_passed_over = takes_bundled ? comes_inside_another(arena, &bundled, entry)
-                                            : is_set(entry, "inBundle");
+        bool is_passed_over =
+            is_format_1 ? is_set(entry, "inBundle") : comes_inside_another(arena, &bundled, entry);
 
-        if ((is_needed(entry) && !is_passed_over &&
+        if ((is_needed(entry, !is_format_1) && !is_passed_over &&
              !read_package(arena, entry, list_push(arena, packages_out), err)) ||
             (resolved && text_starts_with(resolved, "http") &&
              !url_check_no_password(resolved, err)))
@@ -156,13 +180,13 @@ static bool parse(struct arena *arena, struct bytes text, bool takes_bundled,
 bool package_lock_parse(struct arena *arena, struct bytes text, struct npm_packages *packages_out,
                         struct error *err)
 {
-    return parse(arena, text, true, packages_out, err);
+    return parse(arena, text, false, packages_out, err);
 }
 
-bool package_lock_parse_unbundled(struct arena *arena, struct bytes text,
-                                  struct npm_packages *packages_out, struct error *err)
+bool package_lock_parse_format_1(struct arena *arena, struct bytes text,
+                                 struct npm_packages *packages_out, struct error *err)
 {
-    return parse(arena, text, false, packages_out, err);
+    return parse(arena, text, true, packages_out, err);
 }
 
 const char *npm_package_label(struct arena *arena, const struct npm_package *package)

@@ -25,15 +25,15 @@ bool pins_revision(struct arena *arena, enum lock_input_kind kind, struct bytes 
     return true;
 }
 
-/* That is no change in the file. The build refuses to go on without those packages. */
-static bool was_pinned_without_bundled(struct arena *arena, const struct lock_input *input,
-                                       struct bytes text)
+/* That is no change in the file. The build refuses to go on without bundled packages. */
+static bool was_pinned_in_format_1(struct arena *arena, const struct lock_input *input,
+                                   struct bytes text)
 {
     struct npm_packages packages;
     struct error ignored;
 
     return input->kind == LOCK_INPUT_NPM &&
-           package_lock_parse_unbundled(arena, text, &packages, &ignored) &&
+           package_lock_parse_format_1(arena, text, &packages, &ignored) &&
            text_equal(package_lock_revision(arena, &packages), input->revision);
 }
 
@@ -42,7 +42,7 @@ bool pins_check_text(const struct lock_input *input, struct bytes text, struct e
     AUTO_ARENA struct arena arena = {0};
     const char *revision = NULL;
 
-    if (was_pinned_without_bundled(&arena, input, text))
+    if (was_pinned_in_format_1(&arena, input, text))
         return true;
     if (!pins_revision(&arena, input->kind, text, &revision, err))
         return error_wrap(err, "%s", text_printable(input->source).s);

@@ -109,7 +109,74 @@ class Pip(Languages):
     def test_a_dependency_that_the_file_omits_fails_the_build(self):
         pin = self.wheel("greet", metadata="Requires-Dist: forgotten")
         self.write("requirements.txt", f"greet==1.0{pin}\n")
-        self.refuses("forgotten", "build")
+        self.refuses("greet needs forgotten, which requirements.txt omits", "build")
+
+    def test_what_an_extra_needs_counts_only_if_it_is_asked_for(self):
+        greet = self.wheel("greet", metadata='Requires-Dist: lib[fast] ; extra == "all"')
+        lib = self.wheel("lib", metadata='Requires-Dist: forgotten ; extra == "fast"')
+        self.write("requirements.txt", f"greet==1.0{greet}\nlib==1.0{lib}\n")
+        self.hutch("build")
+        self.write("requirements.txt", f"greet[all]==1.0{greet}\nlib==1.0{lib}\n")
+        self.hutch("lock")
+        self.refuses("lib needs forgotten", "build")
+
+    def test_overrides_are_installed_as_the_file_has_them(self):
+        greet = self.wheel("greet", metadata="Requires-Dist: lib<1\nRequires-Dist: dropped")
+        self.write(
+            "requirements.txt",
+            f"greet==1.0{greet}\nlib==1.0{self.wheel('lib')}\n"
+            f"dropped==1.0 ; sys_platform == 'never'{self.wheel('dropped')}\n",
+        )
+        self.assertFalse((self.root() / "unmet").exists())
+        self.assertIn("greet asks for lib (<1), and requirements.txt gives it 1.0", self.errors)
+        self.assertIn(
+            "greet asks for dropped (any), and requirements.txt gives it none", self.errors
+        )
+        self.assertEqual(self.libraries(), ["pkg:pypi/greet@1.0", "pkg:pypi/lib@1.0"])
+
+    def test_setuptools_that_pip_compile_left_out_may_be_debians(self):
+        pin = self.wheel("greet", metadata="Requires-Dist: setuptools")
+        self.write("requirements.txt", f"greet==1.0{pin}\n\n# setuptools\n")
+        self.refuses("--allow-unsafe, or add python3-setuptools to `packages`", "build")
+        self.spec(packages=["jq", "python3", "python3-setuptools"], pip="requirements.txt")
+        self.hutch("lock")
+        self.assertEqual(self.libraries(), ["pkg:pypi/greet@1.0"])
+
+    def test_a_folder_of_other_wheels_does_not_hide_the_index(self):
+        pins = [f"{name}==1.0{self.wheel(name)}\n" for name in ("older", "rebuilt", "greet")]
+        self.write("wheels/older-0.9-py3-none-any.whl", "another version")
+        self.write("wheels/rebuilt-1.0-py3-none-any.whl", "another hash")
+        local = "/greet-1.0-py3-none-any.whl"
+        self.write(f"wheels{local}", self.storage.files[local])
+        self.write("requirements.txt", "--find-links wheels\n" + "".join(pins))
+        self.hutch("lock")
+        self.assertEqual(len(self.wheels()), 3)
+        self.forget_inputs()
+        self.hutch("build")
+        asked = {path for path, _ in self.index.requests}
+        self.assertEqual(asked, {"/simple/older/", "/simple/rebuilt/"})
+
+    def test_an_index_that_refuses_is_passed_over(self):
+        bucket = Server(self)
+        head = f"-i {bucket.url}\n--extra-index-url {self.index.url}/simple\n"
+        windows = self.wheel("windows", "cp39-abi3-win_amd64")
+        for code, name in {403: "other", 401: "greet"}.items():
+            bucket.guard = lambda client, code=code: client.answer(code) or True
+            lines = f"{name}==1.0{self.wheel(name)}\nwindows==1.0 ; os_name == 'nt'{windows}\n"
+            self.write("requirements.txt", head + lines)
+            self.hutch("lock")
+            self.assertEqual(self.wheels(), [f"{name}-1.0-py3-none-any.whl"])
+            self.assertEqual(self.errors.count("passing over an index"), code != 403)
+        self.forget_inputs()
+        self.assertEqual(self.libraries(), ["pkg:pypi/greet@1.0"])
+
+    def test_poetrys_markers_do_not_hide_a_refusal(self):
+        private = Server(self)
+        private.guard = lambda client: client.answer(401) or True
+        line = f'own==1.0 ; python_version >= "3.9" and python_version < "4.0" --hash=sha256:{"0" * 64}'
+        for option in ("--index-url", "--extra-index-url"):
+            self.write("requirements.txt", f"{option} {private.url}\n{line}\n")
+            self.refuses("/own/ refused access (HTTP 401)")
 
     def test_the_file_gets_only_the_variables_that_the_user_names(self):
         index = f"--index-url http://me:${{TOKEN}}@{self.index.host}/${{FEED}}/simple\n"
@@ -245,6 +312,77 @@ class Npm(Languages):
         self.registry.files["/lib/-/lib-1.0.0.tgz"] = self.unique.encode()
         self.refuses("does not match its `integrity`")
         self.assertFalse(self.stored(sha256(self.unique.encode())).exists())
+
+    def test_a_feed_that_gives_only_sha1_is_held_to_the_locks_own_digest(self):
+        entry, path = self.package("lib", "1.0.0"), "/lib/-/lib-1.0.0.tgz"
+
+        def with_sha1():
+            digest = hashlib.sha1(self.registry.files[path]).digest()
+            return entry | {"integrity": f"sha1-{base64.b64encode(digest).decode()}"}
+
+        self.write_lock({"dependencies": {"lib": "1"}}, {"lib": with_sha1()})
+        self.assertEqual(self.libraries(), ["pkg:npm/lib@1.0.0"])
+        pinned = self.lock()["inputs"][0]["files"][0]["sha256"]
+        self.assertEqual(pinned, sha256(self.registry.files[path]))
+
+        self.forget_inputs()
+        self.package("lib", "1.0.0", description="other content")
+        self.refuses("does not match its `integrity`: found sha1-", "lock", "--update")
+        self.write_lock({"dependencies": {"lib": "1"}}, {"lib": with_sha1()})
+        self.refuses("has the wrong content")
+
+    def test_a_registrys_login_goes_to_other_paths_of_its_host_only(self):
+        elsewhere, group = Server(self), f"//{self.registry.host}/group/npm/"
+        self.write(
+            "npmrc",
+            f"@team:registry=http:{group}\n{group}:username=me\n{group}:_password=aHVudGVyMg==\n",
+        )
+        entries = {}
+        for name, server in {"near": self.registry, "far": elsewhere}.items():
+            entry, path = self.package(f"@team/{name}", "1.0.0"), f"/project/{name}.tgz"
+            server.files[path] = self.registry.files[f"/@team/{name}/-/{name}-1.0.0.tgz"]
+            entries[f"@team/{name}"] = entry | {"resolved": server.url + path}
+        self.write_lock({}, entries)
+        self.hutch("lock")
+        sent = {path: headers.get("Authorization") for path, headers in self.registry.requests}
+        self.assertEqual(sent["/project/near.tgz"], "Basic bWU6aHVudGVyMg==")
+        self.assertEqual([path for path, _ in elsewhere.requests], ["/project/far.tgz"])
+        self.assertEqual(elsewhere.headers_sent("Authorization"), [])
+
+    def test_platforms_as_words_and_a_libc_that_only_the_tarball_names(self):
+        def native(name, **fields):
+            entry = self.package(name, "1.0.0", **fields) | {"optional": True}
+            return {key: value for key, value in entry.items() if key != "libc"}
+
+        entries = {
+            "gnu": native("gnu", os="linux", libc=["glibc"]),
+            "mac": native("mac", os="darwin"),
+            "musl": native("musl", os=["linux"], libc="musl"),
+        }
+        self.write_lock({}, {})
+        self.hutch("lock")
+        self.set_lock_format(1)
+        self.write_lock({"optionalDependencies": dict.fromkeys(entries, "1")}, entries)
+        self.hutch("lock")
+        self.assertEqual(self.libraries(), ["pkg:npm/gnu@1.0.0", "pkg:npm/mac@1.0.0"])
+        self.hutch("lock", "--update")
+        self.assertEqual(self.libraries(), ["pkg:npm/gnu@1.0.0"])
+
+    def test_the_sbom_of_a_released_image_has_what_a_package_bundles(self):
+        self.write_lock({}, {})
+        self.run_tool("lock-of-format-1")
+        inner = {"package/node_modules/inner/package.json": '{"version": "3.0.0"}'}
+        bundles = {"dependencies": {"inner": "3"}, "bundleDependencies": ["inner"]}
+        self.write_lock(
+            {"dependencies": {"outer": "2"}},
+            {
+                "outer": self.package("outer", "2.0.0", inner, **bundles),
+                "outer/node_modules/inner": {"version": "3.0.0", "inBundle": True},
+            },
+        )
+        self.hutch("lock")
+        self.assertEqual(self.libraries(), ["pkg:npm/outer@2.0.0"])
+        self.assertIn("pkg:npm/inner@3.0.0", self.hutch("inspect", "t.hutch", "--format", "sbom"))
 
     def test_the_projects_npmrc_gets_only_the_variables_that_the_user_names(self):
         self.write_lock({}, {"lib": self.package("lib", "1.0.0")})

@@ -1,6 +1,7 @@
 /* Requirements files, wheels' names, package-lock.json, image names and addresses. */
 #include "base/text.h"
 #include "builder/fetch/url.h"
+#include "builder/inputs/git_address.h"
 #include "builder/inputs/npm_registry.h"
 #include "builder/inputs/settings.h"
 #include "builder/inputs/wheel.h"
@@ -118,7 +119,7 @@ TEST(npm_entries_that_cannot_be_pinned_are_refused)
         {"\"packages/a\": {}", "a workspace"},
         {"\"node_modules/a\": {\"link\": true}", "a link"},
         {"\"node_modules/a\": {\"resolved\": \"git+ssh://example.org/a\"}", "a git dependency"},
-        {"\"node_modules/a\": {\"version\": \"1\", \"integrity\": \"sha1-AA==\"}", "no SHA-512"},
+        {"\"node_modules/a\": {\"version\": \"1\", \"integrity\": \"md5-AA==\"}", "no SHA-512"},
         {"\"node_modules/../a\": {\"version\": \"1\"}", "not a package's name"},
         {"\"node_modules/a\": {\"version\": \"1/../x\"}", "not a version"},
         {"\"node_modules/a\": {\"dev\": true, \"resolved\": \"https://a:b@example.org\"}", "login"},
@@ -136,7 +137,7 @@ static const char *login_for(const struct npm_registry *registry, const char *ur
     struct http_request request = {.url = url};
     struct error err;
 
-    assert_succeeds(npm_registry_log_in(registry, &request, &err), &err);
+    assert_succeeds(npm_registry_log_in(registry, "@team/b", &request, &err), &err);
     return request.authorization;
 }
 
@@ -150,6 +151,44 @@ TEST(an_npm_login_is_only_for_its_own_registry)
     assert_string_equal(login_for(&registry, "https://example.org/a/b.tgz"), "Bearer secret");
     assert_null(login_for(&registry, "https://example.org/ab/b.tgz"));
     assert_null(login_for(&registry, "https://example.org.example.net/a/"));
+
+    settings_parse(&arena, "@team:registry=https://example.org/a\n", &registry.own);
+    assert_string_equal(login_for(&registry, "https://example.org/ab/b.tgz"), "Bearer secret");
+    assert_null(login_for(&registry, "https://example.org:444/ab/b.tgz"));
+    assert_null(login_for(&registry, "http://example.org/a/b.tgz"));
+}
+
+TEST(git_addresses)
+{
+    static const char *const remote[] = {"https://example.org/a::b", "git@example.org:a/-b",
+                                         "ssh://me@[::1]:22/a", "[::1]:a", "git://example.org/a"};
+    static const char *const refused[] = {"ext::sh",
+                                          "fd::3",
+                                          "hg::https://example.org",
+                                          "ftp://example.org/a",
+                                          "-oA=b:c",
+                                          "me@-oA=b:c",
+                                          "[-oA]:c",
+                                          "ssh://%2doA=b/c",
+                                          "::a",
+                                          "file://host/a",
+                                          "ssh:///a",
+                                          "https://example.org/a\nb"};
+    AUTO_ARENA struct arena arena = {0};
+    const char *path = NULL;
+    struct error err;
+
+    for (size_t i = 0; i < COUNT_OF(remote); i++) {
+        assert_succeeds(git_address_check(&arena, remote[i], &path, &err), &err);
+        assert_null(path);
+    }
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        assert_fails_with(git_address_check(&arena, refused[i], &path, &err), &err,
+                          "not an address");
+    assert_succeeds(git_address_check(&arena, "file:///a%20b", &path, &err), &err);
+    assert_string_equal(path, "/a b");
+    assert_succeeds(git_address_check(&arena, "./a:b", &path, &err), &err);
+    assert_string_equal(path, "./a:b");
 }
 
 TEST(image_names)
@@ -216,6 +255,7 @@ int main(void)
         cmocka_unit_test(wheels_rank_as_for_pip),
         cmocka_unit_test(npm_entries_that_cannot_be_pinned_are_refused),
         cmocka_unit_test(an_npm_login_is_only_for_its_own_registry),
+        cmocka_unit_test(git_addresses),
         cmocka_unit_test(image_names),
         cmocka_unit_test(a_login_in_a_query_is_found),
         cmocka_unit_test(addresses_are_shown_without_secrets),
