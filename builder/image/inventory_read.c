@@ -38,6 +38,12 @@ static bool has_hash(const cJSON *component, struct digest *out)
     return hex && digest_parse_hex(hex, out);
 }
 
+static struct inventory_source read_source(const cJSON *component)
+{
+    return (struct inventory_source){property(component, INVENTORY_SOURCE_NAME),
+                                     property(component, INVENTORY_SOURCE_VERSION)};
+}
+
 static bool read_file(const cJSON *component, struct inventory_file *file, struct error *err)
 {
     const char *mode = property(component, "hutch:mode");
@@ -66,6 +72,7 @@ static bool read_part(struct arena *arena, const cJSON *component, struct invent
         .kind = property(component, "hutch:kind"),
         .version = json_text(component, "version"),
         .purl = json_text(component, "purl"),
+        .source = read_source(component),
         .needed_by = property(component, "hutch:needed_by"),
         .steps = properties(arena, component, "hutch:step"),
     };
@@ -85,6 +92,8 @@ static bool read_kernel(struct arena *arena, const cJSON *component,
 {
     *kernel = (struct inventory_kernel){
         .purl = json_text(component, "purl"),
+        .release = property(component, "hutch:release"),
+        .source = read_source(component),
         .profile = property(component, "hutch:profile"),
         .features = properties(arena, component, "hutch:feature"),
         .patches = properties(arena, component, "hutch:patch"),
@@ -92,11 +101,20 @@ static bool read_kernel(struct arena *arena, const cJSON *component,
     };
     if (!kernel->profile || !has_hash(component, &kernel->digest))
         return error_set(err, ERROR_INVALID, "the kernel lacks its profile or its hash");
-    return json_need_text(component, "version", &kernel->release, err) &&
+    return (kernel->release || json_need_text(component, "version", &kernel->release, err)) &&
            need_count(component, "hutch:options_on", &kernel->options_on, err) &&
            need_count(component, "hutch:source_files", &kernel->source_files, err) &&
            need_count(component, "hutch:source_lines", &kernel->source_lines, err);
 }
+
+static bool read_distro(const cJSON *component, struct distro *distro, struct error *err)
+{
+    distro->version = json_text(component, "version");
+    return json_need_text(component, "name", &distro->name, err);
+}
+
+static bool read_components(struct arena *arena, const cJSON *holder, struct inventory *inventory,
+                            struct error *err);
 
 static bool read_component(struct arena *arena, const cJSON *component, struct inventory *inventory,
                            struct error *err)
@@ -108,8 +126,13 @@ static bool read_component(struct arena *arena, const cJSON *component, struct i
         return json_need_text(component, "name", &device->name, err) &&
                json_need_text(component, "description", &device->purpose, err);
     }
+    if (text_equal(json_text(component, "type"), "operating-system"))
+        return read_distro(component, &inventory->distro, err);
+    if (text_equal(json_text(component, "type"), "platform"))
+        return read_distro(component, &inventory->other_distro, err) &&
+               read_components(arena, component, inventory, err);
     if (!kind)
-        return true; /* the name of the distribution, which is there for scanners */
+        return true;
     if (text_equal(kind, "kernel"))
         return read_kernel(arena, component, &inventory->kernel, err);
 
@@ -118,11 +141,19 @@ static bool read_component(struct arena *arena, const cJSON *component, struct i
     return read_part(arena, component, list_push(arena, parts), err);
 }
 
+static bool read_components(struct arena *arena, const cJSON *holder, struct inventory *inventory,
+                            struct error *err)
+{
+    JSON_EACH (component, json_get(holder, "components"))
+        if (!read_component(arena, component, inventory, err))
+            return false;
+    return true;
+}
+
 bool inventory_parse(struct arena *arena, struct bytes text, struct inventory *inventory_out,
                      struct error *err)
 {
     const cJSON *document = NULL;
-    uint64_t format = 0;
 
     *inventory_out = (struct inventory){0};
     /* The densest part of a real one, a file's property, takes 11 bytes a value. */
@@ -130,15 +161,17 @@ bool inventory_parse(struct arena *arena, struct bytes text, struct inventory *i
         !json_parse(arena, text, &document, err))
         return false;
     const cJSON *metadata = json_get(document, "metadata");
-    if (!need_count(metadata, "hutch:format", &format, err) ||
+    if (!need_count(metadata, "hutch:format", &inventory_out->format, err) ||
         !json_need_text(json_get(metadata, "component"), "name", &inventory_out->name, err))
         return false;
-    if (format < 1 || format > INVENTORY_FORMAT)
+    if (inventory_out->format < 1 || inventory_out->format > INVENTORY_FORMAT)
         return error_set(err, ERROR_INVALID, "it has format %s, which this hutch does not know",
                          property(metadata, "hutch:format"));
-    JSON_EACH (component, json_get(document, "components"))
-        if (!read_component(arena, component, inventory_out, err))
-            return false;
+    if (!read_components(arena, document, inventory_out, err) ||
+        !read_components(arena, json_first(json_get(document, "formulation")), inventory_out, err))
+        return false;
+    if (!inventory_out->distro.name)
+        return error_set(err, ERROR_INVALID, "it names no distribution");
     return inventory_out->kernel.release || error_set(err, ERROR_INVALID, "it names no kernel");
 }
 

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "builder/debian/archive.h"
+#include "builder/image/base_packages.h"
 #include "builder/image/purl.h"
 #include "builder/tree/content.h"
 
@@ -189,28 +191,47 @@ static void list_devices(struct arena *arena, const struct plan *plan, struct in
                 "virtio-blk", arena_printf(arena, "the volume %s", grant->name)};
 }
 
-static const char *kernel_purl(const struct build *build)
+static const struct lock_package *kernel_package(const struct lock *lock)
 {
-    const struct lock_set *set = lock_find_set(build->lock, KERNEL_SET);
+    const struct lock_set *set = lock_find_set(lock, KERNEL_SET);
 
     if (set)
         LIST_EACH (member, &set->members)
             if (text_starts_with(member->package->name, KERNEL_SOURCE_PREFIX))
-                return purl_of_debian(build->arena, member->package);
+                return member->package;
     return NULL;
+}
+
+static struct inventory_source source_of(const struct lock_package *package)
+{
+    return (struct inventory_source){package ? package->source : NULL,
+                                     package ? package->source_version : NULL};
+}
+
+void inventory_name_sources(const struct lock *lock, struct inventory *inventory)
+{
+    const struct lock_set *set = lock_find_set(lock, LOCK_SET_ROOT);
+
+    inventory->kernel.source = source_of(kernel_package(lock));
+    LIST_EACH (part, &inventory->parts)
+        if (set && text_equal(part->kind, origin_kind_name(ORIGIN_PACKAGE)))
+            part->source = source_of(lock_find_package(set, part->name));
 }
 
 bool inventory_take(const struct build *build, const struct plan *plan, const struct kernel *kernel,
                     const struct root *root, struct inventory *inventory_out, struct error *err)
 {
+    const struct lock_package *source = kernel_package(build->lock);
     struct node kernel_file;
 
     if (!content_from_host(build->arena, kernel->path, &kernel_file, err))
         return false;
     *inventory_out = (struct inventory){
+        .format = lock_rules(build->lock)->inventory_format,
         .name = plan->name,
+        .distro = {"debian", DEBIAN_VERSION},
         .kernel.release = kernel->release,
-        .kernel.purl = kernel_purl(build),
+        .kernel.purl = source ? purl_of_debian(build->arena, source) : NULL,
         .kernel.profile = plan->kernel_profile,
         .kernel.digest = kernel_file.digest,
         .kernel.features = kernel->features,
@@ -223,5 +244,9 @@ bool inventory_take(const struct build *build, const struct plan *plan, const st
     };
     list_toolchain(build, &inventory_out->toolchain);
     list_devices(build->arena, plan, inventory_out);
-    return true;
+    if (inventory_out->format == 1)
+        return true;
+    inventory_name_sources(build->lock, inventory_out);
+    return !build->base ||
+           base_packages_list(build->arena, build->base, root->tree, inventory_out, err);
 }

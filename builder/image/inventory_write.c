@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/json_writer.h"
 #include "base/text.h"
-#include "builder/debian/archive.h"
 #include "builder/image/inventory.h"
 
 /* The document is written out in pieces of this size, so that it is never in memory as a whole. */
@@ -19,6 +18,7 @@ struct inventory_document {
     struct json_writer json;
     struct arena *arena;
     int fd;
+    struct hasher flushed;
 };
 
 static bool flush(struct inventory_document *document, size_t threshold, struct error *err)
@@ -29,6 +29,7 @@ static bool flush(struct inventory_document *document, size_t threshold, struct 
         return true;
     if (!fd_write(document->fd, out->data, out->size, err))
         return error_wrap(err, "the inventory");
+    hasher_add(&document->flushed, out->data, out->size);
     buffer_clear(out);
     return true;
 }
@@ -55,6 +56,13 @@ static void put_each(struct json_writer *json, const char *name, const struct st
 {
     LIST_EACH (value, values)
         put_property(json, name, *value);
+}
+
+/* Trivy takes no notice of a purl's "upstream". */
+static void put_source(struct json_writer *json, const struct inventory_source *source)
+{
+    put_property(json, INVENTORY_SOURCE_NAME, source->name);
+    put_property(json, INVENTORY_SOURCE_VERSION, source->version);
 }
 
 static void put_optional(struct json_writer *json, const char *key, const char *text)
@@ -119,6 +127,9 @@ static void put_licences(struct json_writer *json, const struct strings *licence
 static const char *reference_to(struct inventory_document *document,
                                 const struct inventory_part *part)
 {
+    /* A base may have one package for two architectures. */
+    if (text_equal(part->kind, INVENTORY_BASE_PACKAGE) && part->purl)
+        return part->purl;
     return arena_printf(document->arena, "%s:%s%s%s", part->kind, part->name,
                         part->version ? "@" : "", part->version ? part->version : "");
 }
@@ -142,6 +153,7 @@ static bool put_part(struct inventory_document *document, const struct inventory
     put_property(json, "hutch:kind", part->kind);
     put_property(json, "hutch:needed_by", part->needed_by);
     put_each(json, "hutch:step", &part->steps);
+    put_source(json, &part->source);
     json_end_array(json);
 
     json_begin_array(json, "components");
@@ -157,13 +169,19 @@ static bool put_part(struct inventory_document *document, const struct inventory
 
 static void put_kernel(struct json_writer *json, const struct inventory_kernel *kernel)
 {
+    if (!kernel->release)
+        return;
     begin_component(json, NULL, "application", "linux");
     json_put_text(json, "bom-ref", "kernel");
-    json_put_text(json, "version", kernel->release);
+    /* grype compares this with the version of a fix, which has Debian's revision. */
+    json_put_text(json, "version",
+                  kernel->source.version ? kernel->source.version : kernel->release);
     put_optional(json, "purl", kernel->purl);
     put_hash(json, &kernel->digest);
     json_begin_array(json, "properties");
     put_property(json, "hutch:kind", "kernel");
+    put_property(json, "hutch:release", kernel->source.version ? kernel->release : NULL);
+    put_source(json, &kernel->source);
     put_property(json, "hutch:profile", kernel->profile);
     put_count(json, "hutch:options_on", kernel->options_on);
     put_count(json, "hutch:source_files", kernel->source_files);
@@ -184,7 +202,7 @@ static void put_dependants(struct inventory_document *document, const struct inv
     json_begin_object(json, NULL);
     json_put_text(json, "ref", reference);
     json_begin_array(json, "dependsOn");
-    if (!name)
+    if (!name && inventory->kernel.release)
         json_put_text(json, NULL, "kernel");
     LIST_EACH (part, &inventory->parts)
         if (text_equal(part->needed_by, name))
@@ -203,9 +221,44 @@ static void put_header(struct json_writer *json, const struct inventory *invento
     json_put_text(json, "bom-ref", "image");
     json_end_object(json);
     json_begin_array(json, "properties");
-    put_count(json, "hutch:format", INVENTORY_FORMAT);
+    put_count(json, "hutch:format", inventory->format);
     json_end_array(json);
     json_end_object(json);
+}
+
+static bool put_toolchain(struct inventory_document *document, const struct inventory *inventory,
+                          struct error *err)
+{
+    LIST_EACH (part, &inventory->toolchain)
+        if (!put_part(document, part, err))
+            return false;
+    return true;
+}
+
+static bool is_of_other_distro(const struct inventory *inventory, const struct inventory_part *part)
+{
+    return inventory->other_distro.name && text_equal(part->kind, origin_kind_name(ORIGIN_PACKAGE));
+}
+
+/*
+ * Trivy looks every package of the top level up under one distribution, and gives up if it finds
+ * both a deb and an apk there. It reads no deeper; grype does, and goes by each purl.
+ */
+static bool put_other_distro(struct inventory_document *document, const struct inventory *inventory,
+                             struct error *err)
+{
+    struct json_writer *json = &document->json;
+
+    begin_component(json, NULL, "platform", inventory->other_distro.name);
+    put_optional(json, "version", inventory->other_distro.version);
+    json_begin_array(json, "components");
+    put_kernel(json, &inventory->kernel);
+    LIST_EACH (part, &inventory->parts)
+        if (is_of_other_distro(inventory, part) && !put_part(document, part, err))
+            return false;
+    json_end_array(json);
+    json_end_object(json);
+    return true;
 }
 
 static bool put_components(struct inventory_document *document, const struct inventory *inventory,
@@ -213,29 +266,66 @@ static bool put_components(struct inventory_document *document, const struct inv
 {
     struct json_writer *json = &document->json;
 
-    begin_component(json, NULL, "operating-system", "debian");
-    json_put_text(json, "version", DEBIAN_VERSION);
+    begin_component(json, NULL, "operating-system", inventory->distro.name);
+    put_optional(json, "version", inventory->distro.version);
     json_end_object(json);
-    put_kernel(json, &inventory->kernel);
+    if (!inventory->other_distro.name)
+        put_kernel(json, &inventory->kernel);
+    else if (!put_other_distro(document, inventory, err))
+        return false;
     LIST_EACH (device, &inventory->devices) {
         begin_component(json, NULL, "device", device->name);
         json_put_text(json, "description", device->purpose);
         json_end_object(json);
     }
     LIST_EACH (part, &inventory->parts)
-        if (!put_part(document, part, err))
+        if (!is_of_other_distro(inventory, part) && !put_part(document, part, err))
             return false;
-    LIST_EACH (part, &inventory->toolchain)
-        if (!put_part(document, part, err))
-            return false;
+    return inventory->format > 1 || put_toolchain(document, inventory, err);
+}
+
+/* Scanners take each of the `components` as shipped, whatever its scope. */
+static bool put_formulation(struct inventory_document *document, const struct inventory *inventory,
+                            struct error *err)
+{
+    struct json_writer *json = &document->json;
+
+    if (inventory->toolchain.count == 0)
+        return true;
+    json_begin_array(json, "formulation");
+    json_begin_object(json, NULL);
+    json_begin_array(json, "components");
+    if (!put_toolchain(document, inventory, err))
+        return false;
+    json_end_array(json);
+    json_end_object(json);
+    json_end_array(json);
     return true;
+}
+
+/* A UUID of version 8, from the SHA-256 of all that comes before it. */
+static void put_serial_number(struct inventory_document *document)
+{
+    struct hasher hasher = document->flushed;
+
+    hasher_add(&hasher, document->json.out->data, document->json.out->size);
+
+    struct digest digest = hasher_finish(&hasher);
+    digest.bytes[6] = (digest.bytes[6] & 0x0f) | 0x80;
+    digest.bytes[8] = (digest.bytes[8] & 0x3f) | 0x80;
+
+    struct digest_text hex = digest_hex(&digest);
+    json_put_text(&document->json, "serialNumber",
+                  arena_printf(document->arena, "urn:uuid:%.8s-%.4s-%.4s-%.4s-%.12s", hex.s,
+                               hex.s + 8, hex.s + 12, hex.s + 16, hex.s + 20));
 }
 
 bool inventory_write(const struct inventory *inventory, int fd, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer out = {0};
-    struct inventory_document document = {{.out = &out, .indent_levels = 4}, &arena, fd};
+    struct inventory_document document = {
+        {.out = &out, .indent_levels = 4}, &arena, fd, hasher_start()};
     struct json_writer *json = &document.json;
 
     json_begin_object(json, NULL);
@@ -244,6 +334,8 @@ bool inventory_write(const struct inventory *inventory, int fd, struct error *er
     if (!put_components(&document, inventory, err))
         return false;
     json_end_array(json);
+    if (inventory->format > 1 && !put_formulation(&document, inventory, err))
+        return false;
 
     json_begin_array(json, "dependencies");
     put_dependants(&document, inventory, "image", NULL);
@@ -251,6 +343,8 @@ bool inventory_write(const struct inventory *inventory, int fd, struct error *er
         if (text_equal(part->kind, origin_kind_name(ORIGIN_PACKAGE)))
             put_dependants(&document, inventory, reference_to(&document, part), part->name);
     json_end_array(json);
+    if (inventory->format > 1)
+        put_serial_number(&document);
     json_end_object(json);
     return flush(&document, 0, err);
 }

@@ -20,19 +20,39 @@ static const char *encoded(struct arena *arena, const char *text)
     return arena_text(arena, buffer_text(&out));
 }
 
-const char *purl_of_debian(struct arena *arena, const struct lock_package *package)
+const char *distro_label(struct arena *arena, const struct distro *distro)
 {
-    /* Debian's advisories name source packages, which scanners expect as "upstream". */
+    return distro->version ? arena_printf(arena, "%s-%s", distro->name, distro->version)
+                           : distro->name;
+}
+
+const char *purl_of_package(struct arena *arena, const struct distro *distro,
+                            const struct distro_package *package)
+{
+    /* Advisories name source packages, which grype expects as "upstream". */
     const char *upstream = "";
 
     if (!text_equal(package->source_version, package->version))
         upstream = arena_printf(arena, "%s@%s", package->source, package->source_version);
     else if (!text_equal(package->source, package->name))
         upstream = package->source;
-    return arena_printf(arena, "pkg:deb/debian/%s@%s?arch=%s&distro=debian-" DEBIAN_VERSION "%s%s",
-                        encoded(arena, package->name), encoded(arena, package->version),
-                        text_ends_with(package->path, "_all.deb") ? "all" : LOCK_ARCHITECTURE,
-                        *upstream ? "&upstream=" : "", encoded(arena, upstream));
+    return arena_printf(arena, "pkg:%s/%s/%s@%s?%s%s%sdistro=%s%s%s", package->type,
+                        encoded(arena, distro->name), encoded(arena, package->name),
+                        encoded(arena, package->version), *package->architecture ? "arch=" : "",
+                        encoded(arena, package->architecture), *package->architecture ? "&" : "",
+                        encoded(arena, distro_label(arena, distro)), *upstream ? "&upstream=" : "",
+                        encoded(arena, upstream));
+}
+
+const char *purl_of_debian(struct arena *arena, const struct lock_package *package)
+{
+    const char *architecture =
+        text_ends_with(package->path, "_all.deb") ? "all" : LOCK_ARCHITECTURE;
+
+    return purl_of_package(arena, &(struct distro){"debian", DEBIAN_VERSION},
+                           &(struct distro_package){"deb", package->name, package->version,
+                                                    architecture, package->source,
+                                                    package->source_version});
 }
 
 static struct library library(struct arena *arena, enum lock_input_kind kind, const char *name,

@@ -3,6 +3,22 @@
 
 #include "spec/lock.h"
 
+/* A distribution, by the ID and VERSION_ID of its os-release. VERSION may be NULL. */
+struct distro {
+    const char *name, *version;
+};
+
+/* "debian-13". */
+const char *distro_label(struct arena *arena, const struct distro *distro);
+
+struct distro_package {
+    const char *type; /* "deb" or "apk" */
+    const char *name, *version, *architecture;
+    const char *source, *source_version;
+};
+
+const char *purl_of_package(struct arena *arena, const struct distro *distro,
+                            const struct distro_package *package);
 const char *purl_of_debian(struct arena *arena, const struct lock_package *package);
 
 struct library {

@@ -14,7 +14,7 @@
 
 static void add(struct build *build, struct library library, const struct lock_file *file)
 {
-    library.digest = file ? &file->digest : NULL;
+    library.digest = &file->digest;
     *list_push(build->arena, &build->libraries) = library;
 }
 
@@ -74,8 +74,8 @@ static const char *package_name(const struct node *node)
 }
 
 /* One whose package.json can't be understood is still listed, by its folder. */
-static bool add_bundled(struct build *build, const struct tree *made, const struct node *folder,
-                        struct error *err)
+static bool add_bundled(struct arena *arena, const struct tree *made, const struct node *folder,
+                        struct libraries *libraries, struct error *err)
 {
     AUTO_ARENA struct arena scratch = {0};
     const struct node *file = tree_find(made, tree_join(&scratch, folder->path, "package.json"));
@@ -90,11 +90,29 @@ static bool add_bundled(struct build *build, const struct tree *made, const stru
             manifest = NULL;
     }
     const char *name = json_text(manifest, "name"), *version = json_text(manifest, "version");
-    add(build,
-        library_of_package(build->arena,
-                           arena_text(build->arena, name ? name : package_name(folder)),
-                           arena_text(build->arena, version ? version : "")),
-        NULL);
+    *list_push(arena, libraries) =
+        library_of_package(arena, arena_text(arena, name ? name : package_name(folder)),
+                           arena_text(arena, version ? version : ""));
+    return true;
+}
+
+static const char *folder_of(struct arena *arena, const struct lock_file *tarball)
+{
+    return arena_printf(arena, "/%.*s", (int)strcspn(tarball->name, " "), tarball->name);
+}
+
+bool installed_list_bundled(struct arena *arena, const struct lock_input *input,
+                            const struct tree *made, struct libraries *libraries, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = {0};
+    struct map pinned = {0};
+
+    LIST_EACH (file, &input->files)
+        map_put(&scratch, &pinned, folder_of(&scratch, file), file);
+    TREE_EACH (node, made->top)
+        if (package_name(node) && !map_get(&pinned, node->path) &&
+            !add_bundled(arena, made, node, libraries, err))
+            return false;
     return true;
 }
 
@@ -103,19 +121,9 @@ bool installed_list_packages(struct build *build, const struct lock_input *input
 {
     AUTO_ARENA struct arena arena = {0};
     bool lists_pins = !lock_rules(build->lock)->inventories_what_is_installed;
-    struct map pinned = {0};
 
-    LIST_EACH (file, &input->files) {
-        const char *folder =
-            arena_printf(&arena, "/%.*s", (int)strcspn(file->name, " "), file->name);
-
-        map_put(&arena, &pinned, folder, file);
-        if (lists_pins || tree_find(made, folder))
+    LIST_EACH (file, &input->files)
+        if (lists_pins || tree_find(made, folder_of(&arena, file)))
             add(build, library_of_tarball(build->arena, file->name), file);
-    }
-    TREE_EACH (node, made->top)
-        if (!lists_pins && package_name(node) && !map_get(&pinned, node->path) &&
-            !add_bundled(build, made, node, err))
-            return false;
-    return true;
+    return lists_pins || installed_list_bundled(build->arena, input, made, &build->libraries, err);
 }

@@ -103,7 +103,8 @@ static void show_root(struct screen *screen, const struct image_inspection *insp
     LIST_EACH (part, &contents->inventory.parts) {
         struct weighed_part weighed = {part->name, inspection->totals[parts.count].size};
         *list_push(arena, &parts) = weighed;
-        packages += text_equal(part->kind, origin_kind_name(ORIGIN_PACKAGE));
+        packages += text_equal(part->kind, origin_kind_name(ORIGIN_PACKAGE)) ||
+                    text_equal(part->kind, INVENTORY_BASE_PACKAGE);
     }
     list_sort(&parts, compare_weights);
     for (size_t i = 0; i < SMALLER(parts.count, NAMES_SHOWN - 1); i++)

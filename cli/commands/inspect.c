@@ -1,10 +1,12 @@
 /* hutch inspect: what an image may reach, what it holds, and who vouches for it. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/command.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "builder/report/inspection.h"
+#include "builder/report/sbom.h"
 #include "builder/ship/operand.h"
 
 static bool print_inventory(struct arena *arena, const struct image *image, struct error *err)
@@ -23,8 +25,12 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_CONTENTS struct contents contents = CONTENTS_INIT;
     AUTO_BUFFER struct buffer out = {0};
     const char *format = option_value(call, "format");
+    const char *distro = option_value(call, "distro");
     struct image_inspection inspection;
+    struct inventory sbom;
 
+    if (distro && !text_equal(format, "sbom"))
+        return error_set(err, ERROR_USAGE, "--distro is only for --format sbom");
     if (!operand_open(call->arena, call->operands.items[0], &operand, err) ||
         !contents_read(call->arena, &operand.image, &contents, err) ||
         !inspection_make(call->arena, &contents, &inspection, err))
@@ -34,8 +40,13 @@ static bool run(struct invocation *call, struct error *err)
                         text_printable(inspection.discrepancies.items[0]).s);
         call->status = STATUS_NO;
     }
-    if (text_equal(format, "cyclonedx"))
+    if (text_equal(format, "cyclonedx")) {
+        sbom_warn_of_stored(call->arena, &contents.inventory);
         return print_inventory(call->arena, &operand.image, err);
+    }
+    if (text_equal(format, "sbom"))
+        return sbom_make(call->arena, &contents, distro, &sbom, err) &&
+               inventory_write(&sbom, STDOUT_FILENO, err);
     if (text_equal(format, "html"))
         inspection_write_page(&inspection, &out);
     else if (option_wants_json(call))
@@ -54,13 +65,16 @@ const struct command command_inspect = {
     .description =
         "Checks every byte, and runs nothing. The image need not be trusted. `text` is one\n"
         "screen; `json` has every file; `cyclonedx` is the signed inventory as it is\n"
-        "stored; `html` is one page that works offline. The status is 1 if the inventory\n"
-        "does not describe the real root.",
+        "stored; `sbom` is what the image ships, in CycloneDX for scanners; `html` is one\n"
+        "page that works offline. The status is 1 if the inventory does not describe the\n"
+        "real root.",
     .examples = "hutch inspect hello.hutch\n"
+                "hutch inspect hello.hutch --format sbom > hello.cdx.json\n"
                 "hutch inspect hello.tar.zst --format html > hello.html",
     .options =
         (const struct command_option[]){
-            {"format", "text|json|cyclonedx|html", .help = "how to print the result"},
+            {"format", "text|json|cyclonedx|sbom|html", .help = "how to print the result"},
+            {"distro", "NAME", .help = "for sbom: which of two distributions, such as debian-13"},
             {0},
         },
     .min_operands = 1,

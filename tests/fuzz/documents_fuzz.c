@@ -1,7 +1,21 @@
-/* The readers of the inventory and of the source's index survive any bytes. */
-#include "builder/image/inventory.h"
+/* The readers of the inventory, the source's index and a base's records survive any bytes. */
+#include "builder/image/base_packages.h"
 #include "builder/image/source.h"
 #include "tests/support/fuzz.h"
+
+static void read_as_record(struct arena *arena, const char *path, struct bytes text)
+{
+    struct node file = node_file(text, 0644, origin_new(arena, ORIGIN_BASE, "base"));
+    struct inventory inventory = {.distro = {"debian", "13"}};
+    struct tree *base = tree_new(arena);
+    struct error err;
+
+    fuzz_require(tree_add(base, path, &file, 0, &err) &&
+                 tree_add(base, "/etc/os-release", &file, 0, &err));
+    if (base_packages_list(arena, base, base, &inventory, &err))
+        LIST_EACH (part, &inventory.parts)
+            fuzz_require(part->version && part->source.name && inventory.distro.name);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -17,5 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (source_parse_index(&arena, text, &source, &err))
         TREE_EACH (node, source.local->top)
             fuzz_require(tree_find(source.local, node->path) == node);
+    read_as_record(&arena, "/var/lib/dpkg/status", text);
+    read_as_record(&arena, "/lib/apk/db/installed", text);
     return 0;
 }

@@ -28,27 +28,40 @@ TEST(package_urls_follow_their_specification)
                         "pkg:npm/%40a/b@1.0.0");
 }
 
-TEST(the_sample_inventory_opens_and_is_written_back_unchanged)
+static struct inventory open_and_write_back(struct arena *arena, const char *name)
 {
-    AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer written = {0};
     AUTO_CLOSE int fd = memfd_create("inventory", MFD_CLOEXEC);
     struct inventory inventory;
     struct bytes sample;
     struct error err;
 
-    assert_succeeds(file_read(&arena, unit_sample(&arena, "inventory-1.json"), MIB, &sample, &err),
-                    &err);
-    assert_succeeds(inventory_parse(&arena, sample, &inventory, &err), &err);
+    assert_succeeds(file_read(arena, unit_sample(arena, name), MIB, &sample, &err), &err);
+    assert_succeeds(inventory_parse(arena, sample, &inventory, &err), &err);
+    assert_succeeds(inventory_write(&inventory, fd, &err), &err);
+    lseek(fd, 0, SEEK_SET);
+    assert_succeeds(fd_read_all(fd, MIB, &written, &err), &err);
+    assert_string_equal(buffer_text(&written), sample.data);
+    return inventory;
+}
+
+TEST(the_sample_inventories_open_and_are_written_back_unchanged)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct inventory inventory = open_and_write_back(&arena, "inventory-1.json");
+
     assert_string_equal(inventory.kernel.profile, "minimal");
     assert_string_equal(inventory.parts.items[0].files.items[0].path, "/usr/bin/jq");
     assert_int_equal(inventory.parts.items[0].files.items[0].roles, FILE_EXECUTABLE);
     assert_string_equal(inventory.toolchain.items[0].steps.items[0], "kernel");
 
-    assert_succeeds(inventory_write(&inventory, fd, &err), &err);
-    lseek(fd, 0, SEEK_SET);
-    assert_succeeds(fd_read_all(fd, MIB, &written, &err), &err);
-    assert_string_equal(buffer_text(&written), sample.data);
+    inventory = open_and_write_back(&arena, "inventory-2.json");
+    assert_string_equal(distro_label(&arena, &inventory.distro), "alpine-3.20.3");
+    assert_string_equal(distro_label(&arena, &inventory.other_distro), "debian-13");
+    assert_string_equal(inventory.kernel.source.name, "linux");
+    assert_string_not_equal(inventory.kernel.release, inventory.kernel.source.version);
+    assert_string_equal(inventory.parts.items[inventory.parts.count - 1].source.name, "tls");
+    assert_string_equal(inventory.toolchain.items[0].kind, "toolchain");
 }
 
 TEST(the_sample_source_index_opens)
@@ -110,7 +123,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(package_urls_follow_their_specification),
-        cmocka_unit_test(the_sample_inventory_opens_and_is_written_back_unchanged),
+        cmocka_unit_test(the_sample_inventories_open_and_are_written_back_unchanged),
         cmocka_unit_test(the_sample_source_index_opens),
         cmocka_unit_test(the_sample_sources_bundle_opens),
         cmocka_unit_test(a_source_index_can_not_climb_or_cut_a_name),
