@@ -78,7 +78,8 @@ class Trivy:
 
 # As much of its schema 6 as the advisories need. `grype db import` adds the rest.
 GRYPE_TABLES = """
-create table db_metadata (build_timestamp datetime, model integer, revision integer, addition integer);
+create table db_metadata (
+    build_timestamp datetime, model integer, revision integer, addition integer);
 insert into db_metadata values ('2026-01-01 00:00:00+00:00', 6, 1, 0);
 create table providers (id text primary key);
 insert into providers values ('test');

@@ -313,8 +313,8 @@ class WhereGitWorks(Repository):
         self.env |= {"HUTCH_KEY_PASSWORD": "sesame", "GIT_SSH_VARIANT": "simple"}
         self.env["GIT_SSH_COMMAND"] = self.program(
             "ssh",
-            "{ echo $1 $HUTCH_KEY_PASSWORD; ulimit -f; (: </dev/tty) 2>/dev/null && echo terminal; }"
-            f' >{self.folder}/seen\nexec sh -c "$2"',
+            "{ echo $1 $HUTCH_KEY_PASSWORD; ulimit -f; (: </dev/tty) && echo terminal; }"
+            f' 2>/dev/null >{self.folder}/seen\nexec sh -c "$2"',
         )
         self.use(f"git@stand-in.invalid:{self.folder}/lib")
         self.run_tool("script", "-qec", ": </dev/tty && hutch lock", "/dev/null")

@@ -111,6 +111,7 @@ class Pip(Languages):
         self.write("requirements.txt", f"greet==1.0{pin}\n")
         self.refuses("greet needs forgotten, which requirements.txt omits", "build")
 
+    @pytest.mark.slow
     def test_what_an_extra_needs_counts_only_if_it_is_asked_for(self):
         greet = self.wheel("greet", metadata='Requires-Dist: lib[fast] ; extra == "all"')
         lib = self.wheel("lib", metadata='Requires-Dist: forgotten ; extra == "fast"')
@@ -134,6 +135,7 @@ class Pip(Languages):
         )
         self.assertEqual(self.libraries(), ["pkg:pypi/greet@1.0", "pkg:pypi/lib@1.0"])
 
+    @pytest.mark.slow
     def test_setuptools_that_pip_compile_left_out_may_be_debians(self):
         pin = self.wheel("greet", metadata="Requires-Dist: setuptools")
         self.write("requirements.txt", f"greet==1.0{pin}\n\n# setuptools\n")
@@ -173,7 +175,8 @@ class Pip(Languages):
     def test_poetrys_markers_do_not_hide_a_refusal(self):
         private = Server(self)
         private.guard = lambda client: client.answer(401) or True
-        line = f'own==1.0 ; python_version >= "3.9" and python_version < "4.0" --hash=sha256:{"0" * 64}'
+        marker = 'python_version >= "3.9" and python_version < "4.0"'
+        line = f"own==1.0 ; {marker} --hash=sha256:{'0' * 64}"
         for option in ("--index-url", "--extra-index-url"):
             self.write("requirements.txt", f"{option} {private.url}\n{line}\n")
             self.refuses("/own/ refused access (HTTP 401)")
@@ -368,6 +371,7 @@ class Npm(Languages):
         self.hutch("lock", "--update")
         self.assertEqual(self.libraries(), ["pkg:npm/gnu@1.0.0"])
 
+    @pytest.mark.slow
     def test_the_sbom_of_a_released_image_has_what_a_package_bundles(self):
         self.write_lock({}, {})
         self.run_tool("lock-of-format-1")
