@@ -19,14 +19,13 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "builder/fetch/download.h"
-#include "builder/fetch/transfer.h"
+#include "builder/fetch/retry.h"
 #include "builder/inputs/git_complaint.h"
 #include "verify/signer.h"
 
 #define OUTPUT_SIZE_MAX (16 * MIB) /* hutch asks for a few refs or settings */
 #define COMPLAINT_SIZE_MAX (8 * KIB)
 #define SILENT_ATTEMPTS 2
-#define FIRST_DELAY_MS 250U
 
 void git_program_export(struct git_program *git, const char *name, const char *value)
 {
@@ -296,9 +295,12 @@ static bool run(struct git_program *git, const char *const *arguments, struct pr
         }
         bool may_pass = attempt.is_silent ? ++silences < SILENT_ATTEMPTS
                                           : git_complaint_may_pass(buffer_text(&attempt.complaint));
-        if (!may_pass || attempts == TRANSFER_ATTEMPTS)
+        struct retry_case failure = {may_pass ? RETRY_FAULT : RETRY_NEVER, .attempts = attempts};
+        uint64_t delay_ms = 0;
+
+        if (!retry_decide(&failure, &delay_ms))
             return explain(git, &attempt, err);
-        poll(NULL, 0, (int)(FIRST_DELAY_MS << (attempts - 1)));
+        poll(NULL, 0, (int)delay_ms);
     }
 }
 

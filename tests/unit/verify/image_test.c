@@ -84,6 +84,27 @@ TEST(an_envelope_holds_for_one_key_one_image_and_one_statement)
 }
 
 /* A key may also sign other tools' attestations about the same digest. */
+TEST(a_statement_names_the_donor_of_its_kernel)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const struct statement made = {CLAIM_BUILT, true, digest_of(bytes_of_text("donor"))};
+    const struct bytes manifest = bytes_of_text("manifest");
+    const struct digest image = digest_of(manifest);
+    const struct secret_key key = test_key(1);
+    struct statement said;
+    struct bytes sample;
+    struct error err;
+
+    assert_succeeds(
+        file_read(&arena, unit_sample(&arena, "envelope-with-donor-1.json"), MIB, &sample, &err),
+        &err);
+    assert_string_equal(
+        document_signature(&arena, manifest, &image, &key, &made).layers[LAYER_ENVELOPE].data,
+        sample.data);
+    assert_succeeds(signature_check_envelope(sample, &key.public, &image, &said, &err), &err);
+    assert_true(said.has_donor && digest_equal(&said.donor, &made.donor));
+}
+
 TEST(a_statement_of_another_kind_says_nothing)
 {
     static const char *const edits[][2] = {
@@ -179,6 +200,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_same_blobs_and_keys_give_the_samples_bytes),
         cmocka_unit_test(an_envelope_holds_for_one_key_one_image_and_one_statement),
+        cmocka_unit_test(a_statement_names_the_donor_of_its_kernel),
         cmocka_unit_test(a_statement_of_another_kind_says_nothing),
         cmocka_unit_test(no_byte_of_a_minisig_can_change),
         cmocka_unit_test(a_verified_image_is_beyond_the_reach_of_its_folder),
