@@ -108,6 +108,8 @@ bool build_image(struct build *build, const struct tree *local, bool checks_step
     bool is_made = make_blobs(build, local, checks_steps, made, err) &&
                    image_describe(build->arena, made, image_out, err) &&
                    (build->donor || memo_keep(memo, image_out, err));
+    if (build->foreign_results.count > 0)
+        *list_push(build->arena, &build->foreign_results) = memo;
     if (build->donor)
         image_out->statement = (struct statement){CLAIM_BUILT, true, build->donor->image};
     sweeper_wait(&build->sweeper);

@@ -33,10 +33,11 @@ struct build {
     struct step_settings steps;   /* for the steps whose code the spec chose */
     struct step_machine *machine; /* NULL until the first of those has to run */
 
-    const char *cache;      /* a folder that exists; each stage keeps its results in a subfolder */
-    size_t steps_reused;    /* how many steps were answered from that folder */
-    struct map steps_run;   /* the entries that this build has put there, by path */
-    struct sweeper sweeper; /* build_image() waits for it */
+    const char *cache;    /* a folder that exists; each stage keeps its results in a subfolder */
+    size_t steps_reused;  /* how many steps were answered from that folder */
+    struct map steps_run; /* the entries that this build has put there, by path */
+    struct strings foreign_results; /* what it used there that the spec's own code has shaped */
+    struct sweeper sweeper;         /* build_image() waits for it */
 
     struct libraries libraries; /* what pip and npm have installed, for the inventory */
     const struct tree *base;    /* the spec's base as it came, for the same; or NULL */

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from .builds import new_folder, settled_ms
-from .measure import HUTCH, REPO, Bench, Comparison, output
+from .measure import HUTCH, REPO, Bench, Command, Comparison, output
 
 
 def compare(bench: Bench) -> list[Comparison]:
@@ -26,7 +26,7 @@ def compare(bench: Bench) -> list[Comparison]:
         env = os.environ | {f"XDG_{kind}_HOME": str(home) for kind in ("CONFIG", "STATE", "CACHE")}
         output([HUTCH, "trust", "add", bench.work / "builder.pub"], env=env)
         output([HUTCH, "trust", "require", "1"], env=env)
-        command = [HUTCH, "build", spec, "-o", home / "image", "--locked", *options]
+        command: Command = [HUTCH, "build", spec, "-o", home / "image", "--locked", *options]
         return settled_ms(lambda: digests.add(output(command, env=env)))
 
     row = Comparison("a newcomer's first build, with --reuse", "without it", target=1 / 5)

@@ -25,8 +25,9 @@ struct http_request {
     uint64_t limit;           /* the most bytes that the answer may have */
     bool may_be_local; /* a file: address is allowed, because the user's own settings gave it */
     bool is_patient; /* the last resort, known to limit rates: worth minutes, one file at a time */
-    bool stays;      /* a redirect is the answer, and is not followed */
-    bool is_probe;   /* the body of a 2xx answer is not wanted, however large */
+    bool ignores_netrc; /* whose `default` login would go to any host */
+    bool stays;         /* a redirect is the answer, and is not followed */
+    bool is_probe;      /* the body of a 2xx answer is not wanted, however large */
 };
 
 struct http_response {

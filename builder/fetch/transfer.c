@@ -65,7 +65,8 @@ bool transfer_open(struct transfer *transfer, const struct http_request *request
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->complaint);
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, request->stays ? 0L : 1L);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, REDIRECTS_MAX);
-    curl_easy_setopt(curl, CURLOPT_NETRC, request->authorization ? 0L : CURL_NETRC_OPTIONAL);
+    curl_easy_setopt(curl, CURLOPT_NETRC,
+                     request->authorization || request->ignores_netrc ? 0L : CURL_NETRC_OPTIONAL);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);

@@ -232,6 +232,8 @@ static bool obtain(struct step_job job, const char **folder_out, struct error *e
     if (!cache_obtain(build->arena, &request, &entry, err) || !take(&job, &entry, err))
         return false;
     *folder_out = entry.path;
+    if (is_foreign(&job))
+        *list_push(build->arena, &build->foreign_results) = entry.path;
     if (job.has_run)
         map_put(build->arena, &build->steps_run, entry.path, build);
     build->steps_reused += !map_get(&build->steps_run, entry.path);

@@ -5,7 +5,7 @@
  * working folder) and /tmp that are not. It has no network and no host file. Its user, host name,
  * umask, locale, time zone, SOURCE_DATE_EPOCH and file times are fixed; JOBS says how many
  * processors it may use. What it prints goes to a log, where a line "progress DONE TOTAL" moves the
- * progress display. It runs in bubblewrap, or in a microVM, and sees the same in both.
+ * progress display. It runs in bubblewrap, or in a microVM, and all that holds in both.
  */
 #pragma once
 

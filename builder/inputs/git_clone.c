@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/folder.h"
 #include "base/map.h"
@@ -143,6 +144,30 @@ static void settle_ssh(struct git_clone *clone)
                            arena_printf(arena, "%s -a -x -o ClearAllForwardings=yes", command));
 }
 
+/*
+ * An image alone names a stranger's address. It gets to no local folder, even by a rewrite, and
+ * gets none of the logins that git would give to any host. Only another HOME keeps git from .netrc.
+ */
+static bool withhold_logins(struct git_clone *clone, struct error *err)
+{
+    static const char *const settings[] = {"core.askPass", "credential.helper", "http.extraHeader"};
+    static const char *const variables[] = {"GIT_ASKPASS", "NETRC", "SSH_ASKPASS"};
+    static const char *const kept[] = {".config", ".gitconfig"};
+    struct arena *arena = clone->git.arena;
+    const char *home = settings_variable("HOME");
+
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        git_program_set(&clone->git, settings[i], "");
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        git_program_export(&clone->git, variables[i], NULL);
+    git_program_export(&clone->git, "GIT_PROTOCOL_FROM_USER", "0");
+    git_program_export(&clone->git, "HOME", clone->folder);
+    for (size_t i = 0; home && i < COUNT_OF(kept); i++)
+        if (symlink(path_join(arena, home, kept[i]), path_join(arena, clone->folder, kept[i])) < 0)
+            return error_system(err, "can't write in %s", text_printable(clone->folder).s);
+    return true;
+}
+
 bool git_clone_open(const struct input_job *job, const char *source, struct git_clone *clone,
                     struct error *err)
 {
@@ -161,11 +186,8 @@ bool git_clone_open(const struct input_job *job, const char *source, struct git_
     struct git_settings in_checkout = {0};
     if (job->folder && !path)
         in_checkout = list_settings(clone, job->folder);
-    /* An image alone gets to no local folder, even by a rewrite, and no header meant for all. */
-    if (!job->folder) {
-        git_program_export(&clone->git, "GIT_PROTOCOL_FROM_USER", "0");
-        git_program_set(&clone->git, "http.extraHeader", "");
-    }
+    if (!job->folder && !withhold_logins(clone, err))
+        return false;
     /* From here on git reads no settings of the repository that hutch happens to run in. */
     git_program_export(&clone->git, "GIT_DIR", folder);
     if (path)

@@ -1,4 +1,7 @@
-/* Installing wheels and npm's tarballs, with the locked pip and npm, in hermetic steps. */
+/*
+ * Installing wheels and npm's tarballs, with the locked pip and npm, in hermetic steps. Neither is
+ * meant to run a package's code here, but neither was written to withstand one that tries.
+ */
 #include <string.h>
 
 #include "base/folder.h"
@@ -80,8 +83,11 @@ static bool explain_absent(struct arena *arena, const struct lock_input *input,
 bool inputs_pip(struct build *build, const struct tree *local, struct tree **tree_out,
                 struct error *err)
 {
-    struct step step = {
-        .name = "pip", .title = "installing wheels", .toolchain = "pip", .script = "steps/pip.sh"};
+    struct step step = {.name = "pip",
+                        .title = "installing wheels",
+                        .toolchain = "pip",
+                        .script = "steps/pip.sh",
+                        .is_foreign = true};
     struct arena *arena = build->arena;
     const struct lock_input *input = NULL;
     struct requirements requirements;
@@ -156,7 +162,8 @@ bool inputs_npm(struct build *build, const struct tree *local, struct tree **tre
     struct step step = {.name = "npm",
                         .title = "installing npm's packages",
                         .toolchain = "npm",
-                        .script = "steps/npm.sh"};
+                        .script = "steps/npm.sh",
+                        .is_foreign = true};
     AUTO_BUFFER struct buffer tarballs = {0};
     struct json_writer json = {.out = &tarballs};
     struct arena *arena = build->arena;

@@ -7,7 +7,9 @@
 static bool download_from(const struct input_job *job, const char *url, struct download *download,
                           struct error *err)
 {
-    list_push(job->arena, &download->places)->url = url;
+    /* Without a checkout, the address is a stranger's. */
+    *list_push(job->arena, &download->places) =
+        (struct http_request){.url = url, .ignores_netrc = !job->folder};
     return download_all(job->store, &(struct downloads){download, 1, 1},
                         text_printable(download->name).s, err);
 }

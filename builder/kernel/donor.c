@@ -1,7 +1,7 @@
 /* Judging a donor, and taking its kernel. */
 #include "builder/kernel/donor.h"
 
-#include <stdlib.h>
+#include <sodium.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
@@ -13,7 +13,6 @@
 #include "builder/kernel/options.h"
 #include "builder/ship/operand.h"
 #include "builder/ship/pull.h"
-#include "builder/store/scratch.h"
 
 void donor_close(struct donor *donor)
 {
@@ -125,9 +124,11 @@ static bool consider_remote(struct build *build, const char *name, struct donor 
     if (build->store->is_offline)
         return error_set(err, ERROR_USAGE, "it is no file here, and this build downloads nothing");
 
-    const char *folder = mkdtemp(path_join(build->arena, scratch_outside(), "hutch-donor-XXXXXX"));
-    if (!folder)
-        return error_system(err, "can't make a folder in %s", text_printable(scratch_outside()).s);
+    /* `hutch gc` removes what has this ending at once, should a kill leave it. */
+    const char *folder = arena_printf(build->arena, "%s/donors/%08x%08x.work", build->cache,
+                                      randombytes_random(), randombytes_random());
+    if (!folder_make(folder, 0700, err))
+        return false;
 
     const char *path = path_join(build->arena, folder, "image");
     bool is_fine = pull_image(&registry, path, &pulled, err) && consider(build, path, donor, err);

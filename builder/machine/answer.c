@@ -18,12 +18,12 @@ static bool refuse(struct error *err)
     return error_set(err, ERROR_INVALID, "its microVM sent something that no step leaves");
 }
 
-static bool is_streamed(const struct record *record)
+static bool is_streamed(const struct step_record *record)
 {
     return record->kind == RECORD_FILE || record->kind == RECORD_LOG;
 }
 
-static bool is_entry(const struct record *record)
+static bool is_entry(const struct step_record *record)
 {
     return record->kind <= RECORD_SPECIAL;
 }
@@ -31,14 +31,14 @@ static bool is_entry(const struct record *record)
 /* How many bytes of the current record are gathered before it is acted on. */
 static size_t gathered_size(const struct machine_answer *answer)
 {
-    const struct record *record = &answer->last;
+    const struct step_record *record = &answer->last;
 
     if (answer->gathered.size < sizeof *record)
         return sizeof *record;
     return sizeof *record + record->name_size + (is_streamed(record) ? 0 : record->content_size);
 }
 
-static bool is_well_formed(const struct record *record)
+static bool is_well_formed(const struct step_record *record)
 {
     uint64_t content_max = record->kind == RECORD_LINK ? TREE_PATH_MAX : 0;
 
@@ -55,7 +55,7 @@ static bool is_well_formed(const struct record *record)
 /* Holes and hard links take no room in the guest, and would take it here. */
 static bool take_head(struct machine_answer *answer, struct error *err)
 {
-    struct record *record = &answer->last;
+    struct step_record *record = &answer->last;
 
     memcpy(record, answer->gathered.data, sizeof *record);
     if (!is_well_formed(record))
@@ -86,7 +86,7 @@ static bool take_text(struct arena *arena, struct cursor *cursor, uint64_t size,
 static bool take_entry(struct machine_answer *answer, struct error *err)
 {
     AUTO_ARENA struct arena scratch = {0};
-    const struct record *record = &answer->last;
+    const struct step_record *record = &answer->last;
     struct cursor cursor = cursor_over(buffer_bytes(&answer->gathered));
     struct node node = node_folder(NULL);
     const char *path = NULL, *target = NULL;

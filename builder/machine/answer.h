@@ -14,7 +14,7 @@ struct machine_answer {
 
     /* RECORD_ENDED or RECORD_STOPPED, once it has come. */
     bool has_ended;
-    struct record last;
+    struct step_record last;
 
     /* The record that is being read: its head, its name and a link's target. */
     struct buffer gathered;

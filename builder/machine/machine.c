@@ -166,7 +166,7 @@ struct machine_boot {
     const struct machine_job *job;
     const char *image;
     struct step_log *log;
-    struct record ending;
+    struct step_record ending;
 };
 
 static bool boot(void *context, struct tree *out, struct spool *spool, struct error *err)
@@ -188,7 +188,7 @@ static bool boot(void *context, struct tree *out, struct spool *spool, struct er
         .arguments = (const char *[]){machine->site.launcher, "run", boot->image, "--cold",
                                       machine->has_kvm ? NULL : "--emulate", NULL},
         .environment = machine->site.environment,
-        .feed = {machine_request_write, &request},
+        .feed = {.write = machine_request_write, .context = &request},
         .read = machine_answer_add,
         .has_succeeded = has_succeeded,
         .reader = &answer,

@@ -2,9 +2,11 @@
 #include "builder/machine/settings.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/command.h"
 #include "base/text.h"
+#include "builder/parallel.h"
 #include "verify/policy.h"
 
 static bool read_limit(struct arena *arena, const char *text, struct limits *limits,
@@ -30,6 +32,19 @@ static bool read_limit(struct arena *arena, const char *text, struct limits *lim
     return error_help(err, "write cpus=2, memory=8GiB, scratch=20GiB or time=2h");
 }
 
+static bool check_fit(const struct limits *limits, struct error *err)
+{
+    uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+
+    if (limits->millicpus > (uint64_t)parallel_processors() * 1000)
+        return error_set(err, ERROR_USAGE, "--step-limit asks for more cpus than this host's %u",
+                         parallel_processors());
+    return limits->memory + limits->scratch <= memory ||
+           error_set(err, ERROR_USAGE,
+                     "--step-limit asks for more memory and scratch than this host's %s of memory",
+                     units_size(memory).s);
+}
+
 bool step_settings_read(const struct invocation *call, enum step_place usual,
                         struct step_settings *settings_out, struct error *err)
 {
@@ -43,7 +58,7 @@ bool step_settings_read(const struct invocation *call, enum step_place usual,
         if (!read_limit(call->arena, *text, &settings_out->limits, err))
             return false;
     if (!text_equal(place, "host"))
-        return true;
+        return check_fit(&settings_out->limits, err);
     if (limits.count > 0)
         return error_set(err, ERROR_USAGE, "--step-limit and --steps host contradict each other");
     if (!policy_load(call->arena, &policy, err))

@@ -90,6 +90,19 @@ static bool take_files_from_root(struct arena *arena, const struct image *image,
     return true;
 }
 
+/* A step may give other bytes in another place, so the next rebuild runs them all again. */
+static bool forget_foreign_results(const struct build *build, struct error *err)
+{
+    if (build->foreign_results.count > 0 && build->steps.place != STEPS_ON_HOST)
+        message_note("the spec's steps ran in a microVM. One that depends on the kernel, or on the "
+                     "order of a folder, gives other bytes there; its author can find that with "
+                     "`hutch build --steps vm --check`");
+    LIST_EACH (path, &build->foreign_results)
+        if (!folder_remove(*path, err))
+            return false;
+    return true;
+}
+
 static bool build_and_compare(struct build *build, const struct image *image,
                               const struct tree *local, struct rebuild_result *result,
                               struct error *err)
@@ -112,7 +125,9 @@ static bool build_and_compare(struct build *build, const struct image *image,
 
     const char *folder = path_join(build->arena, build->cache, "mismatches");
     result->rebuilt_path = path_join(build->arena, folder, digest_hex(&rebuilt.digest).s);
-    return folder_make(folder, 0700, err) && image_write(&rebuilt, result->rebuilt_path, NULL, err);
+    return folder_make(folder, 0700, err) &&
+           image_write(&rebuilt, result->rebuilt_path, NULL, err) &&
+           forget_foreign_results(build, err);
 }
 
 bool rebuild_image(struct arena *arena, const struct image *image,

@@ -24,6 +24,7 @@ static bool speaks_plain_http(struct arena *arena, const struct reference *refer
     struct http_request request = {
         .url = arena_printf(arena, "http://%s/v2/", reference->host),
         .limit = REGISTRY_ANSWER_MAX,
+        .ignores_netrc = true,
     };
     struct http_response response;
     struct error ignored;
@@ -133,7 +134,8 @@ static bool obtain_token(struct registry *registry, const char *challenge,
     struct arena *arena = registry->arena;
     const char *realm = registry_challenge_parameter(arena, challenge, "realm");
     const char *query = token_query(registry, challenge);
-    struct http_request request = {.url = realm, .limit = REGISTRY_ANSWER_MAX};
+    struct http_request request = {
+        .url = realm, .limit = REGISTRY_ANSWER_MAX, .ignores_netrc = true};
     struct http_response response;
     const cJSON *answer = NULL;
 
@@ -189,6 +191,7 @@ static bool send_with_login(struct registry *registry, const struct http_request
         return error_set(err, ERROR_INVALID, "%s is no address", url_shown(request->url).s);
 
     bool is_own = url_same_origin(sent.url, registry->url);
+    sent.ignores_netrc = true;
     sent.authorization = is_own ? registry->authorization : NULL;
     if (!http_send(registry->arena, &sent, response_out, err))
         return false;
@@ -286,8 +289,10 @@ static struct downloads missing_blobs(const struct registry *registry, const str
             continue;
         download->explain = reason_of;
         download->is_optional = are_optional;
-        list_push(arena, &download->places)->url =
-            arena_printf(arena, "%sblobs/%s", registry->url, digest_text(&blob->digest).s);
+        *list_push(arena, &download->places) = (struct http_request){
+            .url = arena_printf(arena, "%sblobs/%s", registry->url, digest_text(&blob->digest).s),
+            .ignores_netrc = true,
+        };
     }
     return downloads;
 }

@@ -16,6 +16,7 @@ enum bytecode_group { GROUP_STANDARD, GROUP_LIBRARIES, GROUP_APPLICATION, GROUP_
 struct python {
     const struct node *program, *library; /* /usr/bin/python3.N and /usr/lib/python3.N */
     struct linkage linkage;
+    bool is_foreign; /* it does not start as Debian's packages alone would have it */
 };
 
 /* Debian's default Python 3, or failing that any that a package brought. */
@@ -79,13 +80,31 @@ static bool add_runtime(const struct tree *root, const struct python *python, st
     return tree_add(stage, "/python/bin/python3", python->program, 0, err);
 }
 
-/* The spec can put its own files in the place of those that Python starts from. */
-static bool has_foreign_runtime(const struct tree *stage)
+/*
+ * The spec can put its own files in the place of those that Python starts from, or links that lead
+ * to other programs. So the runtime is taken a second time, from the packages' files alone.
+ */
+static bool judge_runtime(const struct tree *root, struct python *python, struct error *err)
 {
-    TREE_EACH (node, tree_find(stage, "/python"))
-        if (node->type != NODE_FOLDER && node->origin->kind != ORIGIN_PACKAGE)
-            return true;
-    return false;
+    AUTO_ARENA struct arena arena = {0};
+    struct tree *packaged = tree_new(&arena), *used = tree_new(&arena), *plain = tree_new(&arena);
+    struct python own = {0};
+    struct error lacking;
+
+    TREE_EACH (node, root->top)
+        if ((node->origin->kind == ORIGIN_PACKAGE ||
+             (node->origin->kind == ORIGIN_GENERATED && node->type == NODE_LINK)) &&
+            !tree_add(packaged, node->path, node, 0, err))
+            return false;
+    if (!add_runtime(root, python, used, err))
+        return false;
+    python->is_foreign = !find_python(packaged, &own) ||
+                         !loader_link(packaged, own.program, NULL, &own.linkage, &lacking) ||
+                         !add_runtime(packaged, &own, plain, &lacking);
+
+    struct digest found = tree_digest(used->top), expected = tree_digest(plain->top);
+    python->is_foreign |= !digest_equal(&found, &expected);
+    return true;
 }
 
 static bool compile_group(struct assembly *assembly, const struct python *python,
@@ -107,7 +126,7 @@ static bool compile_group(struct assembly *assembly, const struct python *python
     if (!add_runtime(assembly->tree, python, stage, err))
         return false;
     *list_push(&scratch, &step.kit_files) = "steps/bytecode.py";
-    step.is_foreign = has_foreign_runtime(stage);
+    step.is_foreign = python->is_foreign;
     step.feed = disk_feed(stage);
     TREE_EACH (node, stage->top)
         step.work_size += node->size + PAGE_SIZE_IN_MEMORY;
@@ -120,7 +139,8 @@ bool bytecode_compile(struct assembly *assembly, struct bytecode *compiled, stru
 
     if (!find_python(assembly->tree, &python))
         return true;
-    if (!loader_link(assembly->tree, python.program, NULL, &python.linkage, err))
+    if (!loader_link(assembly->tree, python.program, NULL, &python.linkage, err) ||
+        !judge_runtime(assembly->tree, &python, err))
         return false;
     for (enum bytecode_group group = 0; group < GROUP_COUNT; group++)
         if (!compile_group(assembly, &python, group, compiled, err))

@@ -22,7 +22,7 @@ static size_t next_piece(uint64_t left)
     return left < sizeof piece ? (size_t)left : sizeof piece;
 }
 
-static void receive_file(const char *path, const struct record *record)
+static void receive_file(const char *path, const struct step_record *record)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, record->number);
 
@@ -38,7 +38,7 @@ static void receive_file(const char *path, const struct record *record)
     close(fd);
 }
 
-static void receive_link(const char *path, const struct record *record)
+static void receive_link(const char *path, const struct step_record *record)
 {
     size_t size = next_piece(record->content_size + 1) - 1;
 
@@ -58,7 +58,7 @@ static int set_time(const char *path, const struct stat *status, int type, struc
 const char *files_receive(void)
 {
     static char name[RECORD_NAME_MAX + 1];
-    struct record record;
+    struct step_record record;
 
     clearenv();
     setfsgid(STEP_USER_ID);

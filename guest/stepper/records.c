@@ -27,7 +27,8 @@ void record_read(void *data, size_t size)
 
 void record_send(enum record_kind kind, unsigned number, const char *name, uint64_t content_size)
 {
-    struct record record = {(uint16_t)kind, (uint16_t)number, (uint32_t)strlen(name), content_size};
+    struct step_record record = {(uint16_t)kind, (uint16_t)number, (uint32_t)strlen(name),
+                                 content_size};
 
     record_write(&record, sizeof record);
     record_write(name, record.name_size);

@@ -25,7 +25,7 @@ enum record_kind {
 enum record_stop { STOP_MEMORY, STOP_SCRATCH, STOP_PROCESSES, STOP_WATCHED, STOP_COUNT };
 
 /* Little-endian. The name follows, without a NUL byte, and then the content. */
-struct record {
+struct step_record {
     uint16_t kind;
     uint16_t number; /* for a file or a folder, its mode */
     uint32_t name_size;

@@ -146,6 +146,16 @@ static int compare_folders(const void *a, const void *b)
     return strcmp(((const struct npm_package *)a)->folder, ((const struct npm_package *)b)->folder);
 }
 
+/* npm takes "file:..." there for a folder to prepare, and runs its scripts whatever it was told. */
+static bool check_plain_version(const cJSON *entry, struct error *err)
+{
+    const char *version = json_text(entry, "version");
+
+    return !version || (version[0] != '.' && !strpbrk(version, ":/\\")) ||
+           error_set(err, ERROR_INVALID, "it is bundled, and its version \"%s\" names a place",
+                     text_printable(version).s);
+}
+
 static bool parse(struct arena *arena, struct bytes text, bool is_format_1,
                   struct npm_packages *packages_out, struct error *err)
 {
@@ -167,7 +177,8 @@ static bool parse(struct arena *arena, struct bytes text, bool is_format_1,
         bool is_passed_over =
             is_format_1 ? is_set(entry, "inBundle") : comes_inside_another(arena, &bundled, entry);
 
-        if ((is_needed(entry, !is_format_1) && !is_passed_over &&
+        if ((is_set(entry, "inBundle") && !check_plain_version(entry, err)) ||
+            (is_needed(entry, !is_format_1) && !is_passed_over &&
              !read_package(arena, entry, list_push(arena, packages_out), err)) ||
             (resolved && text_starts_with(resolved, "http") &&
              !url_check_no_password(resolved, err)))

@@ -12,13 +12,13 @@ sys.exit(main())'
 
 # Bytecode is made later, for the whole root at once. The file has settled every version, perhaps
 # with overrides that contradict the wheels' own wishes.
-python3 -B -c "$start" install --isolated --no-index --find-links /in/wheels --only-binary :all: \
+python3 -BI -c "$start" install --isolated --no-index --find-links /in/wheels --only-binary :all: \
     --require-hashes --requirement /in/requirements.txt --root /out --ignore-installed \
     --no-compile --no-cache-dir --no-warn-script-location --disable-pip-version-check --no-deps
 
 # Those wishes that are not met go into /out/unmet, for hutch to judge and to remove. A line has the
 # project that asks, the one that it asks for, the versions that would do and the one installed.
-python3 -B - <<'SCRIPT'
+python3 -BI - <<'SCRIPT'
 import glob
 import re
 from importlib.metadata import distributions

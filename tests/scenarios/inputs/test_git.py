@@ -377,11 +377,17 @@ class Strangers(Repository):
             self.forget_inputs()
             self.refuses(cause, "export", "t.hutch", "--as", "sources", "-o", "sources.tar")
 
-    def test_an_image_alone_gets_no_header_that_is_set_for_every_address(self):
+    def test_an_image_alone_gets_no_login_that_is_set_for_every_address(self):
         self.configure("http.extraHeader", f"Authorization: {LOGIN}")
         self.use(self.serve(login=LOGIN))
         self.hutch("build")
         self.forget_inputs()
+        answers = "echo username=me; echo password=hunter2"
+        asked = self.program("ask", "case $1 in User*) echo me ;; *) echo hunter2 ;; esac")
+        self.configure("credential.helper", self.program("helper", answers))
+        self.configure("core.askPass", asked)
+        self.env |= {"GIT_ASKPASS": asked, "SSH_ASKPASS": asked}
+        self.write(".netrc", "default login me password hunter2\n")
         export = ["export", "t.hutch", "--as", "sources", "-o", "sources.tar"]
         self.refuses("hutch never prompts", *export)
 

@@ -5,7 +5,9 @@ import hashlib
 import io
 import json
 import os
+import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 from web import Project, Server, sha256, status, tar
@@ -20,6 +22,20 @@ class Languages(Project):
         inventory = json.loads(self.hutch("inspect", "t.hutch", "--format", "cyclonedx"))
         purls = (part.get("purl", "pkg:deb") for part in inventory["components"])
         return sorted(purl for purl in purls if not purl.startswith("pkg:deb"))
+
+    def goes_to_a_microvm(self, title):
+        message = f"{title}: it was stopped at its ceiling"
+        self.refuses(message, "build", "--step-limit", "scratch=1MiB")
+
+    def is_the_same_in_a_microvm(self):
+        on_host, shared = self.hutch("build", "--steps", "host"), self.env["XDG_CACHE_HOME"]
+        steps = self.folder / "cache/hutch/build/steps"
+        steps.mkdir(parents=True)
+        (self.folder / "cache/hutch/store").symlink_to(f"{shared}/hutch/store")
+        for kernel in Path(shared).glob("hutch/build/steps/kernel-" + "?" * 64):
+            shutil.copytree(kernel, steps / kernel.name)
+        self.env["XDG_CACHE_HOME"] = str(self.folder / "cache")
+        self.assertEqual(self.hutch("build", "--steps", "vm"), on_host)
 
     def set_lock_format(self, number):
         self.write("hutch.lock", json.dumps(self.lock() | {"format": number}))
@@ -75,6 +91,16 @@ class Pip(Languages):
         self.assertEqual(set(self.index.headers_sent("Authorization")), {"Basic bWU6aHVudGVyMg=="})
         self.assertEqual(self.storage.headers_sent("Authorization"), [])
         self.assertNotRegex((self.folder / "hutch.lock").read_text(), "hunter2|127.0.0.1")
+
+    def test_pip_runs_in_the_microvm(self):
+        self.write("requirements.txt", f"greet==1.0{self.wheel('greet')}\n")
+        self.goes_to_a_microvm("installing wheels")
+
+    @pytest.mark.slow
+    @pytest.mark.image("python")
+    def test_pip_gives_the_same_there(self):
+        self.write("requirements.txt", f"greet==1.0{self.wheel('greet')}\n")
+        self.is_the_same_in_a_microvm()
 
     def test_a_folder_of_wheels_and_a_changed_file(self):
         greet, other = self.wheel("greet"), self.wheel("other")
@@ -309,6 +335,23 @@ class Npm(Languages):
             self.assertIn(text, (modules / folder / "index.js").read_text())
         self.assertEqual(os.readlink(modules / ".bin/tool"), "../@team/tool/index.js")
         self.assertEqual(list(modules.rglob("ran")), [])
+
+    def test_npm_runs_in_the_microvm(self):
+        self.write_lock({"dependencies": {"lib": "1"}}, {"lib": self.package("lib", "1.0.0")})
+        self.goes_to_a_microvm("installing npm's packages")
+
+    @pytest.mark.slow
+    @pytest.mark.image("python")
+    def test_npm_gives_the_same_there(self):
+        tool = self.package("tool", "1.0.0", bin={"tool": "index.js"})
+        self.write_lock({"dependencies": {"tool": "1"}}, {"tool": tool})
+        self.is_the_same_in_a_microvm()
+
+    def test_a_bundled_entry_may_not_name_a_folder_to_prepare(self):
+        inner = {"inBundle": True, "version": "file:/build/node_modules/lib"}
+        packages = {"lib": self.package("lib", "1.0.0"), "lib/node_modules/inner": inner}
+        self.write_lock({"dependencies": {"lib": "1"}}, packages)
+        self.refuses("names a place")
 
     def test_a_tarball_that_fails_its_integrity_never_enters_the_store(self):
         self.write_lock({}, {"lib": self.package("lib", "1.0.0")})

@@ -24,9 +24,9 @@ static bool read_answer(struct arena *arena, const struct sent *sent, uint64_t s
     CLEANUP(machine_answer_free) struct machine_answer answer = {&log, out, &spool, .room = ROOM};
 
     for (; sent->name; sent++) {
-        struct record head = {(uint16_t)sent->kind, (uint16_t)sent->number,
-                              (uint32_t)strlen(sent->name),
-                              sent->claimed_size ? sent->claimed_size : strlen(sent->content)};
+        struct step_record head = {(uint16_t)sent->kind, (uint16_t)sent->number,
+                                   (uint32_t)strlen(sent->name),
+                                   sent->claimed_size ? sent->claimed_size : strlen(sent->content)};
         buffer_append(&stream, &head, sizeof head);
         buffer_printf(&stream, "%s%s", sent->name, sent->content);
     }
