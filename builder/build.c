@@ -9,16 +9,13 @@
 #include "builder/image/source.h"
 #include "builder/kernel/donor.h"
 #include "builder/ship/urunc.h"
-#include "builder/tree/content.h"
 
 static bool add_guest_program(struct build *build, const char *name, struct tree *programs,
                               struct error *err)
 {
-    const char *path = NULL;
     struct node program;
 
-    if (!guest_program_build(build, name, &path, err) ||
-        !content_from_host(build->arena, path, &program, err))
+    if (!guest_program_build(build, name, &program, err))
         return false;
     program.origin = origin_new(build->arena, ORIGIN_GUEST, name);
     return tree_add(programs, tree_join(build->arena, "/", name), &program, 0, err);

@@ -1,7 +1,6 @@
 /* Judging a donor, and taking its kernel. */
 #include "builder/kernel/donor.h"
 
-#include <sodium.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
@@ -13,6 +12,7 @@
 #include "builder/kernel/options.h"
 #include "builder/ship/operand.h"
 #include "builder/ship/pull.h"
+#include "builder/store/scratch.h"
 
 void donor_close(struct donor *donor)
 {
@@ -124,10 +124,9 @@ static bool consider_remote(struct build *build, const char *name, struct donor 
     if (build->store->is_offline)
         return error_set(err, ERROR_USAGE, "it is no file here, and this build downloads nothing");
 
-    /* `hutch gc` removes what has this ending at once, should a kill leave it. */
-    const char *folder = arena_printf(build->arena, "%s/donors/%08x%08x.work", build->cache,
-                                      randombytes_random(), randombytes_random());
-    if (!folder_make(folder, 0700, err))
+    const char *folder = NULL;
+    if (!scratch_make_work(build->arena, path_join(build->arena, build->cache, "donors"), &folder,
+                           err))
         return false;
 
     const char *path = path_join(build->arena, folder, "image");

@@ -4,6 +4,7 @@
 #include "builder/context.h"
 #include "builder/hermetic/step.h"
 #include "builder/kernel/kernel.h"
+#include "builder/tree/content.h"
 
 /* Shows the step the files directly in guest/ that have ENDING. */
 static void add_top_files(struct build *build, struct step *step, const char *ending)
@@ -22,7 +23,7 @@ static void add_shared_files(struct arena *arena, struct step *step)
     *list_push(arena, &step->kit_files) = "guest/system.c";
 }
 
-bool guest_program_build(struct build *build, const char *name, const char **path_out,
+bool guest_program_build(struct build *build, const char *name, struct node *program_out,
                          struct error *err)
 {
     struct arena *arena = build->arena;
@@ -43,8 +44,6 @@ bool guest_program_build(struct build *build, const char *name, const char **pat
         add_shared_files(arena, &step);
     *list_push(arena, &step.kit_files) = arena_printf(arena, "guest/%s/", name);
 
-    if (!step_run(build, &step, &folder, err))
-        return false;
-    *path_out = path_join(arena, folder, "program");
-    return true;
+    return step_run(build, &step, &folder, err) &&
+           content_from_host(arena, path_join(arena, folder, "program"), program_out, err);
 }

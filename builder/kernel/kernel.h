@@ -14,6 +14,7 @@
 #define GUEST_INIT_FOR_ROOT "init-for-root"
 
 struct build;
+struct node;
 
 struct kernel {
     const char *path;    /* an uncompressed ELF file with a PVH entry point */
@@ -35,9 +36,9 @@ MUST_USE bool kernel_key(const struct build *build, struct digest *key_out, stru
 MUST_USE bool kernel_build(struct build *build, struct kernel *kernel_out, struct error *err);
 
 /*
- * Compiles the guest program NAME, static against musl from the lock's "init" set, and gives its
- * path in the cache. "init" is made from the C files in guest/. Any other is made from those in
+ * Compiles the guest program NAME, static against musl from the lock's "init" set, and gives it
+ * as a file for a tree. "init" is made from the C files in guest/. Any other is made from those in
  * guest/NAME/.
  */
-MUST_USE bool guest_program_build(struct build *build, const char *name, const char **path_out,
+MUST_USE bool guest_program_build(struct build *build, const char *name, struct node *program_out,
                                   struct error *err);

@@ -7,7 +7,6 @@
 #include "builder/debian/chain.h"
 #include "builder/kernel/options.h"
 #include "builder/root/assembly.h"
-#include "builder/tree/content.h"
 #include "verify/plan.h"
 #include "verify/signer.h"
 
@@ -50,11 +49,9 @@ static bool list_complaints(const struct build *build, const struct spec *standa
 static bool add_program(struct build *build, const char *name, const char *place, struct tree *tree,
                         struct error *err)
 {
-    const char *path = NULL;
     struct node program;
 
-    return guest_program_build(build, name, &path, err) &&
-           content_from_host(build->arena, path, &program, err) &&
+    return guest_program_build(build, name, &program, err) &&
            tree_add(tree, place, &program, 0, err);
 }
 

@@ -1,6 +1,7 @@
 /* Room for what a command needs only while it runs. */
 #include "builder/store/scratch.h"
 
+#include <sodium.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -21,4 +22,12 @@ const char *scratch_folder(struct arena *arena, const char *name)
     if (home_folder(arena, HOME_CACHE, name, &folder, &ignored) && access(folder, W_OK) == 0)
         return folder;
     return scratch_outside();
+}
+
+bool scratch_make_work(struct arena *arena, const char *section, const char **folder_out,
+                       struct error *err)
+{
+    *folder_out = arena_printf(arena, "%s/%08x%08x.work", section, randombytes_random(),
+                               randombytes_random());
+    return folder_make(*folder_out, 0700, err);
 }

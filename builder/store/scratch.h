@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/error.h"
 
 /*
  * The folder NAME in hutch's cache; or $TMPDIR, else /tmp, if that can't be written. So a command
@@ -12,3 +13,8 @@ const char *scratch_folder(struct arena *arena, const char *name);
 
 /* $TMPDIR, else /tmp. */
 const char *scratch_outside(void);
+
+/* A new folder in SECTION of a build cache. Should a kill leave it, `hutch gc` removes it at once.
+ */
+MUST_USE bool scratch_make_work(struct arena *arena, const char *section, const char **folder_out,
+                                struct error *err);

@@ -1,5 +1,4 @@
 /* The sample run: a throwaway image with the observer around its command, run by the launcher. */
-#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,7 +12,6 @@
 #include "builder/root/local.h"
 #include "builder/root/root.h"
 #include "builder/store/scratch.h"
-#include "builder/tree/content.h"
 #include "builder/trim/proposal.h"
 #include "verify/signer.h"
 
@@ -56,7 +54,6 @@ static bool add_observer(struct checkout *checkout, const struct strings *comman
     struct spec *observed = &checkout->spec;
     const struct spec spec = *observed;
     struct node program;
-    const char *path;
 
     observed->files = (struct spec_files){0};
     LIST_EACH (file, &spec.files)
@@ -68,8 +65,7 @@ static bool add_observer(struct checkout *checkout, const struct strings *comman
         *list_push(arena, &observed->command) = *argument;
     grant_record(arena, &spec, observed);
 
-    return guest_program_build(&checkout->build, "observer", &path, err) &&
-           content_from_host(arena, path, &program, err) &&
+    return guest_program_build(&checkout->build, "observer", &program, err) &&
            tree_add(checkout->local, local_key(arena, OBSERVER), &program, 0, err);
 }
 
@@ -138,13 +134,11 @@ static bool take_sample(struct checkout *checkout, const struct secret_key *key,
                         struct error *err)
 {
     struct arena *arena = checkout->build.arena;
-    /* `hutch gc` removes what has this ending at once, should a kill leave it. */
-    const char *work = arena_printf(arena, "%s/trim/%08x%08x.work", checkout->build.cache,
-                                    randombytes_random(), randombytes_random());
+    const char *work = NULL;
     struct error unreported;
     struct bytes record;
 
-    if (!folder_make(work, 0700, err))
+    if (!scratch_make_work(arena, path_join(arena, checkout->build.cache, "trim"), &work, err))
         return false;
 
     bool has_record = observe(checkout, key, work, options, &record, err);
