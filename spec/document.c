@@ -29,6 +29,7 @@ static struct document *read_within(struct arena *arena, const char *path, struc
         check_file_entries(document);
         check_grants(document);
         check_network(document);
+        check_todos(document);
         if (scrutiny >= SCRUTINY_TEXT)
             check_leaks(document);
         if (scrutiny == SCRUTINY_FILES) {

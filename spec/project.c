@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
+#include "spec/pins/reference.h"
 
 static const char *real_path(struct arena *arena, const char *path)
 {
@@ -144,6 +145,23 @@ bool project_vouches_for(const struct project_path *path)
            (!path->project->checkout || is_in_checkout(path));
 }
 
+const char *project_npm_place(struct arena *arena, const struct spec_files *files, const char *lock)
+{
+    const char *project = path_parent(arena, lock);
+
+    LIST_EACH (file, files) {
+        if (file->source != SOURCE_LOCAL)
+            continue;
+        if (text_equal(file->from, project))
+            return file->to;
+        if (text_equal(file->from, ".") && !text_starts_with(project, ".."))
+            return path_join(arena, file->to, project);
+        if (path_is_within(project, file->from))
+            return path_join(arena, file->to, project + strlen(file->from) + 1);
+    }
+    return "/";
+}
+
 const char *project_repository_path(const char *address)
 {
     return address[strcspn(address, ":/")] == ':' ? NULL : address;
@@ -155,6 +173,22 @@ const char *project_image_path(struct arena *arena, const char *name)
         return NULL;
     name = strchr(name, ':') + 1;
     return arena_copy(arena, name, strcspn(name, ":"));
+}
+
+bool project_check_image_name(const char *folder, const char *name, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *written = arena_copy(&arena, name, strcspn(name, ":@"));
+    const char *path = path_join(&arena, folder, written);
+    bool is_layout = file_exists(path_join(&arena, path, "oci-layout"));
+    bool is_archive = strstr(written, ".tar") && file_exists(path);
+
+    if (project_image_path(&arena, name) || !reference_is_short(name) || !(is_layout || is_archive))
+        return true;
+    error_set(err, ERROR_INVALID, "%s would come from Docker Hub, but %s is a local image",
+              text_printable(name).s, text_printable(written).s);
+    return error_help(err, "write %s:./%s, or docker.io/%s", is_layout ? "oci" : "docker-archive",
+                      text_printable(name).s, text_printable(name).s);
 }
 
 /* One that is absent may be in the store. */
@@ -170,13 +204,18 @@ static bool check_source(const struct project *project, const char *from, struct
            error_wrap(err, "the spec names %s", text_printable(from).s);
 }
 
+static bool check_image(const struct project *project, const char *name, struct error *err)
+{
+    return !name || (project_check_image_name(project->folder, name, err) &&
+                     check_source(project, project_image_path(project->arena, name), err));
+}
+
 static bool check_entries(const struct project *project, const struct spec_files *files,
                           struct error *err)
 {
     LIST_EACH (file, files)
         if ((file->git && !check_source(project, project_repository_path(file->git), err)) ||
-            (file->image &&
-             !check_source(project, project_image_path(project->arena, file->image), err)))
+            !check_image(project, file->image, err))
             return false;
     return true;
 }
@@ -187,7 +226,5 @@ bool project_check_sources(const struct project *project, const struct spec *spe
     LIST_EACH (step, &spec->build)
         if (!check_entries(project, &step->files, err))
             return false;
-    return check_entries(project, &spec->files, err) &&
-           (!spec->base ||
-            check_source(project, project_image_path(project->arena, spec->base), err));
+    return check_entries(project, &spec->files, err) && check_image(project, spec->base, err);
 }

@@ -31,6 +31,7 @@ static bool keeper_open(const struct input_job *job, const char *source, struct 
         keeper->kind = IN_SAVED_ARCHIVE;
     else
         return download_check_online(job->store, "the image", err) &&
+               reference_qualify(job->arena, source, &source, err) &&
                registry_open(job->arena, source, &keeper->registry, err);
 
     char *rest = arena_text(job->arena, strchr(source, ':') + 1);

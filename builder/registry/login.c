@@ -19,7 +19,7 @@
 bool login_is_docker_hub(const char *host)
 {
     return text_equal(host, "docker.io") || text_equal(host, "index.docker.io") ||
-           text_equal(host, DOCKER_HUB_API);
+           text_equal(host, "registry.hub.docker.com") || text_equal(host, DOCKER_HUB_API);
 }
 
 static const char *config_path(struct arena *arena)

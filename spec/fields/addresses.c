@@ -48,8 +48,7 @@ const struct value_type type_url = {.noun = "an https or http address",
 
 static bool read_image(struct field_reading *reading)
 {
-    const char *text = reading->text, *digest = strchr(text, '@');
-    struct reference reference;
+    const char *text = reading->text, *digest = strchr(text, '@'), *name = NULL;
     struct error err;
 
     if (!type_line.read(reading))
@@ -62,7 +61,7 @@ static bool read_image(struct field_reading *reading)
     if (strstr(text, "://"))
         return reading_propose(reading, RULE_BAD_VALUE, "is an address and not an image's name",
                                FIX_GUESS, strstr(text, "://") + strlen("://"));
-    return reference_parse(reading->arena, text, &reference, &err) ||
+    return reference_qualify(reading->arena, text, &name, &err) ||
            reading_refuse(reading, RULE_BAD_VALUE,
                           strstr(err.message, "\" ") ? strstr(err.message, "\" ") + 2 : err.message,
                           err.help);

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "spec/init/images.h"
 #include "spec/yaml/edit.h"
 
 /* The init that bunny's Linux images start with. hutch's own does its job. */
@@ -97,7 +98,8 @@ static bool check_platform(struct converter *converter, struct error *err)
 
     if (!*framework)
         return refuse(converter, root->range, "this is no bunnyfile: it has no platforms.framework",
-                      "for a Containerfile, build its image and name that in a spec's base", err);
+                      "--from takes a bunnyfile, a Dockerfile, or a project's lock or manifest",
+                      err);
     if (strcasecmp(framework, "linux") != 0)
         return refuse(converter, element_get(platform, "framework")->range,
                       arena_printf(converter->arena,
@@ -145,8 +147,15 @@ static bool convert_base(struct converter *converter, const struct element *root
                       "the root is a prebuilt disk or initrd, whose content hutch can't list",
                       "unpack it, and name its files under rootfs.include", err);
     converter->has_base = *from && !text_equal(from, "scratch");
-    if (converter->has_base)
-        buffer_printf(converter->out, "base: %s\n", yaml_scalar(converter->arena, from));
+    if (!converter->has_base)
+        return true;
+
+    struct strings allow = image_allowances(converter->arena, from);
+    buffer_printf(converter->out, "base: %s\n",
+                  yaml_scalar(converter->arena, image_spelling(converter->arena, from)));
+    if (allow.count > 0)
+        buffer_printf(converter->out, "allow: %s\n",
+                      edit_list(converter->arena, &(struct yaml){0}, &allow));
     return true;
 }
 
@@ -195,9 +204,10 @@ static const char *convert_include(struct converter *converter, struct include i
     if (!include.image)
         return arena_printf(arena, "  - {from: %s, to: %s}\n",
                             yaml_scalar(arena, *source ? source : "."), yaml_scalar(arena, to));
-    return arena_printf(
-        arena, "  - {image: %s, from: %s, to: %s}\n", yaml_scalar(arena, include.image),
-        yaml_scalar(arena, arena_printf(arena, "/%s", source)), yaml_scalar(arena, to));
+    return arena_printf(arena, "  - {image: %s, from: %s, to: %s}\n",
+                        yaml_scalar(arena, image_spelling(arena, include.image)),
+                        yaml_scalar(arena, arena_printf(arena, "/%s", source)),
+                        yaml_scalar(arena, to));
 }
 
 static bool convert_includes(struct converter *converter, const struct element *rootfs,

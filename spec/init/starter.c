@@ -1,14 +1,15 @@
-/* The spec that `hutch init` writes. */
+/* Chooses what a spec starts from, where there is no Dockerfile. */
 #include "spec/init/starter.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/folder.h"
+#include "base/text.h"
 #include "spec/fields/values.h"
-#include "spec/yaml/edit.h"
+#include "spec/init/images.h"
+#include "spec/init/languages.h"
 
 static const struct script {
     const char *file, *package, *interpreter;
@@ -18,23 +19,33 @@ static const struct script {
     {"index.js", "nodejs", "node"},     {"index.mjs", "nodejs", "node"},
 };
 
-static const char greeting[] =
-    "packages: [python3]\n"
-    "# files:\n"
-    "#   - {from: app/, to: /app}\n"
-    "command: [/usr/bin/python3, -c, \"print('Hello from a microVM')\"]\n";
+/* Files that say how a project is built or run. */
+static const char *const manifests[] = {
+    "Dockerfile", "Containerfile",  "uv.lock",          "pylock.toml",  "poetry.lock",
+    "pdm.lock",   "Pipfile.lock",   "requirements.txt", "package.json", "package-lock.json",
+    "yarn.lock",  "pnpm-lock.yaml", "bun.lock",         "go.mod"};
+static const char *const unread_manifests[] = {"compose.yaml",
+                                               "compose.yml",
+                                               "docker-compose.yaml",
+                                               "docker-compose.yml",
+                                               "Procfile",
+                                               "Cargo.toml",
+                                               "Gemfile",
+                                               "pom.xml",
+                                               "build.gradle",
+                                               "composer.json",
+                                               "environment.yml"};
 
-static const char hints[] =
-    "\n"
-    "# These are the defaults. The host enforces them.\n"
-    "limits: {cpus: 1, memory: 256MiB, time: 10m}\n"
-    "\n"
-    "# The program has stdin, stdout and stderr, and nothing else unless it is granted here.\n"
-    "# grants:\n"
-    "#   data: {input: /in}\n"
-    "#   results: {output: /out, size: 16MiB}\n"
-    "#   api: {egress: [\"api.example.org:443\"]}\n"
-    "#   token: {secret: API_TOKEN, for: api}\n";
+static const struct language {
+    const char *files;
+    bool (*survey)(struct outline *outline);
+} languages[] = {
+    {"go.mod go.sum", go_survey},
+    {"uv.lock pylock.toml poetry.lock pdm.lock Pipfile.lock pyproject.toml requirements.txt",
+     python_survey},
+    {"package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock",
+     node_survey},
+};
 
 const char *starter_name(struct arena *arena, const char *folder)
 {
@@ -54,21 +65,56 @@ const char *starter_name(struct arena *arena, const char *folder)
     return length > 0 ? name : "app";
 }
 
-void starter_write(struct arena *arena, const char *folder, struct buffer *out)
+static void start_from_script(struct outline *outline)
 {
+    struct arena *arena = outline->arena;
     const struct script *script = scripts;
 
-    while (script < scripts + COUNT_OF(scripts) &&
-           !file_exists(path_join(arena, folder, script->file)))
+    while (script < scripts + COUNT_OF(scripts) && !outline_has(outline, script->file))
         script++;
-    buffer_printf(out, "hutch: 1\nname: %s\n", yaml_scalar(arena, starter_name(arena, folder)));
-    if (script == scripts + COUNT_OF(scripts))
-        buffer_append_text(out, greeting);
-    else
-        buffer_printf(out,
-                      "packages: [%s]\nfiles:\n  - {from: %s, to: /app/%s}\ncommand: [/usr/bin/%s, "
-                      "/app/%s]\n",
-                      script->package, script->file, script->file, script->interpreter,
-                      script->file);
-    buffer_append_text(out, hints);
+    if (script == scripts + COUNT_OF(scripts)) {
+        *list_push(arena, &outline->packages) = "python3";
+        outline->command =
+            strings_split(arena, "/usr/bin/python3\n-c\nprint('Hello from a microVM')", "\n");
+        return;
+    }
+    const char *to = path_join(arena, "/app", script->file);
+    *list_push(arena, &outline->used) = script->file;
+    *list_push(arena, &outline->packages) = script->package;
+    *list_push(arena, &outline->files) = (struct spec_file){.from = script->file, .to = to};
+    *list_push(arena, &outline->command) = path_join(arena, "/usr/bin", script->interpreter);
+    *list_push(arena, &outline->command) = to;
+}
+
+static const struct language *language_of(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(languages); i++)
+        if (word_is_among(name, languages[i].files))
+            return &languages[i];
+    return NULL;
+}
+
+bool starter_reads(const char *name)
+{
+    return language_of(name);
+}
+
+void starter_survey(struct outline *outline, const char *chosen)
+{
+    if (chosen && language_of(chosen)->survey(outline))
+        return;
+    for (size_t i = 0; i < COUNT_OF(languages); i++)
+        if (languages[i].survey(outline))
+            return;
+    start_from_script(outline);
+}
+
+void starter_name_unused(struct outline *outline)
+{
+    for (size_t i = 0; i < COUNT_OF(manifests); i++)
+        if (outline_has(outline, manifests[i]) && !strings_contain(&outline->used, manifests[i]))
+            outline_pass_over(outline, manifests[i], "the spec follows what was used");
+    for (size_t i = 0; i < COUNT_OF(unread_manifests); i++)
+        if (outline_has(outline, unread_manifests[i]))
+            outline_pass_over(outline, unread_manifests[i], "init does not read that format");
 }

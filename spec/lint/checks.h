@@ -9,10 +9,14 @@
 #include "base/folder.h"
 #include "spec/document.h"
 
+/* What begins a comment for something that `hutch init` left to the author. */
+#define TODO_MARKER "hutch-todo"
+
 void check_application(struct document *document);
 void check_file_entries(struct document *document);
 void check_grants(struct document *document);
 void check_network(struct document *document);
+void check_todos(struct document *document);
 void check_leaks(struct document *document);
 
 /* These read the disk. */

@@ -37,6 +37,11 @@ static bool names_a_credential(const char *name, size_t size)
     return false;
 }
 
+bool credential_is_named(const char *name)
+{
+    return names_a_credential(name, strlen(name));
+}
+
 static bool has_credential_form(const char *value)
 {
     static const char *const prefixes[] = {"sk-",         "sk_live_", "ghp_",  "gho_",  "ghs_",
@@ -190,6 +195,11 @@ static char *concealed(struct arena *arena, const char *text, size_t size, bool 
         star_forms(arena, piece);
     }
     return copy;
+}
+
+const char *credentials_starred(struct arena *arena, const char *text)
+{
+    return concealed(arena, text, strlen(text), false);
 }
 
 void credentials_conceal(struct document *document)

@@ -37,8 +37,16 @@ static const char *local_path_of(struct arena *arena, const struct element *sour
 static void check_sources(struct document *document, const struct element *map)
 {
     struct stat status;
+    struct error err;
 
     ELEMENT_EACH (member, map) {
+        if (member->value && member->field->type == &type_image &&
+            !project_check_image_name(document->spec.folder, member->value, &err))
+            finding_help(
+                &document->findings,
+                finding_add(&document->findings, RULE_BAD_VALUE, member->range, "%s", err.message),
+                "%s", err.help);
+
         const char *path = member->value ? local_path_of(document->arena, member) : NULL;
         if (!path || stat(path_join(document->arena, document->spec.folder, path), &status) == 0)
             continue;

@@ -29,6 +29,13 @@ static bool refuse(const char *text, const char *problem, struct error *err)
                            "oci:./layout and docker-archive:./app.tar");
 }
 
+bool reference_is_short(const char *text)
+{
+    size_t length = strcspn(text, "/");
+
+    return !text[length] || !(strcspn(text, ".:") < length || text_starts_with(text, "localhost/"));
+}
+
 bool reference_parse(struct arena *arena, const char *text, struct reference *reference_out,
                      struct error *err)
 {
@@ -36,8 +43,11 @@ bool reference_parse(struct arena *arena, const char *text, struct reference *re
     const char *host = strsep(&rest, "/");
     struct digest digest;
 
-    if (!rest || !(strpbrk(host, ".:") || text_equal(host, "localhost")))
-        return refuse(text, "does not begin with a registry's host", err);
+    if (reference_is_short(text)) {
+        (void)refuse(text, "does not begin with a registry's host", err);
+        return error_help(err, "write it like registry.example.org/team/app:1.4, or for Docker Hub "
+                               "like docker.io/team/app:1.4");
+    }
     if (!is_word(host, LETTER_OR_DIGIT ".-:[]"))
         return refuse(text, "has a malformed host", err);
 
@@ -52,6 +62,26 @@ bool reference_parse(struct arena *arena, const char *text, struct reference *re
         return refuse(text, "has a digest that is not sha256: and 64 digits", err);
     *reference_out = (struct reference){host, repository, rest ? rest : tag ? tag : "latest"};
     return true;
+}
+
+bool reference_qualify(struct arena *arena, const char *text, const char **name_out,
+                       struct error *err)
+{
+    bool is_short = reference_is_short(text);
+    struct reference reference;
+
+    *name_out = is_short ? arena_printf(arena, "docker.io/%s", text) : text;
+    if (text[0] == '.' || text[0] == '/' || text[0] == '~')
+        return refuse(text, "is a path", err);
+    if (!reference_parse(arena, *name_out, &reference, err))
+        return false;
+    if (!is_short || strchr(text, ':'))
+        return true;
+    (void)refuse(text, "has neither a registry's host nor a tag", err);
+    return error_help(err,
+                      "for Docker Hub's image write %s:latest, or another tag; for a local one, "
+                      "oci:./FOLDER or docker-archive:./FILE",
+                      text_printable(text).s);
 }
 
 bool reference_is_on_loopback(const struct reference *reference)

@@ -1,6 +1,7 @@
 /* Any bytes as a bunnyfile: what is converted is well-formed, and has no field but those meant. */
 #include <string.h>
 
+#include "base/text.h"
 #include "spec/document.h"
 #include "spec/init/bunnyfile.h"
 #include "tests/support/fuzz.h"
@@ -18,6 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         document_read(&arena, "hutch.yaml", bytes_of_text(conversion.spec), SCRUTINY_TEXT);
     /* YAML limits a key to 1,024 characters, escapes included. */
     fuzz_require(document->yaml.is_whole || strlen(conversion.spec) > 1024);
-    fuzz_require(document->spec.grants.count == 0 && document->spec.allow.count == 0);
+    fuzz_require(document->spec.grants.count == 0);
+    fuzz_require(!strings_contain(&document->spec.allow, "override"));
     return 0;
 }

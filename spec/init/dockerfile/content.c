@@ -1,0 +1,108 @@
+/* What the last stage holds, as the outline's base, packages, files, pip and npm. */
+#include "spec/init/dockerfile/translator.h"
+#include "spec/lint/checks.h"
+
+static bool has_package(const struct outline *outline, const char *prefix)
+{
+    LIST_EACH (package, &outline->packages)
+        if (text_starts_with(*package, prefix))
+            return true;
+    return false;
+}
+
+static void settle_packages(struct translator *translator)
+{
+    struct outline *outline = translator->outline;
+    const struct stage *stage = translator->stage;
+
+    LIST_EACH (package, &stage->packages) {
+        if (word_is_among(*package, "python3-pip python3-venv") && python_is_needed(&stage->python))
+            outline_pass_over(outline, *package, REASON_INSTALLER);
+        else if (text_equal(*package, "ca-certificates") && stage->image &&
+                 stage->packages.count == 1)
+            outline_pass_over(outline, *package, "an egress grant brings the certificates");
+        else
+            outline_add(outline, &outline->packages, *package);
+    }
+    if (outline->packages.count == 0 || !stage->image)
+        return;
+    if (stage->facts.is_alpine || stage->facts.is_old_debian)
+        outline_todo(outline,
+                     "packages come from Debian's current release, and do not fit into %s; "
+                     "choose a newer base on Debian",
+                     stage->image);
+    else
+        outline_note(outline, "packages come from Debian's current release, and replace the base's "
+                              "own files where both have one");
+}
+
+static void settle_files(struct translator *translator)
+{
+    struct outline *outline = translator->outline;
+    const struct stage *stage = translator->stage;
+
+    /* The step's result is then all of the stage's own files. */
+    if (stage->script.deletes && stage->script.lines.count > 0)
+        return;
+    LIST_EACH (file, &stage->files) {
+        const char *reserved = path_reserved_by(file->to, true);
+        if (!reserved)
+            *list_push(translator->arena, &outline->files) = *file;
+        else
+            outline_pass_over(outline, file->to,
+                              "each run starts with its own /tmp, /var/tmp and /run");
+    }
+}
+
+static void settle_python(struct translator *translator)
+{
+    struct outline *outline = translator->outline;
+    const struct stage *stage = translator->stage;
+    bool is_system = !stage->image ||
+                     word_is_among(stage->facts.family, "debian ubuntu node golang buildpack-deps");
+    bool is_own = word_is_among(stage->facts.family, "python uv") && *stage->facts.version;
+
+    if (!python_is_needed(&stage->python))
+        return;
+    if ((is_system || (text_equal(stage->facts.family, "uv") && !strstr(stage->image, "python"))) &&
+        !has_package(outline, "python3"))
+        *list_push(translator->arena, &outline->packages) = "python3";
+    python_settle(outline, &stage->python,
+                  is_own      ? stage->facts.version
+                  : is_system ? DEBIAN_PYTHON
+                              : "");
+}
+
+static void name_empty_folders(struct translator *translator)
+{
+    const struct stage *stage = translator->stage;
+
+    LIST_EACH (folder, &stage->folders) {
+        bool is_used = stage->script.lines.count > 0 || strings_contain(&stage->volumes, *folder) ||
+                       text_equal(*folder, stage->workdir) ||
+                       stage_has_copies_in(translator, stage, *folder);
+
+        LIST_EACH (import, &stage->imports)
+            is_used |= path_is_within(import->target, *folder);
+        if (!is_used)
+            outline_pass_over(translator->outline,
+                              arena_printf(translator->arena, "the empty folder %s", *folder),
+                              REASON_FOLDER);
+    }
+}
+
+void settle_content(struct translator *translator)
+{
+    struct outline *outline = translator->outline;
+    const struct stage *stage = translator->stage;
+
+    outline->base = stage->image;
+    outline->allow = image_allowances(translator->arena, stage->image);
+    outline->remove = stage->removals;
+    settle_packages(translator);
+    settle_files(translator);
+    settle_python(translator);
+    if (stage->node.folder)
+        node_settle(outline, stage->node.folder, stage->node.with_dev, stage->node.with_scripts);
+    name_empty_folders(translator);
+}

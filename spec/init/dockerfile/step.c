@@ -1,0 +1,238 @@
+/* Gathers a stage's commands in a script, and makes a build step of it. */
+#include "spec/fields/values.h"
+#include "spec/init/dockerfile/translator.h"
+
+/* Where a step is given the stage's files. Its script copies them to STEP_ROOT. */
+#define STEP_SOURCES "/src"
+
+/* They name places that a step does not have, or steer an installer. */
+#define UNEXPORTED "PATH HOME GOPATH GOCACHE GOMODCACHE GOTMPDIR VIRTUAL_ENV"
+
+const char *script_path(const struct translator *translator, const char *path)
+{
+    struct arena *arena = translator->arena;
+    const char *moved = arena_printf(arena, STEP_ROOT "%s", text_equal(path, "/") ? "" : path);
+
+    return moved[strspn(moved, UPPER_CASE LOWER_CASE DIGITS "/._-+*?")]
+               ? outline_word(translator->outline, moved)
+               : moved;
+}
+
+static void export_changed(struct translator *translator, const struct variables *variables)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    struct arena *arena = translator->arena;
+    struct stage_script *script = &translator->stage->script;
+
+    LIST_EACH (variable, variables) {
+        struct variable *old = variables_find(&script->exported, variable->name);
+        const char *value = variable->value;
+
+        if (!value || variable->is_withheld || (old && text_equal(old->value, value)) ||
+            word_is_among(variable->name, UNEXPORTED) ||
+            variable_steers_installer(variable->name) || !variable_has_plain_name(variable->name))
+            continue;
+        *(old ? old : list_push(arena, &script->exported)) = *variable;
+        bool is_own = value[0] == '/' &&
+                      (text_equal(variable->name, "GOBIN") ||
+                       stage_has_folder(translator, translator->stage, value)) &&
+                      value[1] && stage_owns(translator->stage, value);
+        buffer_printf(&line, " %s=%s", variable->name,
+                      is_own ? script_path(translator, value)
+                             : outline_word(translator->outline, value));
+    }
+    if (line.size > 0)
+        *list_push(arena, &script->lines) = arena_printf(arena, "export%s", buffer_text(&line));
+}
+
+void script_add(struct translator *translator, const char *line, const char *folder,
+                const struct variables *variables)
+{
+    struct arena *arena = translator->arena;
+    struct stage_script *script = &translator->stage->script;
+
+    if (folder)
+        export_changed(translator, variables);
+    if (folder && !text_equal(folder, script->folder ? script->folder : "/")) {
+        *list_push(arena, &script->lines) =
+            arena_printf(arena, "cd %s", script_path(translator, folder));
+        script->folder = folder;
+    }
+    *list_push(arena, &script->lines) = line;
+}
+
+#define add_line(translator, step, ...) \
+    (*list_push((translator)->arena, &(step)->lines) = \
+         arena_printf((translator)->arena, __VA_ARGS__))
+
+static void add_sources(struct translator *translator, const struct spec_files *files,
+                        struct outline_step *step)
+{
+    LIST_EACH (file, files) {
+        struct spec_file moved = *file;
+        moved.to = path_moved(translator->arena, file->to, "/", STEP_SOURCES);
+        if (file->source == SOURCE_LOCAL && text_equal(basename(file->from), "vendor"))
+            *list_push(translator->arena, &step->files) = moved; /* also if its folder ignores it */
+        else
+            files_place(translator, &step->files, moved);
+    }
+}
+
+/* Makes the folders that the script expects, and that no copy brings. */
+static void add_folders(struct translator *translator, const struct stage *stage,
+                        struct outline_step *step)
+{
+    struct strings folders = stage->folders, words = {0};
+
+    list_detach(translator->arena, &folders);
+    LIST_EACH (output, &stage->script.outputs)
+        *list_push(translator->arena, &folders) = path_parent(translator->arena, *output);
+    LIST_EACH (folder, &folders)
+        if (!text_equal(*folder, "/") && !stage_has_copies_in(translator, stage, *folder))
+            outline_add(translator->outline, &words, script_path(translator, *folder));
+    if (words.count > 0)
+        add_line(translator, step, "mkdir -p %s", strings_join(translator->arena, &words, " "));
+}
+
+static void add_node(struct translator *translator, const struct stage *stage,
+                     struct outline_step *step)
+{
+    struct outline *outline = translator->outline;
+
+    outline_add(outline, &step->packages, "npm");
+    if (!stage->node.folder)
+        return;
+    if (!outline->npm) {
+        node_settle(outline, stage->node.folder, false, false);
+        if (outline->npm)
+            outline_add(
+                outline, &outline->remove,
+                guest_path(translator->arena, node_modules_parent(outline), "node_modules"));
+    }
+    if (!outline->npm)
+        return;
+    if (!text_equal(path_parent(translator->arena, outline->npm), stage->node.folder)) {
+        outline_todo(outline,
+                     "a spec has one lock for npm, and %s needs another; join them as workspaces",
+                     stage->title);
+        return;
+    }
+    const char *parent = node_modules_parent(outline);
+    *list_push(translator->arena, &step->uses) = "npm";
+    add_line(translator, step, "cp -R %s %s",
+             text_equal(parent, "/")
+                 ? "/node_modules"
+                 : outline_word(outline, path_join(translator->arena, parent, ".")),
+             script_path(translator, stage->node.place));
+}
+
+static void add_python(struct translator *translator, const struct stage *stage,
+                       struct outline_step *step)
+{
+    struct outline *outline = translator->outline;
+
+    outline_add(outline, &step->packages, "python3");
+    if (!python_is_needed(&stage->python))
+        return;
+    if (outline->pip)
+        *list_push(translator->arena, &step->uses) = "pip";
+    else
+        outline_todo(
+            outline,
+            "%s needs Python packages that the image does not; a step sees only those of pip",
+            stage->title);
+}
+
+static struct outline_step *begin_step(struct translator *translator, const struct stage *stage)
+{
+    struct outline *outline = translator->outline;
+    struct outline_step *step = list_push(translator->arena, &outline->steps);
+    const struct stage_script *script = &stage->script;
+
+    step->title =
+        arena_printf(translator->arena,
+                     "From %s. What it has at /, this step has at " STEP_ROOT ".", stage->title);
+    LIST_EACH (package, &script->packages)
+        outline_add(outline, &step->packages, *package);
+    for (size_t i = 0; script->has_tools && i < stage->packages.count; i++)
+        outline_add(outline, &step->packages, stage->packages.items[i]);
+    add_sources(translator, &stage->files, step);
+    add_sources(translator, &script->files, step);
+    if (step->files.count > 0)
+        add_line(translator, step, "cp -R " STEP_SOURCES "/. " STEP_ROOT);
+    add_folders(translator, stage, step);
+    if (script->uses_go)
+        go_add_toolchain(outline, text_equal(stage->facts.family, "golang") ? stage->image : NULL,
+                         step);
+    if (script->uses_node)
+        add_node(translator, stage, step);
+    if (script->uses_python)
+        add_python(translator, stage, step);
+    LIST_EACH (line, &script->lines)
+        *list_push(translator->arena, &step->lines) = *line;
+    if (strings_contain(&step->uses, "npm"))
+        add_line(translator, step, "rm -rf %s",
+                 script_path(translator,
+                             guest_path(translator->arena, stage->node.place, "node_modules")));
+    return step;
+}
+
+static void add_export(struct translator *translator, const struct import *import,
+                       struct outline_step *step)
+{
+    struct arena *arena = translator->arena;
+    struct outline *outline = translator->outline;
+    const char *source = script_path(translator, import->source), *target = import->target;
+    const char *local = files_local_path(translator, &import->stage->files, import->source, false);
+    bool is_folder =
+        stage_has_folder(translator, import->stage, import->source) ||
+        word_is_among(basename(import->source), "dist build out public static standalone");
+    bool is_file =
+        !is_folder && (local || strings_contain(&import->stage->script.outputs, import->source));
+    bool is_pattern = strpbrk(import->source, "*?");
+
+    if (is_file && import->is_into_folder)
+        target = guest_path(arena, target, basename(import->source));
+
+    const char *out = outline_word(outline, path_moved(arena, target, "/", "/out"));
+    const char *parent =
+        outline_word(outline, path_moved(arena, path_parent(arena, target), "/", "/out"));
+    if (is_file)
+        add_line(translator, step, "mkdir -p %s && cp -R %s %s", parent, source, out);
+    else if (!is_pattern && (is_folder || !import->is_into_folder))
+        add_line(translator, step, "mkdir -p %s && cp -RT %s %s", parent, source, out);
+    else if (!import->is_into_folder)
+        add_line(translator, step, "mkdir -p %s && cp -R %s %s", parent, source, out);
+    else
+        add_line(translator, step,
+                 "mkdir -p %s\nfor each in %s; do\n  if [ -d \"$each\" ]; then cp -RT \"$each\" "
+                 "%s; else cp \"$each\" %s; fi\ndone",
+                 out, source, out, out);
+}
+
+void settle_steps(struct translator *translator)
+{
+    struct stage *last = translator->stage;
+
+    LIST_EACH (stage, &translator->stages) {
+        struct outline_step *step = NULL;
+        LIST_EACH (import, &last->imports) {
+            if (import->stage != stage)
+                continue;
+            step = step ? step : begin_step(translator, stage);
+            add_export(translator, import, step);
+        }
+        if (!step && stage->is_needed && !stage->is_in_root && stage->script.lines.count > 0)
+            outline_pass_over(translator->outline,
+                              arena_printf(translator->arena, "the commands of %s", stage->title),
+                              "the image takes nothing that they make");
+    }
+    if (last->script.lines.count == 0)
+        return;
+
+    struct outline_step *step = begin_step(translator, last);
+    if (stage_has_copies_in(translator, last, "/tmp") || last->script.files.count > 0 ||
+        stage_has_own_within(last, "/tmp"))
+        add_line(translator, step, "rm -rf " STEP_ROOT "/tmp");
+    add_line(translator, step, "cp -R " STEP_ROOT "/. /out");
+}
