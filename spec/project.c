@@ -204,18 +204,13 @@ static bool check_source(const struct project *project, const char *from, struct
            error_wrap(err, "the spec names %s", text_printable(from).s);
 }
 
-static bool check_image(const struct project *project, const char *name, struct error *err)
-{
-    return !name || (project_check_image_name(project->folder, name, err) &&
-                     check_source(project, project_image_path(project->arena, name), err));
-}
-
 static bool check_entries(const struct project *project, const struct spec_files *files,
                           struct error *err)
 {
     LIST_EACH (file, files)
         if ((file->git && !check_source(project, project_repository_path(file->git), err)) ||
-            !check_image(project, file->image, err))
+            (file->image &&
+             !check_source(project, project_image_path(project->arena, file->image), err)))
             return false;
     return true;
 }
@@ -226,5 +221,7 @@ bool project_check_sources(const struct project *project, const struct spec *spe
     LIST_EACH (step, &spec->build)
         if (!check_entries(project, &step->files, err))
             return false;
-    return check_entries(project, &spec->files, err) && check_image(project, spec->base, err);
+    return check_entries(project, &spec->files, err) &&
+           (!spec->base ||
+            check_source(project, project_image_path(project->arena, spec->base), err));
 }

@@ -9,6 +9,7 @@
 #include "builder/inputs/manifest.h"
 #include "builder/inputs/saved.h"
 #include "builder/registry/registry.h"
+#include "spec/project.h"
 
 #define LAYOUT_PREFIX "oci:"
 #define SAVED_PREFIX "docker-archive:"
@@ -31,6 +32,7 @@ static bool keeper_open(const struct input_job *job, const char *source, struct 
         keeper->kind = IN_SAVED_ARCHIVE;
     else
         return download_check_online(job->store, "the image", err) &&
+               (!job->folder || project_check_image_name(job->folder, source, err)) &&
                reference_qualify(job->arena, source, &source, err) &&
                registry_open(job->arena, source, &keeper->registry, err);
 

@@ -36,6 +36,7 @@ struct image_facts image_facts(struct arena *arena, const char *name)
     const char *family = strsep(&tag, ":");
     const char *variant = tag ? tag : "";
     const char *number = strstr(variant, "python") ? strstr(variant, "python") + 6 : variant;
+    const char *major = arena_copy(arena, variant, strspn(variant, "0123456789"));
     bool is_distroless = strstr(name, "distroless/");
     struct image_facts facts = {
         .family = family,
@@ -43,8 +44,10 @@ struct image_facts image_facts(struct arena *arena, const char *name)
         .is_bare = (is_distroless || text_equal(family, "static")) && !strstr(variant, "debug"),
         .is_plain = is_distroless || word_is_among(family, PLAIN_FAMILIES),
         .is_alpine = text_equal(family, "alpine") || strstr(variant, "alpine"),
-        .is_old_debian =
-            strstr(variant, "stretch") || strstr(variant, "buster") || strstr(variant, "bullseye"),
+        .is_old_debian = strstr(variant, "stretch") || strstr(variant, "buster") ||
+                         strstr(variant, "bullseye") ||
+                         (text_equal(family, "debian") && word_is_among(major, "8 9 10 11")) ||
+                         (text_equal(family, "ubuntu") && word_is_among(major, "14 16 18")),
     };
 
     for (size_t i = 0; is_distroless && i < COUNT_OF(distroless_entrypoints); i++)

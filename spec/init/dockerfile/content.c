@@ -1,4 +1,5 @@
 /* What the last stage holds, as the outline's base, packages, files, pip and npm. */
+#include "spec/glob.h"
 #include "spec/init/dockerfile/translator.h"
 #include "spec/lint/checks.h"
 
@@ -54,6 +55,32 @@ static void settle_files(struct translator *translator)
     }
 }
 
+static bool covers(const char *pattern, const char *target)
+{
+    return glob_excludes(&(struct strings){&pattern, 1, 1}, target);
+}
+
+/* `remove` acts on the finished root, so it can't clear the way for a later copy. */
+static void settle_removals(struct translator *translator)
+{
+    const struct stage *stage = translator->stage;
+
+    LIST_EACH (pattern, &stage->removals) {
+        const char *folder = strpbrk(basename(*pattern), "*?[") ? path_parent(translator->arena, *pattern) : *pattern;
+        bool is_refilled = strings_contain(&stage->script.outputs, *pattern) || files_local_path(translator, &stage->files, *pattern, false);
+
+        LIST_EACH (file, &stage->files)
+            is_refilled |= covers(*pattern, file->to) || text_equal(folder, file->to);
+        LIST_EACH (import, &stage->imports)
+            is_refilled |= covers(*pattern, import->target) || text_equal(folder, import->target);
+        if (is_refilled)
+            outline_pass_over(translator->outline, arena_printf(translator->arena, "rm %s", *pattern),
+                              "a copy goes there; if the base's other files must go, name them in remove");
+        else
+            *list_push(translator->arena, &translator->outline->remove) = *pattern;
+    }
+}
+
 static void settle_python(struct translator *translator)
 {
     struct outline *outline = translator->outline;
@@ -98,7 +125,7 @@ void settle_content(struct translator *translator)
 
     outline->base = stage->image;
     outline->allow = image_allowances(translator->arena, stage->image);
-    outline->remove = stage->removals;
+    settle_removals(translator);
     settle_packages(translator);
     settle_files(translator);
     settle_python(translator);

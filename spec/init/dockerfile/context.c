@@ -4,6 +4,8 @@
 #include "spec/glob.h"
 #include "spec/init/dockerfile/translator.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 /* Names that wildcards may be tried on, for one Dockerfile. */
@@ -101,6 +103,31 @@ static bool is_local_file(const struct translator *translator, const char *local
     return local && outline_has(translator->outline, local) && !local_is_folder(translator, local);
 }
 
+/* Whether an entry for a folder above LOCAL takes it too: it exists, and git does not ignore it. */
+static bool comes_with_folder(struct translator *translator, const char *local)
+{
+    AUTO_ARENA struct arena scratch = {0};
+    char top[PATH_MAX];
+    const char *by = NULL;
+    bool is_covered = false;
+    struct error ignored;
+
+    if (!outline_has(translator->outline, local) || !realpath(translator->outline->folder, top))
+        return false;
+    if (!translator->git_ignores)
+        translator->git_ignores =
+            ignores_new(translator->arena, arena_text(translator->arena, top));
+
+    const char *path = path_join(&scratch, top, local);
+    return text_equal(local, ".") ||
+           (ignores_cover(translator->git_ignores, path_parent(&scratch, path), &is_covered,
+                          &ignored) &&
+            !is_covered &&
+            ignores_find(translator->git_ignores, path, local_is_folder(translator, local), &by,
+                         &ignored) &&
+            !by);
+}
+
 void files_place(struct translator *translator, struct spec_files *files, struct spec_file file)
 {
     struct arena *arena = translator->arena;
@@ -110,16 +137,19 @@ void files_place(struct translator *translator, struct spec_files *files, struct
 
     if (files->count > STAGE_ITEMS_MAX ||
         (file.source == SOURCE_LOCAL && is_file &&
-         text_equal(files_local_path(translator, files, file.to, false), file.from)))
+         text_equal(files_local_path(translator, files, file.to, false), file.from) &&
+         comes_with_folder(translator, file.from)))
         return;
     LIST_EACH (earlier, files) {
         const char *over = source_of(translator, &file, earlier->to);
         const char *under = source_of(translator, earlier, file.to);
 
-        if ((is_file && text_equal(earlier->to, file.to)) || is_local_file(translator, over) ||
-            (over && earlier->source == SOURCE_LOCAL && text_equal(over, earlier->from)))
+        bool is_same = over && earlier->source == SOURCE_LOCAL && text_equal(over, earlier->from);
+
+        if (((is_file || is_same) && text_equal(earlier->to, file.to)) ||
+            ((is_same || is_local_file(translator, over)) && comes_with_folder(translator, over)))
             continue;
-        if (is_local_file(translator, under)) {
+        if (is_local_file(translator, under) && !text_equal(under, file.from)) {
             list_detach(arena, &earlier->exclude);
             *list_push(arena, &earlier->exclude) =
                 glob_escape(arena, path_moved(arena, file.to, earlier->to, "/"));
@@ -130,8 +160,7 @@ void files_place(struct translator *translator, struct spec_files *files, struct
     *list_push(arena, files) = file;
 }
 
-/* To name a file in `from` is to vouch for it, which only the author can do. */
-static bool may_name(struct translator *translator, const char *from)
+bool context_may_name(struct translator *translator, const char *from)
 {
     AUTO_ARENA struct arena scratch = {0};
     AUTO_BUFFER struct buffer head = {0};
@@ -160,7 +189,7 @@ static void place_from(struct translator *translator, struct spec_files *files,
 {
     struct strings rebased = {0};
 
-    if (!may_name(translator, file.from))
+    if (!context_may_name(translator, file.from))
         return;
     for (size_t i = local_is_folder(translator, file.from) ? first : SIZE_MAX;
          i < translator->ignore.count; i++)

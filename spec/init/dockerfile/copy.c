@@ -20,7 +20,6 @@ static const char *target_of_file(const struct copy *copy, const char *source)
                : copy->target;
 }
 
-/* A spec takes the executable bit from the file, so another one takes a step. */
 static void make_executable(const struct copy *copy, const char *local, const char *to)
 {
     struct translator *translator = copy->translator;
@@ -31,9 +30,7 @@ static void make_executable(const struct copy *copy, const char *local, const ch
          stat(path_join(translator->arena, translator->outline->folder, local), &status) == 0 &&
          (status.st_mode & S_IXUSR)))
         return;
-    script_add(translator,
-               arena_printf(translator->arena, "chmod +x %s", script_path(translator, to)), NULL,
-               NULL);
+    script_make_executable(translator, to);
 }
 
 static void copy_heredoc(const struct copy *copy, const struct heredoc *heredoc)
@@ -133,7 +130,7 @@ static size_t copy_local(const struct copy *copy, const char *source)
             continue;
         }
         context_place(translator, &translator->stage->files, *local, to, &copy->exclude);
-        if (!is_folder)
+        if (!is_folder && translator->marked != translator->instruction)
             make_executable(copy, *local, to);
     }
     if (found.count == 0)

@@ -82,7 +82,8 @@ static bool adopt_node(struct translator *translator, const struct import *copy)
     const struct node_needs *node = &copy->stage->node;
     const char *modules =
         node->folder ? path_join(translator->arena, node->place, "node_modules") : "";
-    bool is_all = node->folder && strstr(copy->source, "/node_modules");
+    bool is_all = node->folder && (strstr(copy->source, "/node_modules/") ||
+                                   text_ends_with(copy->source, "node_modules"));
 
     if (!is_all && !(node->folder && path_is_within(modules, copy->source)))
         return false;
@@ -189,13 +190,18 @@ void copy_from_stage(struct translator *translator, struct import copy)
     }
     bool is_owned = stage_owns(from, copy.source) || stage_has_own_within(from, copy.source);
     bool is_imported = forward_imports(translator, &copy);
-    if (from->script.lines.count > 0 && is_owned)
-        *list_push(translator->arena, &translator->stage->imports) = copy;
+    const char *local = files_local_path(translator, &from->files, copy.source, false);
+    bool is_as_copied = local && !local_is_folder(translator, local) && !from->script.edits && !strings_contain(&from->script.outputs, copy.source);
+
+    if (!local && from->node.folder && text_equal(basename(copy.source), "package-lock.json"))
+        translator_pass_over(translator, copy.source, REASON_INSTALLER);
+    else if (from->script.lines.count > 0 && is_owned && !is_as_copied)
+    *list_push(translator->arena, &translator->stage->imports) = copy;
     else if (forward_files(translator, &copy) || is_imported)
         return;
     else if (strings_contain(&from->folders, copy.source) || text_equal(copy.source, "/tmp"))
         translator_pass_over(translator, copy.source, REASON_FOLDER);
-    else if (from->is_incomplete)
+    else if (from->is_incomplete && !word_is_among(basename(copy.source), "uv uvx"))
         translator_mark(translator, NULL, "this comes from a line that is not translated");
     else
         copy_from_image(translator, is_owned && from->facts.is_plain ? NULL : from->image, copy);

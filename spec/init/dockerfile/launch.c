@@ -20,7 +20,7 @@ static void append_all(struct arena *arena, struct strings *to, struct strings w
         *list_push(arena, to) = *word;
 }
 
-/* False for the shell form, whose words come with a shell only if they need one. */
+/* The shell form gets a shell only if it needs one. False if it ignores further arguments. */
 static bool read_start(struct translator *translator, const struct instruction *instruction,
                        struct strings *words)
 {
@@ -46,7 +46,7 @@ static bool read_start(struct translator *translator, const struct instruction *
                translator->stage->shell.count > 0 ? translator->stage->shell
                                                   : strings_split(arena, "/bin/sh -c", " "));
     *list_push(arena, words) = text;
-    return false;
+    return strstr(text, "$@") || strstr(text, "$*");
 }
 
 /* Without the programs that only start the next one. */
@@ -269,6 +269,8 @@ void settle_launch(struct translator *translator)
     settle_ports(translator);
     settle_volumes(translator);
     settle_env(translator);
+    if (!translator->stage->facts.is_plain && translator->stage->ports.count == 0)
+        outline_note(translator->outline, "if the base serves a port or keeps a volume, add a grant for it");
     outline_note(translator->outline,
                  "the program runs as an ordinary user on a read-only root, and "
                  "reaches no other host until the spec has an egress grant");

@@ -83,6 +83,7 @@ static const struct family {
     {"echo printf cat ls pwd which whoami du df tree uname printenv", .translate = run_print},
     {"cp mv ln sed touch tar gzip gunzip find install strip", .translate = run_file_tool},
     {"python", .translate = run_python},
+    {"flask django-admin pybabel mkdocs sphinx-build", .translate = run_python_program},
     {"pip", .translate = run_pip},
     {"uv poetry pipenv pdm virtualenv pipx", .translate = run_python_tool},
     {"node npx tsc vite next ng nest webpack esbuild", .translate = run_node},
@@ -132,11 +133,15 @@ static struct strings programs_of(struct arena *arena, struct shell_command *com
 
 static void translate_pipeline(struct run_state *run, const struct strings *programs)
 {
+    const char *text = shell_command_text(run->arena, run->command);
     const char *last = programs->items[programs->count - 1];
     const struct family *first = family_of(run->arena, programs->items[0]);
 
     if (word_is_among(last, USER_PROGRAMS))
         translator_pass_over(run->translator, last, REASON_USER);
+    else if (word_is_among(programs->items[0], FETCHERS) &&
+             (strstr(text, "poetry") || strstr(text, "uv/install") || strstr(text, "get-pip")))
+        translator_pass_over(run->translator, "an installer's download", REASON_INSTALLER);
     else if (text_equal(last, "debconf-set-selections"))
         translator_pass_over(run->translator, last, REASON_INSTALLER);
     else
@@ -221,17 +226,22 @@ static void run_script(struct run_state *run, const char *script)
 {
     struct shell_commands commands;
 
-    if (!shell_cut(run->arena, script, &commands)) {
+    if (!shell_cut(run->arena, script, &commands) || !run_choose_branches(run, &commands)) {
         translator_mark(run->translator, NULL,
-                        "init follows only plain commands, and no "
-                        "conditions, loops or groups");
+                        "init follows no loop or group, and only conditions that it can decide");
         return;
     }
-    LIST_EACH (command, &commands)
+    LIST_EACH (command, &commands) {
+        if (word_is_among(command->tokens.items[0].text, "[ [[ test exit")) {
+            translator_mark(run->translator, NULL,
+                            "whether the rest runs depends on a test; only `if` is followed");
+            return;
+        }
         if (command - commands.items < STAGE_ITEMS_MAX && command->tokens.count <= STAGE_ITEMS_MAX)
             translate_command(run, command);
         else
             translator_mark(run->translator, NULL, "this script is too long to follow");
+    }
 }
 
 static void add_mount(struct run_state *run, const char *description)

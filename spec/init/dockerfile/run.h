@@ -45,6 +45,9 @@ const char *run_path(const struct run_state *run, const char *path);
 /* The local file or folder that the command finds at PATH, or NULL. */
 const char *run_local(const struct run_state *run, const char *path);
 
+/* The same for a file that no step changes, so that it may have come through one. */
+const char *run_manifest(const struct run_state *run, const char *path);
+
 /*
  * Adds the command to the stage's script, with PROGRAM in place of its own unless that is NULL.
  * If its arguments ARE_TEXT, none of them but the stage's known outputs is taken for a path.
@@ -53,6 +56,9 @@ void run_in_step(struct run_state *run, const char *program, bool are_text);
 
 /* Notes that the command writes PATH. */
 void run_writes(struct run_state *run, const char *path);
+
+/* Leaves in COMMANDS those that would run. False if a condition can't be decided. */
+MUST_USE bool run_choose_branches(struct run_state *run, struct shell_commands *commands);
 
 void run_apt(struct run_state *run);
 void run_apk(struct run_state *run);
@@ -64,6 +70,7 @@ void run_print(struct run_state *run);
 void run_file_tool(struct run_state *run);
 
 void run_python(struct run_state *run);
+void run_python_program(struct run_state *run);
 void run_pip(struct run_state *run);
 void run_python_tool(struct run_state *run);
 

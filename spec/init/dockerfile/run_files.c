@@ -50,9 +50,7 @@ void run_chmod(struct run_state *run)
             !(run_local(run, path) || strpbrk(path, "*?") || run->stage->script.lines.count > 0))
             run_mark(run, "init can't tell where %s comes from", path);
         else
-            script_add(run->translator,
-                       arena_printf(run->arena, "chmod +x %s", script_path(run->translator, path)),
-                       NULL, NULL);
+            script_make_executable(run->translator, path);
     }
     if (!is_needed)
         run_pass_over(run, NULL, "of a file's mode an image keeps only the executable bit");
@@ -86,6 +84,19 @@ static bool uncopy(struct run_state *run, const char *path)
     return !strpbrk(path, "*?[");
 }
 
+/* Whether a copy or a command of the stage's may have put something at PATH, which may be a pattern. */
+static bool may_hold_own(const struct run_state *run, const char *path)
+{
+    const char *fixed = path;
+
+    while (strpbrk(fixed, "*?["))
+        fixed = path_parent(run->arena, fixed);
+    LIST_EACH (file, &run->stage->files)
+        if (path_is_within(fixed, file->to) || path_is_within(file->to, fixed))
+            return stage_owns(run->stage, path);
+    return run->stage->script.lines.count > 0 && stage_owns(run->stage, path);
+}
+
 void run_rm(struct run_state *run)
 {
     struct strings operands = run_operands(run, "");
@@ -96,10 +107,10 @@ void run_rm(struct run_state *run)
 
         if (path_is_pythons(run->translator, path) || (is_cache(path) && !run_local(run, path))) {
             run_pass_over(run, NULL, REASON_CACHE);
-        } else if (!stage_owns(run->stage, path) || is_imported(run->stage, path)) {
+        } else if (!may_hold_own(run, path) || is_imported(run->stage, path)) {
             outline_add(run->translator->outline, &run->stage->removals, path);
         } else if (script->lines.count > 0 || !uncopy(run, path)) {
-            script->deletes = true;
+            script->deletes = script->edits = true;
             script_add(run->translator,
                        arena_printf(run->arena, "rm -rf %s", script_path(run->translator, path)),
                        NULL, NULL);
@@ -147,6 +158,11 @@ void run_file_tool(struct run_state *run)
     bool has_script = text_equal(program, "sed") && !run_has(run, "-e");
     size_t end = operands.count - has_target;
 
+    if (has_target && run->stage->node.folder &&
+        text_equal(basename(operands.items[0]), "node_modules")) {
+        run_pass_over(run, "node_modules", REASON_INSTALLER);
+        return;
+    }
     if (word_is_among(program, "ln touch"))
         end = 0;
     if (!reads_own(run, &operands, has_script, end))
@@ -162,6 +178,7 @@ void run_file_tool(struct run_state *run)
             run_writes(run, *operand);
     if (text_equal(program, "strip"))
         outline_add(run->translator->outline, &run->stage->script.packages, "binutils");
-    run->stage->script.deletes |= word_is_among(program, "mv gzip gunzip find");
+    run->stage->script.edits = true;
+run->stage->script.deletes |= word_is_among(program, "mv gzip gunzip find");
     run_in_step(run, NULL, text_equal(program, "ln"));
 }

@@ -13,7 +13,10 @@ static void run_with_node(struct run_state *run, const char *program)
 
 void run_node(struct run_state *run)
 {
-    if (run_has(run, "install") || (!run->stage->node.folder && !text_equal(run->program, "node")))
+    if (run_has(run, "prisma patch-package"))
+        run_mark(run, "this changes node_modules, which hutch takes from the lock alone");
+    else if (run_has(run, "install") ||
+             (!run->stage->node.folder && !text_equal(run->program, "node")))
         run_mark(
             run,
             "this would download; add the package to package.json, and what it fetches to files");
@@ -42,7 +45,7 @@ static void install(struct run_state *run)
 {
     struct strings prefix = run_values(run, "--prefix");
     const char *place = run_path(run, operand_at(&prefix, 0));
-    const char *manifest = run_local(run, path_join(run->arena, place, "package.json"));
+    const char *manifest = run_manifest(run, path_join(run->arena, place, "package.json"));
     struct node_needs *node = &run->stage->node;
 
     if (!manifest) {
@@ -50,11 +53,23 @@ static void install(struct run_state *run)
         return;
     }
     const char *folder = path_parent(run->arena, manifest);
-    if (node->folder && !text_equal(node->folder, folder))
+    if (node->folder && !text_equal(node->folder, folder)) {
         run_mark(run, "a spec has one lock for npm, and this is a second; join them as workspaces");
-    else
-        *node =
-            (struct node_needs){folder, place, !omits_dev(run), !run_has(run, "--ignore-scripts")};
+        return;
+    }
+    *node = (struct node_needs){folder, place, !omits_dev(run), !run_has(run, "--ignore-scripts")};
+
+    /* npm runs this script after it installs. Many only set up git's hooks. */
+    const char *prepare = node_script(run->translator->outline, folder, "prepare");
+    if (!prepare || !node->with_scripts)
+        return;
+    if (strstr(prepare, "husky") || strstr(prepare, "hook")) {
+        translator_pass_over(run->translator, "the prepare script",
+                             "an image has no hooks of git's");
+        return;
+    }
+    run->stage->script.has_tools = run->stage->script.uses_node = true;
+    script_add(run->translator, "npm run prepare", place, &run->variables);
 }
 
 static void add_packages(struct run_state *run, const struct strings *operands, size_t first)

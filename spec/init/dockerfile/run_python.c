@@ -9,10 +9,10 @@
 #define INDEX_OPTIONS "-i --index-url --extra-index-url"
 #define VALUE_OPTIONS \
     PLACE_OPTIONS \
-        " " INDEX_OPTIONS " -r --requirement -c --constraint -e --editable -f " \
-        "--find-links --trusted-host --timeout --default-timeout --retries --cache-dir " \
-        "--only-binary --no-binary --progress-bar --root-user-action -p --python " \
-        "--upgrade-strategy --index-strategy --link-mode -o --output-file --extra --group"
+    " " INDEX_OPTIONS " -r --requirement -c --constraint -e --editable -f " \
+    "--find-links --trusted-host --timeout --default-timeout --retries --cache-dir " \
+    "--only-binary --no-binary --progress-bar --root-user-action -p --python " \
+    "--upgrade-strategy --index-strategy --link-mode -o --output-file --extra --group"
 
 static void add_place(struct run_state *run, const char *path)
 {
@@ -64,7 +64,7 @@ static void add_requirement(struct run_state *run, const char *written)
 static void add_list(struct run_state *run, const char *path)
 {
     struct python_needs *needs = &run->stage->python;
-    const char *local = run_local(run, path);
+    const char *local = run_manifest(run, path);
 
     if (local && text_ends_with(local, "pylock.toml"))
         needs->lock = local;
@@ -130,6 +130,11 @@ static void run_with_python(struct run_state *run, const char *program)
     run_in_step(run, program, false);
 }
 
+void run_python_program(struct run_state *run)
+{
+    run_with_python(run, run->program);
+}
+
 void run_python(struct run_state *run)
 {
     struct strings operands = run_operands(run, "");
@@ -158,7 +163,7 @@ static void install_lock(struct run_state *run)
     struct strings folders = run_values(run, "--project --directory");
     const char *folder = run_path(run, operand_at(&folders, 0));
     const char *manifest = text_equal(run->program, "pipenv") ? "Pipfile" : "pyproject.toml";
-    const char *local = run_local(run, path_join(run->arena, folder, manifest));
+    const char *local = run_manifest(run, path_join(run->arena, folder, manifest));
     const char *lock = local ? python_find_lock(run->translator->outline,
                                                 path_parent(run->arena, local), run->program)
                              : NULL;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "spec/init/images.h"
 
-#define COMPOUND_WORDS "if for while until case function { ! [ [[ test eval trap exit"
+#define COMPOUND_WORDS "for while until case function { ! eval trap"
 
 /* The length of the word at TEXT, or 0 if something in it is never closed. */
 static size_t word_length(const char *text, bool *has_substitution)
@@ -86,6 +86,8 @@ bool shell_cut(struct arena *arena, const char *script, struct shell_commands *c
             (begins && word_is_among(text, COMPOUND_WORDS)))
             return false;
         *list_push(arena, &command->tokens) = (struct shell_token){text, is_operator};
+        if (command->tokens.count == 1 && word_is_among(text, "if then elif else fi"))
+            command = NULL;
         at += length;
     }
     return true;

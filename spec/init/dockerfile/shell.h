@@ -18,8 +18,8 @@ struct shell_command {
 struct shell_commands LIST_OF(struct shell_command);
 
 /*
- * Cuts at &&, semicolons and line ends. It is false for a script that is more than such a sequence:
- * one with a condition, a loop, a group, a heredoc, a job in the background or an open quote.
+ * Cuts at &&, semicolons and line ends; if, then, elif, else and fi each count as a command. It is
+ * false for a script with a loop, a group, a heredoc, a job in the background or an open quote.
  */
 MUST_USE bool shell_cut(struct arena *arena, const char *script, struct shell_commands *out);
 

@@ -57,8 +57,22 @@ void script_add(struct translator *translator, const char *line, const char *fol
         *list_push(arena, &script->lines) =
             arena_printf(arena, "cd %s", script_path(translator, folder));
         script->folder = folder;
+ outline_add(translator->outline, &translator->stage->folders, folder);
     }
     *list_push(arena, &script->lines) = line;
+}
+
+void script_make_executable(struct translator *translator, const char *path)
+{
+    struct stage *stage = translator->stage;
+    const char *local = files_local_path(translator, &stage->files, path, false);
+
+    stage->script.edits = true;
+if (local && !local_is_folder(translator, local))
+ *list_push(translator->arena, &stage->script.executables) = path;
+    script_add(translator,
+               arena_printf(translator->arena, "chmod +x %s", script_path(translator, path)), NULL,
+               NULL);
 }
 
 #define add_line(translator, step, ...) \
@@ -71,10 +85,8 @@ static void add_sources(struct translator *translator, const struct spec_files *
     LIST_EACH (file, files) {
         struct spec_file moved = *file;
         moved.to = path_moved(translator->arena, file->to, "/", STEP_SOURCES);
-        if (file->source == SOURCE_LOCAL && text_equal(basename(file->from), "vendor"))
-            *list_push(translator->arena, &step->files) = moved; /* also if its folder ignores it */
-        else
-            files_place(translator, &step->files, moved);
+
+        files_place(translator, &step->files, moved);
     }
 }
 
@@ -149,9 +161,8 @@ static struct outline_step *begin_step(struct translator *translator, const stru
     struct outline_step *step = list_push(translator->arena, &outline->steps);
     const struct stage_script *script = &stage->script;
 
-    step->title =
-        arena_printf(translator->arena,
-                     "From %s. What it has at /, this step has at " STEP_ROOT ".", stage->title);
+    step->title = arena_printf(
+        translator->arena, "From %s, whose files are beneath " STEP_ROOT " here.", stage->title);
     LIST_EACH (package, &script->packages)
         outline_add(outline, &step->packages, *package);
     for (size_t i = 0; script->has_tools && i < stage->packages.count; i++)
@@ -195,19 +206,38 @@ static void add_export(struct translator *translator, const struct import *impor
         target = guest_path(arena, target, basename(import->source));
 
     const char *out = outline_word(outline, path_moved(arena, target, "/", "/out"));
-    const char *parent =
-        outline_word(outline, path_moved(arena, path_parent(arena, target), "/", "/out"));
-    if (is_file)
-        add_line(translator, step, "mkdir -p %s && cp -R %s %s", parent, source, out);
-    else if (!is_pattern && (is_folder || !import->is_into_folder))
-        add_line(translator, step, "mkdir -p %s && cp -RT %s %s", parent, source, out);
-    else if (!import->is_into_folder)
-        add_line(translator, step, "mkdir -p %s && cp -R %s %s", parent, source, out);
+    bool is_exact = is_file || is_folder || !import->is_into_folder;
+    const char *folder = is_exact ? path_parent(arena, target) : target;
+    const char *making = arena_printf(arena, "mkdir -p %s", outline_word(outline, path_moved(arena, folder, "/", "/out")));
+
+    if (!text_equal(folder, "/"))
+        outline_add(outline, &step->lines, making);
+    if (is_exact)
+        add_line(translator, step, "cp -R%s %s %s", is_file || is_pattern ? "" : "T", source, out);
+    else if (!is_pattern)
+        add_line(translator, step, "if [ -d %s ]; then cp -RT %s %s; else cp %s %s; fi", source, source, out, source, out);
     else
         add_line(translator, step,
-                 "mkdir -p %s\nfor each in %s; do\n  if [ -d \"$each\" ]; then cp -RT \"$each\" "
-                 "%s; else cp \"$each\" %s; fi\ndone",
-                 out, source, out, out);
+                 "for each in %s; do\n"
+                 "  if [ -d \"$each\" ]; then cp -RT \"$each\" %s; else cp \"$each\" %s; fi\n"
+                 "done", source, out, out);
+}
+
+/* For a script that does nothing else. */
+static void add_mode_step(struct translator *translator, const struct stage *stage)
+{
+    struct outline_step *step = list_push(translator->arena, &translator->outline->steps);
+
+    step->title = "Sets the executable bit. After chmod +x in the project, this step can go.";
+    LIST_EACH (path, &stage->script.executables) {
+        const char *local = files_local_path(translator, &stage->files, *path, false);
+        const char *to = path_moved(translator->arena, *path, "/", STEP_SOURCES);
+
+        if (local && context_may_name(translator, local))
+            files_place(translator, &step->files, (struct spec_file){.from = local, .to = to});
+    }
+    add_line(translator, step,
+             "cp -R " STEP_SOURCES "/. /out && find /out -type f -exec chmod +x {} +");
 }
 
 void settle_steps(struct translator *translator)
@@ -229,6 +259,11 @@ void settle_steps(struct translator *translator)
     }
     if (last->script.lines.count == 0)
         return;
+
+    if (last->script.lines.count == last->script.executables.count) {
+        add_mode_step(translator, last);
+        return;
+    }
 
     struct outline_step *step = begin_step(translator, last);
     if (stage_has_copies_in(translator, last, "/tmp") || last->script.files.count > 0 ||

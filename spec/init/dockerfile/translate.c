@@ -227,8 +227,9 @@ static void inherit(struct arena *arena, struct stage *stage)
     struct strings *const lists[] = {
         &stage->folders,         &stage->packages,       &stage->removals,
         &stage->ports,           &stage->volumes,        &stage->script.lines,
-        &stage->script.packages, &stage->script.outputs, &stage->python.choices,
-        &stage->python.files,    &stage->python.names,   &stage->python.options};
+        &stage->script.packages, &stage->script.outputs, &stage->script.executables,
+        &stage->python.choices,  &stage->python.files,   &stage->python.names,
+        &stage->python.options};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_detach(arena, lists[i]);
     list_detach(arena, &stage->variables);
@@ -271,7 +272,7 @@ static void begin_stage(struct translator *translator, struct stage *stage)
     if (text_equal(stage->facts.family, "golang")) {
         *list_push(arena, &stage->variables) = (struct variable){"GOPATH", .value = "/go"};
         stage->workdir = "/go";
-        *list_push(arena, &stage->folders) = "/go";
+        
     }
 }
 

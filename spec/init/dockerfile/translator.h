@@ -5,6 +5,7 @@
 
 #include "base/folder.h"
 #include "base/text.h"
+#include "spec/ignore.h"
 #include "spec/init/dockerfile/dockerignore.h"
 #include "spec/init/dockerfile/parse.h"
 #include "spec/init/dockerfile/translate.h"
@@ -42,11 +43,13 @@ struct import {
 /* The commands of a stage that become a build step. */
 struct stage_script {
     struct strings lines, packages;
-    struct spec_files files; /* that the step needs, and the stage does not keep */
-    struct strings outputs;  /* files that it is known to write */
+    struct spec_files files;    /* that the step needs, and the stage does not keep */
+    struct strings executables; /* local files that it only has to make executable */
+    struct strings outputs;     /* files that it is known to write */
     struct variables exported;
     const char *folder; /* after the last `cd` */
-    bool has_tools, uses_go, uses_node, uses_python, deletes;
+    bool has_tools, uses_go, uses_node, uses_python;
+ bool edits, deletes; /* files that were copied */
 };
 
 /* CMD or ENTRYPOINT. */
@@ -87,6 +90,7 @@ struct translator {
     const struct dockerfile_request *request;
     struct dockerfile dockerfile;
     struct dockerignore ignore;
+    struct ignores *git_ignores; /* NULL until they are needed */
     struct LIST_OF(struct stage) stages;
     struct variables globals;      /* each ARG before the first FROM */
     struct strings used_arguments; /* of the request */
@@ -159,6 +163,9 @@ bool mode_is_executable(const char *mode);
 /* The context's paths that PATTERN matches, or the one that it names; without ignored ones. */
 struct strings context_find(struct translator *translator, const char *pattern);
 
+/* To name a credential in `from` is to vouch for it, which is marked for the author to do. */
+bool context_may_name(struct translator *translator, const char *from);
+
 /* Copies the local file or folder FROM to TO, without what .dockerignore and EXCLUDE name. */
 void context_place(struct translator *translator, struct spec_files *files, const char *from,
                    const char *to, const struct strings *exclude);
@@ -190,6 +197,9 @@ void stage_take_python(struct translator *translator, const struct stage *from);
 /* Appends LINE to the stage's script. Unless FOLDER is NULL, it runs there with VARIABLES. */
 void script_add(struct translator *translator, const char *line, const char *folder,
                 const struct variables *variables);
+
+/* A spec takes the executable bit from the file, so another one takes a step. */
+void script_make_executable(struct translator *translator, const char *path);
 
 /* Where a step has the stage's PATH, as a word for its shell. Wildcards stay wildcards. */
 const char *script_path(const struct translator *translator, const char *path);
