@@ -24,11 +24,11 @@ static bool add_guest_program(struct build *build, const char *name, struct tree
     return tree_add(programs, tree_join(build->arena, "/", name), &program, 0, err);
 }
 
-static bool assemble_root(struct build *build, const struct tree *local, bool checks_steps,
-                          struct root *root_out, struct error *err)
+static bool assemble_root(struct build *build, const struct tree *local, struct root *root_out,
+                          struct error *err)
 {
     struct tree *programs = tree_new(build->arena);
-    struct root_sources sources = {.local = local, .guest = programs, .checks_steps = checks_steps};
+    struct root_sources sources = {.local = local, .guest = programs};
 
     return add_guest_program(build, "init", programs, err) &&
            (!spec_needs_relay(build->spec) || add_guest_program(build, "relay", programs, err)) &&
@@ -77,14 +77,14 @@ static bool write_documents(struct build *build, const struct tree *local, const
            keep_draft(arena, &documents, &source_file, &blobs[BLOB_SOURCE], err);
 }
 
-static bool make_blobs(struct build *build, const struct tree *local, bool checks_steps,
+static bool make_blobs(struct build *build, const struct tree *local,
                        struct blob_input blobs[BLOB_COUNT], struct error *err)
 {
     struct kernel kernel;
     struct root root;
 
     /* The root comes first: a mistake in the spec should not wait for a kernel to compile. */
-    if (!assemble_root(build, local, checks_steps, &root, err) ||
+    if (!assemble_root(build, local, &root, err) ||
         !root_write_disk(build, &root, &blobs[BLOB_ROOT], err) ||
         !kernel_build(build, &kernel, err))
         return false;
@@ -99,13 +99,14 @@ bool build_image(struct build *build, const struct tree *local, bool checks_step
     struct blob_input made[BLOB_COUNT] = {0};
     const char *memo = NULL;
 
+    build->checks_steps = checks_steps;
     if (!memo_locate(build, local, &memo, err))
         return false;
     if (!checks_steps && !build->donor && memo_recall(build->arena, memo, recalled)) {
         build->steps_reused++;
         return image_describe(build->arena, recalled, image_out, err);
     }
-    bool is_made = make_blobs(build, local, checks_steps, made, err) &&
+    bool is_made = make_blobs(build, local, made, err) &&
                    image_describe(build->arena, made, image_out, err) &&
                    (build->donor || memo_keep(memo, image_out, err));
     if (build->donor)

@@ -55,7 +55,8 @@ bool checkout_open(struct arena *arena, const struct spec *spec,
     checkout->store.variables = options->variables;
     if ((options->sources && !supply_available(options->sources, spec_lock_path(arena, spec->path),
                                                &checkout->store, err)) ||
-        !lock_obtain(arena, &checkout->store, spec, mode, &checkout->lock, NULL, err) ||
+        !lock_obtain(arena, &checkout->store, spec, &options->steps, mode, &checkout->lock, NULL,
+                     err) ||
         !read_back(arena, &checkout->lock, err) ||
         !kit_shipped(arena, &checkout->lock.kit, &checkout->kit, err))
         return false;

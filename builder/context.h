@@ -29,6 +29,8 @@ struct build {
     bool
         has_foreign_kit; /* one that this hutch does not ship, so every step is a stranger's code */
 
+    bool checks_steps; /* `build --check` */
+
     const struct donor *donor;    /* whose kernel is taken; or NULL */
     struct step_settings steps;   /* for the steps whose code the spec chose */
     struct step_machine *machine; /* NULL until the first of those has to run */

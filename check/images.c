@@ -64,7 +64,8 @@ static bool write_lock(struct arena *arena, const struct spec *spec, struct erro
     struct store store;
     struct lock lock;
 
-    if (!store_open(arena, &store, err) || !lock_resolve(arena, &store, spec, NULL, &lock, err))
+    if (!store_open(arena, &store, err) ||
+        !lock_resolve(arena, &store, spec, &(struct step_settings){0}, NULL, &lock, err))
         return false;
     lock_write(&lock, &text);
     return file_write(SOURCE LOCK_NAME, buffer_bytes(&text), 0644, DRAFT_REPLACE, err);

@@ -69,11 +69,24 @@ static void write_list(struct canonical_writer *writer, const struct spec_field 
     }
 }
 
+/* Whether no field but the first would be written. */
+static bool is_short(struct arena *arena, const struct record *record, const char *structure)
+{
+    AUTO_BUFFER struct buffer rest = {0};
+    struct canonical_writer writer = {.json.out = &rest, .arena = arena};
+
+    write_record(&writer, &(struct record){.fields = record->fields + 1}, NULL, structure);
+    return text_starts_with(buffer_text(&rest), "{}");
+}
+
 static void write_field(struct canonical_writer *writer, const struct spec_field *field,
                         const char *key, const char *structure, bool even_if_empty)
 {
     if (field->shape == SHAPE_ONE)
         write_value(writer, field, key, structure + field->offset);
+    else if (field->has_short_form &&
+             is_short(writer->arena, field->record, structure + field->offset))
+        write_field(writer, field->record->fields, key, structure + field->offset, false);
     else if (field->shape == SHAPE_RECORD)
         write_record(writer, field->record, key, structure + field->offset);
     else

@@ -166,7 +166,7 @@ struct lock_inputs lock_wanted_inputs(struct arena *arena, const struct spec *sp
 
     want(arena, &all, LOCK_INPUT_IMAGE, spec->base, NULL);
     want(arena, &all, LOCK_INPUT_PIP, spec->pip, NULL);
-    want(arena, &all, LOCK_INPUT_NPM, spec->npm, NULL);
+    want(arena, &all, LOCK_INPUT_NPM, spec->npm, spec_needs_npm_dev(spec) ? LOCK_REF_DEV : NULL);
     want_files(arena, &all, &spec->files);
     LIST_EACH (step, &spec->build)
         want_files(arena, &all, &step->files);
@@ -202,7 +202,10 @@ static bool check_inputs(const struct lock *lock, const struct lock *other, cons
     LIST_EACH (input, &lock->inputs)
         if (!lock_find_input(other, input->kind, input->source, input->ref))
             return error_set(err, ERROR_INVALID, "%s %s%s%s %s", lock_input_kind_name(input->kind),
-                             text_printable(input->source).s, input->ref[0] ? " at " : "",
+                             text_printable(input->source).s,
+                             !input->ref[0]                  ? ""
+                             : input->kind == LOCK_INPUT_NPM ? " with "
+                                                             : " at ",
                              text_printable(input->ref).s, complaint);
     return true;
 }
@@ -214,10 +217,12 @@ bool lock_check_fit(const struct lock *lock, const struct spec *spec, struct err
 
     if (!check_set(lock, LOCK_SET_ROOT, &spec->packages, "packages", err))
         return false;
-    for (size_t i = 0; i < spec->build.count; i++)
-        if (!check_set(lock, lock_step_set(&arena, i), &spec->build.items[i].packages,
+    for (size_t i = 0; i < spec->build.count; i++) {
+        struct strings packages = spec_step_packages(&arena, spec, &spec->build.items[i]);
+        if (!check_set(lock, lock_step_set(&arena, i), &packages,
                        arena_printf(&arena, "build[%zu].packages", i), err))
             return false;
+    }
     if (lock_find_set(lock, lock_step_set(&arena, spec->build.count)))
         return error_set(err, ERROR_INVALID, "the lock pins a build step that the spec lacks");
     return check_inputs(&wanted, lock, "is not pinned in the lock", err) &&

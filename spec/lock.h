@@ -70,15 +70,18 @@ enum lock_input_kind {
     LOCK_INPUT_GIT,   /* one file: the commit's tree as a tar */
     LOCK_INPUT_URL,   /* one file */
     LOCK_INPUT_IMAGE, /* the configuration, then the layers from the lowest up */
-    LOCK_INPUT_PIP,   /* wheels, by file name */
+    LOCK_INPUT_PIP,   /* wheels and source archives, by file name */
     LOCK_INPUT_NPM,   /* tarballs, as "node_modules/FOLDER NAME@VERSION" */
     LOCK_INPUT_KINDS
 };
 
+/* The `ref` of an npm input that pins the development dependencies too. */
+#define LOCK_REF_DEV "dev"
+
 struct lock_input {
     enum lock_input_kind kind;
     const char *source; /* as the spec has it: an address, an image or the path of a file */
-    const char *ref;    /* git's, as the spec has it; else "" */
+    const char *ref;    /* git's, as the spec has it; LOCK_REF_DEV; or "" */
 
     /* What that meant: a commit, a manifest's digest, a digest of the file's pins; or "". */
     const char *revision;

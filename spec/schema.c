@@ -121,6 +121,13 @@ static void put_field(const struct schema_writer *writer, const struct spec_fiel
         put_value(writer, field->type);
         put_bound(writer, field, "minimum", field->least);
         put_bound(writer, field, "maximum", field->most);
+    } else if (field->has_short_form) {
+        json_begin_array(writer->json, "anyOf");
+        put_field(writer, field->record->fields, NULL);
+        json_begin_object(writer->json, NULL);
+        put_record(writer, field->record);
+        json_end_object(writer->json);
+        json_end_array(writer->json);
     } else if (field->shape == SHAPE_RECORD) {
         put_record(writer, field->record);
     } else {

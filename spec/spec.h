@@ -35,7 +35,8 @@ struct spec_files LIST_OF(struct spec_file);
 struct spec_step {
     struct strings packages; /* sorted */
     struct spec_files files;
-    const char *run; /* a script for sh */
+    struct strings uses; /* "npm", "pip"; sorted */
+    const char *run;     /* a script for sh */
 };
 
 struct spec_variable {
@@ -97,9 +98,12 @@ struct spec {
     uint64_t format;
     const char *name;
     const char *base;
-    struct strings packages; /* sorted */
-    struct spec_files files; /* in the order written */
-    const char *pip, *npm;   /* relative to the spec's folder */
+    struct strings packages;     /* sorted */
+    struct spec_files files;     /* in the order written */
+    const char *pip, *npm;       /* relative to the spec's folder */
+    struct strings pip_packages; /* Debian's, to build source distributions with; sorted */
+    bool npm_dev;
+    struct strings npm_scripts; /* the packages whose install scripts run; sorted */
     struct LIST_OF(struct spec_step) build;
     struct strings remove;  /* for glob_matches(); absolute, sorted */
     struct strings allow;   /* "override", "package-manager", "shell"; sorted */
@@ -133,6 +137,20 @@ MUST_USE bool spec_locate(struct arena *arena, const char *path_or_folder, const
 
 /* A spec's lock sits beside it, with the same stem: hutch.lock for hutch.yaml. */
 const char *spec_lock_path(struct arena *arena, const char *spec_path);
+
+/*
+ * Whether `pip`, or `npm`, is for the base's Python or Node, if it has one. That holds unless
+ * `packages` names Debian's.
+ */
+bool spec_prefers_base_python(const struct spec *spec);
+bool spec_prefers_base_node(const struct spec *spec);
+
+/* Whether the root or a build step gets npm's development dependencies. */
+bool spec_needs_npm_dev(const struct spec *spec);
+
+/* STEP's `packages`, and the Python or Node that its `uses` calls for; sorted. */
+struct strings spec_step_packages(struct arena *arena, const struct spec *spec,
+                                  const struct spec_step *step);
 
 /* Appends the canonical form: a JSON spec that is the same for all specs with the same meaning. */
 void spec_canonical(const struct spec *spec, struct buffer *out);

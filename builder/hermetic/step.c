@@ -36,7 +36,7 @@ struct step_job {
 
 static bool is_foreign(const struct step_job *job)
 {
-    return job->step->is_foreign || job->build->has_foreign_kit;
+    return job->step->is_foreign || job->step->base || job->build->has_foreign_kit;
 }
 
 /* Covers all that the step can see and nothing else: not the kit's digest, nor the lock's time. */
@@ -46,7 +46,7 @@ static bool hash_inputs(const struct build *build, const struct step *step, stru
     struct digest parts[4] = {0};
 
     if (!stage_fill(stage, build, step, err) ||
-        !toolchain_digest(build->lock, step->toolchain, &parts[1], err))
+        (step->toolchain && !toolchain_digest(build->lock, step->toolchain, &parts[1], err)))
         return false;
     parts[0] = tree_digest(stage->top);
     if (step->feed.write)
@@ -54,6 +54,10 @@ static bool hash_inputs(const struct build *build, const struct step *step, stru
     if (step->files)
         parts[3] = tree_digest(step->files->top);
     hasher_add(hasher, parts, sizeof parts);
+    if (step->base) {
+        struct digest base = tree_digest(step->base->top);
+        hasher_add(hasher, &base, sizeof base);
+    }
     LIST_EACH (variable, &step->environment)
         hasher_add_text(hasher, *variable);
     return true;
@@ -104,7 +108,11 @@ static bool lay_root(const struct step_job *job, bool has_toolchain, struct tree
 {
     const struct step *step = job->step;
 
-    if ((has_toolchain && !toolchain_install(job->build, step->toolchain, tree, err)) ||
+    if (step->base && !tree_graft(tree, "/", step->base->top,
+                                  origin_new(tree->arena, ORIGIN_BASE, "the base"), 0, err))
+        return false;
+    if ((has_toolchain && step->toolchain &&
+         !toolchain_install(job->build, step->toolchain, tree, err)) ||
         (step->files &&
          !tree_graft(tree, "/", step->files->top, NULL, TREE_REPLACE | TREE_FOLLOW, err)))
         return false;
@@ -252,16 +260,26 @@ bool step_run_for_file(struct build *build, const struct step *step, struct step
     return obtain((struct step_job){build, step, .file = file}, &folder, err);
 }
 
-bool step_check_again(struct build *build, const struct step *step, const struct tree *first,
-                      struct buffer *differences, struct error *err)
+bool step_check(struct build *build, const struct step *step, const struct tree *first,
+                struct error *err)
 {
+    AUTO_BUFFER struct buffer differences = {0};
     struct step varied = *step;
     struct tree *second = NULL;
     const char *folder = NULL;
 
+    if (!build->checks_steps)
+        return true;
     varied.is_varied = true;
-    return obtain((struct step_job){build, &varied, .tree_out = &second}, &folder, err) &&
-           tree_describe_differences(first, second, differences, err) && folder_remove(folder, err);
+    if (!obtain((struct step_job){build, &varied, .tree_out = &second}, &folder, err) ||
+        !tree_describe_differences(first, second, &differences, err) || !folder_remove(folder, err))
+        return false;
+    if (differences.size == 0)
+        return true;
+    error_set(err, ERROR_UNTRUSTED, "it is not reproducible; two runs left this in /out:%s",
+              buffer_text(&differences));
+    return error_help(err, "look for the time (use SOURCE_DATE_EPOCH), random names, and results "
+                           "that depend on the number or order of jobs");
 }
 
 bool step_run_for_tree(struct build *build, const struct step *step, struct tree **tree_out,

@@ -48,6 +48,9 @@ struct step {
     /* If set, the step gets a writable root of its own, with this tree laid over the toolchain. */
     const struct tree *files;
 
+    /* With `files`: a base image to lay beneath the toolchain, which may then be NULL. */
+    const struct tree *base;
+
     /* It runs code that the spec chose, and so goes where the build's `steps` say. */
     bool is_foreign;
 
@@ -98,7 +101,9 @@ MUST_USE bool step_run_for_file(struct build *build, const struct step *step,
 MUST_USE bool step_run_for_tree(struct build *build, const struct step *step,
                                 struct tree **tree_out, struct error *err);
 
-/* Runs such a step again, varied, and appends a line for each file that is not as in FIRST. */
-MUST_USE bool step_check_again(struct build *build, const struct step *step,
-                               const struct tree *first, struct buffer *differences,
-                               struct error *err);
+/*
+ * If the build `checks_steps`, runs such a step again, varied, and fails with a line for each file
+ * that is not as in FIRST.
+ */
+MUST_USE bool step_check(struct build *build, const struct step *step, const struct tree *first,
+                         struct error *err);

@@ -165,7 +165,8 @@ bool inputs_npm(struct build *build, const struct tree *local, struct tree **tre
     struct tree *made = NULL;
     struct bytes list;
 
-    if (!input_find(build, LOCK_INPUT_NPM, build->spec->npm, NULL, &input, err) ||
+    if (!input_find(build, LOCK_INPUT_NPM, build->spec->npm,
+                    spec_needs_npm_dev(build->spec) ? LOCK_REF_DEV : NULL, &input, err) ||
         !input_take_list(build, local, input, &list, err) ||
         (!build->is_rebuild && !check_all_pinned(input, list, err)))
         return false;

@@ -33,12 +33,10 @@ MUST_USE bool input_find(const struct build *build, enum lock_input_kind kind, c
                          const char *ref, const struct lock_input **input_out, struct error *err);
 
 /* Makes sure that the store has all of INPUT's files. */
-MUST_USE bool input_obtain(const struct build *build, const struct lock_input *input,
-                           struct error *err);
+MUST_USE bool input_obtain(struct build *build, const struct lock_input *input, struct error *err);
 
 /* The same, and that none is damaged. */
-MUST_USE bool input_provide(const struct build *build, const struct lock_input *input,
-                            struct error *err);
+MUST_USE bool input_provide(struct build *build, const struct lock_input *input, struct error *err);
 
 /*
  * The list that INPUT was pinned from, out of local_scan()'s tree, if it still has that revision.

@@ -51,7 +51,8 @@ bool input_check_may_guess(const struct input_job *job, const char *setting, str
 
 bool input_pin(const struct input_job *job, struct lock_input *input, struct error *err)
 {
-    if (job->previous && pins_check_file(job->previous, job->folder, err)) {
+    if (job->previous && !job->has_new_runtime &&
+        pins_check_file(job->previous, job->folder, err)) {
         *input = *job->previous;
         return true;
     }
@@ -94,15 +95,16 @@ bool input_find(const struct build *build, enum lock_input_kind kind, const char
                                    lock_input_kind_name(kind), url_shown(source).s);
 }
 
-bool input_obtain(const struct build *build, const struct lock_input *input, struct error *err)
+bool input_obtain(struct build *build, const struct lock_input *input, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct input_job job = {.arena = &arena, .store = build->store, .folder = build->spec->folder};
+    struct input_job job = {
+        .arena = &arena, .store = build->store, .folder = build->spec->folder, .build = build};
 
     return input_fetch(&job, input, err);
 }
 
-bool input_provide(const struct build *build, const struct lock_input *input, struct error *err)
+bool input_provide(struct build *build, const struct lock_input *input, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
 

@@ -4,14 +4,19 @@
 #include "builder/store/store.h"
 #include "spec/lock.h"
 
+struct build;
+
 struct input_job {
     struct arena *arena;
     const struct store *store;
     const char *folder; /* the spec's, or NULL if there is no checkout */
 
+    struct build *build; /* for steps; it is set wherever `folder` is */
+
     /* Only for pinning. */
     const struct lock *lock;           /* its packages are resolved already */
     const struct lock_input *previous; /* the pin to keep if it still applies, or NULL */
+    bool has_new_runtime; /* the Python or Node that `previous` was chosen for may be gone */
 };
 
 /* Fills in INPUT's revision and files. Those that are newly pinned are then in the store. */

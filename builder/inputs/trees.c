@@ -13,7 +13,7 @@
 #include "spec/exclusions.h"
 
 struct trees_unpacking {
-    const struct build *build;
+    struct build *build;
     const struct lock_input *input;
 };
 
@@ -49,7 +49,7 @@ static bool fill_tree(void *context, struct tree *tree, struct spool *spool, str
     return true;
 }
 
-static bool unpack_input(const struct build *build, const struct lock_input *input,
+static bool unpack_input(struct build *build, const struct lock_input *input,
                          struct tree **tree_out, struct error *err)
 {
     struct trees_unpacking job = {build, input};
@@ -66,7 +66,7 @@ static bool unpack_input(const struct build *build, const struct lock_input *inp
 }
 
 /* HTTP carries no mode, so a program is told by how it begins. */
-static bool take_whole_file(const struct build *build, const struct lock_input *input,
+static bool take_whole_file(struct build *build, const struct lock_input *input,
                             const struct node **node_out, struct error *err)
 {
     struct node *node = arena_new(build->arena, struct node);

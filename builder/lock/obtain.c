@@ -106,8 +106,8 @@ static bool write_if_changed(const struct spec *spec, const char *path, const st
 }
 
 bool lock_obtain(struct arena *arena, const struct store *store, const struct spec *spec,
-                 enum lock_mode mode, struct lock *lock_out, struct lock_changes *changes,
-                 struct error *err)
+                 const struct step_settings *steps, enum lock_mode mode, struct lock *lock_out,
+                 struct lock_changes *changes, struct error *err)
 {
     const char *path = spec_lock_path(arena, spec->path);
     struct lock loaded;
@@ -121,7 +121,7 @@ bool lock_obtain(struct arena *arena, const struct store *store, const struct sp
             return false;
         message_warning("replacing a lock that can't be read: %s", err->message);
     }
-    if (!lock_resolve(arena, store, spec, mode == LOCK_KEEP ? old : NULL, lock_out, err) ||
+    if (!lock_resolve(arena, store, spec, steps, mode == LOCK_KEEP ? old : NULL, lock_out, err) ||
         (old && !check_no_rollback(old, lock_out, err)))
         return false;
     if (old && changes)

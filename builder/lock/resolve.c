@@ -4,8 +4,10 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/folder.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "builder/context.h"
 #include "builder/debian/archive.h"
 #include "builder/debian/installation.h"
 #include "builder/debian/solver.h"
@@ -25,7 +27,8 @@ struct lock_resolver {
 
 static bool is_toolchain_used(const struct spec *spec, const char *name)
 {
-    return (spec->pip || !text_equal(name, "pip")) && (spec->npm || !text_equal(name, "npm"));
+    return (spec->pip || !text_equal(name, "pip")) && (spec->npm || !text_equal(name, "npm")) &&
+           (spec->npm_scripts.count > 0 || !text_equal(name, "npm-scripts"));
 }
 
 /* Gives PLAN the sets that SPEC and KIT call for, with no members yet. */
@@ -36,14 +39,16 @@ static bool plan_sets(struct arena *arena, const struct spec *spec, const struct
 
     *list_push(arena, &plan->sets) = (struct lock_set){LOCK_SET_ROOT, spec->packages, {0}};
     for (size_t i = 0; i < spec->build.count; i++)
-        *list_push(arena, &plan->sets) =
-            (struct lock_set){lock_step_set(arena, i), spec->build.items[i].packages, {0}};
+        *list_push(arena, &plan->sets) = (struct lock_set){
+            lock_step_set(arena, i), spec_step_packages(arena, spec, &spec->build.items[i]), {0}};
     LIST_EACH (name, &toolchains) {
         struct lock_set set = {.name = *name};
         if (!is_toolchain_used(spec, *name))
             continue;
         if (!kit_packages(arena, kit, *name, &set.wanted, err))
             return false;
+        for (size_t i = 0; text_equal(*name, "pip") && i < spec->pip_packages.count; i++)
+            *list_push(arena, &set.wanted) = spec->pip_packages.items[i];
         strings_sort_unique(&set.wanted);
         *list_push(arena, &plan->sets) = set;
     }
@@ -145,14 +150,36 @@ static bool pin_packages(struct arena *arena, const struct store *store, const s
     return true;
 }
 
-static bool pin_inputs(struct arena *arena, const struct store *store, const struct spec *spec,
-                       const struct lock *old, struct lock *lock, struct error *err)
+/* Whether wheels and tarballs that were chosen for OLD are chosen for the same Python and Node. */
+static bool has_same_runtimes(const struct spec *spec, const struct lock *old,
+                              const struct lock *lock)
 {
-    lock->inputs = lock_wanted_inputs(arena, spec);
+    const struct lock_set *root = lock_find_set(old, LOCK_SET_ROOT);
+    const struct lock_input *base =
+        spec->base ? lock_find_input(old, LOCK_INPUT_IMAGE, spec->base, NULL) : NULL;
+
+    LIST_EACH (input, &old->inputs)
+        if (input->kind == LOCK_INPUT_IMAGE &&
+            !lock_find_input(lock, input->kind, input->source, NULL))
+            return false;
+    return !spec->base ||
+           (base && root && wants_the_same(root, lock_find_set(lock, LOCK_SET_ROOT)));
+}
+
+/* A base is pinned before `pip` and `npm`, whose steps may need it. */
+static bool pin_inputs(struct build *build, const struct lock *old, struct lock *lock,
+                       struct error *err)
+{
+    lock->inputs = lock_wanted_inputs(build->arena, build->spec);
     LIST_EACH (input, &lock->inputs) {
-        struct input_job job = {arena, store, spec->folder, lock, NULL};
-        if (old)
+        struct input_job job = {build->arena, build->store, build->spec->folder, build,
+                                .lock = lock};
+        if (old) {
             job.previous = lock_find_input(old, input->kind, input->source, input->ref);
+            job.has_new_runtime =
+                (input->kind == LOCK_INPUT_PIP || input->kind == LOCK_INPUT_NPM) &&
+                !has_same_runtimes(build->spec, old, lock);
+        }
         if (!input_pin(&job, input, err))
             return false;
     }
@@ -160,9 +187,11 @@ static bool pin_inputs(struct arena *arena, const struct store *store, const str
 }
 
 bool lock_resolve(struct arena *arena, const struct store *store, const struct spec *spec,
-                  const struct lock *old, struct lock *lock_out, struct error *err)
+                  const struct step_settings *steps, const struct lock *old, struct lock *lock_out,
+                  struct error *err)
 {
     struct kit kit;
+    struct build build = {arena, spec, lock_out, &kit, store, .steps = *steps};
 
     if (old ? !kit_shipped(arena, &old->kit, &kit, err) : !kit_current(arena, &kit, err))
         return false;
@@ -171,7 +200,10 @@ bool lock_resolve(struct arena *arena, const struct store *store, const struct s
         .architecture = LOCK_ARCHITECTURE,
         .kit = kit.digest,
     };
-    return plan_sets(arena, spec, &kit, lock_out, err) &&
-           pin_packages(arena, store, old, lock_out, err) &&
-           pin_inputs(arena, store, spec, old, lock_out, err);
+    bool is_pinned = home_folder(arena, HOME_CACHE, CACHE_OF_BUILDS, &build.cache, err) &&
+                     plan_sets(arena, spec, &kit, lock_out, err) &&
+                     pin_packages(arena, store, old, lock_out, err) &&
+                     pin_inputs(&build, old, lock_out, err);
+    sweeper_wait(&build.sweeper);
+    return is_pinned;
 }

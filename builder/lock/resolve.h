@@ -3,6 +3,7 @@
 
 #include "builder/kit/kit.h"
 #include "builder/lock/changes.h"
+#include "builder/machine/settings.h"
 #include "builder/store/store.h"
 #include "spec/lock.h"
 
@@ -18,13 +19,15 @@ enum lock_mode {
  * differs from the lock that was there.
  */
 MUST_USE bool lock_obtain(struct arena *arena, const struct store *store, const struct spec *spec,
-                          enum lock_mode mode, struct lock *lock_out, struct lock_changes *changes,
-                          struct error *err);
+                          const struct step_settings *steps, enum lock_mode mode,
+                          struct lock *lock_out, struct lock_changes *changes, struct error *err);
 
 /* Fails unless LOCK's toolchains ask for just the packages that KIT lists for SPEC. */
 MUST_USE bool lock_check_toolchains(const struct lock *lock, const struct kit *kit,
                                     const struct spec *spec, struct error *err);
 
-/* Pins SPEC, keeping what still applies of OLD, which may be NULL. It writes only to the store. */
+/* Pins SPEC, keeping what still applies of OLD, which may be NULL. STEPS says where a base's Python
+ * runs, to tell which wheels suit it. */
 MUST_USE bool lock_resolve(struct arena *arena, const struct store *store, const struct spec *spec,
-                           const struct lock *old, struct lock *lock_out, struct error *err);
+                           const struct step_settings *steps, const struct lock *old,
+                           struct lock *lock_out, struct error *err);

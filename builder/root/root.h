@@ -9,7 +9,6 @@ struct build;
 struct root_sources {
     const struct tree *local; /* see local.h */
     const struct tree *guest; /* the guest programs by name, such as "/init"; laid in /.hutch */
-    bool checks_steps;        /* run each build step twice, under varied conditions, and compare */
 };
 
 struct root_package {

@@ -49,16 +49,18 @@ static bool run(struct invocation *call, struct error *err)
 {
     enum lock_mode mode = option_given(call, "update") ? LOCK_UPDATE : LOCK_KEEP;
     struct lock_changes changes = {0};
+    struct step_settings steps;
     struct store store;
     struct spec spec;
     struct lock lock;
 
     if (!variables_check_option(call, err) ||
+        !step_settings_read(call, STEPS_IN_MACHINE_IF_KVM, &steps, err) ||
         !spec_load(call->arena, operand_or(call, 0, "."), &spec, err) ||
         !store_open(call->arena, &store, err))
         return false;
     store.variables = option_values(call, "expand");
-    if (!lock_obtain(call->arena, &store, &spec, mode, &lock, &changes, err))
+    if (!lock_obtain(call->arena, &store, &spec, &steps, mode, &lock, &changes, err))
         return false;
     if (option_wants_json(call))
         print_json(spec_lock_path(call->arena, spec.path), &lock, &changes);
@@ -79,6 +81,7 @@ const struct command command_lock = {
     .options =
         (const struct command_option[]){
             {.name = "update", .help = "move every pin to the latest version"},
+            OPTIONS_FOR_STEPS,
             OPTION_EXPAND,
             OPTION_FORMAT_JSON,
             {0},

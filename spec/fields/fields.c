@@ -39,7 +39,9 @@ const char *field_noun(struct arena *arena, const struct spec_field *field)
     case SHAPE_RECORDS:
         return "a list of maps";
     default:
-        return "a map";
+        return field->has_short_form
+                   ? arena_printf(arena, "%s, or a map", field->record->fields->type->noun)
+                   : "a map";
     }
 }
 

@@ -248,6 +248,8 @@ static void read_field(struct document *document, const struct spec_field *field
     if (field->shape == SHAPE_ONE) {
         if (read_value(document, field, element, path))
             store_value(field, element->value, element->number, structure);
+    } else if (field->has_short_form && element->kind != ELEMENT_MAP) {
+        read_field(document, field->record->fields, element, path, structure + field->offset);
     } else if (element->kind != (wants_map ? ELEMENT_MAP : ELEMENT_LIST)) {
         report_wrong_type(document, field, element, path, wants_map ? "a map" : "a list");
         element->first = NULL; /* so that later checks see only what was read */

@@ -73,6 +73,9 @@ static const struct spec_field step_fields[] = {
     {"files", SHAPE_RECORDS, FILE_ENTRIES, IN_STEP(files),
      .help = "Files for this step alone, written like the spec's own `files`.",
      .example = "[{from: src/, to: /src}]"},
+    {"uses", SHAPE_SET, &type_installer, IN_STEP(uses),
+     .help = "Which of the spec's libraries the step sees, at the same paths as in the image.",
+     .example = "[npm]"},
     {"run", SHAPE_ONE, &type_script, IN_STEP(run), .is_required = true,
      .help = "A script for `sh`. It has no network, and only what it leaves in `/out` is kept.",
      .example = "gcc -O2 -static -o /out/scan /src/scan.c"},
@@ -238,6 +241,32 @@ static const struct spec_field variable_entry = {
 
 #define IN_SPEC(member) .offset = offsetof(struct spec, member)
 
+static const struct spec_field pip_fields[] = {
+    {"lock", SHAPE_ONE, &type_host_path, IN_SPEC(pip), .is_required = true,
+     .help = "A `uv.lock`, a `pylock.toml`, or a requirements file with hashes.",
+     .example = "uv.lock"},
+    {"packages", SHAPE_SET, &type_package, IN_SPEC(pip_packages),
+     .help = "Debian packages that source distributions need to be built. They stay out of the "
+             "image.",
+     .example = "[gcc, python3-dev]"},
+    {0},
+};
+
+static const struct record pip_record = {.noun = "pip", .fields = pip_fields};
+
+static const struct spec_field npm_fields[] = {
+    {"lock", SHAPE_ONE, &type_host_path, IN_SPEC(npm), .is_required = true,
+     .help = "A `package-lock.json`.", .example = "app/package-lock.json"},
+    {"dev", SHAPE_ONE, &type_flag, IN_SPEC(npm_dev),
+     .help = "Whether the image gets the development dependencies too.", .example = "true"},
+    {"scripts", SHAPE_SET, &type_npm_package, IN_SPEC(npm_scripts), .most = RULES_MAX,
+     .help = "The packages whose install scripts run, with a compiler and no network.",
+     .example = "[better-sqlite3]"},
+    {0},
+};
+
+static const struct record npm_record = {.noun = "npm", .fields = npm_fields};
+
 static const struct spec_field spec_fields[] = {
     {"hutch", SHAPE_ONE, &type_format, IN_SPEC(format), .is_required = true, .least = 1,
      .most = SPEC_FORMAT, .help = "The version of the spec's format.", .example = "1"},
@@ -256,12 +285,13 @@ static const struct spec_field spec_fields[] = {
      .help = "Files to put in the image, from beside the spec, a git repository, a download or "
              "another image.",
      .example = "[{from: app/, to: /app}]"},
-    {"pip", SHAPE_ONE, &type_host_path, IN_SPEC(pip),
-     .help = "A requirements file of Python wheels to install, each pinned with hashes, as "
-             "pip-compile and uv write it.",
+    {"pip", SHAPE_RECORD, .record = &pip_record, .has_short_form = true,
+     .help = "Python libraries to install, from a `uv.lock`, a `pylock.toml`, or a requirements "
+             "file with hashes. A path alone stands for `{lock: PATH}`.",
      .example = "requirements.txt"},
-    {"npm", SHAPE_ONE, &type_host_path, IN_SPEC(npm),
-     .help = "A `package-lock.json` whose packages are to be installed.",
+    {"npm", SHAPE_RECORD, .record = &npm_record, .has_short_form = true,
+     .help = "Node's libraries to install, from a `package-lock.json`. A path alone stands for "
+             "`{lock: PATH}`.",
      .example = "app/package-lock.json"},
     {"build", SHAPE_RECORDS, .record = &step_record, .item_size = sizeof(struct spec_step),
      IN_SPEC(build), .most = STEPS_MAX,

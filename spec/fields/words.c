@@ -157,6 +157,27 @@ const struct value_type type_package = {
     .longest = 128,
 };
 
+const struct value_type type_npm_package = {
+    .noun = "an npm package's name",
+    .read = read_name,
+    .pattern = "^[A-Za-z0-9@][A-Za-z0-9._~/-]{0,213}$",
+    .first = LOWER_CASE UPPER_CASE DIGITS "@",
+    .later = LOWER_CASE UPPER_CASE DIGITS "._~/-",
+    .rule = "list each package by its name alone, with no version",
+    .longest = 214,
+};
+
+const struct value_type type_installer = {
+    .noun = "an installer",
+    .read = read_choice,
+    .choices =
+        (const struct field_choice[]){
+            {"pip", "Python, and what `pip` installed"},
+            {"npm", "Node, npm, and what `npm` installed, with the development dependencies"},
+            {0},
+        },
+};
+
 const struct value_type type_variable = {
     .noun = "a variable's name",
     .read = read_name,

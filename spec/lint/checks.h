@@ -33,6 +33,9 @@ void local_report_unusable(struct document *document, const struct element *elem
 /* The `from` of an entry of `files`, if that is local and was accepted; or NULL. */
 const struct element *local_from(const struct element *entry);
 
+/* The path in the spec's `pip` or `npm`, which NAME says, in either form; or NULL. */
+const struct element *installer_lock(const struct document *document, const char *name);
+
 /* Calls CHECK for the spec's own `files`, and then for those of each build step. */
 void each_file_list(struct document *document,
                     void (*check)(struct document *document, const struct element *files,

@@ -278,8 +278,8 @@ void check_disclosure(struct document *document)
                                   *err.help ? err.help : "mend that file");
         return;
     }
-    (void)locate(&disclosure, element_get(root, "pip"), &unused);
-    (void)locate(&disclosure, element_get(root, "npm"), &unused);
+    (void)locate(&disclosure, installer_lock(document, "pip"), &unused);
+    (void)locate(&disclosure, installer_lock(document, "npm"), &unused);
     plan_sweeps(&disclosure, element_get(root, "files"), true);
     ELEMENT_EACH (step, element_get(root, "build"))
         plan_sweeps(&disclosure, element_get(step, "files"), false);

@@ -6,13 +6,21 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
+#include "spec/fields/fields.h"
 #include "spec/lint/checks.h"
 #include "spec/project.h"
+
+const struct element *installer_lock(const struct document *document, const char *name)
+{
+    const struct element *element = element_get(document->yaml.root, name);
+
+    return element && element->kind == ELEMENT_MAP ? element_get(element, "lock") : element;
+}
 
 static void check_pins(struct document *document, enum lock_input_kind kind)
 {
     AUTO_ARENA struct arena scratch = {0};
-    const struct element *element = element_get(document->yaml.root, lock_input_kind_name(kind));
+    const struct element *element = installer_lock(document, lock_input_kind_name(kind));
     const char *revision = NULL;
     struct bytes text = {0};
     struct stat status;
@@ -63,7 +71,7 @@ static void check_python(struct document *document)
     LIST_EACH (package, &document->spec.packages)
         if (text_starts_with(*package, "python3"))
             return;
-    if (!pip || !pip->value)
+    if (!document->spec.pip || document->spec.base)
         return;
     struct finding *finding =
         finding_add(&document->findings, RULE_MISSING_PACKAGE, pip->key->range,
@@ -74,9 +82,25 @@ static void check_python(struct document *document)
                 edit_extend(document->arena, &document->yaml, root, "packages", &python));
 }
 
+static void check_uses(struct document *document)
+{
+    const struct element *root = document->yaml.root;
+
+    ELEMENT_EACH (step, element_get(root, "build"))
+        ELEMENT_EACH (name, element_get(step, "uses"))
+            if (name->value && !element_get(root, name->value))
+                finding_help(&document->findings,
+                             finding_add(&document->findings, RULE_BAD_VALUE, name->range,
+                                         "the step uses %s, and the spec has no %s", name->value,
+                                         name->value),
+                             "add a line such as %s: %s", name->value,
+                             field_find(field_spec.record, name->value, NO_KIND)->example);
+}
+
 void check_inputs(struct document *document)
 {
     check_python(document);
+    check_uses(document);
     check_pins(document, LOCK_INPUT_PIP);
     check_pins(document, LOCK_INPUT_NPM);
 
