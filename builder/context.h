@@ -16,6 +16,8 @@
 #define CACHE_OF_BUILDS "build"
 #define CACHE_OF_REBUILDS "rebuild"
 
+struct tree;
+
 struct build {
     struct arena *arena;
     const struct spec *spec; /* in a rebuild without a checkout, its folder is NULL */
@@ -27,6 +29,8 @@ struct build {
     bool
         has_foreign_kit; /* one that this hutch does not ship, so every step is a stranger's code */
 
+    bool checks_steps; /* `build --check` */
+
     const struct donor *donor;    /* whose kernel is taken; or NULL */
     struct step_settings steps;   /* for the steps whose code the spec chose */
     struct step_machine *machine; /* NULL until the first of those has to run */
@@ -37,5 +41,6 @@ struct build {
     struct sweeper sweeper; /* build_image() waits for it */
 
     struct libraries libraries; /* what pip and npm have installed, for the inventory */
+    const struct tree *base;    /* the spec's base as it came, for the same; or NULL */
     struct map toolchains;      /* from a set's name to its folder, once that has been checked */
 };
