@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "spec/pins/reference.h"
 
+#define OFFICIAL "docker.io/library/"
 #define PLAIN_FAMILIES "alpine buildpack-deps busybox debian gcc golang node pypy python ubuntu uv"
 
 static const struct {
@@ -60,6 +61,21 @@ const char *image_spelling(struct arena *arena, const char *name)
 {
     return reference_is_short(name) && !strchr(name, ':') ? arena_printf(arena, "%s:latest", name)
                                                           : name;
+}
+
+const char *image_on_debian(struct arena *arena, const char *name)
+{
+    struct image_facts facts = image_facts(arena, name);
+    const char *tag = facts.is_alpine ? strchr(name, ':') : NULL;
+
+    if (!tag || strchr(name + (text_starts_with(name, OFFICIAL) ? strlen(OFFICIAL) : 0), '/'))
+        return NULL;
+    if (text_equal(facts.family, "alpine"))
+        return "debian:stable-slim";
+    if (!word_is_among(facts.family, "python node ruby") || !strstr(tag, "alpine"))
+        return NULL;
+    return arena_printf(arena, "%s:%.*sslim", facts.family, (int)(strstr(tag, "alpine") - tag - 1),
+                        tag + 1);
 }
 
 struct strings image_allowances(struct arena *arena, const char *name)

@@ -21,6 +21,9 @@ struct image_facts image_facts(struct arena *arena, const char *name);
 /* NAME as a spec takes it: a short one gets the tag that Docker would assume. */
 const char *image_spelling(struct arena *arena, const char *name);
 
+/* The counterpart on Debian of an official image on Alpine; or NULL. */
+const char *image_on_debian(struct arena *arena, const char *name);
+
 /* What `allow` needs with that base. */
 struct strings image_allowances(struct arena *arena, const char *name);
 

@@ -168,9 +168,9 @@ static void choose_command(struct outline *outline, const cJSON *manifest, const
     struct strings words = node_command(outline, ".", "start");
 
     *list_push(arena, &outline->command) = node;
-    LIST_EACH (word, &words)
-        if (word > words.items || !text_equal(*word, "node"))
-            *list_push(arena, &outline->command) = *word;
+    for (size_t i = 0; i < words.count; i++)
+        if (i > 0 || !text_equal(words.items[i], "node"))
+            *list_push(arena, &outline->command) = words.items[i];
     if (words.count > 0)
         return;
     if (start)
@@ -189,9 +189,7 @@ static void add_build(struct outline *outline)
     struct outline_step *step = list_push(arena, &outline->steps);
 
     step->title = "The project's build script.";
-    *list_push(arena, &step->packages) = "npm";
-    if (outline->npm)
-        *list_push(arena, &step->uses) = "npm";
+    *list_push(arena, outline->npm ? &step->uses : &step->packages) = "npm";
     step->files = outline->files;
     step->lines = strings_split(
         arena, "cp -R /app /out/app\ncd /out/app\nnpm run build\nrm -rf node_modules", "\n");

@@ -66,16 +66,20 @@ static void settle_removals(struct translator *translator)
     const struct stage *stage = translator->stage;
 
     LIST_EACH (pattern, &stage->removals) {
-        const char *folder = strpbrk(basename(*pattern), "*?[") ? path_parent(translator->arena, *pattern) : *pattern;
-        bool is_refilled = strings_contain(&stage->script.outputs, *pattern) || files_local_path(translator, &stage->files, *pattern, false);
+        const char *folder = strpbrk(basename(*pattern), "*?[")
+                                 ? path_parent(translator->arena, *pattern)
+                                 : *pattern;
+        bool is_refilled = strings_contain(&stage->script.outputs, *pattern) ||
+                           files_local_path(translator, &stage->files, *pattern, false);
 
         LIST_EACH (file, &stage->files)
             is_refilled |= covers(*pattern, file->to) || text_equal(folder, file->to);
         LIST_EACH (import, &stage->imports)
             is_refilled |= covers(*pattern, import->target) || text_equal(folder, import->target);
         if (is_refilled)
-            outline_pass_over(translator->outline, arena_printf(translator->arena, "rm %s", *pattern),
-                              "a copy goes there; if the base's other files must go, name them in remove");
+            outline_pass_over(
+                translator->outline, arena_printf(translator->arena, "rm %s", *pattern),
+                "a copy goes there; if the base's other files must go, name them in remove");
         else
             *list_push(translator->arena, &translator->outline->remove) = *pattern;
     }

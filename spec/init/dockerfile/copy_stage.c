@@ -191,12 +191,13 @@ void copy_from_stage(struct translator *translator, struct import copy)
     bool is_owned = stage_owns(from, copy.source) || stage_has_own_within(from, copy.source);
     bool is_imported = forward_imports(translator, &copy);
     const char *local = files_local_path(translator, &from->files, copy.source, false);
-    bool is_as_copied = local && !local_is_folder(translator, local) && !from->script.edits && !strings_contain(&from->script.outputs, copy.source);
+    bool is_as_copied = local && !local_is_folder(translator, local) && !from->script.edits &&
+                        !strings_contain(&from->script.outputs, copy.source);
 
     if (!local && from->node.folder && text_equal(basename(copy.source), "package-lock.json"))
         translator_pass_over(translator, copy.source, REASON_INSTALLER);
     else if (from->script.lines.count > 0 && is_owned && !is_as_copied)
-    *list_push(translator->arena, &translator->stage->imports) = copy;
+        *list_push(translator->arena, &translator->stage->imports) = copy;
     else if (forward_files(translator, &copy) || is_imported)
         return;
     else if (strings_contain(&from->folders, copy.source) || text_equal(copy.source, "/tmp"))

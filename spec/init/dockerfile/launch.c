@@ -270,7 +270,8 @@ void settle_launch(struct translator *translator)
     settle_volumes(translator);
     settle_env(translator);
     if (!translator->stage->facts.is_plain && translator->stage->ports.count == 0)
-        outline_note(translator->outline, "if the base serves a port or keeps a volume, add a grant for it");
+        outline_note(translator->outline,
+                     "if the base serves a port or keeps a volume, add a grant for it");
     outline_note(translator->outline,
                  "the program runs as an ordinary user on a read-only root, and "
                  "reaches no other host until the spec has an egress grant");

@@ -84,7 +84,8 @@ static bool uncopy(struct run_state *run, const char *path)
     return !strpbrk(path, "*?[");
 }
 
-/* Whether a copy or a command of the stage's may have put something at PATH, which may be a pattern. */
+/* Whether a copy or a command of the stage's may have put something at PATH, which may be a
+ * pattern. */
 static bool may_hold_own(const struct run_state *run, const char *path)
 {
     const char *fixed = path;
@@ -179,6 +180,6 @@ void run_file_tool(struct run_state *run)
     if (text_equal(program, "strip"))
         outline_add(run->translator->outline, &run->stage->script.packages, "binutils");
     run->stage->script.edits = true;
-run->stage->script.deletes |= word_is_among(program, "mv gzip gunzip find");
+    run->stage->script.deletes |= word_is_among(program, "mv gzip gunzip find");
     run_in_step(run, NULL, text_equal(program, "ln"));
 }

@@ -6,6 +6,12 @@
     "build-base gcc g++ make cmake cargo rust linux-headers pkgconf pkgconfig libc6-compat " \
     "ca-certificates tini dumb-init su-exec shadow"
 
+/* Those that Debian has under the same name. */
+#define APK_SAME_NAMES \
+    "bash bzip2 curl ffmpeg file git gnupg graphviz gzip imagemagick jq less netcat-openbsd " \
+    "nodejs npm openssh-client openssl perl postgresql-client python3 rsync socat tar tzdata " \
+    "unzip wget zip"
+
 static void drop_packages(struct stage *stage, const struct strings *names)
 {
     size_t kept = 0;
@@ -54,21 +60,60 @@ void run_apt(struct run_state *run)
     }
 }
 
+/* Debian's package for one of Alpine's, or NULL. */
+static const char *counterpart(const char *name)
+{
+    static const char *const renamed[][2] = {
+        {"libstdc++", "libstdc++6"}, {"libgcc", "libgcc-s1"},
+        {"libpq", "libpq5"},         {"postgresql-libs", "libpq5"},
+        {"sqlite", "sqlite3"},       {"py3-pip", "python3-pip"},
+        {"xz", "xz-utils"},          {"libffi", "libffi8"}};
+
+    for (size_t i = 0; i < COUNT_OF(renamed); i++)
+        if (text_equal(name, renamed[i][0]))
+            return renamed[i][1];
+    return word_is_among(name, APK_SAME_NAMES) ? name : NULL;
+}
+
+/* hutch installs only Debian's packages, so a stage that needs one moves to that distribution. */
+static bool move_to_debian(struct run_state *run)
+{
+    struct stage *stage = run->stage;
+    const char *image = image_on_debian(run->arena, stage->image);
+
+    if (!image)
+        return !stage->facts.is_alpine;
+    translator_note(run->translator, "took %s in place of %s, since packages come from Debian",
+                    image, stage->image);
+    stage->image = image;
+    stage->facts = image_facts(run->arena, image);
+    return true;
+}
+
 void run_apk(struct run_state *run)
 {
-    struct strings operands = run_operands(run, "-t --virtual -X --repository"), needed = {0};
-    bool is_temporary = run_values(run, "-t --virtual").count > 0;
+    struct strings operands = run_operands(run, "-t --virtual -X --repository");
+    bool is_kept = run->stage->is_in_root && run_values(run, "-t --virtual").count == 0;
+    struct strings unknown = {0};
 
-    for (size_t i = 1; text_equal(operands.items[0], "add") && i < operands.count; i++)
-        if (!word_is_among(operands.items[i], APK_NEEDLESS) &&
-            !text_ends_with(operands.items[i], "-dev"))
-            *list_push(run->arena, &needed) = operands.items[i];
-    if (needed.count > 0 && run->stage->is_in_root && !is_temporary)
+    for (size_t i = 1; i < operands.count; i++) {
+        const char *name =
+            arena_copy(run->arena, operands.items[i], strcspn(operands.items[i], "=~<>"));
+
+        if (!is_kept || !text_equal(operands.items[0], "add") ||
+            word_is_among(name, APK_NEEDLESS) || text_ends_with(name, "-dev"))
+            translator_pass_over(run->translator, name,
+                                 "it only serves the build, whose steps have Debian's tools");
+        else if (counterpart(name) && move_to_debian(run))
+            install_package(run, counterpart(name));
+        else
+            *list_push(run->arena, &unknown) = name;
+    }
+    if (operands.count < 2)
+        run_pass_over(run, operand_at(&operands, 0), REASON_CACHE);
+    if (unknown.count > 0)
         run_mark(run,
-                 "hutch installs no Alpine packages; if the program needs %s, choose a base "
-                 "on Debian and add that to packages",
-                 strings_join(run->arena, &needed, ", "));
-    else
-        run_pass_over(run, operand_at(&operands, 0),
-                      "it only serves the build, whose steps have Debian's tools");
+                 "hutch installs no Alpine packages; if the program needs %s, have a base on "
+                 "Debian and add that to packages",
+                 strings_join(run->arena, &unknown, ", "));
 }

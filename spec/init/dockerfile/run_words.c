@@ -63,7 +63,9 @@ const char *run_local(const struct run_state *run, const char *path)
     const char *mounted =
         files_local_path(run->translator, &run->mounts, run_path(run, path), false);
 
-    return mounted ? mounted : files_local_path(run->translator, &run->stage->files, run_path(run, path), false);
+    return mounted
+               ? mounted
+               : files_local_path(run->translator, &run->stage->files, run_path(run, path), false);
 }
 
 const char *run_manifest(const struct run_state *run, const char *path)
@@ -73,7 +75,9 @@ const char *run_manifest(const struct run_state *run, const char *path)
     path = run_path(run, path);
     LIST_EACH (import, &run->stage->imports)
         if (!local && path_is_within(path, import->target))
-            local = files_local_path(run->translator, &import->stage->files, path_moved(run->arena, path, import->target, import->source), false);
+            local = files_local_path(run->translator, &import->stage->files,
+                                     path_moved(run->arena, path, import->target, import->source),
+                                     false);
     return local;
 }
 

@@ -57,7 +57,7 @@ void script_add(struct translator *translator, const char *line, const char *fol
         *list_push(arena, &script->lines) =
             arena_printf(arena, "cd %s", script_path(translator, folder));
         script->folder = folder;
- outline_add(translator->outline, &translator->stage->folders, folder);
+        outline_add(translator->outline, &translator->stage->folders, folder);
     }
     *list_push(arena, &script->lines) = line;
 }
@@ -68,8 +68,8 @@ void script_make_executable(struct translator *translator, const char *path)
     const char *local = files_local_path(translator, &stage->files, path, false);
 
     stage->script.edits = true;
-if (local && !local_is_folder(translator, local))
- *list_push(translator->arena, &stage->script.executables) = path;
+    if (local && !local_is_folder(translator, local))
+        *list_push(translator->arena, &stage->script.executables) = path;
     script_add(translator,
                arena_printf(translator->arena, "chmod +x %s", script_path(translator, path)), NULL,
                NULL);
@@ -111,17 +111,18 @@ static void add_node(struct translator *translator, const struct stage *stage,
 {
     struct outline *outline = translator->outline;
 
-    outline_add(outline, &step->packages, "npm");
-    if (!stage->node.folder)
-        return;
-    if (!outline->npm) {
+    if (stage->node.folder && !outline->npm) {
         node_settle(outline, stage->node.folder, false, false);
         if (outline->npm)
             outline_add(
                 outline, &outline->remove,
                 guest_path(translator->arena, node_modules_parent(outline), "node_modules"));
     }
-    if (!outline->npm)
+    /* With `uses`, a step gets the Node.js that the image has, or Debian's if there is no base. */
+    if (!stage->node.folder || !outline->npm ||
+        (outline->base && !text_equal(translator->stage->facts.family, "node")))
+        outline_add(outline, &step->packages, "npm");
+    if (!stage->node.folder || !outline->npm)
         return;
     if (!text_equal(path_parent(translator->arena, outline->npm), stage->node.folder)) {
         outline_todo(outline,
@@ -143,10 +144,9 @@ static void add_python(struct translator *translator, const struct stage *stage,
 {
     struct outline *outline = translator->outline;
 
-    outline_add(outline, &step->packages, "python3");
     if (!python_is_needed(&stage->python))
-        return;
-    if (outline->pip)
+        outline_add(outline, &step->packages, "python3");
+    else if (outline->pip)
         *list_push(translator->arena, &step->uses) = "pip";
     else
         outline_todo(
@@ -208,19 +208,22 @@ static void add_export(struct translator *translator, const struct import *impor
     const char *out = outline_word(outline, path_moved(arena, target, "/", "/out"));
     bool is_exact = is_file || is_folder || !import->is_into_folder;
     const char *folder = is_exact ? path_parent(arena, target) : target;
-    const char *making = arena_printf(arena, "mkdir -p %s", outline_word(outline, path_moved(arena, folder, "/", "/out")));
+    const char *making = arena_printf(
+        arena, "mkdir -p %s", outline_word(outline, path_moved(arena, folder, "/", "/out")));
 
     if (!text_equal(folder, "/"))
         outline_add(outline, &step->lines, making);
     if (is_exact)
         add_line(translator, step, "cp -R%s %s %s", is_file || is_pattern ? "" : "T", source, out);
     else if (!is_pattern)
-        add_line(translator, step, "if [ -d %s ]; then cp -RT %s %s; else cp %s %s; fi", source, source, out, source, out);
+        add_line(translator, step, "if [ -d %s ]; then cp -RT %s %s; else cp %s %s; fi", source,
+                 source, out, source, out);
     else
         add_line(translator, step,
                  "for each in %s; do\n"
                  "  if [ -d \"$each\" ]; then cp -RT \"$each\" %s; else cp \"$each\" %s; fi\n"
-                 "done", source, out, out);
+                 "done",
+                 source, out, out);
 }
 
 /* For a script that does nothing else. */

@@ -272,7 +272,6 @@ static void begin_stage(struct translator *translator, struct stage *stage)
     if (text_equal(stage->facts.family, "golang")) {
         *list_push(arena, &stage->variables) = (struct variable){"GOPATH", .value = "/go"};
         stage->workdir = "/go";
-        
     }
 }
 

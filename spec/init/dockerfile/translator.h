@@ -49,7 +49,7 @@ struct stage_script {
     struct variables exported;
     const char *folder; /* after the last `cd` */
     bool has_tools, uses_go, uses_node, uses_python;
- bool edits, deletes; /* files that were copied */
+    bool edits, deletes; /* files that were copied */
 };
 
 /* CMD or ENTRYPOINT. */

@@ -281,7 +281,7 @@ class Registries(Behind):
 
 
 @pytest.mark.sanitize
-@pytest.mark.needs("openssl")
+@pytest.mark.needs("openssl", "umoci", "skopeo")
 class DockerHub(Behind):
     """It is named as the real one is, so all of this runs in a network of its own."""
 
@@ -328,7 +328,25 @@ class DockerHub(Behind):
         helper.chmod(0o755)
         (home / "config.json").write_text('{"credsStore": "test"}')
         self.assertEqual(self.user.signature_count("index.docker.io/library/app:1"), 1)
+        self.assertEqual(self.user.signature_count("registry.hub.docker.com/app:1"), 1)
+        self.lock_a_short_name()
         self.assertEqual({host for host, _ in tunnel.requests}, {"registry-1.docker.io:443"})
+
+    def lock_a_short_name(self):
+        project = shutil.copytree(CHECKOUT, self.user.home / "project")
+        self.user.run(*"umoci init --layout project/app".split())
+        self.user.run(*"umoci new --image project/app:base".split())
+        copy = "skopeo --insecure-policy copy --dest-tls-verify=false oci:project/app:base"
+        self.user.run(*copy.split(), f"docker://{self.registry.host}/library/app:base")
+        with open(project / "hutch.yaml", "a") as spec:
+            spec.write("base: app:base\n")
+
+        self.user.hutch("lock", "project", expect=2)
+        self.assertIn("app is a local image", self.user.errors)
+        shutil.rmtree(project / "app")
+        self.user.hutch("lock", "project")
+        (pin,) = json.loads((project / "hutch.lock").read_text())["inputs"]
+        self.assertEqual(pin["source"], "app:base")
 
 
 class Sources(Behind):
