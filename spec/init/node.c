@@ -174,9 +174,7 @@ static void choose_command(struct outline *outline, const cJSON *manifest, const
     if (words.count > 0)
         return;
     if (start)
-        *list_push(arena, &outline_todo(outline, "the start script needs npm or a shell: say in "
-                                                 "command which program to run")
-                               ->quoted) = start;
+        outline_todo(outline, "the start script needs npm or a shell: say in command what to run")->quoted = strings_split(arena, start, "\n");
     else if (script)
         *list_push(arena, &outline->command) = path_join(arena, "/app", script);
     else

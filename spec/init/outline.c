@@ -8,6 +8,7 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "spec/fields/values.h"
 #include "spec/lint/credentials.h"
 #include "spec/pins/pins.h"
 
@@ -120,6 +121,14 @@ const char *outline_word(const struct outline *outline, const char *text)
 
     text_append_word(&word, text);
     return arena_text(outline->arena, buffer_text(&word));
+}
+
+bool outline_repeats_withheld(const struct outline *outline, const char *text)
+{
+    LIST_EACH (value, &outline->withheld)
+        if (strlen(*value) > WITHHELD_LENGTH_MIN && (*value)[strspn(*value, LOWER_CASE)] && strstr(text, *value))
+            return true;
+    return false;
 }
 
 const char *outline_censor(const struct outline *outline, const char *text)

@@ -72,6 +72,9 @@ const char *outline_path(const struct outline *outline, const char *folder, cons
 /* TEXT as one word for a shell. */
 const char *outline_word(const struct outline *outline, const char *text);
 
+/* Whether TEXT holds a withheld value, other than a plain word such as postgres. */
+bool outline_repeats_withheld(const struct outline *outline, const char *text);
+
 /* Someone else's TEXT with stars in place of credentials. */
 const char *outline_censor(const struct outline *outline, const char *text);
 

@@ -166,6 +166,14 @@ static const char *other_version(struct outline *outline)
     return text_equal(version, DEBIAN_PYTHON) ? "" : version;
 }
 
+/* A pyproject.toml may hold only the settings of tools. */
+static bool has_dependencies(const struct outline *outline, const char *list)
+{
+    const char *text = outline_read(outline, list);
+
+    return !text_equal(list, "pyproject.toml") || strstr(text, "dependencies");
+}
+
 bool python_survey(struct outline *outline)
 {
     struct arena *arena = outline->arena;
@@ -190,7 +198,10 @@ bool python_survey(struct outline *outline)
     if (outline_has(outline, "venv/pyvenv.cfg"))
         *list_push(arena, &outline->files.items[0].exclude) = "/venv";
     outline->workdir = "/app";
-    python_settle(outline, &needs, *version ? version : DEBIAN_PYTHON);
+    if (needs.lock || has_dependencies(outline, list))
+        python_settle(outline, &needs, *version ? version : DEBIAN_PYTHON);
+    else
+        outline_add(outline, &outline->used, list);
     choose_command(outline, *version ? "/usr/local/bin/python3" : "/usr/bin/python3",
                    first_present(outline, scripts, COUNT_OF(scripts)));
     return true;

@@ -25,6 +25,8 @@ static void make_executable(const struct copy *copy, const char *local, const ch
     struct translator *translator = copy->translator;
     struct stat status;
 
+    if (copy->makes_executable && local && local_is_folder(translator, local))
+        translator_pass_over(translator, "--chmod", "the files of a folder keep their own executable bits");
     if (!copy->makes_executable ||
         (local &&
          stat(path_join(translator->arena, translator->outline->folder, local), &status) == 0 &&
@@ -130,12 +132,24 @@ static size_t copy_local(const struct copy *copy, const char *source)
             continue;
         }
         context_place(translator, &translator->stage->files, *local, to, &copy->exclude);
-        if (!is_folder && translator->marked != translator->instruction)
+        if (translator->marked != translator->instruction)
             make_executable(copy, *local, to);
     }
     if (found.count == 0)
         translator_pass_over(translator, source, "the context has no such file");
     return found.count;
+}
+
+static void copy_other_stage(const struct copy *copy, struct import import)
+{
+    struct translator *translator = copy->translator;
+    const char *to = target_of_file(copy, import.source);
+
+    copy_from_stage(translator, import);
+
+    const char *local = files_local_path(translator, &translator->stage->files, to, false);
+    if (local)
+        make_executable(copy, local, to);
 }
 
 static bool read_flags(struct copy *copy)
@@ -201,7 +215,7 @@ void translate_copy(struct translator *translator)
         if (heredoc)
             copy_heredoc(&copy, heredoc);
         else if (import.stage)
-            copy_from_stage(translator, import);
+            copy_other_stage(&copy, import);
         else if (from)
             copy_from_image(translator, from, import);
         else if (is_remote)

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "spec/glob.h"
+#include "spec/init/dockerfile/words.h"
 
 /* Without "." and ".." parts. Docker lets the stars of **.log cross folders. */
 static const char *clean_pattern(struct arena *arena, const char *line)
@@ -26,21 +27,33 @@ static const char *clean_pattern(struct arena *arena, const char *line)
     return strings_join(arena, &kept, "/");
 }
 
+static const char *trimmed(struct arena *arena, const char *text)
+{
+    while (*(text += strspn(text, BLANKS)) && text_starts_with(text, NO_BREAK_SPACE))
+        text += strlen(NO_BREAK_SPACE);
+
+    char *copy = arena_text(arena, text), *end = copy + strlen(copy);
+    while (end > copy) {
+        if (strchr(BLANKS, end[-1]))
+            *--end = '\0';
+        else if (end - copy >= 2 && text_equal(end - 2, NO_BREAK_SPACE))
+            *(end -= 2) = '\0';
+        else
+            break;
+    }
+    return copy;
+}
+
 struct dockerignore dockerignore_parse(struct arena *arena, const char *text)
 {
     struct strings lines = strings_split(arena, text, "\r\n");
     struct dockerignore ignore = {0};
 
     LIST_EACH (line, &lines) {
-        const char *start = *line + strspn(*line, " \t");
+        const char *start = trimmed(arena, *line);
         bool is_exception = *start == '!';
+        const char *pattern = clean_pattern(arena, trimmed(arena, start + is_exception));
 
-        start += is_exception;
-        start += strspn(start, " \t");
-        size_t length = strlen(start);
-        while (length > 0 && strchr(" \t", start[length - 1]))
-            length--;
-        const char *pattern = clean_pattern(arena, arena_copy(arena, start, length));
         if (**line != '#' && *pattern)
             *list_push(arena, &ignore) = (struct dockerignore_pattern){pattern, is_exception};
     }

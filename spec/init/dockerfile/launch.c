@@ -202,7 +202,7 @@ static void settle_env(struct translator *translator)
         } else if (!variable_has_plain_name(name)) {
             outline_todo(outline, "a variable's name takes letters, digits and _, and %s has more",
                          text_printable(name).s);
-        } else if (variable->is_withheld) {
+        } else if (variable->is_withheld || outline_repeats_withheld(outline, value)) {
             outline_grant(outline, name, "env", name);
             outline_note(outline,
                          "%s looks like a credential, so it became a grant, and its value is given "

@@ -234,7 +234,7 @@ static void run_script(struct run_state *run, const char *script)
     LIST_EACH (command, &commands) {
         if (word_is_among(command->tokens.items[0].text, "[ [[ test exit")) {
             translator_mark(run->translator, NULL,
-                            "whether the rest runs depends on a test; only `if` is followed");
+                            "with these files the script may end early, at a test or an exit");
             return;
         }
         if (command - commands.items < STAGE_ITEMS_MAX && command->tokens.count <= STAGE_ITEMS_MAX)

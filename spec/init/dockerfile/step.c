@@ -28,7 +28,7 @@ static void export_changed(struct translator *translator, const struct variables
         struct variable *old = variables_find(&script->exported, variable->name);
         const char *value = variable->value;
 
-        if (!value || variable->is_withheld || (old && text_equal(old->value, value)) ||
+        if (!value || variable->is_withheld || outline_repeats_withheld(translator->outline, value) || (old && text_equal(old->value, value)) ||
             word_is_among(variable->name, UNEXPORTED) ||
             variable_steers_installer(variable->name) || !variable_has_plain_name(variable->name))
             continue;

@@ -40,8 +40,8 @@ void translator_mark(struct translator *translator, const char *quoted, const ch
 
     va_start(arguments, format);
     if (is_first)
-        outline_todo(outline, "%s:%u: %s", translator->request->name, instruction->line,
-                     formatted(translator->arena, format, arguments));
+        outline_todo(outline, "%s:%u: %s%s", translator->request->name, instruction->line, formatted(translator->arena, format, arguments),
+ strstr(instruction->text, NO_BREAK_SPACE) ? " (the line has a non-breaking space)" : "");
     va_end(arguments);
     translator->marked = instruction;
     if (translator->stage)
@@ -128,7 +128,7 @@ bool translator_is_sound(struct translator *translator, const char *quoted)
 bool translator_may_disclose(struct translator *translator, const char *text)
 {
     if (text_equal(credentials_starred(translator->arena, text), text) &&
-        !credential_suspected("", text))
+        !credential_suspected("", text) && !outline_repeats_withheld(translator->outline, text))
         return true;
     translator_mark(translator, translator->instruction->keyword,
                     "this seems to hold a credential; pass that at launch, through a grant");

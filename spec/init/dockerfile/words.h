@@ -6,6 +6,7 @@
 #include "base/arena.h"
 
 #define BLANKS " \t"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct variable {
     const char *name;
