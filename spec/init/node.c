@@ -174,7 +174,8 @@ static void choose_command(struct outline *outline, const cJSON *manifest, const
     if (words.count > 0)
         return;
     if (start)
-        outline_todo(outline, "the start script needs npm or a shell: say in command what to run")->quoted = strings_split(arena, start, "\n");
+        outline_todo(outline, "the start script needs npm or a shell: say in command what to run")
+            ->quoted = strings_split(arena, start, "\n");
     else if (script)
         *list_push(arena, &outline->command) = path_join(arena, "/app", script);
     else

@@ -126,7 +126,8 @@ const char *outline_word(const struct outline *outline, const char *text)
 bool outline_repeats_withheld(const struct outline *outline, const char *text)
 {
     LIST_EACH (value, &outline->withheld)
-        if (strlen(*value) > WITHHELD_LENGTH_MIN && (*value)[strspn(*value, LOWER_CASE)] && strstr(text, *value))
+        if (strlen(*value) > WITHHELD_LENGTH_MIN && (*value)[strspn(*value, LOWER_CASE)] &&
+            strstr(text, *value))
             return true;
     return false;
 }

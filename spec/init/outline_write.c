@@ -112,9 +112,13 @@ static void put_text(struct writer *writer, const char *key, const char *text)
 
 static void put_file(struct writer *writer, const char *indent, const struct spec_file *file)
 {
-    const struct spec_variable members[] = {{"git", file->git},   {"ref", file->ref},
-                                            {"url", file->url},   {"image", file->image},
-                                            {"from", file->from}, {"to", file->to}};
+    /* The slash tells lint that a folder's content is meant. */
+    bool fills_root = file->from && text_equal(file->to, "/") && !text_ends_with(file->from, "/") &&
+                      !text_equal(file->from, ".");
+    const char *from = fills_root ? arena_printf(writer->arena, "%s/", file->from) : file->from;
+    const struct spec_variable members[] = {{"git", file->git}, {"ref", file->ref},
+                                            {"url", file->url}, {"image", file->image},
+                                            {"from", from},     {"to", file->to}};
     struct arena *arena = writer->arena;
     struct strings pairs = {0};
 

@@ -3,6 +3,7 @@
 
 #include "base/folder.h"
 #include "base/text.h"
+#include "spec/fields/values.h"
 #include "spec/init/images.h"
 #include "spec/init/languages.h"
 
@@ -135,13 +136,36 @@ static const char *runnable_package(const struct outline *outline, const char *f
     return found;
 }
 
+/* The first name in the table of pyproject.toml's scripts, where that is written plainly; or NULL.
+ */
+static const char *first_program(const struct outline *outline)
+{
+    const char *at = strstr(outline_read(outline, "pyproject.toml"), "\n[project.scripts]");
+
+    if (!at)
+        return NULL;
+    at += strlen("\n[project.scripts]");
+    at += strspn(at, " \t\r\n");
+
+    size_t length = strspn(at, UPPER_CASE LOWER_CASE DIGITS "_-");
+    return length > 0 && at[length + strspn(at + length, " \t")] == '='
+               ? arena_copy(outline->arena, at, length)
+               : NULL;
+}
+
 static void choose_command(struct outline *outline, const char *python, const char *script)
 {
     struct arena *arena = outline->arena;
     const char *flat = runnable_package(outline, "."), *nested = runnable_package(outline, "src");
 
-    *list_push(arena, &outline->command) = python;
-    if (script) {
+    /* Of the locks, only uv's has the project itself installed. */
+    const char *program =
+        text_equal(outline->pip, "uv.lock") && !script ? first_program(outline) : NULL;
+
+    *list_push(arena, &outline->command) = program ? program : python;
+    if (program) {
+        outline_add(outline, &outline->used, "pyproject.toml");
+    } else if (script) {
         outline_add(outline, &outline->used, script);
         *list_push(arena, &outline->command) = path_join(arena, "/app", script);
     } else if (flat || nested) {

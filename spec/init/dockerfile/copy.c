@@ -26,7 +26,8 @@ static void make_executable(const struct copy *copy, const char *local, const ch
     struct stat status;
 
     if (copy->makes_executable && local && local_is_folder(translator, local))
-        translator_pass_over(translator, "--chmod", "the files of a folder keep their own executable bits");
+        translator_pass_over(translator, "--chmod",
+                             "the files of a folder keep their own executable bits");
     if (!copy->makes_executable ||
         (local &&
          stat(path_join(translator->arena, translator->outline->folder, local), &status) == 0 &&

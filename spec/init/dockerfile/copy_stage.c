@@ -82,8 +82,9 @@ static bool adopt_node(struct translator *translator, const struct import *copy)
     const struct node_needs *node = &copy->stage->node;
     const char *modules =
         node->folder ? path_join(translator->arena, node->place, "node_modules") : "";
-    bool is_all = node->folder && (strstr(copy->source, "/node_modules/") ||
-                                   text_ends_with(copy->source, "node_modules"));
+    bool is_all =
+        node->folder && !path_is_within(copy->source, "/usr/local/lib") &&
+        (strstr(copy->source, "/node_modules/") || text_ends_with(copy->source, "node_modules"));
 
     if (!is_all && !(node->folder && path_is_within(modules, copy->source)))
         return false;

@@ -55,7 +55,9 @@ static struct strings unwrapped(struct translator *translator, struct strings wo
     const char *program = basename(words.items[0]);
     size_t skipped = 0;
 
-    if (word_is_among(program, "tini dumb-init"))
+    if (word_is_among(program, "tini dumb-init") ||
+        (words.count > 1 && text_equal(program, "uvx") &&
+         strings_contain(&translator->stage->python.names, words.items[1])))
         skipped = 1;
     else if (words.count > 2 && (word_is_among(program, "gosu su-exec") ||
                                  (word_is_among(program, "uv poetry pipenv pdm") &&

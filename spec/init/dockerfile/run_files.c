@@ -43,7 +43,8 @@ void run_chmod(struct run_state *run)
 
     for (size_t i = 1; i < operands.count && mode_is_executable(operands.items[0]); i++) {
         const char *path = run_path(run, operands.items[i]);
-        if (run_has(run, "-R") && strchr(operands.items[0], 'x') && stage_has_copies_in(run->translator, run->stage, path)) {
+        if (run_has(run, "-R") && strchr(operands.items[0], 'x') &&
+            stage_has_copies_in(run->translator, run->stage, path)) {
             run->stage->script.edits = true;
             run_in_step(run, NULL, false);
             return;

@@ -28,8 +28,9 @@ static void export_changed(struct translator *translator, const struct variables
         struct variable *old = variables_find(&script->exported, variable->name);
         const char *value = variable->value;
 
-        if (!value || variable->is_withheld || outline_repeats_withheld(translator->outline, value) || (old && text_equal(old->value, value)) ||
-            word_is_among(variable->name, UNEXPORTED) ||
+        if (!value || variable->is_withheld ||
+            outline_repeats_withheld(translator->outline, value) ||
+            (old && text_equal(old->value, value)) || word_is_among(variable->name, UNEXPORTED) ||
             variable_steers_installer(variable->name) || !variable_has_plain_name(variable->name))
             continue;
         *(old ? old : list_push(arena, &script->exported)) = *variable;
@@ -198,10 +199,15 @@ static void add_export(struct translator *translator, const struct import *impor
     bool is_folder =
         stage_has_folder(translator, import->stage, import->source) ||
         word_is_among(basename(import->source), "dist build out public static standalone");
+    const char *extension = strrchr(basename(import->source), '.');
     bool is_file =
-        !is_folder && (local || strings_contain(&import->stage->script.outputs, import->source));
+        !is_folder &&
+        (local ||
+         (extension && word_is_among(extension, ".js .mjs .cjs .json .py .sh .so .html")) ||
+         strings_contain(&import->stage->script.outputs, import->source));
     bool is_pattern = strpbrk(import->source, "*?");
 
+    is_file &= !is_pattern;
     if (is_file && import->is_into_folder)
         target = guest_path(arena, target, basename(import->source));
 

@@ -40,8 +40,11 @@ void translator_mark(struct translator *translator, const char *quoted, const ch
 
     va_start(arguments, format);
     if (is_first)
-        outline_todo(outline, "%s:%u: %s%s", translator->request->name, instruction->line, formatted(translator->arena, format, arguments),
- strstr(instruction->text, NO_BREAK_SPACE) ? " (the line has a non-breaking space)" : "");
+        outline_todo(outline, "%s:%u: %s%s", translator->request->name, instruction->line,
+                     formatted(translator->arena, format, arguments),
+                     strstr(instruction->text, NO_BREAK_SPACE)
+                         ? " (the line has a non-breaking space)"
+                         : "");
     va_end(arguments);
     translator->marked = instruction;
     if (translator->stage)
