@@ -131,6 +131,16 @@ bool translator_may_disclose(struct translator *translator, const char *text);
 /* The earlier stage with that name or number, or NULL. */
 struct stage *translator_find_stage(const struct translator *translator, const char *name);
 
+/* stages.c */
+
+MUST_USE bool stages_find(struct translator *translator, struct error *err);
+MUST_USE bool stages_find_target(struct translator *translator, struct stage **target_out,
+                                 struct error *err);
+void stages_mark_needed(struct translator *translator, struct stage *target);
+
+/* Makes STAGE the current one. The current instruction is its FROM. */
+void stage_begin(struct translator *translator, struct stage *stage);
+
 /* paths.c */
 
 /* PATH from FOLDER, which may be NULL for the top. */
