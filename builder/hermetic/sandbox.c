@@ -18,7 +18,7 @@ static const char isolation[] =
     "--uid " USER_ID " --gid " USER_ID " --hostname " HOST_NAME;
 
 static const char fixed_environment[] =
-    "PATH=/usr/local/bin:/usr/bin:/usr/sbin HOME=/tmp USER=" USER " LANG=C.UTF-8 TZ=UTC";
+    "PATH=" SANDBOX_PATH " HOME=/tmp USER=" USER " LANG=C.UTF-8 TZ=UTC";
 
 static const struct {
     const char *name, *binding; /* NULL if it does not come from the stage */

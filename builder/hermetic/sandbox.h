@@ -9,6 +9,8 @@
 /* The time of every file, and SOURCE_DATE_EPOCH. */
 #define SANDBOX_TIME STEP_TIME
 
+#define SANDBOX_PATH "/usr/local/bin:/usr/bin:/usr/sbin"
+
 /* Where the step's own script is, and the line for `sh -c` that runs it. */
 #define SANDBOX_SCRIPT "/kit/step"
 #define SANDBOX_LINE "umask 022 && exec /bin/sh -e " SANDBOX_SCRIPT

@@ -18,20 +18,27 @@ static void add(struct build *build, struct library library, const struct lock_f
     *list_push(build->arena, &build->libraries) = library;
 }
 
+bool installed_is_site(const struct node *folder)
+{
+    return text_equal(folder->name, "dist-packages") || text_equal(folder->name, "site-packages");
+}
+
 /* From project to version. A wheel may carry others' records too, but in a folder of its own. */
-static struct map installed_versions(struct arena *arena, const struct tree *made)
+static struct map installed_versions(struct arena *arena, const struct tree *made,
+                                     struct strings *projects)
 {
     struct map versions = {0};
 
     TREE_EACH (node, made->top) {
-        if (!text_ends_with(node->name, WHEEL_RECORD) ||
-            !text_equal(node->parent->name, "dist-packages"))
+        if (!text_ends_with(node->name, WHEEL_RECORD) || !installed_is_site(node->parent))
             continue;
         char *name = arena_copy(arena, node->name, strlen(node->name) - strlen(WHEEL_RECORD));
         char *dash = strrchr(name, '-');
         if (dash)
             *dash = '\0';
-        map_put(arena, &versions, requirement_normal_name(arena, name), dash ? dash + 1 : "");
+        const char *project = requirement_normal_name(arena, name);
+        if (!map_put(arena, &versions, project, dash ? dash + 1 : ""))
+            *list_push(arena, projects) = project;
     }
     return versions;
 }
@@ -40,7 +47,8 @@ void installed_list_wheels(struct build *build, const struct lock_input *input,
                            const struct tree *made)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct map versions = installed_versions(&arena, made), chosen = {0};
+    struct strings projects = {0};
+    struct map versions = installed_versions(&arena, made, &projects), chosen = {0};
     struct wheel_name name;
 
     /* Markers may choose among versions. A lone wheel's record need not spell its version alike. */
@@ -54,8 +62,22 @@ void installed_list_wheels(struct build *build, const struct lock_input *input,
     }
     LIST_EACH (file, &input->files)
         if (!lock_rules(build->lock)->inventories_what_is_installed ||
-            (wheel_parse_name(&arena, file->name, &name) && map_get(&chosen, name.project) == file))
+            (wheel_parse_name(&arena, file->name, &name) &&
+             map_get(&chosen, name.project) == file && !name.is_source))
             add(build, library_of_wheel(build->arena, file->name), file);
+
+    /* What was built says its version only in its record, and the project itself has no pin. */
+    LIST_EACH (project, &projects) {
+        const struct lock_file *file = map_get(&chosen, *project);
+
+        if (!lock_rules(build->lock)->inventories_what_is_installed ||
+            (file && text_ends_with(file->name, ".whl")))
+            continue;
+        struct library library = library_of_wheel(
+            build->arena, wheel_name_of_source(&arena, *project, map_get(&versions, *project), ""));
+        library.digest = file ? &file->digest : NULL;
+        *list_push(build->arena, &build->libraries) = library;
+    }
 }
 
 /* The name by which Node finds the folder NODE, "a" or "@scope/a"; NULL if it is no package's. */
@@ -69,8 +91,9 @@ static const char *package_name(const struct node *node)
         !text_equal(modules->name, "node_modules"))
         return NULL;
     /* Those in a package's tests or examples are not installed. */
-    return !modules->parent->parent || package_name(modules->parent) ? node_path_from(node, modules)
-                                                                     : NULL;
+    return !strstr(modules->parent->path, "/node_modules") || package_name(modules->parent)
+               ? node_path_from(node, modules)
+               : NULL;
 }
 
 /* One whose package.json can't be understood is still listed, by its folder. */

@@ -4,6 +4,9 @@
 #include "builder/context.h"
 #include "builder/tree/tree.h"
 
+/* Whether FOLDER is one in which Python finds installed projects. */
+bool installed_is_site(const struct node *folder);
+
 /* These add to the build's `libraries`. MADE is what the step left for INPUT. */
 void installed_list_wheels(struct build *build, const struct lock_input *input,
                            const struct tree *made);

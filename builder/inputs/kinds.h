@@ -28,6 +28,9 @@ MUST_USE bool input_read_list(const struct input_job *job, const struct lock_inp
 MUST_USE bool input_check_may_guess(const struct input_job *job, const char *setting,
                                     struct error *err);
 
+/* The error for a FILE from git or an address, which only the checkout's file of pins names. */
+MUST_USE bool input_refuse_unlisted(const struct lock_file *file, struct error *err);
+
 /* The pin of one of the build's inputs. */
 MUST_USE bool input_find(const struct build *build, enum lock_input_kind kind, const char *source,
                          const char *ref, const struct lock_input **input_out, struct error *err);
@@ -38,12 +41,17 @@ MUST_USE bool input_obtain(struct build *build, const struct lock_input *input, 
 /* The same, and that none is damaged. */
 MUST_USE bool input_provide(struct build *build, const struct lock_input *input, struct error *err);
 
-/*
- * The list that INPUT was pinned from, out of local_scan()'s tree, if it still has that revision.
- */
-MUST_USE bool input_take_list(const struct build *build, const struct tree *local,
-                              const struct lock_input *input, struct bytes *list_out,
-                              struct error *err);
+/* Reads the files of pins out of local_scan()'s tree. */
+struct pins_reader input_local_reader(const struct tree *local);
+
+/* git.c: stores the files of COMMIT as a tar, for a dependency. It sets FILE's digest and size. */
+MUST_USE bool input_store_commit(const struct input_job *job, const char *address,
+                                 const char *commit, struct lock_file *file, struct error *err);
+
+/* trees.c: fails if FOLDER of that tar, one of INPUT's files, has a submodule or an LFS pointer. */
+MUST_USE bool input_check_commit(struct build *build, const struct lock_input *input,
+                                 const struct lock_file *file, const char *folder,
+                                 struct error *err);
 
 /* "git https://example.org/lib.git", for messages. */
 const char *input_describe(struct arena *arena, const struct lock_input *input);

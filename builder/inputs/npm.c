@@ -5,16 +5,20 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "builder/fetch/download.h"
+#include "builder/inputs/installer.h"
 #include "builder/inputs/kinds.h"
 #include "builder/inputs/npm_registry.h"
 #include "builder/inputs/npm_tarball.h"
+#include "builder/inputs/runtime.h"
 
 #define LOCAL_PREFIX "file:"
 
 struct tarball_hunt {
     const struct input_job *job;
     const char *project_folder; /* NULL without a checkout */
+    struct npm_choice choice;
     struct npm_packages packages;
+    const char *revision;
     struct npm_registry registry;
     struct downloads downloads;
 };
@@ -24,20 +28,45 @@ static bool check_download(const struct download *download, int fd, struct error
     return npm_tarball_check(download->expected, fd, err);
 }
 
-/* To fetch, the list only says where the pinned tarballs are, so both readings of it count. */
-static bool parse_list(const struct input_job *job, struct bytes list,
-                       struct npm_packages *packages_out, struct error *err)
+/* To fetch, the list only says where the pinned tarballs are, so every reading of it counts. */
+static bool list_any_packages(struct tarball_hunt *hunt, struct bytes list, struct error *err)
 {
-    struct npm_packages more;
-    struct error ignored;
+    bool has_dev = hunt->choice.has_dev, is_read = false;
+    const struct npm_choice choices[] = {
+        {has_dev, .is_format_1 = true}, {has_dev, .is_musl = true}, {.has_dev = has_dev}};
+    struct package_lock lock;
 
-    if (job->lock && lock_rules(job->lock)->reads_package_lock_as_npm_does)
-        return package_lock_parse(job->arena, list, packages_out, err);
-    if (!package_lock_parse_format_1(job->arena, list, packages_out, err))
-        return !job->lock && package_lock_parse(job->arena, list, packages_out, err);
-    if (!job->lock && package_lock_parse(job->arena, list, &more, &ignored))
-        LIST_EACH (package, &more)
-            *list_push(job->arena, packages_out) = *package;
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        if (!package_lock_parse(hunt->job->arena, list, choices[i], &lock, err))
+            continue;
+        is_read = true;
+        LIST_EACH (package, &lock.packages)
+            *list_push(hunt->job->arena, &hunt->packages) = *package;
+    }
+    return is_read;
+}
+
+static bool list_packages(struct tarball_hunt *hunt, struct bytes list, struct error *err)
+{
+    const struct input_job *job = hunt->job;
+    struct package_lock lock;
+    struct runtime runtime;
+
+    if (!job->lock)
+        return list_any_packages(hunt, list, err);
+    if (!runtime_find(job->build, LOCK_INPUT_NPM, &runtime, err))
+        return false;
+    hunt->choice.is_musl = runtime.is_musl;
+    hunt->choice.is_format_1 = !lock_rules(job->lock)->reads_package_lock_as_npm_does;
+    if (!package_lock_parse(job->arena, list, hunt->choice, &lock, err))
+        return false;
+    hunt->packages = lock.packages;
+
+    /* Whoever compares the file with the lock knows nothing of a base's libc. */
+    struct npm_choice usual = {hunt->choice.has_dev, .is_format_1 = hunt->choice.is_format_1};
+    if (runtime.is_musl && !package_lock_parse(job->arena, list, usual, &lock, err))
+        return false;
+    hunt->revision = package_lock_revision(job->arena, &lock.packages);
     return true;
 }
 
@@ -47,10 +76,11 @@ static bool hunt_open(struct tarball_hunt *hunt, const struct lock_input *input,
     const char *path = NULL;
     struct bytes list;
 
+    hunt->choice.has_dev = text_equal(input->ref, LOCK_REF_DEV);
     if (job->folder || job->lock) {
-        if (!input_local_path(job, input->source, &path, err) ||
-            !input_read_list(job, input, &list, err) ||
-            !parse_list(job, list, &hunt->packages, err))
+        if (!package_lock_check_name(pins_file_name(input->source), err) ||
+            !input_local_path(job, input->source, &path, err) ||
+            !input_read_list(job, input, &list, err) || !list_packages(hunt, list, err))
             return false;
         hunt->project_folder = path_parent(job->arena, path);
     }
@@ -107,7 +137,7 @@ static bool is_stored(const struct store *store, const struct lock_file *file,
     struct error ignored;
 
     return file && store_open_file(store, &file->digest, &fd, &ignored) &&
-           npm_tarball_check(package->integrity, fd, &ignored);
+           (package->commit || npm_tarball_check(package->integrity, fd, &ignored));
 }
 
 static struct map files_by_name(struct arena *arena, const struct lock_input *input)
@@ -130,9 +160,14 @@ static bool plan_package(struct tarball_hunt *hunt, const struct npm_package *pa
         *file = *previous;
         return true;
     }
-    if (package->has_install_script)
-        message_warning("%s@%s has an install script, which hutch does not run", package->name,
-                        package->version);
+    if (package->has_install_script &&
+        !strings_contain(&hunt->job->build->spec->npm_scripts, package->name))
+        message_warning(
+            "%s@%s has an install script, which runs only if `scripts` in `npm` names it",
+            package->name, package->version);
+    if (package->commit)
+        return installer_check_kit(hunt->job->build->kit, "git dependencies", err) &&
+               input_store_commit(hunt->job, package->resolved, package->commit, file, err);
     if (is_local(package))
         return take_local(hunt, package, file, err);
     if (map_put(arena, planned, package->integrity, package))
@@ -161,7 +196,7 @@ static bool drop_for_other_libc(const struct tarball_hunt *hunt, struct lock_fil
         if (hunt->packages.items[i].may_need_other_libc &&
             !store_open_file(store, &files->items[i].digest, &fd, err))
             return false;
-        if (fd < 0 || npm_tarball_allows_glibc(fd))
+        if (fd < 0 || npm_tarball_allows_libc(fd, hunt->choice.is_musl))
             files->items[kept++] = files->items[i];
     }
     files->count = kept;
@@ -192,7 +227,7 @@ static bool pin(const struct input_job *job, struct lock_input *input, struct er
             input->files.items[i] =
                 (struct lock_file){input->files.items[i].name, download->digest, download->size};
     }
-    input->revision = package_lock_revision(job->arena, &hunt.packages);
+    input->revision = hunt.revision;
     return drop_for_other_libc(&hunt, &input->files, err);
 }
 
@@ -207,8 +242,12 @@ static bool find_again(struct tarball_hunt *hunt, const struct lock_file *file,
         return true;
     if (listed && is_local(listed))
         return take_local(hunt, listed, &ignored, err);
+    if (listed && listed->commit)
+        return input_store_commit(hunt->job, listed->resolved, listed->commit, &ignored, err);
     if (!npm_package_from_label(arena, file->name, &package, err))
         return false;
+    if (package.commit)
+        return input_refuse_unlisted(file, err);
 
     struct download *download = list_push(arena, &hunt->downloads);
     *download = (struct download){.is_pinned = true, .digest = file->digest, .size = file->size};

@@ -48,7 +48,7 @@ static bool is_manifest(struct archive_entry *entry)
     return path && text_equal(strchr(path, '/'), "/package.json");
 }
 
-bool npm_tarball_allows_glibc(int fd)
+bool npm_tarball_allows_libc(int fd, bool is_musl)
 {
     CLEANUP(auto_archive_read_free) struct archive *archive = archive_read_new();
     AUTO_BUFFER struct buffer text = {0};
@@ -65,7 +65,7 @@ bool npm_tarball_allows_glibc(int fd)
         la_ssize_t size =
             archive_read_data(archive, buffer_reserve(&text, MANIFEST_SIZE_MAX), MANIFEST_SIZE_MAX);
         buffer_commit(&text, (size_t)LARGER(size, 0));
-        return package_manifest_allows_glibc(buffer_bytes(&text));
+        return package_manifest_allows_libc(buffer_bytes(&text), is_musl);
     }
     return true;
 }

@@ -7,4 +7,4 @@
 MUST_USE bool npm_tarball_check(const char *integrity, int fd, struct error *err);
 
 /* False only if its package.json says so. npm complains of one that it can't read. */
-bool npm_tarball_allows_glibc(int fd);
+bool npm_tarball_allows_libc(int fd, bool is_musl);

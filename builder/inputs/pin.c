@@ -49,6 +49,13 @@ bool input_check_may_guess(const struct input_job *job, const char *setting, str
     return error_help(err, "set %s to the place that may be asked for them", setting);
 }
 
+bool input_refuse_unlisted(const struct lock_file *file, struct error *err)
+{
+    error_set(err, ERROR_MISSING, "%s is from no index, and is not in the store",
+              text_printable(file->name).s);
+    return error_help(err, "give the checkout with --spec, or a bundle with --sources");
+}
+
 bool input_pin(const struct input_job *job, struct lock_input *input, struct error *err)
 {
     if (job->previous && !job->has_new_runtime &&
@@ -116,13 +123,17 @@ bool input_provide(struct build *build, const struct lock_input *input, struct e
     return true;
 }
 
-bool input_take_list(const struct build *build, const struct tree *local,
-                     const struct lock_input *input, struct bytes *list_out, struct error *err)
+static bool read_local(struct arena *arena, const void *local, const char *path,
+                       struct bytes *text_out, struct error *err)
 {
-    const struct node *file = local_node(local, input->source);
+    const struct node *file = local_node(local, path);
 
     if (!file || file->type != NODE_FILE)
-        return error_set(err, ERROR_MISSING, "%s is not a file", text_printable(input->source).s);
-    return content_read(build->arena, file, PINS_SIZE_MAX, list_out, err) &&
-           pins_check_text(input, *list_out, err);
+        return error_set(err, ERROR_MISSING, "%s is not a file", text_printable(path).s);
+    return content_read(arena, file, PINS_SIZE_MAX, text_out, err);
+}
+
+struct pins_reader input_local_reader(const struct tree *local)
+{
+    return (struct pins_reader){read_local, local};
 }

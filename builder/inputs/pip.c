@@ -1,41 +1,34 @@
-/* A `pip` input: for each requirement, the best wheel that its hashes allow. */
-#include <stdlib.h>
+/* A `pip` input: for each requirement, the best wheel that its hashes allow, or its source. */
 #include <string.h>
 
 #include "base/progress.h"
 #include "base/text.h"
 #include "builder/fetch/download.h"
+#include "builder/inputs/installer.h"
 #include "builder/inputs/kinds.h"
+#include "builder/inputs/pip_step.h"
 #include "builder/inputs/wheel_index.h"
+#include "spec/pins/address.h"
 
 struct wheel_hunt {
     const struct input_job *job;
-    struct requirements requirements;
+    struct pip_survey survey; /* to fetch, only its requirements */
     struct wheel_index index;
     struct downloads downloads;
     struct lock_files found;
 };
 
-/* The 13 of "3.13.5-1". */
-static unsigned minor_version(const struct lock_package *package)
+static bool read_list(struct wheel_hunt *hunt, const struct lock_input *input, struct error *err)
 {
-    const char *dot = strchr(package->version, '.');
+    const struct input_job *job = hunt->job;
+    struct pins_reader reader = pins_in_folder(job->folder);
+    struct python_list list;
 
-    return dot ? (unsigned)strtoul(dot + 1, NULL, 10) : 0;
-}
-
-static bool find_target(const struct lock *lock, struct wheel_target *target, struct error *err)
-{
-    const struct lock_set *root = lock_find_set(lock, LOCK_SET_ROOT);
-    const struct lock_package *python = lock_find_package(root, "python3-minimal");
-    const struct lock_package *libc = lock_find_package(root, "libc6");
-
-    if (!python || !libc) {
-        error_set(err, ERROR_INVALID, "wheels are installed for Debian's Python, which is absent");
-        return error_help(err, "add python3 to `packages`");
-    }
-    *target = (struct wheel_target){minor_version(python), minor_version(libc)};
-    return true;
+    if (!python_list_load(job->arena, &reader, input->source, &list, err))
+        return false;
+    hunt->survey.requirements = list.requirements;
+    return (!job->lock && !list.toml) ||
+           pip_survey_take(job->build, &reader, input->source, &hunt->survey, err);
 }
 
 /* Without a checkout, only pip's settings say where wheels are. */
@@ -43,14 +36,11 @@ static bool hunt_open(struct wheel_hunt *hunt, const struct lock_input *input, s
 {
     const struct input_job *job = hunt->job;
     const char *path = ".";
-    struct bytes list;
 
     if ((job->folder || job->lock) &&
-        (!input_local_path(job, input->source, &path, err) ||
-         !input_read_list(job, input, &list, err) ||
-         !requirements_parse(job->arena, list, &hunt->requirements, err)))
+        (!input_local_path(job, input->source, &path, err) || !read_list(hunt, input, err)))
         return false;
-    return wheel_index_open(job, path, &hunt->requirements.sources, &hunt->index, err);
+    return wheel_index_open(job, path, &hunt->survey.requirements.sources, &hunt->index, err);
 }
 
 static bool check_listed(const char *name, const struct digest *digest, const char *hashes,
@@ -134,10 +124,11 @@ static bool refuse_requirement(const struct requirement *requirement,
         error_set(err, ERROR_MISSING, "no wheel of %s %s was found", requirement->name, version);
     else
         error_set(err, ERROR_MISSING,
-                  "none of the %zu wheels of %s %s is for Python 3.%u on x86-64 Linux",
-                  choice->offered, requirement->name, version, target->python_minor);
-    return error_help(err, "hutch builds no source distribution: pin another version, use "
-                           "Debian's package, or make the wheel and add --find-links");
+                  "none of the %zu wheels of %s %s is for Python %s on this platform",
+                  choice->offered, requirement->name, version, target->python);
+    return error_help(
+        err, "nor is there a source distribution that the file allows: pin another version, use "
+             "Debian's package, or make the wheel and add --find-links");
 }
 
 /* No page says what a wheel in a folder is. One that can't be read fails if it is taken. */
@@ -153,15 +144,31 @@ static void hash_local(struct arena *arena, struct wheel_link *link)
         link->sha256 = arena_text(arena, digest_hex(&digest).s);
 }
 
-static struct wheel_choice choose(struct arena *arena, struct wheel_links *links,
-                                  const struct requirement *requirement,
-                                  const struct wheel_target *target)
+static bool is_among(const struct strings *names, const char *project)
+{
+    return strings_contain(names, project) || strings_contain(names, ":all:");
+}
+
+/* With --no-binary and --only-binary, where a name counts for more than ":all:". */
+static size_t score_of(const struct wheel_hunt *hunt, const struct wheel_name *name)
+{
+    const struct requirements *file = &hunt->survey.requirements;
+    const struct strings *against = name->is_source ? &file->only_binary : &file->no_binary;
+    const struct strings *other = name->is_source ? &file->no_binary : &file->only_binary;
+
+    return is_among(against, name->project) && !strings_contain(other, name->project)
+               ? 0
+               : wheel_score(name, &hunt->survey.target);
+}
+
+static struct wheel_choice choose(struct arena *arena, const struct wheel_hunt *hunt,
+                                  struct wheel_links *links, const struct requirement *requirement)
 {
     struct wheel_choice choice = {0};
-    unsigned best_score = 0;
+    size_t best_score = 0;
 
     LIST_EACH (link, links) {
-        unsigned score = wheel_score(&link->name, target);
+        size_t score = score_of(hunt, &link->name);
         bool has_version =
             !requirement->version || wheel_same_version(link->name.version, requirement->version);
 
@@ -170,7 +177,7 @@ static struct wheel_choice choose(struct arena *arena, struct wheel_links *links
         bool is_listed = link->sha256 && strings_contain(&requirement->hashes, link->sha256);
         if (!is_listed && !has_version)
             continue;
-        choice.offered++;
+        choice.offered += !link->name.is_source;
         if (score > 0 && link->sha256 && !is_listed) {
             choice.unlisted = link->file_name;
         } else if (score > best_score) {
@@ -183,41 +190,70 @@ static struct wheel_choice choose(struct arena *arena, struct wheel_links *links
 
 /* The indexes hear of a project only if --find-links has no wheel that will do. */
 static bool choose_wheel(struct wheel_hunt *hunt, const struct requirement *requirement,
-                         const struct wheel_target *target, struct error *err)
+                         struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     struct wheel_offer offer;
 
-    if (!wheel_index_list_named(&arena, &hunt->index, requirement->name, requirement->url, &offer,
-                                err))
+    if (!wheel_index_list_named(&arena, &hunt->index, requirement, &offer, err))
         return false;
 
-    struct wheel_choice choice = choose(&arena, &offer.links, requirement, target);
-    if (!choice.best && !requirement->url) {
+    struct wheel_choice choice = choose(&arena, hunt, &offer.links, requirement);
+    if ((!choice.best || choice.best->name.is_source) && requirement->version) {
         if (!wheel_index_ask(&arena, &hunt->index, requirement->name, &offer, err))
             return false;
-        choice = choose(&arena, &offer.links, requirement, target);
+        choice = choose(&arena, hunt, &offer.links, requirement);
     }
-    if (choice.best)
-        return take_wheel(hunt, choice.best,
-                          strings_join(hunt->job->arena, &requirement->hashes, " "), err);
-    /* It may be for another platform. If its marker does hold, pip says so when it installs. */
-    if (requirement->marker[0] && !choice.unlisted && (offer.links.count > 0 || !offer.failure))
-        return true;
-    return refuse_requirement(requirement, target, &choice, err) || blame_index(&offer, err);
+    if (!choice.best)
+        return refuse_requirement(requirement, &hunt->survey.target, &choice, err) ||
+               blame_index(&offer, err);
+    if (choice.best->name.is_source &&
+        !installer_check_kit(hunt->job->build->kit, "source distributions", err))
+        return error_wrap(err, "%s has no wheel for this Python", requirement->name);
+    return take_wheel(hunt, choice.best, strings_join(hunt->job->arena, &requirement->hashes, " "),
+                      err);
 }
 
-/* A wheel that is pinned already stays, if the requirement still allows it. */
+/* A file that is pinned already stays, if the requirement and the Python still allow it. */
 static bool keep_wheel(struct wheel_hunt *hunt, const struct requirement *requirement)
 {
-    for (size_t i = 0; hunt->job->previous && i < hunt->job->previous->files.count; i++) {
-        const struct lock_file *file = &hunt->job->previous->files.items[i];
-        if (strings_contain(&requirement->hashes, digest_hex(&file->digest).s)) {
-            *list_push(hunt->job->arena, &hunt->found) = *file;
+    const struct input_job *job = hunt->job;
+    struct wheel_name name;
+
+    for (size_t i = 0; job->previous && i < job->previous->files.count; i++) {
+        const struct lock_file *file = &job->previous->files.items[i];
+
+        if (wheel_is_for(job->arena, requirement, file) &&
+            wheel_parse_name(job->arena, file->name, &name) &&
+            (requirement->commit ||
+             (score_of(hunt, &name) > 0 && !(name.is_source && job->has_new_runtime)))) {
+            *list_push(job->arena, &hunt->found) = *file;
             return true;
         }
     }
     return false;
+}
+
+static bool take_commit(struct wheel_hunt *hunt, const struct requirement *requirement,
+                        struct error *err)
+{
+    struct lock_file *file = list_push(hunt->job->arena, &hunt->found);
+
+    file->name = wheel_name_of_commit(hunt->job->arena, requirement);
+    return input_store_commit(hunt->job, requirement->url, requirement->commit, file, err);
+}
+
+/* A folder is among the local files, and needs no pin. */
+static bool pin_requirement(struct wheel_hunt *hunt, const struct requirement *requirement,
+                            struct error *err)
+{
+    if (!pip_survey_needs(&hunt->survey, requirement))
+        return true;
+    if (requirement->kind != REQUIREMENT_ARCHIVE &&
+        !installer_check_kit(hunt->job->build->kit, "folders and git as requirements", err))
+        return false;
+    return requirement->kind == REQUIREMENT_FOLDER || keep_wheel(hunt, requirement) ||
+           (requirement->commit ? take_commit : choose_wheel)(hunt, requirement, err);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -228,17 +264,17 @@ static int compare_names(const void *a, const void *b)
 static bool pin(const struct input_job *job, struct lock_input *input, struct error *err)
 {
     struct wheel_hunt hunt = {.job = job};
-    struct wheel_target target;
+    struct pins_reader reader = pins_in_folder(job->folder);
+    const struct requirements *requirements = &hunt.survey.requirements;
 
-    if (!find_target(job->lock, &target, err) || !hunt_open(&hunt, input, err))
+    if (!hunt_open(&hunt, input, err))
         return false;
 
     struct progress progress = progress_start("finding wheels");
     bool is_fine = true;
-    for (size_t i = 0; is_fine && i < hunt.requirements.list.count; i++) {
-        const struct requirement *requirement = &hunt.requirements.list.items[i];
-        progress_update(&progress, i, hunt.requirements.list.count);
-        is_fine = keep_wheel(&hunt, requirement) || choose_wheel(&hunt, requirement, &target, err);
+    for (size_t i = 0; is_fine && i < requirements->list.count; i++) {
+        progress_update(&progress, i, requirements->list.count);
+        is_fine = pin_requirement(&hunt, &requirements->list.items[i], err);
     }
     progress_finish(&progress, is_fine);
     if (!is_fine || !download_all(job->store, &hunt.downloads, "wheels", err))
@@ -251,8 +287,7 @@ static bool pin(const struct input_job *job, struct lock_input *input, struct er
     LIST_EACH (file, &hunt.found)
         if (file == hunt.found.items || compare_names(file, file - 1) != 0)
             *list_push(job->arena, &input->files) = *file;
-    input->revision = requirements_revision(job->arena, &hunt.requirements);
-    return true;
+    return pins_revision(job->arena, &reader, input, &input->revision, err);
 }
 
 static const struct wheel_link *find_link(struct arena *arena, struct wheel_links *links,
@@ -272,17 +307,23 @@ static bool find_again(struct wheel_hunt *hunt, const struct lock_file *file, st
 {
     AUTO_ARENA struct arena arena = {0};
     const char *hash = arena_text(hunt->job->arena, digest_hex(&file->digest).s);
-    const char *url = NULL;
     struct wheel_offer offer;
     struct wheel_name name;
 
     if (!wheel_parse_name(&arena, file->name, &name))
         return error_set(err, ERROR_INVALID, "%s is no wheel", text_printable(file->name).s);
-    LIST_EACH (requirement, &hunt->requirements.list)
-        if (strings_contain(&requirement->hashes, hash))
-            url = requirement->url;
-    if (!wheel_index_list_named(&arena, &hunt->index, name.project, url, &offer, err) ||
-        (!url && !find_link(&arena, &offer.links, file->name, hash) &&
+
+    struct requirement wanted = {.name = name.project, .version = name.version};
+    LIST_EACH (requirement, &hunt->survey.requirements.list)
+        if (wheel_is_for(&arena, requirement, file))
+            wanted = *requirement;
+    if (wanted.commit)
+        return take_commit(hunt, &wanted, err);
+    if (wanted.version &&
+        (url_is_commit(wanted.version) || text_equal(wanted.version, WHEEL_VERSION_UNKNOWN)))
+        return input_refuse_unlisted(file, err);
+    if (!wheel_index_list_named(&arena, &hunt->index, &wanted, &offer, err) ||
+        (wanted.version && !find_link(&arena, &offer.links, file->name, hash) &&
          !wheel_index_ask(&arena, &hunt->index, name.project, &offer, err)))
         return false;
 

@@ -96,6 +96,25 @@ static bool check_no_pointers(const struct node *top, const struct spec_file *fi
     return true;
 }
 
+bool input_check_commit(struct build *build, const struct lock_input *input,
+                        const struct lock_file *file, const char *folder, struct error *err)
+{
+    struct lock_input alone = *input;
+    struct lock_file only = *file;
+    struct tree *tree = NULL;
+
+    alone.files = (struct lock_files){&only, 1, 1};
+    if (!unpack_input(build, &alone, &tree, err))
+        return false;
+
+    const struct node *top = tree_resolve(tree, arena_printf(build->arena, "/%s", folder));
+    if (top ? check_no_pointers(top, &(struct spec_file){.from = "/", .to = "/"}, err)
+            : error_set(err, ERROR_MISSING, "it holds no %s", text_printable(folder).s))
+        return true;
+    error_wrap(err, "%s", text_printable(file->name).s);
+    return error_help(err, "make its wheel or its tarball yourself, and depend on that");
+}
+
 static bool refuse_absent(const struct tree *tree, const char *from, struct error *err)
 {
     struct strings names = {0};

@@ -3,9 +3,6 @@
 
 #include "base/message.h"
 #include "base/text.h"
-#include "builder/tree/content.h"
-
-#define REPORT_SIZE_MAX (16 * MIB) /* a line takes some 50 bytes */
 
 enum { UNMET_ASKER, UNMET_PROJECT, UNMET_WISH, UNMET_FOUND, UNMET_WORDS };
 
@@ -48,20 +45,13 @@ static bool judge_line(struct arena *arena, const struct build *build,
 }
 
 bool unmet_judge(const struct build *build, const struct requirements *requirements,
-                 struct tree *made, struct error *err)
+                 const struct strings *lines, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct node *report = tree_find(made, "/unmet");
-    struct bytes text;
 
-    if (!report || report->type != NODE_FILE)
+    if (build->is_rebuild)
         return true;
-    if (!content_read(&arena, report, REPORT_SIZE_MAX, &text, err))
-        return false;
-    tree_remove(made, report);
-
-    struct strings lines = strings_split(&arena, build->is_rebuild ? "" : text.data, "\n");
-    LIST_EACH (line, &lines) {
+    LIST_EACH (line, lines) {
         struct strings words = strings_split(&arena, text_printable(*line).s, " ");
         if (words.count >= UNMET_WORDS &&
             !judge_line(&arena, build, requirements, words.items, err))

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "builder/context.h"
-#include "builder/tree/tree.h"
 #include "spec/pins/requirements.h"
 
 /*
- * Takes the report out of MADE. A project that the requirements file omits is an error. One that
+ * LINES are the step's report. A project that the requirements file omits is an error. One that
  * it pins to another version, or rules out by a marker, was overridden, and gets a warning.
  */
 MUST_USE bool unmet_judge(const struct build *build, const struct requirements *requirements,
-                          struct tree *made, struct error *err);
+                          const struct strings *lines, struct error *err);

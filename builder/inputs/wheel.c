@@ -5,22 +5,39 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "spec/pins/requirements.h"
 
 #define FILE_NAME_MAX 255
-#define MINOR_MAX 99 /* keeps the parts of a score apart */
+#define COMMIT_ENDING ".git.tar"
 #define ALLOWED "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.+!"
+
+/* The name of an old source distribution may hold dashes, and a version has none. */
+static bool parse_source_name(struct arena *arena, char *stem, struct wheel_name *name_out)
+{
+    char *dash = strrchr(stem, '-');
+
+    if (!dash || dash == stem || !dash[1])
+        return false;
+    *dash = '\0';
+    *name_out =
+        (struct wheel_name){requirement_normal_name(arena, stem), dash + 1, .is_source = true};
+    return true;
+}
 
 bool wheel_parse_name(struct arena *arena, const char *file_name, struct wheel_name *name_out)
 {
+    const char *ending = text_ends_with(file_name, COMMIT_ENDING)
+                             ? COMMIT_ENDING
+                             : requirement_archive_ending(file_name);
     size_t length = strlen(file_name);
 
-    if (length > FILE_NAME_MAX || strspn(file_name, ALLOWED) != length ||
-        !text_ends_with(file_name, ".whl"))
+    if (length > FILE_NAME_MAX || strspn(file_name, ALLOWED) != length || !ending)
         return false;
 
-    struct strings parts =
-        strings_split(arena, arena_copy(arena, file_name, length - strlen(".whl")), "-");
+    char *stem = arena_copy(arena, file_name, length - strlen(ending));
+    if (!text_equal(ending, ".whl"))
+        return parse_source_name(arena, stem, name_out);
+
+    struct strings parts = strings_split(arena, stem, "-");
     if (parts.count != 5 && parts.count != 6)
         return false;
     *name_out = (struct wheel_name){
@@ -33,65 +50,52 @@ bool wheel_parse_name(struct arena *arena, const char *file_name, struct wheel_n
     return true;
 }
 
-/*
- * The number in a tag such as "cp311", or 0 unless the tag has that form and it is at most LIMIT.
- */
-static unsigned minor_in(const char *tag, const char *prefix, const char *suffix, unsigned limit)
+const char *wheel_name_of_source(struct arena *arena, const char *project, const char *version,
+                                 const char *ending)
 {
-    unsigned minor = 0;
+    struct strings parts = strings_split(arena, project, "-");
 
-    if (!text_starts_with(tag, prefix))
-        return 0;
-    for (tag += strlen(prefix); *tag >= '0' && *tag <= '9' && minor <= MINOR_MAX; tag++)
-        minor = 10 * minor + (unsigned)(*tag - '0');
-    return text_equal(tag, suffix) && minor <= SMALLER(limit, MINOR_MAX) ? minor : 0;
+    return arena_printf(arena, "%s-%s%s", strings_join(arena, &parts, "_"), version, ending);
 }
 
-static unsigned platform_score(const char *tag, const struct wheel_target *target)
+const char *wheel_name_of_commit(struct arena *arena, const struct requirement *requirement)
 {
-    static const struct {
-        const char *tag;
-        unsigned score; /* for the old manylinux names, the glibc that they stand for */
-    } fixed[] = {
-        {"any", 1},
-        {"linux_x86_64", 2},
-        {"manylinux1_x86_64", 5},
-        {"manylinux2010_x86_64", 12},
-        {"manylinux2014_x86_64", 17},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(fixed); i++)
-        if (text_equal(tag, fixed[i].tag))
-            return fixed[i].score;
-    return minor_in(tag, "manylinux_2_", "_x86_64", target->glibc_minor);
+    return wheel_name_of_source(arena, requirement->name, requirement->commit, COMMIT_ENDING);
 }
 
-static unsigned python_score(const char *python, const char *abi, const struct wheel_target *target)
+bool wheel_is_for(struct arena *arena, const struct requirement *requirement,
+                  const struct lock_file *file)
 {
-    unsigned minor = target->python_minor;
-    unsigned cpython = minor_in(python, "cp3", "", minor);
-
-    if (cpython == minor && minor_in(abi, "cp3", "", minor) == minor)
-        return 3 * MINOR_MAX;
-    if (cpython && text_equal(abi, "abi3"))
-        return MINOR_MAX + 2 + cpython;
-    if (!text_equal(abi, "none"))
-        return 0;
-    if (cpython == minor)
-        return MINOR_MAX + 1;
-    return text_equal(python, "py3") ? MINOR_MAX : minor_in(python, "py3", "", minor);
+    return requirement->commit ? text_equal(file->name, wheel_name_of_commit(arena, requirement))
+                               : strings_contain(&requirement->hashes, digest_hex(&file->digest).s);
 }
 
-unsigned wheel_score(const struct wheel_name *name, const struct wheel_target *target)
+struct wheel_target wheel_target_of(struct arena *arena, const char *python, struct strings tags)
 {
-    unsigned python = 0, platform = 0;
+    struct wheel_target target = {arena_text(arena, python), tags, {0}};
 
-    LIST_EACH (tag, &name->pythons)
+    for (size_t i = tags.count; i > 0; i--)
+        map_put(arena, &target.places, tags.items[i - 1], &tags.items[i - 1]);
+    return target;
+}
+
+size_t wheel_score(const struct wheel_name *name, const struct wheel_target *target)
+{
+    AUTO_BUFFER struct buffer tag = {0};
+    size_t best = name->is_source;
+
+    LIST_EACH (python, &name->pythons)
         LIST_EACH (abi, &name->abis)
-            python = LARGER(python, python_score(*tag, *abi, target));
-    LIST_EACH (tag, &name->platforms)
-        platform = LARGER(platform, platform_score(*tag, target));
-    return python && platform ? python * (MINOR_MAX + 1) + platform : 0;
+            LIST_EACH (platform, &name->platforms) {
+                buffer_clear(&tag);
+                buffer_printf(&tag, "%s-%s-%s", *python, *abi, *platform);
+
+                const char **place = map_get(&target->places, buffer_text(&tag));
+                if (place)
+                    best =
+                        LARGER(best, target->tags.count + 1 - (size_t)(place - target->tags.items));
+            }
+    return best;
 }
 
 static size_t significant_length(const char *version)

@@ -93,9 +93,12 @@ static struct wheel_link *add_link(struct arena *arena, struct wheel_links *link
                                    const char *file_name)
 {
     struct wheel_link link = {.file_name = file_name};
+    const char *ending = requirement_archive_ending(file_name);
 
-    if (!wheel_parse_name(arena, file_name, &link.name))
+    if (!ending || !wheel_parse_name(arena, file_name, &link.name))
         return NULL;
+    if (link.name.is_source)
+        link.file_name = wheel_name_of_source(arena, link.name.project, link.name.version, ending);
     *list_push(arena, links) = link;
     return &links->items[links->count - 1];
 }
@@ -116,10 +119,10 @@ static struct http_request request_for(struct arena *arena, const char *url,
     return request;
 }
 
-static void add_remote(struct arena *arena, struct wheel_links *links, const char *url,
-                       const struct http_request *page)
+static void add_remote(struct arena *arena, struct wheel_links *links, const char *file_name,
+                       const char *url, const struct http_request *page)
 {
-    struct wheel_link *link = add_link(arena, links, url_file_name(arena, url));
+    struct wheel_link *link = add_link(arena, links, file_name);
     const char *hash = strstr(url, "#sha256=");
 
     if (link) {
@@ -148,7 +151,7 @@ static bool read_page(struct arena *arena, const struct http_request *page,
     LIST_EACH (target, &targets) {
         const char *url = url_resolve(arena, response.url, *target);
         if (url)
-            add_remote(arena, links, url, page);
+            add_remote(arena, links, url_file_name(arena, url), url, page);
     }
     return true;
 }
@@ -218,7 +221,7 @@ bool wheel_index_open(const struct input_job *job, const char *path,
     const char *no_index = pip_setting(arena, &settings, "PIP_NO_INDEX", "no-index");
     struct wheel_places places = {0};
 
-    *index_out = (struct wheel_index){.job = job};
+    *index_out = (struct wheel_index){.job = job, .folder = path_parent(arena, path)};
     if (!sources->has_no_index && (!no_index[0] || !strchr("1tTyY", no_index[0]))) {
         for (size_t i = 0; i < COUNT_OF(firsts) && index_out->indexes.count == 0; i++)
             if (firsts[i] && firsts[i][0])
@@ -233,18 +236,50 @@ bool wheel_index_open(const struct input_job *job, const char *path,
     return read_find_links(index_out, path, &places, err);
 }
 
+/* An archive that a forge makes of a tag is called "v1.2.zip", whatever the project. */
+static const char *name_for(struct arena *arena, const char *project, const char *file_name)
+{
+    const char *ending = requirement_archive_ending(file_name);
+    struct wheel_name name;
+
+    if (!ending || text_equal(ending, ".whl") ||
+        (wheel_parse_name(arena, file_name, &name) && text_equal(name.project, project) &&
+         strchr("0123456789", name.version[0])))
+        return file_name;
+    return wheel_name_of_source(arena, project, WHEEL_VERSION_UNKNOWN, ending);
+}
+
+/* A path is from the folder of the requirements file, or else from the spec's. */
+static void add_local(struct arena *arena, const struct wheel_index *index,
+                      const struct requirement *requirement, struct wheel_links *links)
+{
+    const char *beside = path_join(arena, index->folder, requirement->path);
+    const char *other = path_join(arena, index->job->folder, requirement->path);
+    struct wheel_link *link =
+        add_link(arena, links, name_for(arena, requirement->name, tree_last_name(beside)));
+
+    if (link)
+        link->path = file_exists(beside) || !file_exists(other) ? beside : other;
+}
+
 bool wheel_index_list_named(struct arena *arena, const struct wheel_index *index,
-                            const char *project, const char *url, struct wheel_offer *offer_out,
+                            const struct requirement *requirement, struct wheel_offer *offer_out,
                             struct error *err)
 {
+    const char *project = requirement->name, *url = requirement->url;
     struct http_request page;
 
     *offer_out = (struct wheel_offer){0};
+    if (requirement->path) {
+        add_local(arena, index, requirement, &offer_out->links);
+        return true;
+    }
     if (url) {
         if (!locate(arena, index, &(struct wheel_place){url, .is_projects = true}, NULL, &page,
                     err))
             return false;
-        add_remote(arena, &offer_out->links, page.url, &page);
+        add_remote(arena, &offer_out->links,
+                   name_for(arena, project, url_file_name(arena, page.url)), page.url, &page);
         return true;
     }
     LIST_EACH (link, &index->found_links)

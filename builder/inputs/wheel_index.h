@@ -27,6 +27,7 @@ struct wheel_places LIST_OF(struct wheel_place);
 
 struct wheel_index {
     const struct input_job *job;
+    const char *folder; /* of the requirements file */
     struct wheel_places indexes;
     struct wheel_links found_links; /* all that --find-links offers */
     bool wants_default;             /* nothing names an index, and pip has not been asked yet */
@@ -43,9 +44,9 @@ struct wheel_offer {
     const char *failure; /* why an index gave no answer, although another did; or NULL */
 };
 
-/* Those of the project's wheels that --find-links offers; or only the one at URL, unless NULL. */
+/* Those of the project's wheels that --find-links offers; or the one at its address or path. */
 MUST_USE bool wheel_index_list_named(struct arena *arena, const struct wheel_index *index,
-                                     const char *project, const char *url,
+                                     const struct requirement *requirement,
                                      struct wheel_offer *offer_out, struct error *err);
 
 /* Adds those in the indexes. As for pip, one that fails is passed over, unless all of them do. */

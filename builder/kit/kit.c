@@ -183,3 +183,8 @@ bool kit_packages(struct arena *arena, const struct kit *kit, const char *toolch
 
     return kit_lines(arena, kit, name, packages_out, err);
 }
+
+bool kit_installs_from_sources(const struct kit *kit)
+{
+    return kit_find(kit, "steps/pip_sources.py") != NULL;
+}

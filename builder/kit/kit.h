@@ -51,6 +51,9 @@ const struct kit_file *kit_find(const struct kit *kit, const char *name);
 MUST_USE bool kit_need(const struct kit *kit, const char *name, struct bytes *content_out,
                        struct error *err);
 
+/* Whether its steps can do more than install wheels and tarballs; the first release's can't. */
+bool kit_installs_from_sources(const struct kit *kit);
+
 /* The lines of a file, without empty ones and those that start with '#'. */
 MUST_USE bool kit_lines(struct arena *arena, const struct kit *kit, const char *name,
                         struct strings *lines_out, struct error *err);

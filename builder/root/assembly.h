@@ -20,6 +20,7 @@ struct assembly {
     const struct root_sources *sources;
     struct root *root;
     struct package_files packages; /* of the root */
+    const struct tree *from_pip;   /* for the steps that use it */
 
     /* Short for build->arena, build->spec and root->tree. */
     struct arena *arena;
@@ -46,6 +47,9 @@ MUST_USE bool sources_lay_files(const struct assembly *assembly, const struct sp
 
 /* sources.c: the value of NAME in the root's environment, or NULL. */
 const char *sources_variable(const struct root *root, const char *name);
+
+/* sources.c: fails if the root has an npm package's command that is only a stub. */
+MUST_USE bool sources_check_stubs(const struct assembly *assembly, struct error *err);
 
 /* indexers.c: runs the few programs by which packages index what they ship. */
 MUST_USE bool indexers_run(struct assembly *assembly, struct error *err);
@@ -98,6 +102,9 @@ MUST_USE bool census_take(struct assembly *assembly, struct error *err);
 
 /* command_check.c: the command, its interpreter and the libraries that it links must exist. */
 MUST_USE bool command_confirm(struct assembly *assembly, struct error *err);
+
+/* command_check.c: the file that the command would run, or NULL. */
+const struct node *command_resolve(const struct assembly *assembly);
 
 /* disk.c: TREE as a tar on a step's stdin. */
 struct step_feed disk_feed(const struct tree *tree);

@@ -171,6 +171,14 @@ static bool check_program(const struct assembly *assembly, const char *name, con
                       : check_script(assembly, program, depth, err);
 }
 
+const struct node *command_resolve(const struct assembly *assembly)
+{
+    const struct strings *command = &assembly->root->command;
+    const char *path = command->count > 0 ? locate(assembly, command->items[0]) : NULL;
+
+    return path ? tree_resolve(assembly->tree, path) : NULL;
+}
+
 bool command_confirm(struct assembly *assembly, struct error *err)
 {
     const struct strings *command = &assembly->root->command;

@@ -15,6 +15,7 @@
 #include "builder/tree/host.h"
 #include "spec/exclusions.h"
 #include "spec/lock.h"
+#include "spec/pins/python_list.h"
 #include "spec/project.h"
 
 /* One path that the spec names. */
@@ -249,6 +250,19 @@ static void want(struct scanner *scanner, struct spec_file file)
     add_key(scanner, &scanner->named, key);
 }
 
+/* A file that can't be read is reported when it is locked, or compared with the lock. */
+static void want_included(struct scanner *scanner)
+{
+    struct pins_reader reader = pins_in_folder(scanner->spec->folder);
+    struct python_list list;
+    struct error ignored;
+
+    if (scanner->spec->pip &&
+        python_list_load(scanner->scratch, &reader, scanner->spec->pip, &list, &ignored))
+        LIST_EACH (path, &list.included)
+            want(scanner, (struct spec_file){.from = *path});
+}
+
 static int compare_keys(const void *a, const void *b)
 {
     return strcmp(((const struct wanted *)a)->key, ((const struct wanted *)b)->key);
@@ -265,6 +279,7 @@ static bool scan_all(struct scanner *scanner, struct error *err)
         want(scanner, *file);
     want(scanner, (struct spec_file){.from = spec->pip});
     want(scanner, (struct spec_file){.from = spec->npm});
+    want_included(scanner);
 
     /* A folder comes before the paths in it, so that its links are known by then. */
     list_sort(&scanner->wanted, compare_keys);

@@ -4,6 +4,7 @@
 #include "base/folder.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "builder/inputs/installed.h"
 #include "builder/root/assembly.h"
 #include "builder/root/naming.h"
 
@@ -99,10 +100,9 @@ static void find_python_shadows(struct overrides *overrides)
     if (folders.count == 0)
         return;
     TREE_EACH (node, tree->top) {
-        const char *name =
-            is_locked(node->origin) && text_equal(node->parent->name, "dist-packages")
-                ? module_name(tree, node)
-                : NULL;
+        const char *name = is_locked(node->origin) && installed_is_site(node->parent)
+                               ? module_name(tree, node)
+                               : NULL;
         if (name && !text_equal(name, "__init__"))
             map_put(tree->arena, &locked, name, node);
     }

@@ -133,6 +133,29 @@ static bool lay_tree(struct assembly *assembly, const struct tree *tree, enum or
                       LAY_RULES, err);
 }
 
+static bool lay_own_files(const void *context, struct tree *tree, struct error *err)
+{
+    const struct assembly *assembly = context;
+
+    return sources_lay_files(assembly, &assembly->spec->files, tree, err);
+}
+
+static bool lay_pip(struct assembly *assembly, struct error *err)
+{
+    struct pip_result result;
+
+    if (!inputs_pip(assembly->build, assembly->sources->local,
+                    &(struct own_files){lay_own_files, assembly}, &result, err))
+        return false;
+    LIST_EACH (path, &result.displaced) {
+        struct node *node = tree_resolve_parent(assembly->tree, *path);
+        if (node && node->origin->kind == ORIGIN_BASE)
+            tree_remove(assembly->tree, node);
+    }
+    assembly->from_pip = result.tree;
+    return lay_tree(assembly, result.tree, ORIGIN_PIP, assembly->spec->pip, err);
+}
+
 bool sources_lay(struct assembly *assembly, struct error *err)
 {
     const struct spec *spec = assembly->spec;
@@ -146,11 +169,18 @@ bool sources_lay(struct assembly *assembly, struct error *err)
     sources_settle_launch(assembly, &defaults);
     if (!lay_packages(assembly, err) || !indexers_run(assembly, err))
         return false;
-    if (spec->pip && !(inputs_pip(assembly->build, local, &tree, err) &&
-                       lay_tree(assembly, tree, ORIGIN_PIP, spec->pip, err)))
+    if (spec->pip && !lay_pip(assembly, err))
         return false;
-    if (spec->npm && !(inputs_npm(assembly->build, local, &tree, err) &&
+    if (spec->npm && !(inputs_npm(assembly->build, local, false, &tree, err) &&
                        lay_tree(assembly, tree, ORIGIN_NPM, spec->npm, err)))
         return false;
     return sources_lay_files(assembly, &spec->files, assembly->tree, err);
+}
+
+bool sources_check_stubs(const struct assembly *assembly, struct error *err)
+{
+    return !assembly->spec->npm || assembly->build->is_rebuild ||
+           inputs_npm_check_stubs(assembly->build, assembly->sources->local, assembly->tree,
+                                  command_resolve(assembly), err) ||
+           assembly_tolerates(assembly, err);
 }

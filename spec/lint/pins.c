@@ -22,13 +22,18 @@ static void check_pins(struct document *document, enum lock_input_kind kind)
     AUTO_ARENA struct arena scratch = {0};
     const struct element *element = installer_lock(document, lock_input_kind_name(kind));
     const char *revision = NULL;
-    struct bytes text = {0};
+    struct pins_reader reader = pins_in_folder(document->spec.folder);
     struct stat status;
     struct error err;
     const char *path = element && element->value ? local_find(document, element, &status) : NULL;
 
-    if (!path || (file_read(&scratch, path, PINS_SIZE_MAX, &text, &err) &&
-                  pins_revision(&scratch, kind, text, &revision, &err)))
+    if (!path)
+        return;
+
+    const char *ref =
+        kind == LOCK_INPUT_NPM && spec_needs_npm_dev(&document->spec) ? LOCK_REF_DEV : "";
+    if (pins_revision(&scratch, &reader, &(struct lock_input){kind, element->value, .ref = ref},
+                      &revision, &err))
         return;
     struct finding *finding = finding_add(&document->findings, RULE_UNUSABLE_FILE, element->range,
                                           "%s: %s", text_printable(element->value).s, err.message);

@@ -111,3 +111,10 @@ bool url_check_no_password(const char *url, struct error *err)
               url_shown(url).s);
     return error_help(err, "keep the login in ~/.netrc, or in the tool's own settings");
 }
+
+bool url_is_commit(const char *text)
+{
+    size_t length = strspn(text, "0123456789abcdef");
+
+    return !text[length] && (length == 40 || length == 64);
+}

@@ -7,6 +7,9 @@
 /* Whether it begins with https:// or http://. */
 bool url_is_web(const char *url);
 
+/* Whether TEXT is a whole id of a git object, of SHA-1 or of SHA-256, in lower case. */
+bool url_is_commit(const char *text);
+
 /* URL for a message: printable, and without its user, password, query and fragment. */
 struct printable url_shown(const char *url);
 

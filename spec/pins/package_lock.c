@@ -1,27 +1,53 @@
-/* What a package-lock.json installs in production. */
+/* What a package-lock.json installs. */
 #include "spec/pins/package_lock.h"
 
 #include <string.h>
 
+#include "base/folder.h"
 #include "base/json.h"
 #include "base/json_bound.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "spec/pins/address.h"
+#include "spec/pins/pins.h"
 
 /* npm spends over 30 bytes on a value, so any file of its own within PINS_SIZE_MAX fits. */
 #define VALUES_MAX 1500000
 #define MODULES "node_modules/"
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.~+"
+#define GIT_PREFIX "git+"
+#define COMMIT_PREFIX "git:"
+
+/* A workspace may be in any script, and with spaces. It must not leave the project. */
+static bool is_inner_path(const char *path)
+{
+    AUTO_ARENA struct arena arena = {0};
+
+    return path[0] && text_equal(pins_path(&arena, ".", path), path) &&
+           !path_is_within(path, "..") && !strchr(path, '\n');
+}
+
+/* Where in FOLDER the part begins that npm has named; NULL if FOLDER is a workspace's. */
+static const char *modules_in(const char *folder)
+{
+    const char *nested = strstr(folder, "/" MODULES);
+
+    return text_starts_with(folder, MODULES) ? folder : nested ? nested + 1 : NULL;
+}
 
 /* These go into addresses and paths. */
 static bool check_names(const struct npm_package *package, struct error *err)
 {
-    const char *const paths[] = {package->folder, package->name};
+    const char *const paths[] = {modules_in(package->folder), package->name};
 
+    if (!paths[0] || path_is_within(package->folder, "..") || strchr(package->folder, ' '))
+        return error_set(err, ERROR_INVALID,
+                         "\"%s\" is outside the project, or has a space in its path",
+                         text_printable(package->folder).s) ||
+               error_help(err, "move that workspace, or depend on its tarball from `npm pack`");
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (!paths[i][0] || paths[i][strspn(paths[i], PLAIN "@/")] || strchr("./", paths[i][0]) ||
-            strstr(paths[i], "/."))
+            strstr(paths[i], "/.") || !is_inner_path(package->folder))
             return error_set(err, ERROR_INVALID, "\"%s\" is not a package's name",
                              text_printable(paths[i]).s);
     return (package->version[0] && !package->version[strspn(package->version, PLAIN)]) ||
@@ -48,14 +74,14 @@ static bool allows(const cJSON *value, const char *ours, bool takes_word)
     return lists_ours || !lists_others;
 }
 
-bool package_manifest_allows_glibc(struct bytes text)
+bool package_manifest_allows_libc(struct bytes text, bool is_musl)
 {
     AUTO_ARENA struct arena arena = {0};
     const cJSON *manifest = NULL;
     struct error ignored;
 
     return !json_parse(&arena, text, &manifest, &ignored) ||
-           allows(json_get(manifest, "libc"), "glibc", true);
+           allows(json_get(manifest, "libc"), is_musl ? "musl" : "glibc", true);
 }
 
 static bool is_set(const cJSON *entry, const char *flag)
@@ -68,27 +94,31 @@ static bool is_optional(const cJSON *entry)
     return is_set(entry, "optional") || is_set(entry, "devOptional");
 }
 
-static bool is_needed(const cJSON *entry, bool takes_words)
+static bool is_needed(const cJSON *entry, struct npm_choice choice)
 {
-    bool runs_here = allows(json_get(entry, "os"), "linux", takes_words) &&
-                     allows(json_get(entry, "cpu"), "x64", takes_words) &&
-                     allows(json_get(entry, "libc"), "glibc", takes_words);
+    bool takes_words = !choice.is_format_1;
+    bool runs_here =
+        allows(json_get(entry, "os"), "linux", takes_words) &&
+        allows(json_get(entry, "cpu"), "x64", takes_words) &&
+        allows(json_get(entry, "libc"), choice.is_musl ? "musl" : "glibc", takes_words);
 
-    return entry->string[0] && !is_set(entry, "dev") && !is_set(entry, "extraneous") &&
-           (runs_here || !is_optional(entry));
+    return modules_in(entry->string) && (choice.has_dev || !is_set(entry, "dev")) &&
+           !is_set(entry, "extraneous") && (runs_here || !is_optional(entry));
 }
 
 /*
  * npm marks alike what a dependency's tarball brings and what the project would bundle if it were
- * packed. The latter lies in one of the top folders in BUNDLED, and has a tarball of its own.
+ * packed. The latter lies in a top folder that is marked too, and has a tarball of its own.
  */
-static bool comes_inside_another(struct arena *arena, const struct map *bundled, const cJSON *entry)
+static bool comes_inside_another(struct arena *arena, const struct map *entries, const cJSON *entry)
 {
-    const char *nested = strstr(entry->string, "/" MODULES);
+    const char *nested = strstr(modules_in(entry->string), "/" MODULES);
 
     return nested && is_set(entry, "inBundle") &&
            (!json_get(entry, "integrity") ||
-            !map_get(bundled, arena_copy(arena, entry->string, (size_t)(nested - entry->string))));
+            !is_set(map_get(entries,
+                            arena_copy(arena, entry->string, (size_t)(nested - entry->string))),
+                    "inBundle"));
 }
 
 /* Some registries give only SHA-1. The lock pins each tarball by a SHA-256 of its own. */
@@ -111,6 +141,49 @@ static const char *name_of_folder(const char *folder)
     return folder + strlen(MODULES);
 }
 
+/* git+ADDRESS#COMMIT. npm's hash is of a tarball that it packed itself, so the commit is the pin.
+ */
+static bool read_repository(struct arena *arena, struct npm_package *package, struct error *err)
+{
+    const char *written = package->resolved, *mark = strrchr(written, '#');
+    const char *url = written + (text_starts_with(written, GIT_PREFIX) ? strlen(GIT_PREFIX) : 0);
+
+    if (!mark || !url_is_commit(mark + 1) || !strstr(url, "://"))
+        return error_set(err, ERROR_INVALID,
+                         "%s is neither a tarball nor a commit at a git address",
+                         url_shown(written).s) ||
+               error_help(err, "run `npm install --package-lock-only`");
+    package->resolved = arena_copy(arena, url, (size_t)(mark - url));
+    package->integrity = package->commit = mark + 1;
+    return true;
+}
+
+static bool read_link(struct arena *arena, const cJSON *entry, const struct map *entries,
+                      struct package_lock *lock, struct error *err)
+{
+    const char *target = json_text(entry, "resolved");
+
+    if (!target || !is_inner_path(target) || !is_inner_path(entry->string))
+        return error_set(err, ERROR_INVALID, "it is a link to %s, which is not within the project",
+                         text_printable(target ? target : "nothing").s) ||
+               error_help(err, "make it a workspace, or depend on its tarball from `npm pack`");
+    *list_push(arena, &lock->links) = (struct npm_link){entry->string, target};
+
+    const char *name = name_of_folder(modules_in(entry->string));
+    JSON_EACH (bin, json_get(map_get(entries, target), "bin")) {
+        if (!cJSON_IsString(bin) || !bin->string || strchr(bin->string, '/') ||
+            strchr(".", bin->string[0]))
+            continue;
+        const char *file = pins_path(arena, target, bin->valuestring);
+        if (is_inner_path(file))
+            *list_push(arena, &lock->links) =
+                (struct npm_link){arena_printf(arena, "%.*s.bin/%s", (int)(name - entry->string),
+                                               entry->string, bin->string),
+                                  file};
+    }
+    return true;
+}
+
 static bool read_package(struct arena *arena, const cJSON *entry, struct npm_package *package,
                          struct error *err)
 {
@@ -124,13 +197,13 @@ static bool read_package(struct arena *arena, const cJSON *entry, struct npm_pac
         .may_need_other_libc = is_optional(entry) && !json_get(entry, "libc") &&
                                (json_get(entry, "os") || json_get(entry, "cpu")),
     };
-    if (!text_starts_with(entry->string, MODULES) || is_set(entry, "link") ||
-        (package->resolved && !text_starts_with(package->resolved, "http") &&
-         !text_starts_with(package->resolved, "file:"))) {
-        error_set(err, ERROR_INVALID, "it is a workspace, a link or a git dependency");
-        return error_help(err, "depend on its tarball from `npm pack`, or add it with `files`");
-    }
-    package->name = package->name ? package->name : name_of_folder(entry->string);
+    JSON_EACH (bin, json_get(entry, "bin"))
+        if (cJSON_IsString(bin))
+            *list_push(arena, &package->bins) = pins_path(arena, ".", bin->valuestring);
+    if (package->resolved && !text_starts_with(package->resolved, "http") &&
+        !text_starts_with(package->resolved, "file:") && !read_repository(arena, package, err))
+        return false;
+    package->name = package->name ? package->name : name_of_folder(modules_in(entry->string));
     if (!json_need_text(entry, "version", &package->version, err) || !check_names(package, err))
         return false;
     if (!package->integrity) {
@@ -146,13 +219,31 @@ static int compare_folders(const void *a, const void *b)
     return strcmp(((const struct npm_package *)a)->folder, ((const struct npm_package *)b)->folder);
 }
 
-static bool parse(struct arena *arena, struct bytes text, bool is_format_1,
-                  struct npm_packages *packages_out, struct error *err)
+static bool read_entry(struct arena *arena, const cJSON *entry, const struct map *entries,
+                       struct npm_choice choice, struct package_lock *lock, struct error *err)
+{
+    const char *resolved = json_text(entry, "resolved");
+
+    if (resolved && text_starts_with(resolved, GIT_PREFIX) && !choice.is_format_1)
+        resolved += strlen(GIT_PREFIX);
+    if (resolved && text_starts_with(resolved, "http") && !url_check_no_password(resolved, err))
+        return false;
+    if (!is_needed(entry, choice) ||
+        (choice.is_format_1 ? is_set(entry, "inBundle")
+                            : comes_inside_another(arena, entries, entry)))
+        return true;
+    return is_set(entry, "link")
+               ? read_link(arena, entry, entries, lock, err)
+               : read_package(arena, entry, list_push(arena, &lock->packages), err);
+}
+
+bool package_lock_parse(struct arena *arena, struct bytes text, struct npm_choice choice,
+                        struct package_lock *lock_out, struct error *err)
 {
     const cJSON *document = NULL;
-    struct map bundled = {0};
+    struct map entries = {0};
 
-    *packages_out = (struct npm_packages){0};
+    *lock_out = (struct package_lock){0};
     if (!json_check_bound(text, VALUES_MAX, err) || !json_parse(arena, text, &document, err))
         return false;
     if (!json_get(document, "lockfileVersion") || !cJSON_IsObject(json_get(document, "packages"))) {
@@ -160,38 +251,36 @@ static bool parse(struct arena *arena, struct bytes text, bool is_format_1,
         return error_help(err, "write one with `npm install --package-lock-only`");
     }
     JSON_EACH (entry, json_get(document, "packages"))
-        if (is_set(entry, "inBundle"))
-            map_put(arena, &bundled, entry->string, entry);
-    JSON_EACH (entry, json_get(document, "packages")) {
-        const char *resolved = json_text(entry, "resolved");
-        bool is_passed_over =
-            is_format_1 ? is_set(entry, "inBundle") : comes_inside_another(arena, &bundled, entry);
-
-        if ((is_needed(entry, !is_format_1) && !is_passed_over &&
-             !read_package(arena, entry, list_push(arena, packages_out), err)) ||
-            (resolved && text_starts_with(resolved, "http") &&
-             !url_check_no_password(resolved, err)))
+        map_put(arena, &entries, entry->string, entry);
+    JSON_EACH (entry, json_get(document, "packages"))
+        if (!read_entry(arena, entry, &entries, choice, lock_out, err))
             return error_wrap(err, "%s", text_printable(entry->string).s);
-    }
-    list_sort(packages_out, compare_folders);
+    list_sort(&lock_out->packages, compare_folders);
     return true;
 }
 
-bool package_lock_parse(struct arena *arena, struct bytes text, struct npm_packages *packages_out,
-                        struct error *err)
+bool package_lock_check_name(const char *name, struct error *err)
 {
-    return parse(arena, text, false, packages_out, err);
-}
+    static const char *const others[] = {"yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb",
+                                         "package.json"};
 
-bool package_lock_parse_format_1(struct arena *arena, struct bytes text,
-                                 struct npm_packages *packages_out, struct error *err)
-{
-    return parse(arena, text, true, packages_out, err);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (text_equal(name, others[i]))
+            return error_set(err, ERROR_INVALID, "it is not a package-lock.json") ||
+                   error_help(err,
+                              "run `npm install --package-lock-only`, and name the file that it "
+                              "writes; npm keeps the versions of Yarn 1's lock, and chooses "
+                              "anew for others");
+    return true;
 }
 
 const char *npm_package_label(struct arena *arena, const struct npm_package *package)
 {
-    return arena_printf(arena, "%s %s@%s", package->folder, package->name, package->version);
+    const char *commit =
+        package->commit ? arena_printf(arena, COMMIT_PREFIX "%s ", package->commit) : "";
+
+    return arena_printf(arena, "%s %s%s@%s", package->folder, commit, package->name,
+                        package->version);
 }
 
 bool npm_package_from_label(struct arena *arena, const char *label, struct npm_package *package_out,
@@ -199,12 +288,15 @@ bool npm_package_from_label(struct arena *arena, const char *label, struct npm_p
 {
     char *name = arena_text(arena, label);
     const char *folder = strsep(&name, " ");
+    const char *commit = name && text_starts_with(name, COMMIT_PREFIX)
+                             ? strsep(&name, " ") + strlen(COMMIT_PREFIX)
+                             : NULL;
     char *at = name ? strrchr(name, '@') : NULL;
 
-    if (!at)
+    if (!at || (commit && !url_is_commit(commit)))
         return error_set(err, ERROR_INVALID, "\"%s\" names no tarball", text_printable(label).s);
     *at = '\0';
-    *package_out = (struct npm_package){.folder = folder, .name = name, .version = at + 1};
+    *package_out = (struct npm_package){folder, name, at + 1, .commit = commit};
     return check_names(package_out, err);
 }
 

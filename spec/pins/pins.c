@@ -1,50 +1,70 @@
 /* Whether a lock is current with the files of pins that a spec names. */
 #include "spec/pins/pins.h"
 
+#include <string.h>
+
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
 #include "spec/pins/package_lock.h"
-#include "spec/pins/requirements.h"
+#include "spec/pins/python_list.h"
 
-bool pins_revision(struct arena *arena, enum lock_input_kind kind, struct bytes text,
-                   const char **revision_out, struct error *err)
+static bool read_in_folder(struct arena *arena, const void *folder, const char *path,
+                           struct bytes *text_out, struct error *err)
 {
-    struct requirements requirements;
-    struct npm_packages packages;
+    return file_read(arena, path_join(arena, folder, path), PINS_SIZE_MAX, text_out, err);
+}
 
-    if (kind == LOCK_INPUT_PIP) {
-        if (!requirements_parse(arena, text, &requirements, err))
+struct pins_reader pins_in_folder(const char *folder)
+{
+    return (struct pins_reader){read_in_folder, folder};
+}
+
+bool pins_revision(struct arena *arena, const struct pins_reader *reader,
+                   const struct lock_input *input, const char **revision_out, struct error *err)
+{
+    struct npm_choice choice = {.has_dev = text_equal(input->ref, LOCK_REF_DEV)};
+    struct python_list list;
+    struct package_lock lock;
+    struct bytes text;
+
+    if (input->kind == LOCK_INPUT_PIP) {
+        if (!python_list_load(arena, reader, input->source, &list, err))
             return false;
-        *revision_out = requirements_revision(arena, &requirements);
+        *revision_out = python_list_revision(arena, &list);
         return true;
     }
-    if (!package_lock_parse(arena, text, &packages, err))
+    if (!package_lock_check_name(pins_file_name(input->source), err) ||
+        !reader->read(arena, reader->context, input->source, &text, err) ||
+        !package_lock_parse(arena, text, choice, &lock, err))
         return false;
-    *revision_out = package_lock_revision(arena, &packages);
+    *revision_out = package_lock_revision(arena, &lock.packages);
     return true;
 }
 
 /* That is no change in the file. The build refuses to go on without bundled packages. */
-static bool was_pinned_in_format_1(struct arena *arena, const struct lock_input *input,
-                                   struct bytes text)
+static bool was_pinned_in_format_1(struct arena *arena, const struct pins_reader *reader,
+                                   const struct lock_input *input)
 {
-    struct npm_packages packages;
+    struct package_lock lock;
     struct error ignored;
+    struct bytes text;
 
-    return input->kind == LOCK_INPUT_NPM &&
-           package_lock_parse_format_1(arena, text, &packages, &ignored) &&
-           text_equal(package_lock_revision(arena, &packages), input->revision);
+    return input->kind == LOCK_INPUT_NPM && !input->ref[0] &&
+           reader->read(arena, reader->context, input->source, &text, &ignored) &&
+           package_lock_parse(arena, text, (struct npm_choice){.is_format_1 = true}, &lock,
+                              &ignored) &&
+           text_equal(package_lock_revision(arena, &lock.packages), input->revision);
 }
 
-bool pins_check_text(const struct lock_input *input, struct bytes text, struct error *err)
+bool pins_check(const struct pins_reader *reader, const struct lock_input *input, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *revision = NULL;
 
-    if (was_pinned_in_format_1(&arena, input, text))
+    if (was_pinned_in_format_1(&arena, reader, input))
         return true;
-    if (!pins_revision(&arena, input->kind, text, &revision, err))
+    if (!pins_revision(&arena, reader, input, &revision, err))
         return error_wrap(err, "%s", text_printable(input->source).s);
     if (text_equal(revision, input->revision))
         return true;
@@ -55,11 +75,28 @@ bool pins_check_text(const struct lock_input *input, struct bytes text, struct e
 
 bool pins_check_file(const struct lock_input *input, const char *folder, struct error *err)
 {
-    AUTO_ARENA struct arena arena = {0};
-    struct bytes text;
+    struct pins_reader reader = pins_in_folder(folder);
 
-    if (input->kind != LOCK_INPUT_PIP && input->kind != LOCK_INPUT_NPM)
-        return true;
-    return file_read(&arena, path_join(&arena, folder, input->source), PINS_SIZE_MAX, &text, err) &&
-           pins_check_text(input, text, err);
+    return (input->kind != LOCK_INPUT_PIP && input->kind != LOCK_INPUT_NPM) ||
+           pins_check(&reader, input, err);
+}
+
+const char *pins_path(struct arena *arena, const char *folder, const char *relative)
+{
+    struct strings parts =
+        strings_split(arena, arena_printf(arena, "%s/%s", folder, relative), "/");
+    struct strings kept = {0};
+
+    LIST_EACH (part, &parts) {
+        if (text_equal(*part, "..") && kept.count && !text_equal(kept.items[kept.count - 1], ".."))
+            kept.count--;
+        else if (!text_equal(*part, "."))
+            *list_push(arena, &kept) = *part;
+    }
+    return kept.count ? strings_join(arena, &kept, "/") : ".";
+}
+
+const char *pins_file_name(const char *path)
+{
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }

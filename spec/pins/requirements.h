@@ -1,17 +1,27 @@
-/* A requirements file with hashes, as pip-compile and uv write it. */
+/* A requirements file with hashes, as pip-compile, uv and Poetry write it. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/error.h"
 
+enum requirement_kind {
+    REQUIREMENT_ARCHIVE, /* a wheel or a source distribution: by version, address or path */
+    REQUIREMENT_GIT,
+    REQUIREMENT_FOLDER, /* the project itself, or another beside it */
+};
+
 struct requirement {
-    const char *name;      /* normalized */
-    const char *extras;    /* "[socks]", or "" */
-    const char *version;   /* NULL if it has an address instead */
-    const char *url;       /* of a wheel, or NULL */
-    const char *marker;    /* the condition after ";", or ""; pip is left to judge it */
-    struct strings hashes; /* SHA-256 in hexadecimal, sorted */
+    enum requirement_kind kind;
+    const char *name;                  /* normalized; of a folder, its path */
+    const char *extras;                /* "[socks]", or "" */
+    const char *version;               /* NULL if it has an address or a path instead */
+    const char *url;                   /* of an archive or a repository, or NULL */
+    const char *path;                  /* relative, of an archive or a folder; or NULL */
+    const char *marker;                /* the condition after ";", or ""; pip is left to judge it */
+    struct strings hashes;             /* of an archive: SHA-256 in hexadecimal, sorted */
+    const char *commit, *subdirectory; /* in a repository; the latter may be "" */
+    bool is_editable;
 };
 
 /* Where wheels are looked for. Text may still hold ${NAME}. */
@@ -24,13 +34,32 @@ struct wheel_sources {
 struct requirements {
     struct LIST_OF(struct requirement) list;
     struct wheel_sources sources;
+    struct strings no_binary, only_binary; /* normalized names, or ":all:" */
+    struct strings includes;               /* the files that -r names, as they are written */
 };
 
 MUST_USE bool requirements_parse(struct arena *arena, struct bytes text,
                                  struct requirements *requirements_out, struct error *err);
 
+/* The same, but it adds to what REQUIREMENTS has. */
+MUST_USE bool requirements_add(struct arena *arena, struct bytes text,
+                               struct requirements *requirements, struct error *err);
+
 /* A digest of what is asked for, and not of comments, layout or where the wheels come from. */
 const char *requirements_revision(struct arena *arena, const struct requirements *requirements);
 
+/* The rest is in requirement.c. LINE is no option, and has single spaces between its words. */
+MUST_USE bool requirement_parse(struct arena *arena, const char *line,
+                                struct requirement *requirement, struct error *err);
+
+/* Takes "--name=value" or "--name value" from WORDS at *AT; gives NULL if it is something else. */
+const char *requirement_take_option(const struct strings *words, size_t *at, const char *name);
+
 /* Lower case, with each run of "-_." as one dash. */
 const char *requirement_normal_name(struct arena *arena, const char *name);
+
+/* ".whl", ".tar.gz" or the like, if FILE_NAME ends as an archive that pip takes; or NULL. */
+const char *requirement_archive_ending(const char *file_name);
+
+#define REQUIREMENTS_HOW_TO_PIN \
+    "write the file with `pip-compile --generate-hashes`, `uv export` or `poetry export`"

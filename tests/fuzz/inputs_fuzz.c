@@ -10,30 +10,44 @@
 #include "builder/inputs/wheel.h"
 #include "builder/registry/registry.h"
 #include "spec/pins/package_lock.h"
-#include "spec/pins/requirements.h"
+#include "spec/pins/python_list.h"
 #include "tests/support/fuzz.h"
+
+/* Whatever a file includes has the same text. */
+static bool read_same(struct arena *arena, const void *text, const char *path,
+                      struct bytes *text_out, struct error *err)
+{
+    (void)arena;
+    (void)err;
+    fuzz_require(path[0] != '/' && !text_starts_with(path, "../"));
+    *text_out = *(const struct bytes *)text;
+    return true;
+}
 
 static void read_as_python(struct arena *arena, struct bytes text)
 {
     struct strings links = wheel_page_links(arena, text.data);
-    struct requirements requirements;
+    struct wheel_target target =
+        wheel_target_of(arena, "3", strings_split(arena, "py3-none-any", " "));
+    struct python_list list;
     struct wheel_name name;
     struct error err;
 
-    if (requirements_parse(arena, text, &requirements, &err))
-        LIST_EACH (each, &requirements.list)
-            fuzz_require(each->hashes.count > 0 && !strchr(each->marker, '\n'));
+    if (python_list_load(arena, &(struct pins_reader){read_same, &text}, "a/b", &list, &err))
+        LIST_EACH (each, &list.requirements.list)
+            fuzz_require(
+                (each->hashes.count > 0 || each->commit || each->kind == REQUIREMENT_FOLDER) &&
+                !(each->path && each->path[0] == '/') && !strchr(each->marker, '\n'));
     LIST_EACH (link, &links) {
         const char *file_name = url_file_name(arena, *link);
-        if (wheel_parse_name(arena, file_name, &name) &&
-            wheel_score(&name, &(struct wheel_target){13, 41}))
+        if (wheel_parse_name(arena, file_name, &name) && wheel_score(&name, &target))
             fuzz_require(!strchr(file_name, '/'));
     }
 }
 
 static void read_as_json(struct arena *arena, struct bytes text)
 {
-    struct npm_packages packages;
+    struct package_lock lock;
     struct npm_package again;
     struct image_defaults defaults;
     struct lock_files blobs;
@@ -41,11 +55,14 @@ static void read_as_json(struct arena *arena, struct bytes text)
     const cJSON *document = NULL;
     struct error err;
 
-    if (package_lock_parse(arena, text, &packages, &err))
-        LIST_EACH (each, &packages)
+    if (package_lock_parse(arena, text, (struct npm_choice){.has_dev = true}, &lock, &err)) {
+        LIST_EACH (link, &lock.links)
+            fuzz_require(!text_starts_with(link->target, "../") && !strstr(link->folder, "/../"));
+        LIST_EACH (each, &lock.packages)
             fuzz_require(
                 npm_package_from_label(arena, npm_package_label(arena, each), &again, &err) &&
-                !strstr(again.folder, "/.."));
+                !strstr(again.folder, "/../"));
+    }
     if (manifest_read_configuration(arena, text, &defaults, &err))
         fuzz_require(!defaults.workdir || defaults.workdir[0]);
     if (!json_parse(arena, text, &document, &err))

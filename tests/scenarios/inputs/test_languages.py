@@ -2,61 +2,16 @@
 
 import base64
 import hashlib
-import io
-import json
 import os
-import zipfile
 
 import pytest
-from web import Project, Server, sha256, status, tar
+from languages import NpmProject, PipProject
+from web import Server, sha256, status
 
 pytestmark = pytest.mark.needs("fsck.erofs")
 
 
-class Languages(Project):
-    def libraries(self):
-        """Builds the image, and returns the wheels and npm packages in its inventory."""
-        self.hutch("build")
-        inventory = json.loads(self.hutch("inspect", "t.hutch", "--format", "cyclonedx"))
-        purls = (part.get("purl", "pkg:deb") for part in inventory["components"])
-        return sorted(purl for purl in purls if not purl.startswith("pkg:deb"))
-
-    def set_lock_format(self, number):
-        self.write("hutch.lock", json.dumps(self.lock() | {"format": number}))
-
-
-class Pip(Languages):
-    def setUp(self):
-        super().setUp()
-        self.index, self.storage = Server(self), Server(self)
-        self.env = {k: v for k, v in self.env.items() if not k.startswith(("PIP_", "UV_"))}
-        self.env["PIP_CONFIG_FILE"] = str(self.folder / "pip.conf")
-        self.write(
-            "pip.conf", f"[global]\nindex-url = http://me:hunter2@{self.index.host}/simple\n"
-        )
-        self.spec(packages=["python3"], pip="requirements.txt", command=["/usr/local/bin/greet"])
-
-    def wheel(self, name, tag="py3-none-any", code="", metadata="", shows_hash=True):
-        """Publishes version 1.0, and returns the option that pins it."""
-        info, out = f"{name}-1.0.dist-info", io.BytesIO()
-        with zipfile.ZipFile(out, "w") as archive:
-            archive.writestr(f"{name}.py", f"TAG = {tag!r}  # {self.unique}\n{code}")
-            archive.writestr(
-                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{metadata}"
-            )
-            archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-            archive.writestr(f"{info}/entry_points.txt", f"[console_scripts]\n{name}={name}:main\n")
-            archive.writestr(f"{info}/RECORD", "")
-        path, digest = f"/{name}-1.0-{tag}.whl", sha256(out.getvalue())
-        self.storage.files[path] = out.getvalue()
-        page = f"/simple/{name.replace('_', '-')}/"
-        anchor = f'<a href="{self.storage.url}{path}{f"#sha256={digest}" * shows_hash}">wheel</a>\n'
-        self.index.files[page] = self.index.files.get(page, b"") + anchor.encode()
-        return f" \\\n    --hash=sha256:{digest}"
-
-    def wheels(self):
-        return [file["name"] for file in self.lock()["inputs"][0]["files"]]
-
+class Pip(PipProject):
     def test_the_right_wheels_are_installed_and_run(self):
         code = "import fast_lib\ndef main(): print(fast_lib.TAG)\n"
         tags = ["py3-none-any", "cp39-abi3-manylinux2014_x86_64", "cp39-abi3-win_amd64"]
@@ -152,7 +107,7 @@ class Pip(Languages):
         self.write(f"wheels{local}", self.storage.files[local])
         self.write("requirements.txt", "--find-links wheels\n" + "".join(pins))
         self.hutch("lock")
-        self.assertEqual(len(self.wheels()), 3)
+        self.assertEqual(len(self.pinned()), 3)
         self.forget_inputs()
         self.hutch("build")
         asked = {path for path, _ in self.index.requests}
@@ -167,7 +122,7 @@ class Pip(Languages):
             lines = f"{name}==1.0{self.wheel(name)}\nwindows==1.0 ; os_name == 'nt'{windows}\n"
             self.write("requirements.txt", head + lines)
             self.hutch("lock")
-            self.assertEqual(self.wheels(), [f"{name}-1.0-py3-none-any.whl"])
+            self.assertEqual(self.pinned(), [f"{name}-1.0-py3-none-any.whl"])
             self.assertEqual(self.errors.count("passing over an index"), code != 403)
         self.forget_inputs()
         self.assertEqual(self.libraries(), ["pkg:pypi/greet@1.0"])
@@ -234,46 +189,15 @@ class Pip(Languages):
         present = f"greet==1.0{self.wheel('greet')}\n"
         for others in ("", present):
             self.write("requirements.txt", absent.format(here) + others)
-            self.refuses("requirements.txt requires absent 1.0 on this platform", "build")
+            self.refuses("no wheel of absent 1.0 was found")
 
         unused = f"colours==1.0 ; {elsewhere}{self.wheel('colours')}\n"
         self.write("requirements.txt", absent.format(elsewhere) + present + unused)
         self.assertEqual(self.libraries(), ["pkg:pypi/greet@1.0"])
-        self.set_lock_format(1)
-        self.assertEqual(self.libraries(), ["pkg:pypi/colours@1.0", "pkg:pypi/greet@1.0"])
+        self.assertEqual(self.pinned(), ["greet-1.0-py3-none-any.whl"])
 
 
-class Npm(Languages):
-    def setUp(self):
-        super().setUp()
-        self.registry = Server(self)
-        self.env = {k: v for k, v in self.env.items() if not k.lower().startswith("npm_config")}
-        self.env |= {"NPM_CONFIG_USERCONFIG": str(self.folder / "npmrc"), "TOKEN": "hunter2"}
-        self.write(
-            "npmrc", f"registry={self.registry.url}/\n//{self.registry.host}/:_authToken=${{TOKEN}}"
-        )
-        self.spec(npm="app/package-lock.json", files=[{"from": "app", "to": "/app"}])
-
-    def package(self, name, version, files=None, **fields):
-        """Publishes it, and returns its entry for package-lock.json."""
-        manifest = {"name": name, "version": version, "scripts": {"install": "touch ran"}} | fields
-        content = tar(
-            {
-                "package/package.json": json.dumps(manifest),
-                "package/index.js": f"// {name} {version} {self.unique}",
-            }
-            | (files or {}),
-            "gz",
-        )
-        self.registry.files[f"/{name}/-/{name.split('/')[-1]}-{version}.tgz"] = content
-        integrity = base64.b64encode(hashlib.sha512(content).digest()).decode()
-        return {"version": version, "integrity": f"sha512-{integrity}"} | fields
-
-    def write_lock(self, project, packages):
-        packages = {f"node_modules/{folder}": entry for folder, entry in packages.items()}
-        document = {"lockfileVersion": 3, "packages": {"": project} | packages}
-        self.write("app/package-lock.json", json.dumps(document))
-
+class Npm(NpmProject):
     def test_the_tree_is_laid_out_as_the_file_says(self):
         old = self.package("lib", "1.0.0")
         self.write_lock(

@@ -1,4 +1,6 @@
 /* Requirements files, wheels' names, package-lock.json, image names and addresses. */
+#include <string.h>
+
 #include "base/text.h"
 #include "builder/fetch/url.h"
 #include "builder/inputs/git_address.h"
@@ -6,10 +8,11 @@
 #include "builder/inputs/settings.h"
 #include "builder/inputs/wheel.h"
 #include "builder/registry/registry.h"
-#include "spec/pins/requirements.h"
+#include "spec/pins/python_list.h"
 #include "tests/support/unit.h"
 
 #define HEX "00000000000000000000000000000000000000000000000000000000000000a"
+#define COMMIT "0123456789012345678901234567890123456789"
 #define HASH "--hash=sha256:" HEX
 
 TEST(requirements_are_read_as_their_tools_write_them)
@@ -36,6 +39,71 @@ TEST(requirements_are_read_as_their_tools_write_them)
     assert_string_equal(parsed.list.items[1].url, "https://example.org/b-1-py3-none-any.whl#x");
 }
 
+TEST(folders_commits_and_local_archives_are_read)
+{
+    static const char text[] = "-e .\r\n"
+                               "--editable=file:libs/a%20b#egg=a\n"
+                               "./\u03b2 c[fast] ; os_name == 'posix'\n"
+                               "far @ git+ssh://git@example.org/far@" COMMIT "#subdirectory=py\n"
+                               "wheels/My_Lib-1-py3-none-any.whl " HASH "1\n"
+                               "-r more lists.txt\n-c limits.txt\n--no-binary A_b,c\n";
+    AUTO_ARENA struct arena arena = {0};
+    struct requirements parsed;
+    struct error err;
+
+    assert_succeeds(requirements_parse(&arena, bytes_of_text(text), &parsed, &err), &err);
+    const struct requirement *read = parsed.list.items;
+    assert_int_equal(parsed.list.count, 5);
+    assert_true(read[0].kind == REQUIREMENT_FOLDER && read[0].is_editable && !read[2].is_editable);
+    assert_string_equal(read[0].path, ".");
+    assert_string_equal(read[1].path, "libs/a b");
+    assert_string_equal(read[2].path, "./\u03b2 c");
+    assert_string_equal(read[2].marker, "os_name == 'posix'");
+    assert_string_equal(read[3].url, "ssh://git@example.org/far");
+    assert_string_equal(read[3].commit, COMMIT);
+    assert_string_equal(read[3].subdirectory, "py");
+    assert_int_equal(read[4].kind, REQUIREMENT_ARCHIVE);
+    assert_string_equal(read[4].name, "my-lib");
+    assert_string_equal(strings_join(&arena, &parsed.includes, "|"), "more lists.txt");
+    assert_string_equal(strings_join(&arena, &parsed.no_binary, "|"), "a-b|c");
+}
+
+/* Each file includes one with a longer name. */
+static bool read_endless(struct arena *arena, const void *context, const char *path,
+                         struct bytes *text_out, struct error *err)
+{
+    (void)context;
+    (void)err;
+    *text_out = bytes_of_text(arena_printf(arena, "-r %sx", path));
+    return true;
+}
+
+TEST(other_tools_locks_and_endless_includes_are_refused)
+{
+    static const struct {
+        enum lock_input_kind kind;
+        const char *path, *advice;
+    } cases[] = {
+        {LOCK_INPUT_PIP, "a/poetry.lock", "poetry export"},
+        {LOCK_INPUT_PIP, "Pipfile.lock", "pipenv requirements --hash"},
+        {LOCK_INPUT_PIP, "pyproject.toml", "uv lock"},
+        {LOCK_INPUT_NPM, "a/yarn.lock", "npm install --package-lock-only"},
+        {LOCK_INPUT_NPM, "pnpm-lock.yaml", "npm install --package-lock-only"},
+    };
+    const struct pins_reader reader = {read_endless, NULL};
+    AUTO_ARENA struct arena arena = {0};
+    struct python_list list;
+    const char *revision = NULL;
+    struct error err;
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct lock_input input = {cases[i].kind, cases[i].path, .ref = ""};
+        assert_false(pins_revision(&arena, &reader, &input, &revision, &err));
+        assert_non_null(strstr(err.help, cases[i].advice));
+    }
+    assert_fails_with(python_list_load(&arena, &reader, "a", &list, &err), &err, "more than 64");
+}
+
 TEST(loose_requirements_are_refused)
 {
     static const char *const cases[][2] = {
@@ -50,8 +118,13 @@ TEST(loose_requirements_are_refused)
         {"-i\xc2\xa0https://me:secret@example.org/", "it holds a no-break space"},
         {"-f \u2018wheels\u2019", "a curly quote"},
         {"a @ https://example.org/a.whl?X-Amz-Signature=1 " HASH "1", "in its query"},
-        {"-e .", "so not -e"},
-        {"-r base.txt", "so not -r"},
+        {"--config-settings a=b", "does not take the option --config-settings"},
+        {"-e file:///home/me/a", "a path of one machine"},
+        {"a @ git+https://example.org/a@v1", "all the digits of a commit"},
+        {"a @ git+https://token@example.org/a@" COMMIT, "holds a login"},
+        {"https://example.org/main.zip " HASH "1", "has no project's name"},
+        {"./a-1-py3-none-any.whl", "a has no --hash"},
+        {"-r https://me:secret@example.org/a", "holds a login"},
         {"-i https://me:secret@example.org/", "https://example.org/ holds a login"},
         {"a @ https://token@example.org/a.whl " HASH "1", "holds a login"},
     };
@@ -66,70 +139,56 @@ TEST(loose_requirements_are_refused)
                       "UTF-16");
 }
 
-static unsigned score(const char *tags)
+static size_t score(const char *ending)
 {
     AUTO_ARENA struct arena arena = {0};
+    struct wheel_target target = wheel_target_of(
+        &arena, "3.13", strings_split(&arena, "cp313-cp313-new cp39-abi3-old py3-none-any", " "));
     struct wheel_name name;
 
-    assert_true(wheel_parse_name(&arena, arena_printf(&arena, "a-1-%s.whl", tags), &name));
-    return wheel_score(&name, &(struct wheel_target){.python_minor = 13, .glibc_minor = 41});
+    assert_true(wheel_parse_name(&arena, arena_printf(&arena, "a-1%s", ending), &name));
+    return wheel_score(&name, &target);
 }
 
-TEST(wheels_rank_as_for_pip)
+TEST(wheels_rank_by_their_best_tag_and_above_sources)
 {
-    static const char *const best_first[] = {
-        "cp313-cp313-manylinux_2_28_x86_64",
-        "cp313-cp313-manylinux2014_x86_64.manylinux_2_17_x86_64",
-        "cp311-abi3-manylinux1_x86_64",
-        "cp39-abi3-manylinux_2_34_x86_64",
-        "py3-none-manylinux2010_x86_64",
-        "py2.py3-none-any",
-        "py38-none-any",
-    };
-    static const char *const unusable[] = {
-        "cp312-cp312-manylinux2014_x86_64",
-        "cp313-cp313t-manylinux2014_x86_64",
-        "cp314-abi3-manylinux2014_x86_64",
-        "cp313-cp313-manylinux_2_42_x86_64",
-        "cp313-cp313-musllinux_1_2_x86_64",
-        "cp313-cp313-manylinux2014_aarch64",
-        "py2-none-any",
-    };
+    static const char *const best_first[] = {"-cp313-cp313-other.new.whl", "-7-cp39-abi3-old.whl",
+                                             "-py2.py3-none-any.whl", ".tar.gz"};
 
     for (size_t i = 0; i < COUNT_OF(best_first); i++)
         assert_true(score(best_first[i]) >
                     (i + 1 < COUNT_OF(best_first) ? score(best_first[i + 1]) : 0));
-    for (size_t i = 0; i < COUNT_OF(unusable); i++)
-        assert_int_equal(score(unusable[i]), 0);
+    assert_int_equal(score("-cp313-abi3-new.whl"), 0);
     assert_true(wheel_same_version("1.0.0", "1"));
     assert_false(wheel_same_version("1.10", "1.1"));
 }
 
-static bool parse_entry(struct arena *arena, const char *entry, struct npm_packages *packages,
+static bool parse_entry(struct arena *arena, const char *entry, struct package_lock *lock,
                         struct error *err)
 {
     const char *text = arena_printf(arena, "{\"lockfileVersion\": 3, \"packages\": {%s}}", entry);
 
-    return package_lock_parse(arena, bytes_of_text(text), packages, err);
+    return package_lock_parse(arena, bytes_of_text(text), (struct npm_choice){0}, lock, err);
 }
 
 TEST(npm_entries_that_cannot_be_pinned_are_refused)
 {
     static const char *const cases[][2] = {
-        {"\"packages/a\": {}", "a workspace"},
-        {"\"node_modules/a\": {\"link\": true}", "a link"},
-        {"\"node_modules/a\": {\"resolved\": \"git+ssh://example.org/a\"}", "a git dependency"},
+        {"\"node_modules/a\": {\"link\": true, \"resolved\": \"../a\"}", "not within the project"},
+        {"\"../a/node_modules/b\": {\"version\": \"1\"}", "outside the project"},
+        {"\"node_modules/a\": {\"resolved\": \"git+https://token@example.org/a\"}", "login"},
+        {"\"node_modules/a\": {\"resolved\": \"git+ssh://example.org/a\"}", "nor a commit"},
         {"\"node_modules/a\": {\"version\": \"1\", \"integrity\": \"md5-AA==\"}", "no SHA-512"},
         {"\"node_modules/../a\": {\"version\": \"1\"}", "not a package's name"},
         {"\"node_modules/a\": {\"version\": \"1/../x\"}", "not a version"},
         {"\"node_modules/a\": {\"dev\": true, \"resolved\": \"https://a:b@example.org\"}", "login"},
     };
     AUTO_ARENA struct arena arena = {0};
-    struct npm_packages packages;
+    struct package_lock lock;
     struct error err;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_fails_with(parse_entry(&arena, cases[i][0], &packages, &err), &err, cases[i][1]);
+        assert_fails_with(parse_entry(&arena, cases[i][0], &lock, &err), &err, cases[i][1]);
 }
 
 static const char *login_for(const struct npm_registry *registry, const char *url)
@@ -251,8 +310,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(requirements_are_read_as_their_tools_write_them),
+        cmocka_unit_test(folders_commits_and_local_archives_are_read),
+        cmocka_unit_test(other_tools_locks_and_endless_includes_are_refused),
         cmocka_unit_test(loose_requirements_are_refused),
-        cmocka_unit_test(wheels_rank_as_for_pip),
+        cmocka_unit_test(wheels_rank_by_their_best_tag_and_above_sources),
         cmocka_unit_test(npm_entries_that_cannot_be_pinned_are_refused),
         cmocka_unit_test(an_npm_login_is_only_for_its_own_registry),
         cmocka_unit_test(git_addresses),
