@@ -145,23 +145,6 @@ bool project_vouches_for(const struct project_path *path)
            (!path->project->checkout || is_in_checkout(path));
 }
 
-const char *project_npm_place(struct arena *arena, const struct spec_files *files, const char *lock)
-{
-    const char *project = path_parent(arena, lock);
-
-    LIST_EACH (file, files) {
-        if (file->source != SOURCE_LOCAL)
-            continue;
-        if (text_equal(file->from, project))
-            return file->to;
-        if (text_equal(file->from, ".") && !text_starts_with(project, ".."))
-            return path_join(arena, file->to, project);
-        if (path_is_within(project, file->from))
-            return path_join(arena, file->to, project + strlen(file->from) + 1);
-    }
-    return "/";
-}
-
 const char *project_repository_path(const char *address)
 {
     return address[strcspn(address, ":/")] == ':' ? NULL : address;

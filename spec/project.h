@@ -55,10 +55,6 @@ MUST_USE bool project_judge(const struct project_path *path, const char *relativ
 /* Whether naming PATH in `from` vouches for it as a credential: no link or ".." leads astray. */
 bool project_vouches_for(const struct project_path *path);
 
-/* Where FILES put the folder of the npm lock at the local path LOCK. Failing that "/". */
-const char *project_npm_place(struct arena *arena, const struct spec_files *files,
-                              const char *lock);
-
 /* The path in a git address with no host, or in oci:PATH[:TAG] or docker-archive:PATH[:NAME]; else
  * NULL. */
 const char *project_repository_path(const char *address);

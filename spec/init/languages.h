@@ -31,7 +31,8 @@ void node_settle(struct outline *outline, const char *folder, bool with_dev, boo
 /* The script NAME of FOLDER's package.json, or NULL. */
 const char *node_script(const struct outline *outline, const char *folder, const char *name);
 
-/* The folder of the root that gets node_modules. */
+/* The folder of the root that gets node_modules. The first is NULL if no entry decides that yet. */
+const char *node_modules_place(const struct outline *outline);
 const char *node_modules_parent(const struct outline *outline);
 
 /* What `npm run NAME` would start, if it takes neither npm nor a shell; else nothing. */

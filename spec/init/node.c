@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "spec/init/images.h"
 #include "spec/init/languages.h"
-#include "spec/project.h"
 #include "spec/shell_words.h"
 
 #define JSON_VALUES_MAX 1500000 /* as for `npm` itself */
@@ -117,9 +116,41 @@ void node_settle(struct outline *outline, const char *folder, bool with_dev, boo
             strings_split(outline->arena, node_script(outline, folder, "postinstall"), "\n");
 }
 
+static const char *place_of(struct arena *arena, const struct spec_files *files, const char *path)
+{
+    LIST_EACH (file, files) {
+        if (file->source != SOURCE_LOCAL)
+            continue;
+        if (text_equal(file->from, path))
+            return file->to;
+        if (text_equal(file->from, "."))
+            return path_join(arena, file->to, path);
+        if (path_is_within(path, file->from))
+            return path_join(arena, file->to, path + strlen(file->from) + 1);
+    }
+    return NULL;
+}
+
+/* The rule is that of inputs_npm_place(), in the builder. */
+const char *node_modules_place(const struct outline *outline)
+{
+    struct arena *arena = outline->arena;
+    const char *folder = path_parent(arena, outline->npm);
+    const char *place = place_of(arena, &outline->files, folder);
+
+    LIST_EACH (step, &outline->steps) {
+        if (place || !strings_contain(&step->uses, "npm"))
+            continue;
+        const char *manifest = place_of(arena, &step->files, outline_path(outline, folder, "package.json"));
+        place = manifest ? path_parent(arena, manifest) : NULL;
+    }
+    return place;
+}
+
 const char *node_modules_parent(const struct outline *outline)
 {
-    return project_npm_place(outline->arena, &outline->files, outline->npm);
+    const char *place = node_modules_place(outline);
+    return place ? place : "/";
 }
 
 struct strings node_command(struct outline *outline, const char *folder, const char *name)

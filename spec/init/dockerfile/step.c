@@ -107,37 +107,49 @@ static void add_folders(struct translator *translator, const struct stage *stage
         add_line(translator, step, "mkdir -p %s", strings_join(translator->arena, &words, " "));
 }
 
-static void add_node(struct translator *translator, const struct stage *stage,
-                     struct outline_step *step)
+/* Has node_modules go where the last stage has it. The first entry for package.json decides. */
+static void anchor_modules(struct translator *translator, struct outline_step *step)
 {
-    struct outline *outline = translator->outline;
+    const struct node_needs *node = &translator->stage->node;
+    struct spec_files files = {0};
 
-    if (stage->node.folder && !outline->npm) {
+    *list_push(translator->arena, &files) = (struct spec_file){
+        .from = outline_path(translator->outline, node->folder, "package.json"),
+        .to = guest_path(translator->arena, node->place, "package.json")};
+    LIST_EACH (file, &step->files)
+        *list_push(translator->arena, &files) = *file;
+    step->files = files;
+}
+
+static void add_node(struct translator *translator, const struct stage *stage, struct outline_step *step)
+{
+    struct arena *arena = translator->arena;
+    struct outline *outline = translator->outline;
+    bool is_for_image = translator->stage->node.folder;
+
+    if (stage->node.folder && !is_for_image && !outline->npm)
         node_settle(outline, stage->node.folder, false, false);
-        if (outline->npm)
-            outline_add(
-                outline, &outline->remove,
-                guest_path(translator->arena, node_modules_parent(outline), "node_modules"));
-    }
+
     /* With `uses`, a step gets the Node.js that the image has, or Debian's if there is no base. */
-    if (!stage->node.folder || !outline->npm ||
-        (outline->base && !text_equal(translator->stage->facts.family, "node")))
+    if (!stage->node.folder || !outline->npm || (outline->base && !text_equal(translator->stage->facts.family, "node")))
         outline_add(outline, &step->packages, "npm");
     if (!stage->node.folder || !outline->npm)
         return;
-    if (!text_equal(path_parent(translator->arena, outline->npm), stage->node.folder)) {
-        outline_todo(outline,
-                     "a spec has one lock for npm, and %s needs another; join them as workspaces",
-                     stage->title);
+    if (!text_equal(path_parent(arena, outline->npm), stage->node.folder)) {
+        outline_todo(outline, "a spec has one lock for npm, and %s needs another; join them as workspaces", stage->title);
         return;
     }
+    if (is_for_image && !node_modules_place(outline))
+        anchor_modules(translator, step);
+    *list_push(arena, &step->uses) = "npm";
+
     const char *parent = node_modules_parent(outline);
-    *list_push(translator->arena, &step->uses) = "npm";
-    add_line(translator, step, "cp -R %s %s",
-             text_equal(parent, "/")
-                 ? "/node_modules"
-                 : outline_word(outline, path_join(translator->arena, parent, ".")),
-             script_path(translator, stage->node.place));
+    if (!is_for_image)
+        outline_add(outline, &outline->remove, guest_path(arena, parent, "**/node_modules"));
+    if (!text_equal(parent, path_moved(arena, stage->node.place, "/", STEP_SOURCES)))
+        add_line(translator, step, "cp -R %s %s",
+                 text_equal(parent, "/") ? "/node_modules" : outline_word(outline, path_join(arena, parent, ".")),
+                 script_path(translator, stage->node.place));
 }
 
 static void add_python(struct translator *translator, const struct stage *stage,
