@@ -141,7 +141,8 @@ const char *node_modules_place(const struct outline *outline)
     LIST_EACH (step, &outline->steps) {
         if (place || !strings_contain(&step->uses, "npm"))
             continue;
-        const char *manifest = place_of(arena, &step->files, outline_path(outline, folder, "package.json"));
+        const char *manifest =
+            place_of(arena, &step->files, outline_path(outline, folder, "package.json"));
         place = manifest ? path_parent(arena, manifest) : NULL;
     }
     return place;

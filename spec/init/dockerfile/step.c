@@ -113,15 +113,16 @@ static void anchor_modules(struct translator *translator, struct outline_step *s
     const struct node_needs *node = &translator->stage->node;
     struct spec_files files = {0};
 
-    *list_push(translator->arena, &files) = (struct spec_file){
-        .from = outline_path(translator->outline, node->folder, "package.json"),
-        .to = guest_path(translator->arena, node->place, "package.json")};
+    *list_push(translator->arena, &files) =
+        (struct spec_file){.from = outline_path(translator->outline, node->folder, "package.json"),
+                           .to = guest_path(translator->arena, node->place, "package.json")};
     LIST_EACH (file, &step->files)
         *list_push(translator->arena, &files) = *file;
     step->files = files;
 }
 
-static void add_node(struct translator *translator, const struct stage *stage, struct outline_step *step)
+static void add_node(struct translator *translator, const struct stage *stage,
+                     struct outline_step *step)
 {
     struct arena *arena = translator->arena;
     struct outline *outline = translator->outline;
@@ -131,12 +132,15 @@ static void add_node(struct translator *translator, const struct stage *stage, s
         node_settle(outline, stage->node.folder, false, false);
 
     /* With `uses`, a step gets the Node.js that the image has, or Debian's if there is no base. */
-    if (!stage->node.folder || !outline->npm || (outline->base && !text_equal(translator->stage->facts.family, "node")))
+    if (!stage->node.folder || !outline->npm ||
+        (outline->base && !text_equal(translator->stage->facts.family, "node")))
         outline_add(outline, &step->packages, "npm");
     if (!stage->node.folder || !outline->npm)
         return;
     if (!text_equal(path_parent(arena, outline->npm), stage->node.folder)) {
-        outline_todo(outline, "a spec has one lock for npm, and %s needs another; join them as workspaces", stage->title);
+        outline_todo(outline,
+                     "a spec has one lock for npm, and %s needs another; join them as workspaces",
+                     stage->title);
         return;
     }
     if (is_for_image && !node_modules_place(outline))
@@ -148,7 +152,8 @@ static void add_node(struct translator *translator, const struct stage *stage, s
         outline_add(outline, &outline->remove, guest_path(arena, parent, "**/node_modules"));
     if (!text_equal(parent, path_moved(arena, stage->node.place, "/", STEP_SOURCES)))
         add_line(translator, step, "cp -R %s %s",
-                 text_equal(parent, "/") ? "/node_modules" : outline_word(outline, path_join(arena, parent, ".")),
+                 text_equal(parent, "/") ? "/node_modules"
+                                         : outline_word(outline, path_join(arena, parent, ".")),
                  script_path(translator, stage->node.place));
 }
 
