@@ -58,7 +58,7 @@ bool input_refuse_unlisted(const struct lock_file *file, struct error *err)
 
 bool input_pin(const struct input_job *job, struct lock_input *input, struct error *err)
 {
-    if (job->previous && !job->has_new_runtime &&
+    if (job->previous && !job->must_choose_anew &&
         pins_check_file(job->previous, job->folder, err)) {
         *input = *job->previous;
         return true;

@@ -16,7 +16,7 @@ struct input_job {
     /* Only for pinning. */
     const struct lock *lock;           /* its packages are resolved already */
     const struct lock_input *previous; /* the pin to keep if it still applies, or NULL */
-    bool has_new_runtime; /* the Python or Node that `previous` was chosen for may be gone */
+    bool must_choose_anew;             /* `previous` was for another Python, Node or `ref` */
 };
 
 /* Fills in INPUT's revision and files. Those that are newly pinned are then in the store. */

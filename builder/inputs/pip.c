@@ -226,7 +226,7 @@ static bool keep_wheel(struct wheel_hunt *hunt, const struct requirement *requir
         if (wheel_is_for(job->arena, requirement, file) &&
             wheel_parse_name(job->arena, file->name, &name) &&
             (requirement->commit ||
-             (score_of(hunt, &name) > 0 && !(name.is_source && job->has_new_runtime)))) {
+             (score_of(hunt, &name) > 0 && !(name.is_source && job->must_choose_anew)))) {
             *list_push(job->arena, &hunt->found) = *file;
             return true;
         }

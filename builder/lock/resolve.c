@@ -176,9 +176,15 @@ static bool pin_inputs(struct build *build, const struct lock *old, struct lock 
                                 .lock = lock};
         if (old) {
             job.previous = lock_find_input(old, input->kind, input->source, input->ref);
-            job.has_new_runtime =
+            job.must_choose_anew =
                 (input->kind == LOCK_INPUT_PIP || input->kind == LOCK_INPUT_NPM) &&
                 !has_same_runtimes(build->spec, old, lock);
+        }
+        /* With or without the development dependencies, the other tarballs keep their pins. */
+        if (old && !job.previous && input->kind == LOCK_INPUT_NPM) {
+            job.previous =
+                lock_find_input(old, input->kind, input->source, input->ref[0] ? "" : LOCK_REF_DEV);
+            job.must_choose_anew = true;
         }
         if (!input_pin(&job, input, err))
             return false;

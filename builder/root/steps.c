@@ -4,6 +4,7 @@
 #include "builder/hermetic/sandbox.h"
 #include "builder/hermetic/step.h"
 #include "builder/inputs/inputs.h"
+#include "builder/inputs/installer.h"
 #include "builder/inputs/runtime.h"
 #include "builder/root/assembly.h"
 
@@ -21,6 +22,8 @@ static bool lend_libraries(const struct assembly *assembly, enum lock_input_kind
     if (!origin->name)
         return error_set(err, ERROR_INVALID, "it uses %s, which the spec lacks",
                          lock_input_kind_name(kind));
+    if (assembly->spec->base && !installer_check_kit(assembly->build->kit, "a base in a step", err))
+        return false;
     if (!runtime_find(assembly->build, kind, &runtime, err) ||
         (!is_pip && !inputs_npm(assembly->build, assembly->sources->local, true, &from_npm, err)))
         return false;

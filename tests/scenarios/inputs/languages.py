@@ -47,13 +47,19 @@ class Languages(Project):
             self.run_tool(*git, *command)
         return str(self.run_tool(*git, "rev-parse", "HEAD"))
 
-    def assert_rebuilds_offline(self) -> None:
-        """An auditor's cache gets the sources and nothing else, and every step runs again."""
-        self.hutch("export", "t.hutch", "--as", "sources", "-o", "t.sources")
-        usual, self.env = self.env, self.env | {"XDG_CACHE_HOME": self.env["AUDITOR_CACHE"]}
-        self.hutch(*"verify t.hutch --rebuild --sources t.sources --offline --steps host".split())
-        self.env = usual
+    def assert_rebuilds_offline(self, *servers: Server) -> None:
+        """From the image and the store, in a cache that holds no result but the kernel."""
+        usual, new = Path(self.env["XDG_CACHE_HOME"], "hutch"), self.folder / "auditor/hutch"
+        (new / "rebuild/steps").mkdir(parents=True)
+        (new / "store").symlink_to(usual / "store")
+        kernels = [each for each in usual.glob("build/steps/kernel-*") if not each.suffix]
+        self.run_tool("cp", "-a", *kernels, new / "rebuild/steps")
+        for server in servers:
+            server.requests.clear()
+        self.env["XDG_CACHE_HOME"] = str(new.parent)
+        self.hutch(*"verify t.hutch --rebuild --steps host".split())
         self.assertIn("installing", self.errors)
+        self.assertEqual([each for server in servers for each in server.requests], [])
 
 
 class PipProject(Languages):
@@ -144,10 +150,11 @@ class NpmProject(Languages):
         )
         path = f"/{name}/-/{name.split('/')[-1]}-{version}.tgz"
         integrity = f"sha512-{base64.b64encode(hashlib.sha512(content).digest()).decode()}"
-        page = json.loads(self.registry.files.get(f"/{name}", '{"versions": {}}'))
+        listing = f"/{name.replace('/', '%2f')}"
+        page = json.loads(self.registry.files.get(listing, '{"versions": {}}'))
         dist = {"tarball": self.registry.url + path, "integrity": integrity}
         page["versions"][version] = manifest | {"dist": dist}
-        self.registry.files |= {path: content, f"/{name}": json.dumps(page).encode()}
+        self.registry.files |= {path: content, listing: json.dumps(page).encode()}
         return {"version": version, "integrity": integrity} | fields
 
     def write_lock(self, project: Json, packages: Json, others: Json | None = None) -> None:

@@ -91,7 +91,7 @@ class Python(PipProject):
         names = ["far-1.0", "lib-1.5", "member-1.0", "old-1.0", "own-1.0", "speed-1.0", "top-1.0"]
         for file in ("requirements.txt", "pylock.toml", "uv.lock"):
             self.assert_same_as_in_venv(file, names)
-        self.assert_rebuilds_offline()
+        self.assert_rebuilds_offline(self.index, self.storage)
 
     @pytest.mark.needs("poetry")
     def test_what_poetry_exports(self) -> None:
@@ -114,7 +114,7 @@ class Python(PipProject):
         self.run_tool(*"poetry -C app export -o requirements.txt".split())
         names = ["lib-1.5", "old-1.0", "speed-1.0", "top-1.0"]
         self.assert_same_as_in_venv("requirements.txt", names)
-        self.assert_rebuilds_offline()
+        self.assert_rebuilds_offline(self.index, self.storage)
 
 
 def modules_in(top: Path) -> dict[str, str]:
@@ -169,4 +169,4 @@ class Node(NpmProject):
             expected = modules_in(self.folder / "app")
             self.assertEqual("node_modules/tester/package.json" in expected, has_dev)
             self.assertEqual(modules_in(self.root() / "app"), expected)
-        self.assert_rebuilds_offline()
+        self.assert_rebuilds_offline(self.registry)
