@@ -84,13 +84,16 @@ static struct lock_input pins_in_use(struct arena *arena, const struct npm_proje
     return used;
 }
 
+/* npm is not meant to run a package's code here, but was not written to withstand one that tries.
+ */
 static bool unpack(struct build *build, const struct npm_project *project,
                    const struct lock_input *used, struct tree **made_out, struct error *err)
 {
     struct step step = {.name = "npm",
                         .title = "installing npm's packages",
                         .toolchain = "npm",
-                        .script = "steps/npm.sh"};
+                        .script = "steps/npm.sh",
+                        .is_foreign = true};
     AUTO_BUFFER struct buffer tarballs = {0};
     struct json_writer json = {.out = &tarballs};
     struct arena *arena = build->arena;

@@ -219,6 +219,16 @@ static int compare_folders(const void *a, const void *b)
     return strcmp(((const struct npm_package *)a)->folder, ((const struct npm_package *)b)->folder);
 }
 
+/* npm takes "file:..." there for a folder to prepare, and runs its scripts whatever it was told. */
+static bool check_plain_version(const cJSON *entry, struct error *err)
+{
+    const char *version = json_text(entry, "version");
+
+    return !version || (version[0] != '.' && !strpbrk(version, ":/\\")) ||
+           error_set(err, ERROR_INVALID, "it is bundled, and its version \"%s\" names a place",
+                     text_printable(version).s);
+}
+
 static bool read_entry(struct arena *arena, const cJSON *entry, const struct map *entries,
                        struct npm_choice choice, struct package_lock *lock, struct error *err)
 {
@@ -227,6 +237,8 @@ static bool read_entry(struct arena *arena, const cJSON *entry, const struct map
     if (resolved && text_starts_with(resolved, GIT_PREFIX) && !choice.is_format_1)
         resolved += strlen(GIT_PREFIX);
     if (resolved && text_starts_with(resolved, "http") && !url_check_no_password(resolved, err))
+        return false;
+    if (is_set(entry, "inBundle") && !check_plain_version(entry, err))
         return false;
     if (!is_needed(entry, choice) ||
         (choice.is_format_1 ? is_set(entry, "inBundle")

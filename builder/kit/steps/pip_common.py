@@ -24,7 +24,7 @@ TOOLS_PATH = f"{TOOLS}/usr/lib/python3/dist-packages"
 # bundle of them. Any one will do.
 START_PIP = f"""
 import glob, sys
-sys.path.insert(0, "{TOOLS_PATH}")
+sys.path[0] = "{TOOLS_PATH}"  # in place of the working folder
 from pip._vendor import certifi
 certifi.where = lambda: min(glob.glob("{TOOLS}/usr/share/ca-certificates/*/*.crt"))
 from pip._internal.cli.main import main

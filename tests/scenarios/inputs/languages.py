@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import re
+import shutil
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,23 @@ class Languages(Project):
     def set_lock_format(self, number: int) -> None:
         self.write("hutch.lock", json.dumps(self.lock() | {"format": number}))
 
-    def assert_ran_as_foreign(self) -> None:
-        """Without KVM, hutch says when a step is one that it would send to a microVM."""
-        if not re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()):
-            self.assertIn("the spec's own code runs", self.errors)
+    def goes_to_a_microvm(self, title: str, command: str = "build") -> None:
+        message = f"{title}: it was stopped at its ceiling"
+        self.refuses(message, command, "--step-limit", "scratch=1MiB")
+
+    def use_cache_of_kernels(self, kind: str) -> None:
+        """From here on hutch has the store and the kernels, and no other step's result."""
+        shared, own = Path(self.env["XDG_CACHE_HOME"], "hutch"), self.folder / "fresh/hutch"
+        (own / kind / "steps").mkdir(parents=True)
+        (own / "store").symlink_to(shared / "store")
+        for kernel in shared.glob("build/steps/kernel-" + "?" * 64):
+            shutil.copytree(kernel, own / kind / "steps" / kernel.name)
+        self.env["XDG_CACHE_HOME"] = str(own.parent)
+
+    def is_the_same_in_a_microvm(self) -> None:
+        on_host = self.hutch("build", "--steps", "host")
+        self.use_cache_of_kernels("build")
+        self.assertEqual(self.hutch("build", "--steps", "vm"), on_host)
 
     def output(self) -> str:
         return str(self.hutch("run", "--emulate", "t.hutch"))
@@ -49,14 +63,9 @@ class Languages(Project):
 
     def assert_rebuilds_offline(self, *servers: Server) -> None:
         """From the image and the store, in a cache that holds no result but the kernel."""
-        usual, new = Path(self.env["XDG_CACHE_HOME"], "hutch"), self.folder / "auditor/hutch"
-        (new / "rebuild/steps").mkdir(parents=True)
-        (new / "store").symlink_to(usual / "store")
-        kernels = [each for each in usual.glob("build/steps/kernel-*") if not each.suffix]
-        self.run_tool("cp", "-a", *kernels, new / "rebuild/steps")
+        self.use_cache_of_kernels("rebuild")
         for server in servers:
             server.requests.clear()
-        self.env["XDG_CACHE_HOME"] = str(new.parent)
         self.hutch(*"verify t.hutch --rebuild --steps host".split())
         self.assertIn("installing", self.errors)
         self.assertEqual([each for server in servers for each in server.requests], [])

@@ -147,11 +147,13 @@ class Sources(PipProject):
         self.spec(packages=["python3"], pip="app/requirements.txt", files=OWN, command=["greet"])
         self.hutch("lock")
         self.forget_inputs()
-        self.hutch("build")
-        self.assert_ran_as_foreign()
         names = ["far", "greet", "lib", "old"]
         self.assertEqual(self.libraries(), [f"pkg:pypi/{name}@1.0" for name in names])
         self.assertEqual(self.output(), "sdist git py3-none-any /app/src/greet/__init__.py\n")
+
+    def test_a_source_is_built_in_the_microvm(self) -> None:
+        self.write("requirements.txt", f"old==1.0{self.sdist('old', {})}\n")
+        self.goes_to_a_microvm("building source distributions")
 
     @pytest.mark.slow
     def test_a_project_that_cannot_be_built_as_it_asks_is_refused(self) -> None:
