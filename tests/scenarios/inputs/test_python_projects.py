@@ -1,5 +1,7 @@
 """`pip` beyond a flat list of wheels: locks in TOML, -r, sources, and the project itself."""
 
+import json
+
 import pytest
 from languages import PipProject, pyproject
 
@@ -119,6 +121,20 @@ class Locks(PipProject):
         self.assertEqual(self.pinned(), ["both-1.0.tar.gz"])
         self.write("requirements.txt", f"--only-binary :all:\n{old}")
         self.refuses("none of the 1 wheels of old 1.0 is for Python 3.")
+
+    @pytest.mark.slow
+    def test_a_lock_with_the_released_kit_takes_new_wheels_and_nothing_newer(self) -> None:
+        self.write("requirements.txt", "")
+        self.run_tool("lock-of-format-1")
+        lock = self.lock()
+        lock["sets"]["pip"]["wanted"] = []  # so that it is resolved for that kit
+        self.write("hutch.lock", json.dumps(lock))
+        elsewhere = f"colours==1.0 ; os_name == 'nt'{self.wheel('colours')}\n"
+        self.write("requirements.txt", f"greet==1.0{self.wheel('greet')}\n{elsewhere}")
+        self.assertEqual(self.libraries(), ["pkg:pypi/greet@1.0"])
+        for line in ("-e .", f"old==1.0{self.sdist('old', {})}"):
+            self.write("requirements.txt", line)
+            self.refuses("run `hutch lock --update`")
 
 
 class Sources(PipProject):

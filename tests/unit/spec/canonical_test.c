@@ -141,6 +141,7 @@ TEST(spellings_of_one_meaning_agree)
         {"", "limits: {cpus: 1, memory: 256Mi, scratch: 64 MiB, time: 600s}\narguments: no"},
         {"", "packages: []\nfiles: []\nenv: {}\nkernel: {profile: standard}\ngrants: {}"},
         {"limits: {memory: 1.5GiB, time: 1h30m}", "limits: {time: 90m, memory: 1536MiB}"},
+        {"npm: a\npip: b", "npm: {lock: a, dev: false, scripts: []}\npip: {lock: b}"},
         {"limits: {memory: 256 MB}", "limits: {memory: 256000000B}"},
         {"packages: [jq, curl]", "packages:\n- curl\n- 'jq'\n- curl"},
         {"env: {A: no, B: 3.10, C: 0755, D: 1e3}",
@@ -163,6 +164,9 @@ TEST(spellings_of_one_meaning_agree)
 TEST(different_meanings_differ)
 {
     static const char *const pairs[][2] = {
+        {"npm: a", "npm: {lock: a, dev: true}"},
+        {"npm: a", "npm: {lock: a, scripts: [b]}"},
+        {"pip: a", "pip: {lock: a, packages: [gcc]}"},
         {"limits: {memory: 256MB}", "limits: {memory: 256MiB}"},
         {"limits: {time: none}", ""},
         {"command: [a, b]", "command: [b, a]"},
