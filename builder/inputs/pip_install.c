@@ -56,12 +56,16 @@ static const char *extras_asked_for(const struct pip_installation *job)
     return strings_join(arena, &lines, "");
 }
 
-/* Runs STEP, and adds what it installed to the result. */
+/*
+ * Runs STEP, and adds what it installed to the result. Even a wheel, whose code pip is not meant
+ * to run, may lead it to.
+ */
 static bool run(struct pip_installation *job, struct step *step, bool builds, struct error *err)
 {
     struct strings displaced;
     struct tree *made = NULL;
 
+    step->is_foreign = true;
     installer_add_text(job->build->arena, step, "extras", extras_asked_for(job));
     if (!installer_run(job->build, step, &made, err) ||
         (builds && !step_check(job->build, step, made, err) &&
@@ -115,7 +119,6 @@ static bool install_wheels(struct pip_installation *job, struct error *err)
 static bool build_sources(struct pip_installation *job, struct step *step, struct tree *files,
                           const struct buffer *sources, struct error *err)
 {
-    step->is_foreign = true;
     installer_add_text(job->build->arena, step, "sources.json", buffer_text(sources));
     return tree_graft(files, "/", job->result->tree->top, NULL, TREE_KEEP | TREE_FOLLOW, err) &&
            pip_step_prepare(job->build, &job->survey.runtime, "sources", files, true, step, err) &&

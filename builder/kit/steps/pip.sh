@@ -6,6 +6,6 @@
         "use a newer base, or add python3 to \`packages\`" >/out/refusal
     exit
 }
-export PYTHONDONTWRITEBYTECODE=1 PYTHONHASHSEED=0 PYTHONUTF8=1
+export PYTHONDONTWRITEBYTECODE=1 PYTHONHASHSEED=0 PYTHONNOUSERSITE=1 PYTHONUTF8=1
 export PYTHONPATH="${TOOLS:+$TOOLS/usr/lib/python3/dist-packages}"
 exec "$PYTHON" "/kit/steps/pip_$TASK.py"

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import re
+import shutil
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,23 @@ class Languages(Project):
     def set_lock_format(self, number: int) -> None:
         self.write("hutch.lock", json.dumps(self.lock() | {"format": number}))
 
-    def assert_ran_as_foreign(self) -> None:
-        """Without KVM, hutch says when a step is one that it would send to a microVM."""
-        if not re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()):
-            self.assertIn("the spec's own code runs", self.errors)
+    def goes_to_a_microvm(self, title: str, command: str = "build") -> None:
+        message = f"{title}: it was stopped at its ceiling"
+        self.refuses(message, command, "--step-limit", "scratch=1MiB")
+
+    def use_cache_of_kernels(self, kind: str) -> None:
+        """From here on hutch has the store and the kernels, and no other step's result."""
+        shared, own = Path(self.env["XDG_CACHE_HOME"], "hutch"), self.folder / "fresh/hutch"
+        (own / kind / "steps").mkdir(parents=True)
+        (own / "store").symlink_to(shared / "store")
+        for kernel in shared.glob("build/steps/kernel-" + "?" * 64):
+            shutil.copytree(kernel, own / kind / "steps" / kernel.name)
+        self.env["XDG_CACHE_HOME"] = str(own.parent)
+
+    def is_the_same_in_a_microvm(self) -> None:
+        on_host = self.hutch("build", "--steps", "host")
+        self.use_cache_of_kernels("build")
+        self.assertEqual(self.hutch("build", "--steps", "vm"), on_host)
 
     def output(self) -> str:
         return str(self.hutch("run", "--emulate", "t.hutch"))
@@ -47,13 +61,14 @@ class Languages(Project):
             self.run_tool(*git, *command)
         return str(self.run_tool(*git, "rev-parse", "HEAD"))
 
-    def assert_rebuilds_offline(self) -> None:
-        """An auditor's cache gets the sources and nothing else, and every step runs again."""
-        self.hutch("export", "t.hutch", "--as", "sources", "-o", "t.sources")
-        usual, self.env = self.env, self.env | {"XDG_CACHE_HOME": self.env["AUDITOR_CACHE"]}
-        self.hutch(*"verify t.hutch --rebuild --sources t.sources --offline --steps host".split())
-        self.env = usual
+    def assert_rebuilds_offline(self, *servers: Server) -> None:
+        """From the image and the store, in a cache that holds no result but the kernel."""
+        self.use_cache_of_kernels("rebuild")
+        for server in servers:
+            server.requests.clear()
+        self.hutch(*"verify t.hutch --rebuild --steps host".split())
         self.assertIn("installing", self.errors)
+        self.assertEqual([each for server in servers for each in server.requests], [])
 
 
 class PipProject(Languages):
@@ -144,10 +159,11 @@ class NpmProject(Languages):
         )
         path = f"/{name}/-/{name.split('/')[-1]}-{version}.tgz"
         integrity = f"sha512-{base64.b64encode(hashlib.sha512(content).digest()).decode()}"
-        page = json.loads(self.registry.files.get(f"/{name}", '{"versions": {}}'))
+        listing = f"/{name.replace('/', '%2f')}"
+        page = json.loads(self.registry.files.get(listing, '{"versions": {}}'))
         dist = {"tarball": self.registry.url + path, "integrity": integrity}
         page["versions"][version] = manifest | {"dist": dist}
-        self.registry.files |= {path: content, f"/{name}": json.dumps(page).encode()}
+        self.registry.files |= {path: content, listing: json.dumps(page).encode()}
         return {"version": version, "integrity": integrity} | fields
 
     def write_lock(self, project: Json, packages: Json, others: Json | None = None) -> None:

@@ -32,7 +32,7 @@ def pack_base(test: Languages, root: Path) -> None:
 class Python(PipProject):
     def test_wheels_go_to_the_bases_python_in_place_of_its_own_copies(self) -> None:
         root = make_base(self, ["python3"], "/opt/bin:/usr/bin")
-        (root / "opt/bin").mkdir(parents=True)
+        self.write(root / "opt/bin/unique", self.unique)
         (root / "opt/bin/python3").symlink_to("/usr/bin/python3")
         for name in ("lib", "given"):
             info = f"{name}-0.1.dist-info"
@@ -43,8 +43,7 @@ class Python(PipProject):
         pin = self.wheel("lib", metadata="Requires-Dist: given\n")
         self.write("requirements.txt", f"lib==1.0{pin}\n")
         self.spec(base="oci:base:1", pip="requirements.txt", allow=["shell"])
-        self.hutch("lock")
-        self.assert_ran_as_foreign()
+        self.goes_to_a_microvm("asking Python which wheels suit it", "lock")
         root = self.root()
         self.assertEqual(
             sorted(path.name for path in (root / SITE).iterdir()),

@@ -72,6 +72,8 @@ class Node(NpmProject):
         self.publish_stub()
         self.refuses("/agent/agent is a stub until the install script of agent has run", "build")
         self.assertIn('npm: {lock: app/package-lock.json, scripts: ["agent"]}', self.errors)
+        self.spec(npm={"lock": LOCK, "scripts": ["agent"]}, files=OWN)
+        self.goes_to_a_microvm("running npm's install scripts")
 
     @pytest.mark.slow
     def test_it_works_once_it_is_named_and_no_other_script_runs(self) -> None:
@@ -79,7 +81,6 @@ class Node(NpmProject):
         command = ["/app/node_modules/.bin/agent"]
         self.spec(npm={"lock": LOCK, "scripts": ["agent"]}, files=OWN, command=command)
         root = self.root()
-        self.assert_ran_as_foreign()
         self.assertEqual((root / command[0][1:]).read_bytes()[:4], b"\x7fELF")
         self.assertEqual(list(root.rglob("ran")), [])
 

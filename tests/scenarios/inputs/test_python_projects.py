@@ -1,5 +1,7 @@
 """`pip` beyond a flat list of wheels: locks in TOML, -r, sources, and the project itself."""
 
+import json
+
 import pytest
 from languages import PipProject, pyproject
 
@@ -120,6 +122,20 @@ class Locks(PipProject):
         self.write("requirements.txt", f"--only-binary :all:\n{old}")
         self.refuses("none of the 1 wheels of old 1.0 is for Python 3.")
 
+    @pytest.mark.slow
+    def test_a_lock_with_the_released_kit_takes_new_wheels_and_nothing_newer(self) -> None:
+        self.write("requirements.txt", "")
+        self.run_tool("lock-of-format-1")
+        lock = self.lock()
+        lock["sets"]["pip"]["wanted"] = []  # so that it is resolved for that kit
+        self.write("hutch.lock", json.dumps(lock))
+        elsewhere = f"colours==1.0 ; os_name == 'nt'{self.wheel('colours')}\n"
+        self.write("requirements.txt", f"greet==1.0{self.wheel('greet')}\n{elsewhere}")
+        self.assertEqual(self.libraries(), ["pkg:pypi/greet@1.0"])
+        for line in ("-e .", f"old==1.0{self.sdist('old', {})}"):
+            self.write("requirements.txt", line)
+            self.refuses("run `hutch lock --update`")
+
 
 class Sources(PipProject):
     def test_a_source_distribution_a_commit_and_the_project_are_built_and_run(self) -> None:
@@ -147,11 +163,13 @@ class Sources(PipProject):
         self.spec(packages=["python3"], pip="app/requirements.txt", files=OWN, command=["greet"])
         self.hutch("lock")
         self.forget_inputs()
-        self.hutch("build")
-        self.assert_ran_as_foreign()
         names = ["far", "greet", "lib", "old"]
         self.assertEqual(self.libraries(), [f"pkg:pypi/{name}@1.0" for name in names])
         self.assertEqual(self.output(), "sdist git py3-none-any /app/src/greet/__init__.py\n")
+
+    def test_a_source_is_built_in_the_microvm(self) -> None:
+        self.write("requirements.txt", f"old==1.0{self.sdist('old', {})}\n")
+        self.goes_to_a_microvm("building source distributions")
 
     @pytest.mark.slow
     def test_a_project_that_cannot_be_built_as_it_asks_is_refused(self) -> None:
