@@ -85,6 +85,24 @@ static void settle_removals(struct translator *translator)
     }
 }
 
+/* hutch builds a project where `files` has it, and a last stage often has only what was built. */
+static void bring_project(struct translator *translator, const char *folder)
+{
+    struct outline *outline = translator->outline;
+    const char *manifest = outline_path(outline, folder, "pyproject.toml");
+    const char *place = path_join(translator->arena, "/opt", outline->name);
+
+    if (!outline_has(outline, manifest))
+        manifest = outline_path(outline, folder, "setup.py");
+    LIST_EACH (file, &outline->files)
+        if (file->source == SOURCE_LOCAL &&
+            (text_equal(file->from, ".") || path_is_within(manifest, file->from)))
+            return;
+    context_place(translator, &outline->files, folder, place, &(struct strings){0});
+    outline_note(outline, "pip installs the project from its files, so the image has them at %s",
+                 place);
+}
+
 static void settle_python(struct translator *translator)
 {
     struct outline *outline = translator->outline;
@@ -98,6 +116,8 @@ static void settle_python(struct translator *translator)
     if ((is_system || (text_equal(stage->facts.family, "uv") && !strstr(stage->image, "python"))) &&
         !has_package(outline, "python3"))
         *list_push(translator->arena, &outline->packages) = "python3";
+    if (stage->python_project)
+        bring_project(translator, stage->python_project);
     python_settle(outline, &stage->python,
                   is_own      ? stage->facts.version
                   : is_system ? DEBIAN_PYTHON

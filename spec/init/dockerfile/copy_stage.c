@@ -170,6 +170,8 @@ void stage_take_python(struct translator *translator, const struct stage *from)
                         from->python.lock);
     else if (from->python.lock)
         needs->lock = from->python.lock;
+    if (from->python_project)
+        translator->stage->python_project = from->python_project;
     LIST_EACH (choice, &from->python.choices)
         outline_add(translator->outline, &needs->choices, *choice);
     LIST_EACH (file, &from->python.files)

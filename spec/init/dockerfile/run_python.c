@@ -49,6 +49,8 @@ static void add_requirement(struct run_state *run, const char *written)
         !strstr(written, "://") && (name[0] == '.' || strchr(name, '/') || strstr(name, ".whl"));
     const char *local = is_path ? run_local(run, name) : NULL;
 
+    if (local && local_is_folder(run->translator, local))
+        run->stage->python_project = local;
     if (word_is_among(name, INSTALLERS))
         translator_pass_over(run->translator, name, REASON_INSTALLER);
     else if (local)
@@ -170,6 +172,8 @@ static void install_lock(struct run_state *run)
     static const char *const choosers[] = {"--extra", "--extras", "-E",
                                            "--group", "--with",   "--package"};
 
+    if (lock && strstr(outline_read(run->translator->outline, lock), "{ editable = "))
+        run->stage->python_project = path_parent(run->arena, lock);
     if (lock)
         needs->lock = lock;
     else if (local && text_equal(run->program, "uv"))

@@ -74,6 +74,7 @@ struct stage {
     struct LIST_OF(struct import) imports;
     struct strings folders, packages, removals;
     struct python_needs python;
+    const char *python_project; /* the local folder that pip installs too, or NULL */
     struct node_needs {
         const char *folder, *place; /* of package.json: local, and in the stage; or NULL */
         bool with_dev, with_scripts;
