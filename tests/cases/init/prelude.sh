@@ -6,6 +6,7 @@ translate() {
 }
 
 # Runs init anew, and prints the spec from its name to its limits.
+# shellcheck disable=SC2120 # the cases pass options
 again() {
     rm -f hutch.yaml && hutch init "$@" && sed -e 1,2d -e '/^limits:/,$d' hutch.yaml | sed '$d' | grep .
 }
