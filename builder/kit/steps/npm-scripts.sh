@@ -8,14 +8,14 @@ if [ "$prefix" != /usr ] || [ ! -d /usr/include/nodejs ]; then
     export npm_config_nodedir="$prefix"
 fi
 
-cd "$PROJECT" || exit
+cd -P "$PROJECT" || exit
 while read -r top; do
     # Folders, and not names: an alias could give another package a name that the spec lists.
     set --
     while read -r folder; do
-        case ./$folder in "$top"node_modules/*) set -- "$@" "$PWD/$folder" ;; esac
+        case ./$folder in "$top"node_modules/*) set -- "$@" "${PWD%/}/$folder" ;; esac
     done </in/folders
-    [ $# = 0 ] || npm rebuild --prefix "$PWD/$top" --offline --foreground-scripts --no-audit \
+    [ $# = 0 ] || npm rebuild --prefix "${PWD%/}/$top" --offline --foreground-scripts --no-audit \
         --no-fund --no-update-notifier "$@" </dev/null || {
         echo "An install script failed. It has no network, and in a base that is not Debian's" \
             "current release only the base's own compiler."

@@ -133,7 +133,7 @@ class Node(NpmProject):
     @pytest.mark.needs("npm")
     def test_a_workspace_with_and_without_its_development_dependencies(self) -> None:
         for version in ("1.0.0", "2.0.0"):
-            self.package("lib", version, bin={"lib": "index.js"})
+            self.package("lib", version, bin={"lib": "index.js"}, scripts={})
         self.package(
             "@team/top", "1.0.0", dependencies={"lib": "1"}, peerDependencies={"peer": "1"}
         )
