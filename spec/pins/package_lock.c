@@ -174,8 +174,8 @@ static bool read_link(struct arena *arena, const cJSON *entry, const struct map 
         if (!cJSON_IsString(bin) || !bin->string || strchr(bin->string, '/') ||
             strchr(".", bin->string[0]))
             continue;
-        const char *file = pins_path(arena, target, bin->valuestring);
-        if (is_inner_path(file))
+        const char *file = pins_path(arena, entry->string, bin->valuestring);
+        if (path_is_within(file, entry->string))
             *list_push(arena, &lock->links) =
                 (struct npm_link){arena_printf(arena, "%.*s.bin/%s", (int)(name - entry->string),
                                                entry->string, bin->string),

@@ -56,7 +56,7 @@ class Node(NpmProject):
         self.assertEqual(sorted(os.listdir(modules)), [".bin", "@team", "far"])
         self.assertEqual(sorted(os.listdir(modules / "far")), ["index.js", "package.json"])
         self.assertEqual(os.readlink(modules / "@team/a"), "../../libs/a")
-        self.assertEqual(os.readlink(modules / ".bin/a"), "../../libs/a/cli.js")
+        self.assertEqual(os.readlink(modules / ".bin/a"), "../@team/a/cli.js")
         self.assertIn("lib 1.0.0", (root / "app/libs/a/node_modules/lib/index.js").read_text())
 
     def publish_stub(self) -> None:

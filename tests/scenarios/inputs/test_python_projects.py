@@ -71,7 +71,7 @@ class Locks(PipProject):
             "it is not valid TOML: Invalid value (at line 2": ('">=3.9"', "“>=3.9”"),
             "it has no SHA-256 for greet": ("sha256:", "md5:"),
             "greet 1.0 has no wheel for Python 3.": ("py3-none-any", "py3-none-win32"),
-            "holds a login": ("http://", "http://me:hunter2@"),
+            "holds a login": ('registry = "http://', 'registry = "http://me:hunter2@'),
             "unresolved merge conflict": ("\n\n", "\n<<<<<<< HEAD\n"),
         }.items():
             self.write("uv.lock", text.replace(old, new))

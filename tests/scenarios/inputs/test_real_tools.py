@@ -130,6 +130,8 @@ def modules_in(top: Path) -> dict[str, str]:
 
 
 class Node(NpmProject):
+    maxDiff = None
+
     @pytest.mark.needs("npm")
     def test_a_workspace_with_and_without_its_development_dependencies(self) -> None:
         for version in ("1.0.0", "2.0.0"):
