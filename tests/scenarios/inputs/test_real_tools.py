@@ -130,10 +130,12 @@ def modules_in(top: Path) -> dict[str, str]:
 
 
 class Node(NpmProject):
+    maxDiff = None
+
     @pytest.mark.needs("npm")
     def test_a_workspace_with_and_without_its_development_dependencies(self) -> None:
         for version in ("1.0.0", "2.0.0"):
-            self.package("lib", version, bin={"lib": "index.js"})
+            self.package("lib", version, bin={"lib": "index.js"}, scripts={})
         self.package(
             "@team/top", "1.0.0", dependencies={"lib": "1"}, peerDependencies={"peer": "1"}
         )
