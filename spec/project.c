@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
+#include "spec/pins/reference.h"
 
 static const char *real_path(struct arena *arena, const char *path)
 {
@@ -155,6 +156,22 @@ const char *project_image_path(struct arena *arena, const char *name)
         return NULL;
     name = strchr(name, ':') + 1;
     return arena_copy(arena, name, strcspn(name, ":"));
+}
+
+bool project_check_image_name(const char *folder, const char *name, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *written = arena_copy(&arena, name, strcspn(name, ":@"));
+    const char *path = path_join(&arena, folder, written);
+    bool is_layout = file_exists(path_join(&arena, path, "oci-layout"));
+    bool is_archive = strstr(written, ".tar") && file_exists(path);
+
+    if (project_image_path(&arena, name) || !reference_is_short(name) || !(is_layout || is_archive))
+        return true;
+    error_set(err, ERROR_INVALID, "%s would come from Docker Hub, but %s is a local image",
+              text_printable(name).s, text_printable(written).s);
+    return error_help(err, "write %s:./%s, or docker.io/%s", is_layout ? "oci" : "docker-archive",
+                      text_printable(name).s, text_printable(name).s);
 }
 
 /* One that is absent may be in the store. */

@@ -60,6 +60,9 @@ bool project_vouches_for(const struct project_path *path);
 const char *project_repository_path(const char *address);
 const char *project_image_path(struct arena *arena, const char *name);
 
+/* Fails if the image NAME means Docker Hub, but is also the path of a local image in FOLDER. */
+MUST_USE bool project_check_image_name(const char *folder, const char *name, struct error *err);
+
 /* As project_check_inside(), for each repository and image that SPEC has a relative path for. */
 MUST_USE bool project_check_sources(const struct project *project, const struct spec *spec,
                                     struct error *err);

@@ -13,7 +13,7 @@
 #include "spec/exclusions.h"
 
 struct trees_unpacking {
-    const struct build *build;
+    struct build *build;
     const struct lock_input *input;
 };
 
@@ -49,7 +49,7 @@ static bool fill_tree(void *context, struct tree *tree, struct spool *spool, str
     return true;
 }
 
-static bool unpack_input(const struct build *build, const struct lock_input *input,
+static bool unpack_input(struct build *build, const struct lock_input *input,
                          struct tree **tree_out, struct error *err)
 {
     struct trees_unpacking job = {build, input};
@@ -66,7 +66,7 @@ static bool unpack_input(const struct build *build, const struct lock_input *inp
 }
 
 /* HTTP carries no mode, so a program is told by how it begins. */
-static bool take_whole_file(const struct build *build, const struct lock_input *input,
+static bool take_whole_file(struct build *build, const struct lock_input *input,
                             const struct node **node_out, struct error *err)
 {
     struct node *node = arena_new(build->arena, struct node);
@@ -94,6 +94,25 @@ static bool check_no_pointers(const struct node *top, const struct spec_file *fi
             !git_check_not_pointer(node, err))
             return false;
     return true;
+}
+
+bool input_check_commit(struct build *build, const struct lock_input *input,
+                        const struct lock_file *file, const char *folder, struct error *err)
+{
+    struct lock_input alone = *input;
+    struct lock_file only = *file;
+    struct tree *tree = NULL;
+
+    alone.files = (struct lock_files){&only, 1, 1};
+    if (!unpack_input(build, &alone, &tree, err))
+        return false;
+
+    const struct node *top = tree_resolve(tree, arena_printf(build->arena, "/%s", folder));
+    if (top ? check_no_pointers(top, &(struct spec_file){.from = "/", .to = "/"}, err)
+            : error_set(err, ERROR_MISSING, "it holds no %s", text_printable(folder).s))
+        return true;
+    error_wrap(err, "%s", text_printable(file->name).s);
+    return error_help(err, "make its wheel or its tarball yourself, and depend on that");
 }
 
 static bool refuse_absent(const struct tree *tree, const char *from, struct error *err)
