@@ -68,6 +68,17 @@ static void become(const char *program, const struct process_plan *plan, pid_t p
                plan->environment ? (char *const *)plan->environment : environ);
 }
 
+bool process_pipe(int *reader_out, int *writer_out, struct error *err)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_system(err, "can't make a pipe");
+    *reader_out = ends[0];
+    *writer_out = ends[1];
+    return true;
+}
+
 bool process_start(const struct process_plan *plan, pid_t *pid_out, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};

@@ -18,6 +18,9 @@ struct process_plan {
     size_t fd_count; /* at least 3 */
 };
 
+/* Both ends are closed on exec. */
+MUST_USE bool process_pipe(int *reader_out, int *writer_out, struct error *err);
+
 /* The child is killed when the calling thread ends. */
 MUST_USE bool process_start(const struct process_plan *plan, pid_t *pid_out, struct error *err);
 

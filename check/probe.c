@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "check/canary.h"
 #include "check/site.h"
 #include "check/watch.h"
@@ -21,17 +22,6 @@
 static const char *path_of(const struct probe *probe, const char *suffix)
 {
     return arena_printf(probe->check->arena, "%s.%s", probe->name, suffix);
-}
-
-static bool make_pipe(int *reader, int *writer, struct error *err)
-{
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_system(err, "can't make a pipe");
-    *reader = ends[0];
-    *writer = ends[1];
-    return true;
 }
 
 bool probe_launch_on(struct check *check, struct probe *probe, const char *words, int answers,
@@ -52,7 +42,7 @@ bool probe_launch_on(struct check *check, struct probe *probe, const char *words
         arena_printf(check->arena, "run --name %s --result %s %s %s", probe->name,
                      path_of(probe, "json"), check->emulate ? "--emulate" : "", words);
     return site_command(check->arena, "hutch-launch", line, &arguments, err) &&
-           make_pipe(&input, &probe->orders, err) &&
+           process_pipe(&input, &probe->orders, err) &&
            process_start(&(struct process_plan){.arguments = arguments.items,
                                                 .fds = (int[]){input, output, errors},
                                                 .fd_count = 3},
@@ -64,7 +54,7 @@ bool probe_launch(struct check *check, struct probe *probe, const char *words, s
     AUTO_CLOSE int output = -1;
     int answers = -1;
 
-    return make_pipe(&answers, &output, err) &&
+    return process_pipe(&answers, &output, err) &&
            probe_launch_on(check, probe, words, answers, output, err);
 }
 

@@ -1,5 +1,9 @@
 /* What follows from a spec's `pip` and `npm`, and from the `uses` of its steps. */
+#include <string.h>
+
+#include "base/folder.h"
 #include "base/text.h"
+#include "spec/pins/pins.h"
 #include "spec/spec.h"
 
 bool spec_prefers_base_python(const struct spec *spec)
@@ -38,4 +42,34 @@ struct strings spec_step_packages(struct arena *arena, const struct spec *spec,
     }
     strings_sort_unique(&packages);
     return packages;
+}
+
+const char *spec_files_place(struct arena *arena, const struct spec_files *files, const char *path)
+{
+    LIST_EACH (file, files) {
+        if (file->source != SOURCE_LOCAL)
+            continue;
+        if (text_equal(file->from, path))
+            return file->to;
+        if (text_equal(file->from, ".") && !text_starts_with(path, ".."))
+            return path_join(arena, file->to, path);
+        if (path_is_within(path, file->from))
+            return path_join(arena, file->to, path + strlen(file->from) + 1);
+    }
+    return NULL;
+}
+
+const char *spec_npm_place(struct arena *arena, const struct spec *spec)
+{
+    const char *project = path_parent(arena, spec->npm);
+    const char *place = spec_files_place(arena, &spec->files, project);
+
+    LIST_EACH (step, &spec->build) {
+        if (place || !strings_contain(&step->uses, "npm"))
+            continue;
+        const char *manifest =
+            spec_files_place(arena, &step->files, pins_path(arena, project, "package.json"));
+        place = manifest ? path_parent(arena, manifest) : NULL;
+    }
+    return place;
 }

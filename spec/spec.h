@@ -152,6 +152,12 @@ bool spec_needs_npm_dev(const struct spec *spec);
 struct strings spec_step_packages(struct arena *arena, const struct spec *spec,
                                   const struct spec_step *step);
 
+/* Where FILES put PATH, which is from the spec's folder; or NULL. */
+const char *spec_files_place(struct arena *arena, const struct spec_files *files, const char *path);
+
+/* Where `files` puts the folder of the project that `npm` names, or else a step does; or NULL. */
+const char *spec_npm_place(struct arena *arena, const struct spec *spec);
+
 /* Appends the canonical form: a JSON spec that is the same for all specs with the same meaning. */
 void spec_canonical(const struct spec *spec, struct buffer *out);
 

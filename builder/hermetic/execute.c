@@ -39,24 +39,13 @@ static void *run_feeder(void *argument)
     return NULL;
 }
 
-static bool open_pipe(int *reader_out, int *writer_out, struct error *err)
-{
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_system(err, "can't make a pipe");
-    *reader_out = ends[0];
-    *writer_out = ends[1];
-    return true;
-}
-
 static bool start(const struct execution *execution, int *input_out, int *output_out,
                   pid_t *pid_out, struct error *err)
 {
     AUTO_CLOSE int its_input = -1;
     AUTO_CLOSE int its_output = -1;
 
-    if (!open_pipe(&its_input, input_out, err) || !open_pipe(output_out, &its_output, err))
+    if (!process_pipe(&its_input, input_out, err) || !process_pipe(output_out, &its_output, err))
         return false;
     fcntl(its_input, F_SETPIPE_SZ, FEED_PIPE_SIZE);
 

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/message.h"
 #include "base/text.h"
 #include "builder/debian/control.h"
 #include "builder/tree/content.h"
@@ -265,13 +264,10 @@ bool base_packages_list(struct arena *arena, const struct tree *base, const stru
             map_put(arena, &survey.listed, part->purl, part->purl);
     if (!read_distro(&survey, err) || !read_all(&survey, err))
         return false;
-    if (has_rpm_records(base))
-        message_warning("the base's RPM packages are not listed, so scanners won't see them");
-    if (inventory->parts.count == count)
+    if (inventory->parts.count == count && !has_rpm_records(base))
         return true;
-    if (!survey.distro.version)
-        message_warning("the base has no os-release that names its release, so scanners can't "
-                        "look its packages up");
+    if (!survey.distro.name)
+        survey.distro.name = "rpm";
     if (!text_equal(distro_label(arena, &survey.distro), distro_label(arena, &inventory->distro))) {
         inventory->other_distro = inventory->distro;
         inventory->distro = survey.distro;

@@ -231,17 +231,6 @@ static bool listen_to(pid_t pid, int printed, int complaint, struct git_attempt 
     return true;
 }
 
-static bool open_pipe(int *read_out, int *write_out, struct error *err)
-{
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_system(err, "can't start git");
-    *read_out = ends[0];
-    *write_out = ends[1];
-    return true;
-}
-
 static bool make_attempt(const struct git_program *git, const char *const *arguments,
                          struct git_attempt *attempt, struct error *err)
 {
@@ -251,7 +240,7 @@ static bool make_attempt(const struct git_program *git, const char *const *argum
     AUTO_CLOSE int its_stderr = -1;
     pid_t pid = -1;
 
-    if (!open_pipe(&printed, &its_stdout, err) || !open_pipe(&complaint, &its_stderr, err) ||
+    if (!process_pipe(&printed, &its_stdout, err) || !process_pipe(&complaint, &its_stderr, err) ||
         !start(git, arguments, (int[]){-1, its_stdout, its_stderr}, &pid, err))
         return false;
 

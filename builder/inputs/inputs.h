@@ -44,10 +44,7 @@ MUST_USE bool inputs_pip(struct build *build, const struct tree *local, const st
 MUST_USE bool inputs_npm(struct build *build, const struct tree *local, bool is_for_step,
                          struct tree **tree_out, struct error *err);
 
-/*
- * Where `files` puts the project's folder, or else a step that uses it does. Failing that "/",
- * where Node looks last.
- */
+/* spec_npm_place(), and failing that "/", where Node looks last. */
 const char *inputs_npm_place(struct arena *arena, const struct spec *spec);
 
 /*

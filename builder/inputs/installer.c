@@ -49,22 +49,6 @@ bool installer_run(struct build *build, const struct step *step, struct tree **m
     return error_help(err, "%s", text_printable(refusal.items[refusal.count - 1]).s);
 }
 
-const char *installer_place_of(struct arena *arena, const struct spec_files *files,
-                               const char *path)
-{
-    LIST_EACH (file, files) {
-        if (file->source != SOURCE_LOCAL)
-            continue;
-        if (text_equal(file->from, path))
-            return file->to;
-        if (text_equal(file->from, ".") && !text_starts_with(path, ".."))
-            return tree_join(arena, file->to, path);
-        if (path_is_within(path, file->from))
-            return tree_join(arena, file->to, path + strlen(file->from) + 1);
-    }
-    return NULL;
-}
-
 bool installer_check_kit(const struct kit *kit, const char *what, struct error *err)
 {
     return kit_installs_from_sources(kit) ||

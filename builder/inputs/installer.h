@@ -18,9 +18,5 @@ MUST_USE bool installer_take_report(struct tree *made, const char *name, struct 
 MUST_USE bool installer_run(struct build *build, const struct step *step, struct tree **made_out,
                             struct error *err);
 
-/* Where FILES put PATH, which is from the spec's folder; or NULL. */
-const char *installer_place_of(struct arena *arena, const struct spec_files *files,
-                               const char *path);
-
 /* Fails, naming WHAT, if the lock pins a kit that can only install wheels and tarballs. */
 MUST_USE bool installer_check_kit(const struct kit *kit, const char *what, struct error *err);

@@ -10,16 +10,8 @@
 
 const char *inputs_npm_place(struct arena *arena, const struct spec *spec)
 {
-    const char *project = path_parent(arena, spec->npm);
-    const char *place = installer_place_of(arena, &spec->files, project);
+    const char *place = spec_npm_place(arena, spec);
 
-    LIST_EACH (step, &spec->build) {
-        if (place || !strings_contain(&step->uses, "npm"))
-            continue;
-        const char *manifest =
-            installer_place_of(arena, &step->files, pins_path(arena, project, "package.json"));
-        place = manifest ? path_parent(arena, manifest) : NULL;
-    }
     return place ? place : "/";
 }
 

@@ -168,7 +168,7 @@ static bool place_project(const struct pip_installation *job, const char *path,
     for (size_t i = 0; i < COUNT_OF(folders) * COUNT_OF(manifests); i++) {
         const char *manifest =
             pins_path(arena, folders[i / COUNT_OF(manifests)], manifests[i % COUNT_OF(manifests)]);
-        const char *place = installer_place_of(arena, &job->build->spec->files, manifest);
+        const char *place = spec_files_place(arena, &job->build->spec->files, manifest);
 
         if (place && local_node(job->local, manifest)) {
             *place_out = path_parent(arena, place);

@@ -106,6 +106,10 @@ static bool read_answer(struct arena *arena, struct tree *made, struct pip_surve
     LIST_EACH (marker, &markers)
         map_put(arena, &survey->true_markers, *marker, *marker);
     LIST_EACH (line, &lines) {
+        if (text_equal(*line, REQUIREMENTS_OVERRIDES)) {
+            survey->requirements.may_override = true;
+            continue;
+        }
         struct requirement *requirement = list_push(arena, &survey->requirements.list);
         requirement->is_editable = text_starts_with(*line, "-e ");
         if (!requirement_parse(arena, *line + (requirement->is_editable ? sizeof "-e" : 0),

@@ -29,8 +29,14 @@ static bool judge_line(struct arena *arena, const struct build *build,
     struct printable file = text_printable(build->spec->pip);
 
     if (is_in_file(requirements, project)) {
-        message_warning("%s asks for %s (%s), and %s gives it %s", words[UNMET_ASKER], project,
-                        words[UNMET_WISH], file.s, words[UNMET_FOUND]);
+        const char *conflict =
+            arena_printf(arena, "%s asks for %s (%s), and %s gives it %s", words[UNMET_ASKER],
+                         project, words[UNMET_WISH], file.s, words[UNMET_FOUND]);
+        if (!requirements->may_override)
+            return error_set(err, ERROR_INVALID, "%s", conflict) ||
+                   error_help(err, "write the file again with its tool. In a requirements file, "
+                                   "the line `" REQUIREMENTS_OVERRIDES "` says that this is meant");
+        message_warning("%s", conflict);
         return true;
     }
     if (is_packaging_tool(project) &&

@@ -79,6 +79,16 @@ static void drop_kind(struct inventory_parts *parts, const char *kind)
     parts->count = kept;
 }
 
+/* Why a scanner would find no fault in the base's packages, whatever they are; or NULL. */
+static const char *base_blind_spot(const struct inventory *sbom)
+{
+    LIST_EACH (part, &sbom->parts)
+        if (text_equal(part->kind, INVENTORY_BASE_PACKAGE))
+            return sbom->distro.version ? NULL
+                                        : "no os-release names the release of the base's packages";
+    return "hutch can't list the base's RPM packages";
+}
+
 static bool choose_distro(struct arena *arena, const char *wanted, struct inventory *sbom,
                           struct error *err)
 {
@@ -89,6 +99,14 @@ static bool choose_distro(struct arena *arena, const char *wanted, struct invent
         return !wanted || text_equal(wanted, first) ||
                error_set(err, ERROR_USAGE, "the image has no packages of %s, only of %s",
                          text_printable(wanted).s, text_printable(first).s);
+
+    const char *blind_spot = base_blind_spot(sbom);
+    if (blind_spot && !text_equal(wanted, other)) {
+        error_set(err, ERROR_INVALID, "%s, so a scanner would pass over them", blind_spot);
+        return error_help(
+            err, "have the scanner read the base image itself, and for the rest pass --distro %s",
+            text_printable(other).s);
+    }
     if (text_equal(wanted, first)) {
         drop_kind(&sbom->parts, origin_kind_name(ORIGIN_PACKAGE));
         sbom->kernel = (struct inventory_kernel){0};

@@ -72,27 +72,25 @@ static bool check_jail(struct host_exam *exam, struct error *err)
     AUTO_JAILED struct jailed jailed = {0};
     struct jail_facts facts;
     struct host_needs needs;
-    int ends[2];
+    AUTO_CLOSE int reader = -1;
+    AUTO_CLOSE int writer = -1;
 
     if (!monitor_qemu.list_files(exam->arena, &needs, err) ||
-        !host_read(exam->arena, &needs, exam->host, err) || !jail_find_facts(true, &facts, err))
+        !host_read(exam->arena, &needs, exam->host, err) || !jail_find_facts(true, &facts, err) ||
+        !process_pipe(&reader, &writer, err))
         return false;
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_system(err, "can't make a pipe");
 
-    AUTO_CLOSE int reader = ends[0];
     struct jail_plan plan = jail_plan_monitor(exam->arena, exam->host, &facts,
                                               monitor_qemu.list_calls(exam->arena, false));
     struct jail_command command = {
         .arguments = (const char *[]){needs.items[0].path, "--version", NULL},
-        .fds = (int[]){-1, ends[1], ends[1]},
+        .fds = (int[]){-1, writer, writer},
         .fd_count = 3,
         .cgroup = &(struct cgroup){0},
     };
-    bool started = jail_start(&plan, &command, &jailed, err);
-    close(ends[1]);
-    if (!started)
+    if (!jail_start(&plan, &command, &jailed, err))
         return explain_jail(err);
+    fd_close(&writer);
     if (!fd_read_all(reader, MIB, &version, err))
         return false;
 

@@ -116,36 +116,14 @@ void node_settle(struct outline *outline, const char *folder, bool with_dev, boo
             strings_split(outline->arena, node_script(outline, folder, "postinstall"), "\n");
 }
 
-static const char *place_of(struct arena *arena, const struct spec_files *files, const char *path)
-{
-    LIST_EACH (file, files) {
-        if (file->source != SOURCE_LOCAL)
-            continue;
-        if (text_equal(file->from, path))
-            return file->to;
-        if (text_equal(file->from, "."))
-            return path_join(arena, file->to, path);
-        if (path_is_within(path, file->from))
-            return path_join(arena, file->to, path + strlen(file->from) + 1);
-    }
-    return NULL;
-}
-
-/* The rule is that of inputs_npm_place(), in the builder. */
 const char *node_modules_place(const struct outline *outline)
 {
-    struct arena *arena = outline->arena;
-    const char *folder = path_parent(arena, outline->npm);
-    const char *place = place_of(arena, &outline->files, folder);
+    struct spec spec = {.files = outline->files, .npm = outline->npm};
 
-    LIST_EACH (step, &outline->steps) {
-        if (place || !strings_contain(&step->uses, "npm"))
-            continue;
-        const char *manifest =
-            place_of(arena, &step->files, outline_path(outline, folder, "package.json"));
-        place = manifest ? path_parent(arena, manifest) : NULL;
-    }
-    return place;
+    LIST_EACH (step, &outline->steps)
+        *list_push(outline->arena, &spec.build) =
+            (struct spec_step){.files = step->files, .uses = step->uses};
+    return spec_npm_place(outline->arena, &spec);
 }
 
 const char *node_modules_parent(const struct outline *outline)

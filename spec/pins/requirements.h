@@ -36,6 +36,7 @@ struct requirements {
     struct wheel_sources sources;
     struct strings no_binary, only_binary; /* normalized names, or ":all:" */
     struct strings includes;               /* the files that -r names, as they are written */
+    bool may_override; /* whether it may contradict what its wheels ask for, on purpose */
 };
 
 MUST_USE bool requirements_parse(struct arena *arena, struct bytes text,
@@ -60,6 +61,9 @@ const char *requirement_normal_name(struct arena *arena, const char *name);
 
 /* ".whl", ".tar.gz" or the like, if FILE_NAME ends as an archive that pip takes; or NULL. */
 const char *requirement_archive_ending(const char *file_name);
+
+/* The comment that sets may_override. So do those with which uv and PDM begin a file. */
+#define REQUIREMENTS_OVERRIDES "# hutch-overrides"
 
 #define REQUIREMENTS_HOW_TO_PIN \
     "write the file with `pip-compile --generate-hashes`, `uv export` or `poetry export`"

@@ -18,6 +18,9 @@ WRITE_AGAIN = "write it again with `uv lock`, or with the tool that made it"
 # Tells hutch that the lock knows of a project, and rules it out here.
 RULED_OUT = "{}==0 ; os_name == 'none' --hash=sha256:" + "0" * 64
 
+# Tells hutch that the lock may contradict its wheels on purpose.
+OVERRIDES = "# hutch-overrides"
+
 
 def check_target(lock: Table, environments: list[str]) -> None:
     """A lock's markers take these two for granted."""
@@ -137,6 +140,8 @@ def convert_uv(lock: Table, ranks: dict[Tag, int]) -> list[str]:
 
     installed = [each for _, each in sorted(chosen.items()) if "virtual" not in each["source"]]
     lines = [uv_line(package, ranks) for package in installed]
+    if lock.get("manifest", {}).keys() & {"overrides", "excludes", "dependency-metadata"}:
+        lines.append(OVERRIDES)
     return lines + [RULED_OUT.format(name) for name in ruled_out - chosen.keys()]
 
 
@@ -175,7 +180,7 @@ def convert_pylock(lock: Table, ranks: dict[Tag, int]) -> list[str]:
         if chosen.setdefault(package["name"], package) is not package:
             refuse(f"it asks for two versions of {package['name']} at once", WRITE_AGAIN)
     ruled_out = {package["name"] for package in lock["packages"]} - chosen.keys()
-    lines = [pylock_line(package, ranks) for package in chosen.values()]
+    lines = [OVERRIDES, *(pylock_line(package, ranks) for package in chosen.values())]
     return lines + [RULED_OUT.format(name) for name in ruled_out]
 
 

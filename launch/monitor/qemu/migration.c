@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "launch/monitor/qemu/qemu.h"
 #include "launch/monitor/qemu/qmp.h"
@@ -72,8 +73,8 @@ static bool open_stream(struct monitor_control *control, enum state_extent exten
 {
     int ends[2];
 
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_system(err, "can't make a pipe");
+    if (!process_pipe(&ends[0], &ends[1], err))
+        return false;
 
     AUTO_CLOSE int theirs = ends[!ours];
     *pipe_out = ends[ours];

@@ -91,6 +91,19 @@ class Inventory(Images):
         self.assertEqual((len(self.base_purls("cyclonedx")), self.errors), (4, ""))
         self.refuses("only of debian-13", "inspect", "t.hutch", "--format=sbom", "--distro=alpine")
 
+    def test_no_document_passes_for_whole_when_a_scanner_could_not_see_the_base(self):
+        fedora = {"etc/os-release": "ID=fedora\nVERSION_ID=42\n", "var/lib/rpm/rpmdb.sqlite": ""}
+        for files, label, cause in [
+            (fedora, "fedora-42", "can't list the base's RPM packages"),
+            (ALPINE | {"etc/os-release": "ID=alpine\n"}, "alpine", "no os-release names"),
+        ]:
+            self.use_base(files)
+            self.hutch("lock", "--update")
+            self.hutch("build")
+            self.refuses(cause, "inspect", "t.hutch", "--format=sbom")
+            self.refuses(cause, "inspect", "t.hutch", "--format=sbom", f"--distro={label}")
+            self.assertEqual(self.base_purls("sbom", "--distro", "debian-13"), [])
+
     def test_records_that_cannot_be_read_stop_the_build(self):
         for path, text, cause in [
             (f"{DPKG}/status", "Package: a\n", "a has no version"),
