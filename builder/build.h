@@ -42,3 +42,12 @@ MUST_USE bool checkout_check_key(const struct checkout *checkout, const struct s
  */
 MUST_USE bool build_image(struct build *build, const struct tree *local, bool checks_steps,
                           struct new_image *image_out, struct error *err);
+
+/*
+ * Opens and builds a SPEC that is hutch's own, and whose steps may therefore run on the host. Only
+ * if it has no lock, or the cache no longer has all that this pins, is it locked and a mirror
+ * needed.
+ */
+MUST_USE bool checkout_build_own(struct arena *arena, const struct spec *spec,
+                                 struct checkout *checkout, struct new_image *image_out,
+                                 struct error *err);

@@ -1,4 +1,5 @@
 /* What a build starts from: a spec's local files and its lock. */
+#include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
 #include "builder/build.h"
@@ -85,4 +86,37 @@ bool checkout_check_key(const struct checkout *checkout, const struct secret_key
         }
     }
     return true;
+}
+
+/* Not lock_obtain(), which would tell the user about a file that is not the user's. */
+static bool write_lock(struct arena *arena, const struct spec *spec, struct error *err)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct store store;
+    struct lock lock;
+
+    if (!store_open(arena, &store, err) ||
+        !lock_resolve(arena, &store, spec, &(struct step_settings){0}, NULL, &lock, err))
+        return false;
+    lock_write(&lock, &text);
+    return file_write(spec_lock_path(arena, spec->path), buffer_bytes(&text), 0644, DRAFT_REPLACE,
+                      err);
+}
+
+static bool build_locked(struct arena *arena, const struct spec *spec, bool is_offline,
+                         struct checkout *checkout, struct new_image *image_out, struct error *err)
+{
+    const struct checkout_options options = {
+        .is_locked = true, .is_offline = is_offline, .steps.place = STEPS_ON_HOST};
+
+    return checkout_open(arena, spec, &options, checkout, err) &&
+           build_image(&checkout->build, checkout->local, false, image_out, err);
+}
+
+bool checkout_build_own(struct arena *arena, const struct spec *spec, struct checkout *checkout,
+                        struct new_image *image_out, struct error *err)
+{
+    return build_locked(arena, spec, true, checkout, image_out, &(struct error){0}) ||
+           (write_lock(arena, spec, err) &&
+            build_locked(arena, spec, false, checkout, image_out, err));
 }

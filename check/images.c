@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "builder/erofs/erofs.h"
-#include "builder/lock/resolve.h"
 #include "builder/root/root.h"
 #include "check/canary.h"
 #include "verify/image.h"
@@ -55,20 +54,6 @@ bool images_copy_source(struct check *check, const char *folder, mode_t mode, co
     return write_source(check->arena, folder, mode, more_spec, err) &&
            copy_lock(check->arena, SOURCE LOCK_NAME,
                      arena_printf(check->arena, "%s" LOCK_NAME, folder), mode, err);
-}
-
-/* Not lock_obtain(), which would tell the user about a file that is soon gone. */
-static bool write_lock(struct arena *arena, const struct spec *spec, struct error *err)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    struct store store;
-    struct lock lock;
-
-    if (!store_open(arena, &store, err) ||
-        !lock_resolve(arena, &store, spec, &(struct step_settings){0}, NULL, &lock, err))
-        return false;
-    lock_write(&lock, &text);
-    return file_write(SOURCE LOCK_NAME, buffer_bytes(&text), 0644, DRAFT_REPLACE, err);
 }
 
 static void add_grant(struct arena *arena, struct plan *plan, struct grant grant)
@@ -145,18 +130,6 @@ static bool find_kept_lock(struct arena *arena, const char **path_out, struct er
     return true;
 }
 
-static bool build_locked(struct check *check, const struct spec *spec, bool is_offline,
-                         struct checkout *checkout, struct error *err)
-{
-    /* The probe's one step runs hutch's own code. */
-    const struct checkout_options options = {
-        .is_locked = true, .is_offline = is_offline, .steps.place = STEPS_ON_HOST};
-
-    return checkout_open(check->arena, spec, &options, checkout, err) &&
-           build_image(&checkout->build, checkout->local, false, &check->plain, err);
-}
-
-/* Only if the cache no longer has all that the kept lock pins is a mirror needed. */
 static bool build_plain(struct check *check, const struct spec *spec, struct checkout *checkout,
                         struct error *err)
 {
@@ -164,10 +137,8 @@ static bool build_plain(struct check *check, const struct spec *spec, struct che
 
     if (!find_kept_lock(check->arena, &kept, err))
         return false;
-    if (copy_lock(check->arena, kept, SOURCE LOCK_NAME, 0644, &(struct error){0}) &&
-        build_locked(check, spec, true, checkout, &(struct error){0}))
-        return true;
-    return write_lock(check->arena, spec, err) && build_locked(check, spec, false, checkout, err) &&
+    return (!file_exists(kept) || copy_lock(check->arena, kept, SOURCE LOCK_NAME, 0644, err)) &&
+           checkout_build_own(check->arena, spec, checkout, &check->plain, err) &&
            copy_lock(check->arena, SOURCE LOCK_NAME, kept, 0644, err);
 }
 

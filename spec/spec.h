@@ -79,6 +79,7 @@ struct spec_grant {
     struct strings egress;   /* "api.example.org:443", "*.example.org:80"; lower case, sorted */
     struct strings requests; /* egress: "GET /v1/..."; sorted; empty if any traffic may pass */
     uint64_t rate;           /* egress: how many an hour (10/s is 36000); 0 if not given */
+    uint64_t quota;          /* egress: the most requests of a run; 0 if not given */
     bool passthrough;        /* egress */
     const char *for_grant;   /* secret: the name of an egress grant */
     const char *header, *query, *prefix; /* secret */

@@ -32,6 +32,7 @@ const struct grant_field grant_fields[] = {
     {"include", IN(INPUT), FIELD_STRINGS, AT(include), .is_optional = true},
     {"files", IN(OUTPUT), FIELD_NUMBER, AT(files), 1, PLAN_FILES_MAX, true},
     {"passthrough", IN(EGRESS), FIELD_FLAG, AT(is_passthrough), .is_optional = true},
+    {"quota", IN(EGRESS), FIELD_NUMBER, AT(quota), 1, UNITS_MAX, true},
     {"header", IN(SECRET), FIELD_TEXT, AT(header), .is_optional = true},
     {"query", IN(SECRET), FIELD_TEXT, AT(query), .is_optional = true},
     {"prefix", IN(SECRET), FIELD_TEXT, AT(prefix), .is_optional = true},
@@ -67,7 +68,7 @@ bool plan_needs_reading(const struct plan *plan, const struct grant *egress)
     LIST_EACH (grant, &plan->grants)
         if (text_equal(grant->egress, egress->name))
             return true;
-    return egress->requests.count > 0;
+    return egress->requests.count > 0 || egress->quota > 0;
 }
 
 bool plan_name_is_valid(const char *name)
@@ -165,7 +166,7 @@ static bool parse_grants(struct arena *arena, const cJSON *root, uint64_t format
                              grant->egress);
         if (grant->is_passthrough && plan_needs_reading(plan, grant))
             return error_set(err, ERROR_INVALID,
-                             "the grant %s has passthrough beside requests or a secret",
+                             "the grant %s has passthrough beside requests, a quota or a secret",
                              grant->name);
     }
     return true;

@@ -52,6 +52,7 @@ struct grant { /* NOLINT(*.Padding): its members are grouped by kind */
     struct strings requests;     /* egress: "GET /v1/models"; none means that traffic is not read */
     uint64_t rate_count;         /* egress: at most this many in each period; 0 for no rate */
     uint64_t rate_period_ms;
+    uint64_t quota;      /* egress: the most requests of a run; 0 for any number */
     bool is_passthrough; /* egress: the gate does not read HTTP */
 
     const char *egress; /* secret: the name of the egress grant that it is for */
@@ -110,7 +111,7 @@ static inline uint64_t plan_grace(const struct plan *plan)
     return plan->grace_ms ? plan->grace_ms : PLAN_GRACE_DEFAULT_MS;
 }
 
-/* Whether the gate must read the egress grant's HTTP, for its request rules or a secret. */
+/* Whether the gate must read the egress grant's HTTP, for its rules, its quota or a secret. */
 bool plan_needs_reading(const struct plan *plan, const struct grant *egress);
 
 /* The rule for names above. They are at most 64 bytes, and safe as file names. */

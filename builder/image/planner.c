@@ -46,6 +46,7 @@ static struct grant grant_for(const struct spec_grant *declared)
         .variable = declared->variable,
         .destinations = declared->egress,
         .requests = declared->requests,
+        .quota = declared->quota,
         .is_passthrough = declared->passthrough,
         .egress = declared->for_grant,
         .header = declared->header,

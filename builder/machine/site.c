@@ -54,6 +54,7 @@ bool machine_site_open(struct arena *arena, const struct policy *policy,
         return false;
     site_out->environment = environment_in(arena, folder);
     site_out->key = path_join(arena, folder, "hutch/keys/images.key");
+    site_out->volumes = path_join(arena, folder, "hutch/volumes");
 
     const char *public = path_join(arena, folder, "hutch/keys/images.pub");
     return folder_make(path_parent(arena, public), 0700, err) &&

@@ -1,6 +1,7 @@
 /*
- * How the launcher comes to boot a step's microVM: it gets folders of its own, with a key that is
- * trusted nowhere else. The user's keys stay unread, and the system's policy binds it as ever.
+ * How the launcher comes to boot one of hutch's own microVMs: it gets folders of its own, with a
+ * key that is trusted nowhere else. The user's keys stay unread, and the system's policy binds it
+ * as ever.
  */
 #pragma once
 
@@ -11,6 +12,7 @@ struct machine_site {
     const char *launcher;
     const char *const *environment; /* for the launcher; it holds no secret of the user's */
     const char *key;                /* the path of the secret one */
+    const char *volumes;            /* the folder in which the launcher looks for those */
 };
 
 /* Carries over what POLICY says about the ways to run a guest. */

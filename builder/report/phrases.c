@@ -47,12 +47,14 @@ const char *phrase_place(struct arena *arena, const struct grant *secret)
 static const char *phrase_egress(struct arena *arena, const struct grant *grant)
 {
     return arena_printf(
-        arena, "connects to %s; %s%s%s%s", strings_join(arena, &grant->destinations, ", "),
+        arena, "connects to %s; %s%s%s%s%s%s", strings_join(arena, &grant->destinations, ", "),
         grant->requests.count   ? "only "
         : grant->is_passthrough ? "any traffic, unread, to any site that those servers host"
                                 : "any traffic",
         strings_join(arena, &grant->requests, ", "), grant->rate_count ? "; at most " : "",
-        grant->rate_count ? phrase_rate(arena, grant) : "");
+        grant->rate_count ? phrase_rate(arena, grant) : "",
+        grant->quota ? "; in all, at most " : "",
+        grant->quota ? phrase_count(arena, grant->quota, "request") : "");
 }
 
 const char *phrase_grant(struct arena *arena, const struct grant *grant)

@@ -93,6 +93,9 @@ static void add_egress(struct facts *facts, const struct grant *grant)
         fact->implied_by = any;
     }
     add_amount(facts, grant, "rate", phrase_rate(arena, grant), rate_amount(grant));
+    add_amount(facts, grant, "quota",
+               grant->quota ? phrase_count(arena, grant->quota, "request") : "unlimited",
+               grant->quota ? grant->quota : LIMIT_NONE);
 }
 
 /* A grant that moves into the default band, or loses its bands, is held by more runs. */

@@ -1,4 +1,4 @@
-/* hutch volume: lists, shares and removes the disks that persist. */
+/* hutch volume: lists, clones, shares and removes the disks that persist. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,6 +12,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "launch/disks/volume.h"
+#include "launch/disks/volume_copy.h"
+#include "launch/disks/volume_usage.h"
 
 struct volume {
     const char *name;
@@ -88,37 +90,53 @@ static void print_table(const struct volumes *volumes)
                units_size(volume->used).s, volume->is_in_use ? "in use" : "idle");
 }
 
+static bool clone_volume(struct arena *arena, const char *name, const char *new_name,
+                         struct error *err)
+{
+    AUTO_DRAFT struct draft copy = {0};
+    struct volume_owner owner;
+
+    return volume_check_new(new_name, err) && volume_draft_copy(arena, name, &copy, &owner, err) &&
+           volume_draft_commit(&copy, new_name, &owner, err);
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
-    const char *action = call->operands.items[0];
-    bool shares = text_equal(action, "share");
+    const char *const *words = call->operands.items;
+    size_t count = call->operands.count;
+    bool shares = text_equal(words[0], "share");
     struct volumes volumes = {0};
 
-    if ((shares || text_equal(action, "remove")) && call->operands.count > 1) {
-        for (size_t i = 1; i < call->operands.count; i++)
-            if (!(shares ? volume_share : volume_remove)(call->operands.items[i], err))
+    if (text_equal(words[0], "import") || text_equal(words[0], "export"))
+        return error_set(err, ERROR_USAGE, "hutch-launch can't build the guest that copies") ||
+               error_help(err, "run `hutch volume %s`", words[0]);
+    if (option_given(call, "size"))
+        return error_set(err, ERROR_USAGE, "--size is only for import: a volume keeps its size");
+    if (text_equal(words[0], "clone") && count == 3)
+        return clone_volume(call->arena, words[1], words[2], err);
+    if ((shares || text_equal(words[0], "remove")) && count > 1) {
+        for (size_t i = 1; i < count; i++)
+            if (!(shares ? volume_share : volume_remove)(words[i], err))
                 return false;
         return true;
     }
-    if (!text_equal(action, "list") || call->operands.count > 1)
-        return error_set(err, ERROR_USAGE, "volume needs %s", call->command->operands);
+    if (!text_equal(words[0], "list") || count > 1)
+        return error_set(err, ERROR_USAGE,
+                         "volume needs list, share NAME..., remove NAME..., clone NAME NEW, "
+                         "export NAME FILE or import NEW FILE");
     if (!list_volumes(call->arena, &volumes, err))
         return false;
     (option_wants_json(call) ? print_json : print_table)(&volumes);
     return true;
 }
 
-const struct command launch_command_volume = {
-    .name = "volume",
-    .group = GROUP_RUN,
-    .summary = "list, share or remove the disks that persist between runs",
-    .operands = "list | share NAME... | remove NAME...",
-    .description = "A volume is made by the first run that binds its name, and serves the images\n"
-                   "with that one's name and builder. Once it is shared, it serves every image.\n"
-                   "Removing one destroys its data, and is refused while a run has it.",
-    .examples = "hutch volume list\nhutch volume share cache\nhutch volume remove cache",
-    .options = (const struct command_option[]){OPTION_FORMAT_JSON, {0}},
-    .min_operands = 1,
-    .max_operands = SIZE_MAX,
-    .run = run,
+const struct command_option volume_options[] = {
+    OPTION_FORMAT_JSON,
+    {.name = "size",
+     .value = "SIZE",
+     .help = "for import: the size of the disk; 1GiB if not given"},
+    {.name = "emulate", .help = "for import and export: emulate the guest, as `run` can"},
+    {0},
 };
+
+const struct command launch_command_volume = VOLUME_COMMAND(run);

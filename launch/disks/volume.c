@@ -18,7 +18,7 @@
 /* Each try past the first means that the file was replaced between its opening and its locking. */
 #define TRIES_MAX 100
 
-static bool take(const char *path, const char *name, int *fd_out, struct stat *status_out,
+bool volume_take(const char *path, const char *name, int *fd_out, struct stat *status_out,
                  struct error *err)
 {
     for (unsigned tries = 0; tries < TRIES_MAX; tries++) {
@@ -44,11 +44,16 @@ static bool take(const char *path, const char *name, int *fd_out, struct stat *s
     return error_set(err, ERROR_FAILED, "the volume %s is in use", name);
 }
 
-static bool is_absent(const char *path)
+/* A run of a release that locks no names may have made it meanwhile. */
+static bool make(const char *path, uint64_t size, struct error *err)
 {
-    struct stat status;
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_DRAFT struct draft draft = {0};
 
-    return lstat(path, &status) < 0 && errno == ENOENT;
+    return volume_owner_remove(path, err) &&
+           draft_open(&draft, path_parent(&arena, path), 0600, err) &&
+           volume_format(draft.fd, size, err) &&
+           (draft_commit(&draft, path, DRAFT_KEEP, err) || err->system_errno == EEXIST);
 }
 
 static bool check_size(const struct volume_request *request, uint64_t found, struct error *err)
@@ -78,9 +83,10 @@ bool volume_open(const struct volume_request *request, struct disk *disk_out,
         return false;
 
     /* A removal that was killed may have left the owner of an earlier volume of that name. */
-    bool is_new = request->may_make && is_absent(path);
-    if ((is_new && !(volume_owner_remove(path, err) && volume_format(path, request->size, err))) ||
-        !take(path, name, &fd, &status, err) || !volume_owner_read(&arena, path, &owner, err) ||
+    bool is_new = request->may_make && volume_is_absent(path);
+    if ((is_new && !make(path, request->size, err)) ||
+        !volume_take(path, name, &fd, &status, err) ||
+        !volume_owner_read(&arena, path, &owner, err) ||
         !volume_owner_admit(&owner, request->user, name, err) ||
         !check_size(request, (uint64_t)status.st_size, err))
         return false;
@@ -121,8 +127,8 @@ bool volume_remove(const char *name, struct error *err)
 
     return volume_locate(&arena, name, &path, err) && volume_refuse_link(path, name, err) &&
            volume_lock_name(name, &name_lock, err) &&
-           (!is_absent(path) || volume_owner_remove(path, err)) &&
-           take(path, name, &fd, &status, err) &&
+           (!volume_is_absent(path) || volume_owner_remove(path, err)) &&
+           volume_take(path, name, &fd, &status, err) &&
            (unlink(path) == 0 || error_system(err, "can't remove the volume %s", name)) &&
            folder_sync(path_parent(&arena, path), err) && volume_owner_remove(path, err);
 }

@@ -1,6 +1,8 @@
 /* Volumes: named disks that persist. The host makes them empty, and never looks inside again. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/arena.h"
 #include "base/error.h"
 #include "launch/disks/volume_owner.h"
@@ -28,6 +30,10 @@ enum volume_change { VOLUME_UNCHANGED, VOLUME_CLAIMED, VOLUME_MADE };
  */
 MUST_USE bool volume_open(const struct volume_request *request, struct disk *disk_out,
                           enum volume_change *change_out, struct error *err);
+
+/* Opens and locks the volume at PATH, whoever owns it. */
+MUST_USE bool volume_take(const char *path, const char *name, int *fd_out, struct stat *status_out,
+                          struct error *err);
 
 /* From now on it serves every image. */
 MUST_USE bool volume_share(const char *name, struct error *err);

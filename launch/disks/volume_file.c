@@ -1,6 +1,7 @@
 /* A volume's file and its lock. */
 #include "launch/disks/volume_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -21,6 +22,13 @@ bool volume_locate(struct arena *arena, const char *name, const char **path_out,
         return false;
     *path_out = arena_printf(arena, "%s/%s" VOLUME_SUFFIX, folder, name);
     return true;
+}
+
+bool volume_is_absent(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) < 0 && errno == ENOENT;
 }
 
 static bool lock_range(int fd, struct flock range, const char *name, struct error *err)

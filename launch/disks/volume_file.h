@@ -7,6 +7,8 @@
 MUST_USE bool volume_locate(struct arena *arena, const char *name, const char **path_out,
                             struct error *err);
 
+bool volume_is_absent(const char *path);
+
 MUST_USE bool volume_lock(int fd, const char *name, struct error *err);
 
 /* Keeps others from making, removing or claiming a volume of that name, while *FD_OUT is open. */

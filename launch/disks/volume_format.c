@@ -1,11 +1,9 @@
 /* Makes an empty volume. */
 #include "launch/disks/volume_format.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/folder.h"
 #include "base/process.h"
 #include "base/units.h"
 
@@ -50,16 +48,9 @@ static bool discard_by_default(int fd, struct error *err)
            error_system(err, "can't write a new volume");
 }
 
-bool volume_format(const char *path, uint64_t size, struct error *err)
+bool volume_format(int fd, uint64_t size, struct error *err)
 {
-    AUTO_ARENA struct arena arena = {0};
-    AUTO_DRAFT struct draft draft = {0};
-
-    if (!draft_open(&draft, path_parent(&arena, path), 0600, err))
-        return false;
-    if (ftruncate(draft.fd, (off_t)(size - size % (4 * KIB))) < 0)
+    if (ftruncate(fd, (off_t)(size - size % (4 * KIB))) < 0)
         return error_system(err, "can't make a disk of %s", units_size(size).s);
-    /* Another run may have made it meanwhile. */
-    return format(draft.fd, err) && discard_by_default(draft.fd, err) &&
-           (draft_commit(&draft, path, DRAFT_KEEP, err) || err->system_errno == EEXIST);
+    return format(fd, err) && discard_by_default(fd, err);
 }

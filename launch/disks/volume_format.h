@@ -5,5 +5,5 @@
 
 #include "base/error.h"
 
-/* Does nothing if another run has made PATH meanwhile. */
-MUST_USE bool volume_format(const char *path, uint64_t size, struct error *err);
+/* FD is an empty file. */
+MUST_USE bool volume_format(int fd, uint64_t size, struct error *err);

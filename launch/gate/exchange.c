@@ -112,9 +112,9 @@ static const char *examine_request(struct exchange *exchange)
             placeholders_read_field(&exchange->placeholders, field.name, field.value);
     }
     exchange->facts.secrets = exchange->placeholders.filled;
-    exchange->wants_websocket = message_find(request, "Upgrade", &upgrade) == 1 &&
-                                method == HTTP_GET && !has_body &&
-                                strcasecmp(upgrade, "websocket") == 0;
+    exchange->facts.wants_websocket = message_find(request, "Upgrade", &upgrade) == 1 &&
+                                      method == HTTP_GET && !has_body &&
+                                      strcasecmp(upgrade, "websocket") == 0;
     if (!names_granted_host(exchange))
         return "other-host";
     return is_known_upgrade(upgrade) ? NULL : "other-protocol";
@@ -155,7 +155,7 @@ void exchange_admit(struct exchange *exchange, const struct verdict *verdict,
     }
     if (is_masked(exchange))
         buffer_append_text(to_server, "Accept-Encoding: identity\r\n");
-    if (exchange->wants_websocket)
+    if (exchange->facts.wants_websocket)
         buffer_append_text(to_server, "Connection: Upgrade\r\nUpgrade: websocket\r\n");
     else if (request->keeps_alive != (request->parser.http_minor == 1))
         buffer_printf(to_server, "Connection: %s\r\n",
@@ -201,7 +201,6 @@ const char *exchange_send(struct exchange *exchange, struct buffer *from_guest,
     if (exchange->state == EXCHANGE_WAITING && exchange->is_answered) {
         message_start(request, HTTP_REQUEST);
         exchange->facts = (struct request_facts){0};
-        exchange->wants_websocket = false;
         exchange->state = EXCHANGE_READING;
     }
     if (exchange->state == EXCHANGE_READING) {
@@ -224,7 +223,7 @@ static const char *examine_reply(const struct exchange *exchange)
     const struct message *reply = &exchange->reply;
     bool switches = reply->parser.status_code == HTTP_STATUS_SWITCHING_PROTOCOLS;
 
-    if (switches && !(exchange->wants_websocket && exchange->state == EXCHANGE_WAITING))
+    if (switches && !(exchange->facts.wants_websocket && exchange->state == EXCHANGE_WAITING))
         return "malformed-reply";
     for (struct message_field field = {0};
          is_masked(exchange) && message_next_field(reply, &field);) {

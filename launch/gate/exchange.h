@@ -28,7 +28,7 @@ struct exchange {
     struct message request, reply;
     struct path path;
     struct request_facts facts;
-    bool wants_websocket, is_answered, has_reply_head;
+    bool is_answered, has_reply_head;
     unsigned status; /* of the last reply's head, or 0 */
     struct boundaries boundaries;
     struct mask_stream body;

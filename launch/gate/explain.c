@@ -21,6 +21,10 @@ static const struct explanation {
     {"request-not-granted", "no request rule matches",
      "to allow it, add \"%r\" to grants.%g.requests in the spec"},
     {"grant-not-in-force", "the grant is revoked, dropped or outside the band", NULL},
+    {"grant-quota", "this run has made as many requests as the grant's quota allows",
+     "to allow more, raise grants.%g.quota in the spec"},
+    {"uncounted-websocket", "the grant has a quota, and a WebSocket's messages are not counted",
+     "have the program use plain requests, or give this host a grant with no quota"},
     {"malformed-name", "this is no host name", NULL},
     {"private-address", "it leads to a private address",
      "to allow it on this host: hutch trust private %a"},
@@ -96,7 +100,7 @@ static void put_passthrough(const struct gate_event *event, struct buffer *out)
     else
         buffer_printf(out,
                       "the host needs a grant with `passthrough: true`,\n"
-                      "which can't go with the requests or the secret of grants.%s",
+                      "which can't go with the requests, quota or secret of grants.%s",
                       grant);
 }
 

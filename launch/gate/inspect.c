@@ -91,6 +91,7 @@ static bool decide(struct gate *gate, struct gate_stream *stream)
         return false;
     }
     stream->uses |= verdict.uses;
+    rules_count(&gate->rules, &verdict);
     gate->grants[gate_index_of(gate, verdict.grant)].requests++;
     exchange_admit(exchange, &verdict, &stream->to_peer);
     report_stray(gate, stream);

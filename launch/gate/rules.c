@@ -164,6 +164,10 @@ static struct verdict ask_grant(const struct rules *rules, size_t index, const c
 {
     const struct grant *grant = grant_at(rules, index);
 
+    if (grant->quota && rules->admitted[index] >= grant->quota)
+        return verdict_refuse("grant-quota", grant);
+    if (grant->quota && request->wants_websocket)
+        return verdict_refuse("uncounted-websocket", grant);
     if (grant->requests.count == 0)
         return allow(rules, index, egress_rule);
     if (request->path->is_ambiguous || request->may_hide_another)
@@ -220,4 +224,10 @@ struct verdict rules_request(const struct rules *rules, const struct destination
         verdict.has_judged_path |= before.has_judged_path;
     }
     return verdict;
+}
+
+void rules_count(struct rules *rules, const struct verdict *verdict)
+{
+    for (size_t i = 0; i < rules->plan->grants.count; i++)
+        rules->admitted[i] += (verdict->uses & GRANT_BIT(i)) != 0;
 }

@@ -26,7 +26,8 @@ struct rules {
     const struct plan *plan;
     struct LIST_OF(struct egress_rule) egress;
     struct LIST_OF(struct http_rule) requests;
-    uint64_t active; /* the grants in force */
+    uint64_t active;                    /* the grants in force */
+    uint64_t admitted[PLAN_GRANTS_MAX]; /* the requests that have needed each grant */
 };
 
 /* No grant is active at first. */
@@ -71,7 +72,11 @@ struct request_facts {
     uint64_t secrets;      /* those of rules_secrets_for() that it would be given */
     bool is_encrypted;     /* it will travel over TLS */
     bool may_hide_another; /* it overrides its method, or has a body that a server may not expect */
+    bool wants_websocket;
 };
 
 struct verdict rules_request(const struct rules *rules, const struct destination *destination,
                              const struct request_facts *request);
+
+/* Counts an admitted request against the quota of each grant that it needed. */
+void rules_count(struct rules *rules, const struct verdict *verdict);

@@ -176,6 +176,10 @@ static const struct spec_field grant_fields[] = {
     {"rate", SHAPE_ONE, &type_rate, IN_GRANT(EGRESS, rate), .least = 1, .most = 1000000ULL * 3600,
      .help = "How often the guest may connect or, where the gate reads requests, send one.",
      .example = "10/s"},
+    {"quota", SHAPE_ONE, &type_count, IN_GRANT(EGRESS, quota), .least = 1, .most = 1000000000,
+     .help = "The most HTTP requests that a run may make with this grant. Later ones get a 403, "
+             "and so does a WebSocket, whose messages would not be counted.",
+     .example = "500"},
     {"passthrough", SHAPE_ONE, &type_flag, IN_GRANT(EGRESS, passthrough),
      .help = "Whether the gate leaves HTTP unread, for gRPC, client certificates and pinned keys. "
              "The guest can then reach any site that the same server hosts.",

@@ -108,7 +108,10 @@ static void check_exclusions(struct document *document, const struct element *gr
 {
     const struct element *passthrough = element_get(grant, "passthrough");
     const struct element *query = element_get(grant, "query");
-    bool has_requests = element_get(grant, "requests") != NULL;
+    const char *reader = element_get(grant, "requests") ? "requests"
+                         : element_get(grant, "quota")  ? "the quota"
+                         : has_secret(grants, grant)    ? "this grant's secret"
+                                                        : NULL;
     struct findings *findings = &document->findings;
 
     if (query && element_get(grant, "header"))
@@ -116,12 +119,11 @@ static void check_exclusions(struct document *document, const struct element *gr
                      finding_add(findings, RULE_EXCLUSIVE_FIELDS, query->key->range,
                                  "a secret has one place, and this one has a header already"),
                      "remove one of the two, or declare a second secret for the other place");
-    if (passthrough && passthrough->value && passthrough->number &&
-        (has_requests || has_secret(grants, grant)))
+    if (passthrough && passthrough->value && passthrough->number && reader)
         finding_help(findings,
                      finding_add(findings, RULE_EXCLUSIVE_FIELDS, passthrough->key->range,
                                  "passthrough leaves HTTP unread, and the gate must read it for %s",
-                                 has_requests ? "requests" : "this grant's secret"),
+                                 reader),
                      "give the hosts that need passthrough a grant of their own");
 }
 

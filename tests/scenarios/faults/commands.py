@@ -125,6 +125,15 @@ WITHOUT_BUILDS = [
         whole="cd ../state/hutch/volumes; [ ! -e old.v1.disk ] || [ -e old.owner.json ]",
         done_already="there is no volume",
     ),
+    Command(
+        "volume clone",
+        "hutch volume clone old new",
+        setup=OWNED_VOLUME,
+        whole="cd ../state/hutch/volumes; [ ! -e new.v1.disk ] || [ -e new.owner.json ]",
+        done="cd ../state/hutch/volumes; cmp old.v1.disk new.v1.disk",
+        done_already="exists already",
+        sample=6,
+    ),
     Command("volume share", "hutch volume share old", setup=OWNED_VOLUME),
 ]
 

@@ -107,7 +107,7 @@ class Session(unittest.TestCase):
             ('{"limits": {"cpus": 1, "‸"}}', LIMITS[1:]),
             ('{\n  "limits": {\n    "‸\n', LIMITS),
             ("grants:\n  a:\n    ‸", KINDS),
-            ("grants:\n  a: {egress: [], ‸}", ["requests", "rate", "passthrough"]),
+            ("grants:\n  a: {egress: [], ‸}", ["requests", "rate", "quota", "passthrough"]),
             ("files:\n  - ‸", ["git", "url", "image", "from", "to", "exclude"]),
             ("build:\n  - files:\n      - git: a\n        ‸", ["ref", "from", "to", "exclude"]),
             ("grants:\n  ‸", []),

@@ -80,7 +80,7 @@ TEST(losing_the_bands_or_starting_in_a_wider_one_widens)
     assert_false(widens(&arena, &swapped, &sample) || widens(&arena, &without, &sample));
 }
 
-TEST(passthrough_and_any_move_of_a_secret_widen)
+TEST(passthrough_more_quota_and_any_move_of_a_secret_widen)
 {
     AUTO_ARENA struct arena arena = {0};
     const struct {
@@ -93,6 +93,16 @@ TEST(passthrough_and_any_move_of_a_secret_widen)
          true,
          false,
          "unread"},
+        {{"a", .kind = GRANT_EGRESS},
+         {"a", GRANT_EGRESS, .quota = 5},
+         false,
+         true,
+         "at most 5 requests"},
+        {{"a", GRANT_EGRESS, .quota = 5},
+         {"a", GRANT_EGRESS, .quota = 6},
+         true,
+         false,
+         "6 requests"},
         {{"a", .kind = GRANT_SECRET},
          {"a", GRANT_SECRET, .header = "X-Token"},
          true,
@@ -147,7 +157,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_edit_widens_in_the_right_direction),
-        cmocka_unit_test(passthrough_and_any_move_of_a_secret_widen),
+        cmocka_unit_test(passthrough_more_quota_and_any_move_of_a_secret_widen),
         cmocka_unit_test(losing_a_grant_beneath_a_wildcard_widens),
         cmocka_unit_test(losing_the_bands_or_starting_in_a_wider_one_widens),
     };
