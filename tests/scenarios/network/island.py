@@ -27,6 +27,7 @@ CLOSED_ADDRESS = "192.0.2.200"
 PUBLIC_ADDRESS = "1.2.3.4"  # only ever looked up
 SRV, TXT = 33, 16
 CERTIFIED = ["web.test", "api.test", "second.test", "other.test", "api.example.org"]
+CERTIFIED += ["api.anthropic.com", "api.openai.com"]  # the island's resolver leads these to SERVER
 PATIENCE = 120
 
 CLONE_NEWNS, CLONE_NEWUSER, CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000

@@ -9,9 +9,9 @@ import socket
 import subprocess
 import time
 import unittest
-import zipfile
 from pathlib import Path
 
+import indexes
 import island
 import jwt
 import pytest
@@ -46,14 +46,7 @@ def publish_files():
     subprocess.run([*git, "-C", "source", "commit", "-q", "--allow-empty", "-m", "x"], check=True)
     subprocess.run([*git, "clone", "-q", "--bare", "source", "site/tool.git"], check=True)
     subprocess.run([*git, "-C", "site/tool.git", "update-server-info"], check=True)
-    wheel = Path("site/simple/tool/tool-1-py3-none-any.whl")
-    wheel.parent.mkdir(parents=True)
-    wheel.with_name("index.html").write_text(f'<a href="{wheel.name}">{wheel.name}</a>')
-    with zipfile.ZipFile(wheel, "w") as archive:
-        archive.writestr(
-            "tool-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tool\nVersion: 1"
-        )
-        archive.writestr("tool-1.dist-info/WHEEL", "Wheel-Version: 1.0")
+    indexes.publish_wheel()
 
 
 def sink(connection):

@@ -1,12 +1,9 @@
 """Java, npm and gRPC in a real guest, on a grant that has nothing but its host."""
 
-import io
-import json
 import re
-import tarfile
 import unittest
-from pathlib import Path
 
+import indexes
 import island
 import pytest
 import servers
@@ -17,21 +14,9 @@ pytestmark = [pytest.mark.image("toolchains"), pytest.mark.slow, pytest.mark.tim
 VENDORS_STORE = "/opt/jdk/lib/security/cacerts"
 
 
-def publish_package():
-    manifest = {"name": "tool", "version": "1.0.0"}
-    Path("site").mkdir()
-    with tarfile.open("site/tool.tgz", "w:gz") as archive:
-        member, content = tarfile.TarInfo("package/package.json"), json.dumps(manifest).encode()
-        member.size = len(content)
-        archive.addfile(member, io.BytesIO(content))
-    versions = {"1.0.0": manifest | {"dist": {"tarball": "https://web.test/tool.tgz"}}}
-    listing = {"name": "tool", "dist-tags": {"latest": "1.0.0"}, "versions": versions}
-    Path("site/tool").write_text(json.dumps(listing))
-
-
 def setUpModule():
     servers.serve(443, servers.web, enter_island())
-    publish_package()
+    indexes.publish_tarball()
 
 
 class Toolchains(unittest.TestCase):
