@@ -58,24 +58,22 @@ bool porter_open(struct arena *arena, bool emulates, struct porter *porter_out, 
            (build(arena, porter_out, err) || error_wrap(err, "building the guest that copies"));
 }
 
-static bool boot(const struct porter *porter, const char *volume, const char *words, const int *fds,
-                 struct error *err)
+/* WORDS are split at their spaces. IMAGE, whose path may have some, follows the first. */
+static bool launch(const struct porter *porter, const char *words, const char *image,
+                   const int *fds, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct strings options =
-        strings_split(&arena,
-                      arena_printf(&arena, "--cold --bind=disk=%s %s -- %s", volume,
-                                   porter->emulates ? "--emulate" : "", words),
-                      " ");
+    struct strings split = strings_split(&arena, words, " ");
     struct strings arguments = {0};
     int status = 0;
     pid_t pid = -1;
 
     *list_push(&arena, &arguments) = porter->site.launcher;
-    *list_push(&arena, &arguments) = "run";
-    *list_push(&arena, &arguments) = porter->image;
-    LIST_EACH (option, &options)
-        *list_push(&arena, &arguments) = *option;
+    LIST_EACH (word, &split) {
+        *list_push(&arena, &arguments) = *word;
+        if (image && word == split.items)
+            *list_push(&arena, &arguments) = image;
+    }
     *list_push(&arena, &arguments) = NULL;
 
     const struct process_plan plan = {arguments.items, porter->site.environment, fds, 3};
@@ -99,7 +97,11 @@ static bool lend(const struct porter *porter, int disk, const char *words, const
     if (symlink(arena_printf(&arena, "/proc/%d/fd/%d", getpid(), disk), link) < 0)
         return error_system(err, "can't write %s", text_printable(link).s);
 
-    bool has_copied = boot(porter, name, words, fds, err);
+    const char *run = arena_printf(&arena, "run --cold --bind=disk=%s %s -- %s", name,
+                                   porter->emulates ? "--emulate" : "", words);
+    bool has_copied = launch(porter, arena_printf(&arena, "volume share %s", name), NULL,
+                             (int[]){-1, -1, STDERR_FILENO}, err) &&
+                      launch(porter, run, porter->image, fds, err);
     unlink(owner);
     unlink(link);
     return has_copied;
