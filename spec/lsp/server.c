@@ -1,17 +1,14 @@
-/* JSON-RPC, the server's life cycle, and the documents that are open. */
+/* The server's life cycle, and the documents that are open. */
 #include "spec/lsp/server.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/rpc.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "spec/lsp/request.h"
 
-#define PARSE_ERROR "-32700"
-#define INVALID_REQUEST "-32600"
-#define METHOD_NOT_FOUND "-32601"
-#define INVALID_PARAMS "-32602"
 #define NOT_INITIALIZED "-32002"
 
 /* Documents are sent whole: a spec is small, and a lost change then heals with the next. */
@@ -78,12 +75,6 @@ static struct lsp_request request_for(struct arena *arena, const struct open_fil
     return request;
 }
 
-static void begin_message(struct json_writer *json)
-{
-    json_begin_object(json, NULL);
-    json_put_text(json, "jsonrpc", "2.0");
-}
-
 static void send_message(struct lsp_server *server, struct json_writer *json)
 {
     json_end_object(json);
@@ -97,8 +88,7 @@ static void publish(struct lsp_server *server, const struct open_file *file, boo
     struct json_writer json = {.out = &message};
     struct lsp_request request = request_for(&arena, file, &json);
 
-    begin_message(&json);
-    json_put_text(&json, "method", "textDocument/publishDiagnostics");
+    rpc_begin_notification(&json, "textDocument/publishDiagnostics");
     json_begin_object(&json, "params");
     json_put_text(&json, "uri", request.uri);
     if (is_closing)
@@ -151,14 +141,6 @@ static void take_notification(struct lsp_server *server, const char *method, con
     }
 }
 
-static void put_error(struct json_writer *json, const char *code, const char *message)
-{
-    json_begin_object(json, "error");
-    json_put_raw(json, "code", code);
-    json_put_text(json, "message", message);
-    json_end_object(json);
-}
-
 static void put_introduction(struct json_writer *json)
 {
     json_begin_object(json, "result");
@@ -177,9 +159,9 @@ static void answer_question(struct lsp_server *server, struct arena *arena, cons
     while (question < questions + COUNT_OF(questions) && !text_equal(question->method, method))
         question++;
     if (question == questions + COUNT_OF(questions)) {
-        put_error(json, METHOD_NOT_FOUND, "hutch has no such method");
+        rpc_put_error(json, RPC_METHOD_NOT_FOUND, "hutch has no such method", NULL);
     } else if (!file) {
-        put_error(json, INVALID_PARAMS, "the document is not open");
+        rpc_put_error(json, RPC_INVALID_PARAMS, "the document is not open", NULL);
     } else if (file->text.size > YAML_SIZE_MAX) {
         json_put_raw(json, "result", "null");
     } else {
@@ -189,33 +171,24 @@ static void answer_question(struct lsp_server *server, struct arena *arena, cons
     }
 }
 
-static void answer(struct lsp_server *server, struct arena *arena, const cJSON *message,
+static void answer(struct lsp_server *server, struct arena *arena, const struct rpc_message *message,
                    struct json_writer *json)
 {
-    const char *method = json_text(message, "method");
+    const char *method = message->method;
 
     if (!method || server->is_shut_down) {
-        put_error(json, INVALID_REQUEST, method ? "the server is shut down" : "there is no method");
+        rpc_put_error(json, RPC_INVALID_REQUEST, method ? "the server is shut down" : "there is no method", NULL);
     } else if (text_equal(method, "initialize")) {
         server->is_initialized = true;
         put_introduction(json);
     } else if (!server->is_initialized) {
-        put_error(json, NOT_INITIALIZED, "send initialize first");
+        rpc_put_error(json, NOT_INITIALIZED, "send initialize first", NULL);
     } else if (text_equal(method, "shutdown")) {
         server->is_shut_down = true;
         json_put_raw(json, "result", "null");
     } else {
-        answer_question(server, arena, method, json_get(message, "params"), json);
+        answer_question(server, arena, method, message->params, json);
     }
-}
-
-static void put_id(struct arena *arena, struct json_writer *json, const cJSON *id)
-{
-    if (id && cJSON_IsNumber(id) && id->valuedouble >= -(double)UNITS_MAX &&
-        id->valuedouble <= (double)UNITS_MAX)
-        json_put_raw(json, "id", arena_printf(arena, "%.17g", id->valuedouble));
-    else
-        json_put_text(json, "id", cJSON_GetStringValue(id));
 }
 
 static void take_message(struct lsp_server *server, enum lsp_frame frame, struct bytes body)
@@ -223,25 +196,23 @@ static void take_message(struct lsp_server *server, enum lsp_frame frame, struct
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer reply = {0};
     struct json_writer json = {.out = &reply};
-    const cJSON *message = NULL;
+    struct rpc_message message = {.id = "null"};
     struct error err;
     bool is_read = frame == FRAME_MESSAGE
-                       ? json_parse(&arena, body, &message, &err)
+                       ? rpc_parse(&arena, body, &message, &err)
                        : error_set(&err, ERROR_INVALID, "the message is too large");
-    const char *method = is_read ? json_text(message, "method") : NULL;
 
-    if (method && !json_get(message, "id")) {
-        server->has_exited = text_equal(method, "exit");
+    if (message.is_notification) {
+        server->has_exited = text_equal(message.method, "exit");
         if (server->is_initialized && !server->is_shut_down)
-            take_notification(server, method, json_get(message, "params"));
+            take_notification(server, message.method, message.params);
         return;
     }
-    begin_message(&json);
-    put_id(&arena, &json, is_read ? json_get(message, "id") : NULL);
+    rpc_begin_answer(&json, message.id);
     if (is_read)
-        answer(server, &arena, message, &json);
+        answer(server, &arena, &message, &json);
     else
-        put_error(&json, PARSE_ERROR, err.message);
+        rpc_put_error(&json, RPC_PARSE_ERROR, err.message, NULL);
     send_message(server, &json);
 }
 

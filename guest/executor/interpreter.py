@@ -1,0 +1,161 @@
+"""Runs the executor's pieces of code, one after another, in one namespace.
+
+Each comes on descriptor 3, after its length. Its results go to descriptor 4, as frames of a call.
+"""
+
+from __future__ import annotations
+
+import ast
+import importlib.machinery
+import io
+import linecache
+import os
+import signal
+import struct
+import sys
+import traceback
+import types
+from collections.abc import Callable, Sequence
+from typing import Any
+
+CODE_FD, RESULTS_FD = 3, 4
+VALUE, TRACEBACK, FIGURE, READY, DONE = 22, 23, 24, 26, 27
+RAISED, INTERRUPTED = 1, 130
+HEADER = struct.Struct("<HHI")
+PIECE_MAX = 1 << 30
+
+results: list[bytes] = []
+is_interruptible = False
+
+
+def add(kind: int, data: bytes) -> None:
+    for start in range(0, len(data), PIECE_MAX):
+        piece = data[start : start + PIECE_MAX]
+        results.extend((HEADER.pack(kind, 0, len(piece)), piece))
+
+
+def add_figure(png: bytes) -> None:
+    add(FIGURE, png)
+    results.append(HEADER.pack(FIGURE, 0, 0))
+
+
+def add_drawing(figure: Any) -> None:
+    png = io.BytesIO()
+    figure.savefig(png, format="png", bbox_inches="tight")
+    add_figure(png.getvalue())
+
+
+def show(*_: object, **__: object) -> None:
+    """Returns each open figure to the caller, as a PNG file, and closes it."""
+    pyplot = sys.modules["matplotlib.pyplot"]
+    figures = [pyplot.figure(number) for number in pyplot.get_fignums()]
+    pyplot.close("all")
+    for figure in figures:
+        add_drawing(figure)
+
+
+class PyplotFinder:
+    """Gives pyplot that show() as it is imported. A backend's name would reach children too."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, _: object = None) -> Any:
+        if name != "matplotlib.pyplot":
+            return None
+        spec: Any = importlib.machinery.PathFinder.find_spec(name, path)
+        load: Callable[[types.ModuleType], None] = spec.loader.exec_module
+
+        def load_and_mend(module: Any) -> None:
+            load(module)
+            module.show = show
+
+        spec.loader.exec_module = load_and_mend
+        return spec
+
+
+def evaluate(source: str, name: str, names: dict[str, Any]) -> Any:
+    """Gives the value of the last statement, if that is an expression."""
+    try:
+        code = compile(source, name, "eval", dont_inherit=True)
+    except SyntaxError:
+        code = None
+    if code is None:
+        tree: Any = compile(source, name, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+        last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+        exec(compile(tree, name, "exec", dont_inherit=True), names)
+        if last is None:
+            return None
+        code = compile(ast.Expression(last.value), name, "eval", dont_inherit=True)
+    return eval(code, names)
+
+
+def add_value(value: Any) -> None:
+    add(VALUE, repr(value).encode(errors="backslashreplace"))
+    if hasattr(type(value), "_repr_png_") and isinstance(png := value._repr_png_(), bytes):
+        add_figure(png)
+
+
+def add_error(error: BaseException) -> int:
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if frame.filename != __file__]
+    add(TRACEBACK, "".join(report.format()).encode(errors="backslashreplace"))
+    return INTERRUPTED if isinstance(error, KeyboardInterrupt) else RAISED
+
+
+def run(source: str, name: str, names: dict[str, Any]) -> int:
+    global is_interruptible
+    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+    try:
+        try:
+            is_interruptible = True
+            value = evaluate(source, name, names)
+            if value is not None:
+                names["_"] = value
+                add_value(value)
+            if hasattr(sys.modules.get("matplotlib.pyplot"), "get_fignums"):
+                show()
+        finally:
+            is_interruptible = False
+    except BaseException as error:
+        return add_error(error)
+    return 0
+
+
+def interrupt(*_: object) -> None:
+    if is_interruptible:
+        raise KeyboardInterrupt
+
+
+def serve() -> None:
+    for fd in (CODE_FD, RESULTS_FD):
+        os.set_inheritable(fd, False)
+    signal.signal(signal.SIGINT, interrupt)
+    os.environ.setdefault("MPLBACKEND", "agg")
+    sys.meta_path.insert(0, PyplotFinder)
+    sys.path[0], sys.argv = "", [""]
+    streams: list[Any] = [sys.stdout, sys.stderr]
+    streams[0].reconfigure(line_buffering=True)
+
+    # Pickle looks for the code's classes there. This module is kept alive under another name.
+    main = types.ModuleType("__main__")
+    sys.modules["__hutch__"], sys.modules["__main__"] = sys.modules["__main__"], main
+    own_pid, count = os.getpid(), 0
+    with open(CODE_FD, "rb") as pieces, open(RESULTS_FD, "wb") as answers:
+        results.append(HEADER.pack(READY, 0, 0))
+        while True:
+            answers.writelines(results)
+            answers.flush()
+            results.clear()
+            if not (size := pieces.read(4)):
+                return
+            source = pieces.read(int.from_bytes(size, "little")).decode(errors="surrogateescape")
+            count += 1
+            status = run(source, f"<eval {count}>", main.__dict__)
+            for stream in streams:
+                if not stream.closed:
+                    stream.flush()
+            if os.getpid() != own_pid:
+                os._exit(status)  # the code has forked, and this is its child
+            results.append(HEADER.pack(DONE, status, 0))
+
+
+serve()
