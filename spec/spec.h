@@ -44,7 +44,7 @@ struct spec_variable {
 };
 
 struct spec_kernel {
-    const char *profile;     /* "standard" or "minimal" */
+    const char *profile;     /* "minimal", "standard" or "full" */
     struct strings features; /* sorted */
 };
 

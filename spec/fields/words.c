@@ -207,6 +207,7 @@ const struct value_type type_profile = {
         (const struct field_choice[]){
             {"standard", "runs ordinary language runtimes"},
             {"minimal", "runs one static program"},
+            {"full", "also runs PostgreSQL, browsers and programs with a sandbox of their own"},
             {0},
         },
 };
