@@ -97,6 +97,9 @@ void processes_end(void);
 void reserve_prepare(void);
 void reserve_release(void);
 
+/* absent.c: after a failure, tells the console what the application may have missed. */
+void absent_report(void);
+
 /* hold.c: keeps every other process off the processors, in a way that none can notice. */
 void hold_begin(void);
 void hold_end(void);

@@ -89,6 +89,8 @@ int main(void)
     int status = streams_serve(&application);
 
     processes_end();
+    if (status != 0)
+        absent_report();
     folders_finish();
     struct wire_exit report = describe_end(status);
     port_finish(&report, NULL);

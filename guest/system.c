@@ -15,6 +15,7 @@
 #include "guest/init.h"
 
 #define HOST_NAME "hutch"
+#define CGROUPS "/sys/fs/cgroup"
 
 /* Enough for a busy server. The kernel's own ceiling is 4096. */
 #define OPEN_FILES_MAX 65536
@@ -76,6 +77,10 @@ void system_prepare(void)
         need(mount(kernel_folders[i].type, kernel_folders[i].path, kernel_folders[i].type,
                    MS_NOSUID | MS_NOEXEC, kernel_folders[i].options) == 0,
              "mount %s", kernel_folders[i].path);
+    /* Until this is mounted, /proc/self/cgroup is empty. The ceilings are the host's business. */
+    need(access(CGROUPS, F_OK) < 0 ||
+             mount("cgroup2", CGROUPS, "cgroup2", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0,
+         "mount " CGROUPS);
     for (size_t i = 0; i < COUNT_OF(device_links); i++)
         need(symlink(device_links[i].target, device_links[i].path) == 0, "make %s",
              device_links[i].path);

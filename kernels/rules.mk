@@ -1,12 +1,13 @@
 # The table of features, made from the fragments' own headings, for the linter and the launcher:
-#   KERNEL_FEATURE("name", "summary", "what it provides", is in the standard profile)
+#   KERNEL_FEATURE("name", "summary", "provides", "signs", "packages", in standard, in full)
 
 GENERATED += $(BUILD)/generated/kernel-features.inc
 
 feature_table = for name in $(sort $(basename $(notdir $(wildcard kernels/features/*.config)))); do \
-	heading() { sed -n "s/^. $$1: //p" kernels/features/$$name.config; }; \
-	echo "KERNEL_FEATURE(\"$$name\", \"$$(heading summary)\", \"$$(heading provides)\", \
-	$$(grep -cx $$name kernels/profiles/standard.features))"; done
+	heading() { echo "\"$$(sed -n "s/^. $$1: //p" kernels/features/$$name.config)\""; }; \
+	is_in() { grep -cx $$name kernels/profiles/$$1.features; }; \
+	echo "KERNEL_FEATURE(\"$$name\", $$(heading summary), $$(heading provides), $$(heading signs), \
+	$$(heading packages), $$(is_in standard), $$(is_in full))"; done
 
 $(BUILD)/generated/kernel-features.inc: kernels/features $(wildcard kernels/features/* kernels/profiles/*)
 	@mkdir -p $(@D) && { $(feature_table); } >$@

@@ -26,6 +26,7 @@ static struct document *read_within(struct arena *arena, const char *path, struc
         struct silences *silences = silences_start(document);
         fields_read(document);
         check_application(document);
+        check_kernel(document);
         check_file_entries(document);
         check_grants(document);
         check_network(document);

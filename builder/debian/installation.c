@@ -5,12 +5,16 @@
 
 #include "base/text.h"
 #include "spec/lock.h"
+#include "spec/spec.h"
 
 /* Old locks are checked against this list, so no name may leave it. */
 static const char *const toolchain_basics[] = {
     "bash", "coreutils", "dash", "diffutils", "findutils", "grep",
     "gzip", "libc-bin",  "mawk", "sed",       "tar",
 };
+
+/* What SPEC_SHELL_TOOLS has beyond those. The same holds for this list. */
+static const char *const further_tools[] = {"debianutils", "hostname", "ncurses-bin", "tzdata"};
 
 static const struct {
     const char *dependency;
@@ -61,11 +65,16 @@ struct strings debian_packages_of_set(struct arena *arena, const char *set,
                                       const struct strings *wanted)
 {
     struct strings names = {0};
+    bool has_tools = strings_contain(wanted, SPEC_SHELL_TOOLS);
+    bool has_basics = has_tools || !text_equal(set, LOCK_SET_ROOT);
 
     LIST_EACH (name, wanted)
-        *list_push(arena, &names) = *name;
-    for (size_t i = 0; !text_equal(set, LOCK_SET_ROOT) && i < COUNT_OF(toolchain_basics); i++)
+        if (!text_equal(*name, SPEC_SHELL_TOOLS))
+            *list_push(arena, &names) = *name;
+    for (size_t i = 0; has_basics && i < COUNT_OF(toolchain_basics); i++)
         *list_push(arena, &names) = toolchain_basics[i];
+    for (size_t i = 0; has_tools && i < COUNT_OF(further_tools); i++)
+        *list_push(arena, &names) = further_tools[i];
     strings_sort_unique(&names);
     return names;
 }

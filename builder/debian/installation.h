@@ -6,7 +6,8 @@
 #include "base/arena.h"
 
 /*
- * WANTED and, unless SET is the root, the shell and tools that Debian's packages take for granted.
+ * WANTED, with SPEC_SHELL_TOOLS spelt out. Unless SET is the root, also the shell and tools that
+ * Debian's packages take for granted.
  */
 struct strings debian_packages_of_set(struct arena *arena, const char *set,
                                       const struct strings *wanted);

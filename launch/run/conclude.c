@@ -130,6 +130,14 @@ static void let_go(struct run *run)
     run_folder_remove(&run->folder);
 }
 
+/* Otherwise the cause is known, and whatever the application missed is beside the point. */
+static bool has_failed_by_itself(const struct run *run, const struct ending *ending)
+{
+    return (ending->kind == ENDING_EXIT || ending->kind == ENDING_SIGNAL) &&
+           ending->status != RUN_STATUS_SIGNAL + SIGPIPE && !run->worker.has_signalled &&
+           !run->worker.summary.lacked_memory;
+}
+
 static void explain(const struct run *run, const struct ending *ending)
 {
     const struct worker_summary *summary = &run->worker.summary;
@@ -152,7 +160,7 @@ static void explain(const struct run *run, const struct ending *ending)
                                                  : "");
     if (ending->status == 0)
         return;
-    if (summary->hints[0])
+    if (summary->hints[0] && has_failed_by_itself(run, ending))
         message_note("%s", summary->hints);
     if (result_guest_filled_scratch(run))
         message_note("the guest filled its scratch space of %s", units_size(limits->scratch).s);

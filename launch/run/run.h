@@ -86,6 +86,7 @@ struct worker_client {
     int fd; /* -1 before its start, and once it has said all */
     bool is_confined, is_held, has_exit, has_summary;
     bool is_over; /* the application is, by the guest's word */
+    bool has_signalled; /* the application, for the user or for a limit */
     struct guest_state guest;
     uint32_t losses; /* that the last hold may cause */
     struct wire_exit exit;

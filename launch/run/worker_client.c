@@ -120,6 +120,7 @@ static void send_instruction(struct run *run, const struct worker_instruction *g
     sent.number = given->number;
     sent.guest = given->guest;
     sent.terminal = given->terminal;
+    run->worker.has_signalled |= sent.verb == WORKER_SIGNAL || sent.verb == WORKER_KILL;
     if (run->worker.fd < 0 ||
         fd_send(run->worker.fd, (struct bytes){(const char *)&sent, sizeof sent}, fds, count))
         return;

@@ -2,12 +2,10 @@
 #include "launch/worker/console.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
-#include "launch/worker/missing.h"
 
 /* Room for a panic's report, or for the kernel's note on who it killed for memory. */
 #define CONSOLE_KEPT (sizeof((struct worker_summary *)NULL)->console - 1)
@@ -40,7 +38,6 @@ void console_read(struct console *console)
 
 void console_summarize(struct bytes tail, struct worker_summary *summary)
 {
-    AUTO_BUFFER struct buffer hints = {0};
     size_t from = tail.size;
     size_t length = 0;
 
@@ -51,9 +48,6 @@ void console_summarize(struct bytes tail, struct worker_summary *summary)
         if (tail.data[i] != '\r' && tail.data[i] != '\0')
             summary->console[length++] = tail.data[i];
     summary->console[length] = '\0';
-
-    missing_features_explain(tail, &hints);
-    snprintf(summary->hints, sizeof summary->hints, "%s", buffer_text(&hints));
 }
 
 void console_close(struct console *console)

@@ -15,7 +15,7 @@ struct console {
 /* Takes what has arrived. */
 void console_read(struct console *console);
 
-/* Fills in `lacked_memory`, `console` and `hints`. */
+/* Fills in `console`. */
 void console_summarize(struct bytes tail, struct worker_summary *summary);
 
 void console_close(struct console *console);

@@ -142,5 +142,5 @@ struct worker_summary {
     uint64_t undelivered_bytes; /* of stdout and stderr */
     struct output_totals outputs;
     char console[8192 + 1]; /* its last lines */
-    char hints[4096];       /* the kernel features that the application missed */
+    char hints[4096];       /* what the application missed in its kernel or root */
 };

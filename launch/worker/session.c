@@ -57,6 +57,7 @@ static bool on_data(struct session *session, const struct frame *frame, struct e
     if (uncredited(stream) + frame->payload.size > window)
         return broken("more data than it had credit for");
     buffer_append(&stream->waiting, frame->payload.data, size);
+    last_words_add(&stream->last_words, frame->payload);
     stream->total += frame->payload.size;
     stream->dropped += frame->payload.size - size;
     session->has_passed_output_limit |= size < frame->payload.size;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "launch/worker/frames.h"
+#include "launch/worker/missing.h"
 #include "launch/worker/outputs.h"
 
 enum phase {
@@ -22,6 +23,7 @@ struct session_stream {
     uint64_t dropped;  /* of those, how many came past the output limit */
     uint64_t total_at_freeze;
     struct buffer waiting; /* from the guest, and not yet passed on */
+    struct last_words last_words;
     bool has_ended;
     bool has_no_reader, was_told_of_close;
 };

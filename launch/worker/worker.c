@@ -241,6 +241,16 @@ static bool take_turn(struct worker *worker, struct error *err)
     return true;
 }
 
+static void add_hints(const struct worker *worker, struct worker_summary *summary)
+{
+    AUTO_BUFFER struct buffer hints = {0};
+    enum wire_stream errors = worker->stdio.layout == WIRE_LAYOUT_PIPES ? WIRE_STDERR : WIRE_STDOUT;
+
+    missing_explain(buffer_bytes(&worker->console.tail),
+                    &worker->session.streams[errors].last_words, &hints);
+    snprintf(summary->hints, sizeof summary->hints, "%s", buffer_text(&hints));
+}
+
 static void send_summary(struct worker *worker)
 {
     struct worker_summary summary = {WORKER_SUMMARY, .outputs = worker->outputs.totals};
@@ -256,6 +266,7 @@ static void send_summary(struct worker *worker)
     stdio_finish(&worker->stdio);
     console_read(&worker->console);
     console_summarize(buffer_bytes(&worker->console.tail), &summary);
+    add_hints(worker, &summary);
     summary.lacked_memory = worker->console.has_shown_lack_of_memory;
     send(WORKER_FD_SUPERVISOR, &summary, sizeof summary, MSG_NOSIGNAL);
 }

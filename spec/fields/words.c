@@ -213,7 +213,7 @@ const struct value_type type_profile = {
 };
 
 static const struct field_choice features[] = {
-#define KERNEL_FEATURE(name, summary, provides, in_standard) \
+#define KERNEL_FEATURE(name, summary, provides, signs, packages, in_standard, in_full) \
     {name, (in_standard) ? summary " (part of standard)" : (summary)},
 #include "kernel-features.inc"
 #undef KERNEL_FEATURE

@@ -14,6 +14,7 @@ static const struct tool {
     {"bash", "bash", "shell"},
     {"dash", "dash", "shell"},
     {"dash", "sh", "shell"},
+    {SPEC_SHELL_TOOLS, NULL, "shell"},
     {"zsh", "zsh", "shell"},
     {"fish", "fish", "shell"},
     {"mksh", "mksh", "shell"},
@@ -38,7 +39,8 @@ static void report_tool(struct document *document, const struct element *element
     struct strings allowance = {0};
     struct finding *finding =
         finding_add(&document->findings, RULE_NEEDS_ALLOW, element->range,
-                    "%s is a %s, which the spec does not allow", element->value,
+                    "%s %s a %s, which the spec does not allow", element->value,
+                    tool->program ? "is" : "has",
                     tool->allowance[0] == 's' ? "shell" : "package manager");
 
     *list_push(document->arena, &allowance) = tool->allowance;

@@ -13,6 +13,7 @@
 #define TODO_MARKER "hutch-todo"
 
 void check_application(struct document *document);
+void check_kernel(struct document *document);
 void check_file_entries(struct document *document);
 void check_grants(struct document *document);
 void check_network(struct document *document);

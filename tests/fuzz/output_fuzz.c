@@ -16,6 +16,7 @@
 #include "builder/ship/wrapper.h"
 #include "launch/confine/host.h"
 #include "launch/worker/console.h"
+#include "launch/worker/missing.h"
 #include "tests/support/scratch.h"
 
 static struct bytes printed;
@@ -36,9 +37,14 @@ bool print_the_input(struct arena *arena, const char *const *arguments, struct b
 static void read_as_console(void)
 {
     static struct worker_summary summary;
+    AUTO_BUFFER struct buffer hints = {0};
+    struct last_words words = {0};
 
     console_summarize(printed, &summary);
-    fuzz_require(!strpbrk(summary.hints, "\033\r") && !strchr(summary.console, '\r'));
+    last_words_add(&words, printed);
+    last_words_add(&words, printed);
+    missing_explain(printed, &words, &hints);
+    fuzz_require(!strpbrk(buffer_text(&hints), "\033\r") && !strchr(summary.console, '\r'));
 }
 
 static void read_as_log(void)
