@@ -15,6 +15,7 @@ static const struct lock_rules formats[LOCK_FORMAT + 1] = {
             .dates_by_content = true,
             .fills_writable_folders = true,
             .has_root_files_in_kit = true,
+            .completes_the_installation = true,
             .refuses_doubtful_roots = true,
         },
 };

@@ -46,6 +46,12 @@ struct lock_rules {
     /* The kit holds the generated files. Otherwise they are in builder/kit/released/root-1/. */
     bool has_root_files_in_kit;
 
+    /*
+     * The root has /etc/os-release, packages' folders in /run, ldconfig for Python, and what `env`
+     * names. An index takes the place of an empty file, and no stray link of a script's stays.
+     */
+    bool completes_the_installation;
+
     /* What shows that a root is not as its spec means it stops a build, and is no mere warning. */
     bool refuses_doubtful_roots;
 };

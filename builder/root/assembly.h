@@ -12,6 +12,8 @@
 /* Init and the other guest programs live here, and nothing else may. */
 #define GUEST_FOLDER "/.hutch"
 
+#define ZONES_FOLDER "/usr/share/zoneinfo"
+
 /* How every source is laid into the root. */
 #define LAY_RULES (TREE_RANKED | TREE_FOLLOW)
 
@@ -48,8 +50,20 @@ MUST_USE bool sources_lay_files(const struct assembly *assembly, const struct sp
 /* sources.c: the value of NAME in the root's environment, or NULL. */
 const char *sources_variable(const struct root *root, const char *name);
 
+/* sources.c: whether the root's locked packages include NAME. */
+bool sources_have_package(const struct assembly *assembly, const char *name);
+
 /* sources.c: fails if the root has an npm package's command that is only a stub. */
 MUST_USE bool sources_check_stubs(const struct assembly *assembly, struct error *err);
+
+/* installation.c: removes the links that maintainer scripts make only in other circumstances. */
+MUST_USE bool installation_drop_strays(struct assembly *assembly, struct error *err);
+
+/* installation.c: /etc/os-release, and the folders that packages expect in /run. */
+MUST_USE bool installation_complete(struct assembly *assembly, struct error *err);
+
+/* environment.c: compiles the locales that `env` names, and fails if one or its zone is absent. */
+MUST_USE bool environment_provide(struct assembly *assembly, struct error *err);
 
 /* indexers.c: runs the few programs by which packages index what they ship. */
 MUST_USE bool indexers_run(struct assembly *assembly, struct error *err);

@@ -18,6 +18,9 @@
 /* In seconds: 34 years. */
 #define DATE_SPAN (1U << 30)
 
+/* Zip files hold local times from 1980 on, so a date must be in that year in every zone. */
+#define DATE_EARLIEST (SANDBOX_TIME + 24 * 3600)
+
 static bool has_wide_folder(const struct node *folder)
 {
     size_t width = 0;
@@ -70,7 +73,7 @@ static uint64_t date_of(const struct digest *content)
 {
     struct cursor bytes = cursor_over((struct bytes){(const char *)content, sizeof *content});
 
-    return SANDBOX_TIME + cursor_little_endian(&bytes, 4) % DATE_SPAN;
+    return DATE_EARLIEST + cursor_little_endian(&bytes, 4) % DATE_SPAN;
 }
 
 bool root_write_disk(struct build *build, const struct root *root, struct blob_input *disk_out,

@@ -15,6 +15,16 @@ static bool applies(const struct tree *tree, const char *line)
     return program && program->origin->kind == ORIGIN_PACKAGE && kept->first_child;
 }
 
+/* A package may ship an empty file where its index will be, so that dpkg removes that too. */
+static void remove_placeholders(struct tree *tree, const struct tree *indexes)
+{
+    TREE_EACH (index, indexes->top) {
+        struct node *old = tree_find(tree, index->path);
+        if (old && old->type == NODE_FILE && old->size == 0 && index->size > 0)
+            tree_remove(tree, old);
+    }
+}
+
 bool indexers_run(struct assembly *assembly, struct error *err)
 {
     AUTO_ARENA struct arena scratch = {0};
@@ -38,8 +48,11 @@ bool indexers_run(struct assembly *assembly, struct error *err)
     TREE_EACH (node, assembly->tree->top)
         if (node->origin->kind == ORIGIN_PACKAGE && !tree_add(packaged, node->path, node, 0, err))
             return false;
-    return step_run_for_tree(assembly->build, &step, &out, err) &&
-           tree_graft(assembly->tree, "/", out->top,
+    if (!step_run_for_tree(assembly->build, &step, &out, err))
+        return false;
+    if (lock_rules(assembly->build->lock)->completes_the_installation)
+        remove_placeholders(assembly->tree, out);
+    return tree_graft(assembly->tree, "/", out->top,
                       origin_new(assembly->arena, ORIGIN_GENERATED, "indexes"),
                       TREE_KEEP | TREE_FOLLOW, err);
 }

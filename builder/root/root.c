@@ -21,7 +21,10 @@ static bool gather(struct assembly *assembly, struct error *err)
         !overrides_check(assembly, err) || !census_read_licences(assembly, err))
         return false;
     remove_documentation(assembly);
-    return system_files_add(assembly, err);
+    if (!lock_rules(assembly->build->lock)->completes_the_installation)
+        return system_files_add(assembly, err);
+    return installation_complete(assembly, err) && system_files_add(assembly, err) &&
+           environment_provide(assembly, err);
 }
 
 /*

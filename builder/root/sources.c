@@ -92,7 +92,16 @@ static bool lay_packages(struct assembly *assembly, struct error *err)
         *list_push(build->arena, &assembly->packages) =
             package_in_store(build->arena, build->store, member->package);
     return lock_fetch_set(build->store, build->lock, LOCK_SET_ROOT, err) &&
-           packages_install(assembly->tree, build->cache, &assembly->packages, err);
+           packages_install(assembly->tree, build->cache, &assembly->packages, err) &&
+           (!lock_rules(build->lock)->completes_the_installation || installation_drop_strays(assembly, err));
+}
+
+bool sources_have_package(const struct assembly *assembly, const char *name)
+{
+    LIST_EACH (package, &assembly->packages)
+        if (text_equal(package->name, name))
+            return true;
+    return false;
 }
 
 const char *sources_variable(const struct root *root, const char *name)

@@ -12,7 +12,6 @@
 
 #define CERTIFICATES "/usr/share/ca-certificates"
 #define BUNDLE "/etc/ssl/certs/ca-certificates.crt"
-#define ZONES "/usr/share/zoneinfo"
 
 /* In the kit. The fixed files replace a base's, which describe the machine that built it. */
 #define KIT_FIXED "root/etc/"
@@ -101,14 +100,6 @@ static bool borrow(struct assembly *assembly, const char *name, const char *path
                                  TREE_KEEP | TREE_FOLLOW, err);
 }
 
-static bool has_package(const struct assembly *assembly, const char *name)
-{
-    LIST_EACH (package, &assembly->packages)
-        if (text_equal(package->name, name))
-            return true;
-    return false;
-}
-
 static bool has_grant(const struct spec *spec, enum spec_grant_kind kind, const char *variable)
 {
     LIST_EACH (grant, &spec->grants)
@@ -123,24 +114,35 @@ static const char *zones_needed(const struct assembly *assembly)
     const char *zone = sources_variable(assembly->root, "TZ");
 
     if (has_grant(assembly->spec, SPEC_GRANT_ENV, "TZ"))
-        return ZONES;
+        return ZONES_FOLDER;
     if (zone && *zone == ':')
         zone++;
-    return zone && *zone && !strchr(zone, '.') ? tree_join(assembly->arena, ZONES, zone) : NULL;
+    return zone && *zone && !strchr(zone, '.') ? tree_join(assembly->arena, ZONES_FOLDER, zone) : NULL;
+}
+
+/* Its ctypes.util.find_library() asks `ldconfig -p`, and without that finds nothing. */
+static bool has_python(const struct assembly *assembly)
+{
+    LIST_EACH (package, &assembly->packages)
+        if (text_starts_with(package->name, "libpython3") || text_equal(package->name, "pypy3"))
+            return true;
+    return false;
 }
 
 /* Debian takes these packages for granted, so nothing depends on them. */
 static bool borrow_data(struct assembly *assembly, struct error *err)
 {
     const char *zones = zones_needed(assembly);
+    bool is_complete = lock_rules(assembly->build->lock)->completes_the_installation;
     bool needs_certificates =
         has_grant(assembly->spec, SPEC_GRANT_EGRESS, NULL) && !tree_resolve(assembly->tree, BUNDLE);
     const struct {
         bool is_needed;
         const char *package, *path;
     } loans[] = {
-        {has_package(assembly, "libc6"), "libc-bin", "/usr/lib/locale/C.utf8"},
-        {has_package(assembly, "libtinfo6"), "ncurses-base", "/usr/share/terminfo"},
+        {sources_have_package(assembly, "libc6"), "libc-bin", "/usr/lib/locale/C.utf8"},
+        {sources_have_package(assembly, "libtinfo6"), "ncurses-base", "/usr/share/terminfo"},
+        {is_complete && has_python(assembly), "libc-bin", "/usr/sbin/ldconfig"},
         {zones != NULL, "tzdata", zones},
         {needs_certificates, "ca-certificates", CERTIFICATES},
     };
@@ -181,7 +183,7 @@ static bool add_keystore(struct assembly *assembly, struct error *err)
 {
     AUTO_BUFFER struct buffer bundle = {0};
 
-    if (!has_package(assembly, "ca-certificates-java"))
+    if (!sources_have_package(assembly, "ca-certificates-java"))
         return true;
     if (!append_lines(&bundle, tree_resolve(assembly->tree, BUNDLE), err))
         return false;
@@ -217,7 +219,7 @@ static bool add_links(struct assembly *assembly, const struct strings *lines, st
             return error_set(err, ERROR_INVALID, "the kit's " KIT_LINKS " has the line \"%s\"",
                              text_printable(*line).s);
         struct node link = node_link(words.items[1], origin);
-        if (tree_resolve(assembly->tree, link.target) &&
+        if ((text_starts_with(link.target, "/proc/") || tree_resolve(assembly->tree, link.target)) &&
             !tree_add(assembly->tree, words.items[0], &link, TREE_KEEP | TREE_FOLLOW, err))
             return false;
     }

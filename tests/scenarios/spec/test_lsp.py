@@ -127,7 +127,7 @@ class Session(unittest.TestCase):
         names.parent.mkdir(parents=True)
         names.write_text("jq\npython3\npython3-numpy\npython3-yaml\n")
         for text, labels in [
-            ("kernel: {profile: ‸}", ["standard", "minimal"]),
+            ("kernel: {profile: ‸}", ["standard", "minimal", "full"]),
             ("allow:\n  - shell\n  - ‸", ["package-manager", "override"]),
             ("arguments: ‸\nname: a", ["true", "false"]),
             ("limits:\n  time: ‸", ["10m", "90s", "none"]),

@@ -1,7 +1,6 @@
-/* Which features and options a spec's kernel gets, and how a missing one is found. */
+/* Which features and options a spec's kernel gets. */
 #include "base/text.h"
 #include "builder/kernel/options.h"
-#include "launch/worker/missing.h"
 #include "tests/support/unit.h"
 
 static struct kernel_choice choose(struct arena *arena, const char *profile, const char *features,
@@ -23,7 +22,7 @@ TEST(a_profile_is_only_a_list_of_features)
 {
     AUTO_ARENA struct arena arena = {0};
     struct kernel_choice standard = choose(&arena, "standard", "sockets", NULL);
-    struct kernel_choice spelt = choose(&arena, "minimal", "aio ext4 inotify sockets sysctl", NULL);
+    struct kernel_choice spelt = choose(&arena, "minimal", "aio cgroups ext4 inotify overlay sockets sysctl", NULL);
     struct kernel_choice minimal = choose(&arena, "minimal", "", NULL);
 
     assert_string_equal(strings_join(&arena, &standard.options, " "),
@@ -89,19 +88,17 @@ TEST(no_feature_adds_modules_or_a_device_and_each_is_described)
     }
 }
 
-TEST(the_console_picks_hints_and_adds_no_text_of_its_own)
+TEST(full_has_every_feature_that_a_hint_or_a_package_asks_for)
 {
-    AUTO_BUFFER struct buffer hints = {0};
+    AUTO_ARENA struct arena arena = {0};
+    struct kernel_choice full = choose(&arena, "full", "symbols urunc", NULL);
+    struct error err;
+    struct kit kit;
 
-    missing_features_explain(bytes_of_text("hutch: missing \033[2J\r\nhutch: missing bpf\r\n"
-                                           "hutch: missing socket_family_16\r\n"),
-                             &hints);
-    assert_int_equal(hints.size, 0);
-
-    missing_features_explain(bytes_of_text("hutch: missing semget\r\nhutch: missing shmget\r\n"),
-                             &hints);
-    assert_contains(hints.data, "add sysv-ipc to kernel.features");
-    assert_null(strchr(hints.data, '\n'));
+    assert_succeeds(kit_current(&arena, &kit, &err), &err);
+    struct strings all = kit_names(&arena, &kit, "kernels/features/", ".config");
+    strings_sort_unique(&all);
+    assert_string_equal(strings_join(&arena, &full.features, " "), strings_join(&arena, &all, " "));
 }
 
 int main(void)
@@ -111,7 +108,7 @@ int main(void)
         cmocka_unit_test(grants_bring_the_features_that_they_need),
         cmocka_unit_test(a_feature_that_the_lock_s_kit_lacks_is_named),
         cmocka_unit_test(no_feature_adds_modules_or_a_device_and_each_is_described),
-        cmocka_unit_test(the_console_picks_hints_and_adds_no_text_of_its_own),
+        cmocka_unit_test(full_has_every_feature_that_a_hint_or_a_package_asks_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
