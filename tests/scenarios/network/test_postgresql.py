@@ -28,7 +28,7 @@ def test_the_cluster_outlives_a_run_and_wants_its_password():
         flags = "--bind=port=5432", "--bind=data=cluster", "--bind=password=open sesame"
         run = Run("postgresql", "database", *flags)
         try:
-            island.wait_until(lambda run=run: "ready to accept connections" in run.messages(), 600)
+            island.wait_until(lambda run=run: "ready to accept connections" in run.messages())
             assert "password authentication failed" in ask("select 1", "wrong").stderr
             visit = "create table if not exists visits (); insert into visits default values"
             ask(visit).check_returncode()

@@ -15,7 +15,7 @@ import pytest
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.root,
-    pytest.mark.needs("debootstrap"),
+    pytest.mark.needs("debootstrap", "fsck.erofs"),
     pytest.mark.timeout(3600),
 ]
 
@@ -82,9 +82,8 @@ def of_other_packages(installed, locked):
     return {line for path in others for line in path.read_text().splitlines()}
 
 
-def compare(installed, extracted):
-    root = f"{extracted}/root"
-    locked = json.loads(Path(extracted, "hutch.lock").read_text())["sets"]["root"]["packages"]
+def compare(installed, root):
+    locked = json.loads(Path("hutch.lock").read_text())["sets"]["root"]["needed_by"]
     theirs, ours = files_of(installed), files_of(root)
     different = [
         path
@@ -105,10 +104,10 @@ def test_each_difference_is_explained():
     spec |= {"allow": ["shell", "package-manager"], "command": ["bash"]}
     Path("hutch.yaml").write_text(json.dumps(spec))
     subprocess.run(["hutch", "build"], check=True)
-    subprocess.run(["hutch", "extract", "thirty.hutch", "extracted"], check=True)
+    subprocess.run(["root-of", "thirty.hutch", "root"], check=True)
     install = Path(__file__).with_name("install")
     subprocess.run([install, Path.cwd() / "installed", *PACKAGES], check=True)
 
-    assert compare("installed", "extracted") == {"absent": [], "different": [], "added": []}
-    ours = Path("extracted/root/etc/os-release").read_text().splitlines()
+    assert compare("installed", "root") == {"absent": [], "different": [], "added": []}
+    ours = Path("root/etc/os-release").read_text().splitlines()
     assert set(ours) <= set(Path("installed/usr/lib/os-release").read_text().splitlines())
