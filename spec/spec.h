@@ -82,6 +82,7 @@ struct spec_grant {
     struct strings egress;   /* "api.example.org:443", "*.example.org:80"; lower case, sorted */
     struct strings requests; /* egress: "GET /v1/..."; sorted; empty if any traffic may pass */
     uint64_t rate;           /* egress: how many an hour (10/s is 36000); 0 if not given */
+    uint64_t quota;          /* egress: the most requests of a run; 0 if not given */
     bool passthrough;        /* egress */
     const char *for_grant;   /* secret: the name of an egress grant */
     const char *header, *query, *prefix; /* secret */
@@ -154,6 +155,12 @@ bool spec_needs_npm_dev(const struct spec *spec);
 /* STEP's `packages`, and the Python or Node that its `uses` calls for; sorted. */
 struct strings spec_step_packages(struct arena *arena, const struct spec *spec,
                                   const struct spec_step *step);
+
+/* Where FILES put PATH, which is from the spec's folder; or NULL. */
+const char *spec_files_place(struct arena *arena, const struct spec_files *files, const char *path);
+
+/* Where `files` puts the folder of the project that `npm` names, or else a step does; or NULL. */
+const char *spec_npm_place(struct arena *arena, const struct spec *spec);
 
 /* Appends the canonical form: a JSON spec that is the same for all specs with the same meaning. */
 void spec_canonical(const struct spec *spec, struct buffer *out);

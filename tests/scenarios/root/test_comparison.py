@@ -47,10 +47,8 @@ ABSENT = {
 DIFFERENT = {
     "written for the guest": """/etc/passwd /etc/group /etc/hostname /etc/hosts /etc/resolv.conf
         /etc/nsswitch.conf /etc/debian_version /etc/os-release""",
-    "the same facts in another order": """/etc/ld.so.cache /etc/ssl/certs/java/cacerts
-        /etc/ssl/certs/ca-certificates.crt */loaders.cache""",
+    "the same facts, written otherwise": "/etc/ld.so.cache */java/cacerts */loaders.cache",
     "lists that scripts keep": "/etc/shells /etc/locale.gen /var/lib/aspell/*.compat",
-    "compiled by another run": "*/classes*.jsa",
 }
 ADDED = {"hutch's own": "/.hutch/* /etc/ssl/cert.pem"}
 NOT_COMPARED = {"mounted": "/dev/* /proc/* /run/* /tmp/*", "checked by hash, not by date": "*.pyc"}
