@@ -13,7 +13,8 @@
 /* The value of the `hutch` field, which is also the version of the canonical form. */
 #define SPEC_FORMAT 1
 
-/* The word in `packages` that stands for a shell and the usual commands. Debian has no such name. */
+/* The word in `packages` that stands for a shell and the usual commands. Debian has no such name.
+ */
 #define SPEC_SHELL_TOOLS "shell-tools"
 
 enum spec_source { SOURCE_LOCAL, SOURCE_GIT, SOURCE_URL, SOURCE_IMAGE };

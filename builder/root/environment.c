@@ -113,8 +113,8 @@ static bool compile_locales(struct assembly *assembly, const struct strings *nam
 static bool is_locale_variable(const char *name)
 {
     static const char *const names[] = {
-        "LANG",        "LC_ALL",     "LC_COLLATE", "LC_CTYPE", "LC_MEASUREMENT", "LC_MESSAGES",
-        "LC_MONETARY", "LC_NUMERIC", "LC_PAPER",   "LC_TIME",
+        "LANG",        "LC_ALL",      "LC_COLLATE", "LC_CTYPE", "LC_MEASUREMENT",
+        "LC_MESSAGES", "LC_MONETARY", "LC_NUMERIC", "LC_PAPER", "LC_TIME",
     };
 
     for (size_t i = 0; i < COUNT_OF(names); i++)

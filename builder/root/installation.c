@@ -44,7 +44,8 @@ static bool name_the_system(struct assembly *assembly, struct error *err)
 
 static bool add_run_folder(struct assembly *assembly, const char *path, struct error *err)
 {
-    struct node folder = node_folder(origin_new(assembly->arena, ORIGIN_GENERATED, "folders in /run"));
+    struct node folder =
+        node_folder(origin_new(assembly->arena, ORIGIN_GENERATED, "folders in /run"));
     struct node *shipped = tree_find(assembly->tree, path);
 
     /* Nothing of a package's stays in /run. */
@@ -65,7 +66,8 @@ static bool add_run_folders(struct assembly *assembly, const struct node *file, 
     struct strings lines = strings_split(&arena, text.data, "\n");
     LIST_EACH (line, &lines) {
         struct strings words = strings_split(&arena, *line, " \t");
-        if (words.count < 2 || !(text_equal(words.items[0], "d") || text_equal(words.items[0], "D")))
+        if (words.count < 2 ||
+            !(text_equal(words.items[0], "d") || text_equal(words.items[0], "D")))
             continue;
 
         const char *path = words.items[1] + (text_starts_with(words.items[1], "/var/") ? 4 : 0);

@@ -88,14 +88,16 @@ static bool clear(struct assembly *assembly, const char *path, struct error *err
     return add_folder(assembly, path, 0, err);
 }
 
-/* Leaves in FOLDER what the base or hutch put there, and returns the scratch space that it needs. */
+/* Leaves in FOLDER what the base or hutch put there, and returns the scratch space that it needs.
+ */
 static uint64_t keep_base(struct tree *tree, struct node *folder)
 {
     uint64_t size = 0;
 
     for (struct node *node = node_children(folder); node; node = node->next) {
         size += keep_base(tree, node);
-        if (node->origin->kind != ORIGIN_BASE && node->origin->kind != ORIGIN_GENERATED && !node->first_child)
+        if (node->origin->kind != ORIGIN_BASE && node->origin->kind != ORIGIN_GENERATED &&
+            !node->first_child)
             tree_remove(tree, node);
         else if (node->type != NODE_FOLDER)
             size += (LARGER(node->size, 1) + SCRATCH_PAGE - 1) / SCRATCH_PAGE * SCRATCH_PAGE;

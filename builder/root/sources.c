@@ -93,7 +93,8 @@ static bool lay_packages(struct assembly *assembly, struct error *err)
             package_in_store(build->arena, build->store, member->package);
     return lock_fetch_set(build->store, build->lock, LOCK_SET_ROOT, err) &&
            packages_install(assembly->tree, build->cache, &assembly->packages, err) &&
-           (!lock_rules(build->lock)->completes_the_installation || installation_drop_strays(assembly, err));
+           (!lock_rules(build->lock)->completes_the_installation ||
+            installation_drop_strays(assembly, err));
 }
 
 bool sources_have_package(const struct assembly *assembly, const char *name)

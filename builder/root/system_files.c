@@ -117,7 +117,8 @@ static const char *zones_needed(const struct assembly *assembly)
         return ZONES_FOLDER;
     if (zone && *zone == ':')
         zone++;
-    return zone && *zone && !strchr(zone, '.') ? tree_join(assembly->arena, ZONES_FOLDER, zone) : NULL;
+    return zone && *zone && !strchr(zone, '.') ? tree_join(assembly->arena, ZONES_FOLDER, zone)
+                                               : NULL;
 }
 
 /* Its ctypes.util.find_library() asks `ldconfig -p`, and without that finds nothing. */
@@ -219,7 +220,8 @@ static bool add_links(struct assembly *assembly, const struct strings *lines, st
             return error_set(err, ERROR_INVALID, "the kit's " KIT_LINKS " has the line \"%s\"",
                              text_printable(*line).s);
         struct node link = node_link(words.items[1], origin);
-        if ((text_starts_with(link.target, "/proc/") || tree_resolve(assembly->tree, link.target)) &&
+        if ((text_starts_with(link.target, "/proc/") ||
+             tree_resolve(assembly->tree, link.target)) &&
             !tree_add(assembly->tree, words.items[0], &link, TREE_KEEP | TREE_FOLLOW, err))
             return false;
     }

@@ -85,7 +85,7 @@ struct worker_client {
     struct jailed jailed;
     int fd; /* -1 before its start, and once it has said all */
     bool is_confined, is_held, has_exit, has_summary;
-    bool is_over; /* the application is, by the guest's word */
+    bool is_over;       /* the application is, by the guest's word */
     bool has_signalled; /* the application, for the user or for a limit */
     struct guest_state guest;
     uint32_t losses; /* that the last hold may cause */

@@ -283,7 +283,8 @@ static const struct spec_field spec_fields[] = {
      .example = "registry.example.org/team/agent:1.4"},
     {"packages", SHAPE_SET, &type_package, IN_SPEC(packages),
      .help = "Debian packages to put in the image, with those that they depend on. The lock pins "
-             "their versions, and none of their scripts runs. `" SPEC_SHELL_TOOLS "` stands for a shell and the usual commands.",
+             "their versions, and none of their scripts runs. `" SPEC_SHELL_TOOLS
+             "` stands for a shell and the usual commands.",
      .example = "[python3, ca-certificates]"},
     {"files", SHAPE_RECORDS, FILE_ENTRIES, IN_SPEC(files),
      .help = "Files to put in the image, from beside the spec, a git repository, a download or "

@@ -37,11 +37,10 @@ static void report_tool(struct document *document, const struct element *element
                         const struct tool *tool)
 {
     struct strings allowance = {0};
-    struct finding *finding =
-        finding_add(&document->findings, RULE_NEEDS_ALLOW, element->range,
-                    "%s %s a %s, which the spec does not allow", element->value,
-                    tool->program ? "is" : "has",
-                    tool->allowance[0] == 's' ? "shell" : "package manager");
+    struct finding *finding = finding_add(&document->findings, RULE_NEEDS_ALLOW, element->range,
+                                          "%s %s a %s, which the spec does not allow",
+                                          element->value, tool->program ? "is" : "has",
+                                          tool->allowance[0] == 's' ? "shell" : "package manager");
 
     *list_push(document->arena, &allowance) = tool->allowance;
     finding_help(&document->findings, finding, "do without it, or add allow: [%s]",

@@ -22,7 +22,8 @@ TEST(a_profile_is_only_a_list_of_features)
 {
     AUTO_ARENA struct arena arena = {0};
     struct kernel_choice standard = choose(&arena, "standard", "sockets", NULL);
-    struct kernel_choice spelt = choose(&arena, "minimal", "aio cgroups ext4 inotify overlay sockets sysctl", NULL);
+    struct kernel_choice spelt =
+        choose(&arena, "minimal", "aio cgroups ext4 inotify overlay sockets sysctl", NULL);
     struct kernel_choice minimal = choose(&arena, "minimal", "", NULL);
 
     assert_string_equal(strings_join(&arena, &standard.options, " "),
