@@ -29,14 +29,14 @@ ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) -fPIE -pthread '-ffile-prefix-map=$(CURDIR)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(LDFLAGS)
 
 LAUNCH_LIBS := -lsodium -lcjson -lzstd -lseccomp -lsystemd -lutf8proc -lcrypto
-HUTCH_LIBS := -lyaml -lpsl -larchive -lcurl -lgit2 -lssl $(LAUNCH_LIBS)
+HUTCH_LIBS := -lyaml -lpsl -larchive -lcurl -lgit2 -lz -lssl $(LAUNCH_LIBS)
 
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c' ! -name main.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 # The launcher links only its own library, so it can't come to depend on the rest.
 LAUNCH_SOURCES := $(call sources,base verify launch)
-HUTCH_SOURCES := $(filter-out check/probe/%,$(call sources,spec builder check cli))
+HUTCH_SOURCES := $(filter-out check/probe/%,$(call sources,spec builder workspace check cli))
 PROGRAMS := $(BUILD)/bin/hutch-build $(BUILD)/bin/hutch-launch
 LIBRARIES := $(BUILD)/libhutch.a $(BUILD)/liblaunch.a
 GENERATED := $(BUILD)/versions.ok $(BUILD)/generated/cli-commands.inc \

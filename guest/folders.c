@@ -15,8 +15,6 @@
 
 #include "guest/init.h"
 
-#define SCRATCH "/.hutch/scratch"
-#define INPUTS "/.hutch/inputs"
 #define PLAIN (MS_NOSUID | MS_NODEV)
 
 static const struct {
@@ -147,15 +145,22 @@ static void make_folder(const char *path)
     free(parent);
 }
 
-static void mount_input(unsigned grant, const char *disk, const char *path)
+/* It is the first disk after the root. */
+static void mount_input_disk(void)
 {
-    static bool disk_is_mounted;
+    static bool is_mounted;
+
+    need(is_mounted || mount("/dev/vdb", INPUTS, "erofs", MS_RDONLY | PLAIN, NULL) == 0,
+         "mount the inputs");
+    is_mounted = true;
+}
+
+static void mount_input(unsigned grant, const char *path)
+{
     char source[sizeof INPUTS + 8];
     struct stat status;
 
-    need(disk_is_mounted || mount(disk, INPUTS, "erofs", MS_RDONLY | PLAIN, NULL) == 0,
-         "mount the inputs");
-    disk_is_mounted = true;
+    mount_input_disk();
     snprintf(source, sizeof source, INPUTS "/%u", grant);
     need(stat(source, &status) == 0, "find the input for %s", path);
     if (!S_ISDIR(status.st_mode))
@@ -188,7 +193,16 @@ void folders_mount(unsigned grant, const struct wire_mount *what, const char *pa
 
     make_folder(path);
     if (what->kind == WIRE_MOUNT_INPUT) {
-        mount_input(grant, disk, path);
+        mount_input(grant, path);
+        return;
+    }
+    if (what->kind == WIRE_MOUNT_LAYER) {
+        layers_cover(path);
+        return;
+    }
+    if (what->kind == WIRE_MOUNT_WORKSPACE) {
+        mount_input_disk();
+        layers_mount_workspace(grant, disk, path, what->size);
         return;
     }
     struct pending *pending = malloc(sizeof *pending);
@@ -223,6 +237,7 @@ void folders_finish(void)
             cause = errno;
         }
     }
+    layers_report();
     for (const struct pending *at = first_pending; at; at = at->next)
         if (at->kind == WIRE_MOUNT_OUTPUT)
             outputs_send(at->grant, at->fd, at->path, at->size);

@@ -15,6 +15,9 @@
 #define APPLICATION_ID 1000
 #endif
 
+#define SCRATCH "/.hutch/scratch"
+#define INPUTS "/.hutch/inputs"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 
@@ -33,7 +36,7 @@ void port_send(enum wire_type type, unsigned subject, const void *fixed, size_t 
 /* Sends up to LIMIT bytes from FD as one frame, and returns what read() returned. */
 ssize_t port_forward(enum wire_type type, unsigned subject, int fd, size_t limit);
 
-/* From here on small frames wait, at the longest until the last one, and go out together. */
+/* From here on small frames wait, at the longest until WIRE_REPORTED or the last one. */
 void port_gather(void);
 
 /* From here on a write needs no more than one page of the kernel's. */
@@ -56,7 +59,7 @@ void folders_size_scratch(uint64_t size);
 uint64_t folders_scratch_used(void);
 void folders_mount(unsigned grant, const struct wire_mount *what, const char *path);
 
-/* Hands the outputs back, and leaves the volumes clean. */
+/* Hands the changes and the outputs back, and leaves the volumes clean. */
 void folders_finish(void);
 
 /* Gives the host back what was deleted on the volumes. It takes a few seconds at most. */
@@ -70,6 +73,26 @@ void shadow_with_file(const char *path);
 
 /* outputs.c: sends all beneath FOLDER, which is at TOP, up to SIZE bytes. */
 void outputs_send(unsigned grant, int folder, const char *top, uint64_t size);
+
+/* layers.c: lets the application write in PATH, to scratch space or to the workspace's DISK. */
+void layers_cover(const char *path);
+void layers_mount_workspace(unsigned grant, const char *disk, const char *path, uint64_t room);
+
+/* Sends what has changed in the workspace, if there is one. */
+void layers_report(void);
+
+/* changes.c: the same. It reads only what was written to, and fails for nothing that it finds. */
+struct workspace_layers {
+    unsigned grant;
+    int merged, upper, lower;
+    const char *rules; /* for guest/ignore.h */
+    uint64_t room;     /* bytes of content that the host takes */
+};
+
+void changes_send(const struct workspace_layers *layers);
+
+/* commits.c: sends the messages of the new commits in the checkout FOLDER, which is at PATH. */
+void commits_send(unsigned grant, int folder, const char *path, size_t *room);
 
 /* processes.c: the application, and the network relay in images that have one. */
 struct application {

@@ -20,10 +20,10 @@ static void add_argument(char *argument)
     arguments[count] = NULL;
 }
 
-/* This init has none of the wire's optional features. */
 static void announce(void)
 {
-    port_send(WIRE_READY, WIRE_VERSION, &(uint32_t){0}, sizeof(uint32_t), NULL);
+    port_send(WIRE_READY, WIRE_VERSION, &(uint32_t){WIRE_FEATURE_WORKSPACES}, sizeof(uint32_t),
+              NULL);
 }
 
 /* Takes frames up to WIRE_START, and returns the working folder. */

@@ -85,6 +85,7 @@ static void send_frame(enum wire_type type, unsigned subject, size_t length)
 
     memcpy(queue + queued, &header, sizeof header);
     queued += sizeof header + length;
+    gathers &= type != WIRE_REPORTED;
     if (!gathers || type == WIRE_EXIT || queued >= GATHERED_MAX) {
         port_write(queue, queued);
         queued = 0;

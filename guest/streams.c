@@ -227,6 +227,9 @@ static void receive_frame(void)
     case WIRE_FREEZE:
         freeze();
         break;
+    case WIRE_REPORT:
+        layers_report();
+        break;
     default:
         errno = EPROTO;
         fail("take frame type %u", header.type);

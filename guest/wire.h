@@ -30,6 +30,9 @@
 /* As much as a pipe can hold, so that a slow reader does not keep a guest from saving its work. */
 #define WIRE_LAST_CREDIT (1024U * 1024)
 
+/* The optional features, in WIRE_READY. This one is for workspaces and writable folders. */
+#define WIRE_FEATURE_WORKSPACES (1U << 3)
+
 struct wire_header {
     uint16_t type;    /* enum wire_type */
     uint16_t subject; /* a stream, a grant or a signal, as the type says; else 0 */
@@ -56,7 +59,7 @@ enum wire_type {
     WIRE_SIGNAL = 10, /* subject: the signal; uint8_t, 1 for the whole process group */
     WIRE_RESIZE = 11, /* struct wire_terminal */
 
-    /* From the guest, after the application. Subject: the output grant. */
+    /* From the guest, after the application or in a report. Subject: the grant. */
     WIRE_ENTRY = 12,   /* struct wire_entry, then a path beneath the grant's folder */
     WIRE_CONTENT = 13, /* the next bytes of the last entry; the host takes them at once */
 
@@ -71,6 +74,10 @@ enum wire_type {
     /* From the guest, since version 2. */
     WIRE_OVER = 18, /* the application has ended, and each stream gets WIRE_LAST_CREDIT */
     WIRE_READ = 19, /* the application has read from stdin; once after each start or restore */
+
+    /* With WIRE_FEATURE_WORKSPACES. Subject: the workspace. A last report follows WIRE_OVER. */
+    WIRE_REPORT = 21,   /* from the host: send the changes so far, as entries */
+    WIRE_REPORTED = 22, /* from the guest: those were all */
 };
 
 enum wire_stream { WIRE_STDIN, WIRE_STDOUT, WIRE_STDERR, WIRE_STREAMS };
@@ -79,7 +86,19 @@ enum wire_mount_kind {
     WIRE_MOUNT_INPUT,  /* the file or folder on the input disk whose name is the grant's number */
     WIRE_MOUNT_OUTPUT, /* an empty folder of `size` bytes, handed back at the end */
     WIRE_MOUNT_VOLUME, /* the whole disk, as ext4 */
+
+    /* With WIRE_FEATURE_WORKSPACES. */
+    WIRE_MOUNT_WORKSPACE, /* an input, with the disk over it. A report has at most `size` bytes */
+    WIRE_MOUNT_LAYER,     /* scratch space over the folder that is there */
 };
+
+/*
+ * Beside a workspace's copy, the input disk has a folder whose name is the grant's number and this.
+ * It holds the rules for guest/ignore.h, and a tree of .git folders to lay over the copy.
+ */
+#define WIRE_ASIDE ".aside"
+#define WIRE_ASIDE_RULES "ignore"
+#define WIRE_ASIDE_LAYER "layer"
 
 struct wire_mount {
     uint64_t size;
@@ -129,7 +148,10 @@ enum wire_entry_kind {
     WIRE_ENTRY_LINK,      /* its content is its target */
     WIRE_ENTRY_TOO_LARGE, /* a file for which the grant's size has no room; only named */
     WIRE_ENTRY_FULL,      /* the folder was full. Its path is that of a file that was cut, if any */
-    WIRE_ENTRY_KINDS,
+
+    /* Only in a workspace's report. */
+    WIRE_ENTRY_DELETED, /* a folder's is followed by one for all that was in it */
+    WIRE_ENTRY_MESSAGE, /* of a commit in the checkout at its path; the newest comes first */
 };
 
 struct wire_entry {
@@ -143,6 +165,9 @@ struct wire_entry {
 
 /* The host refuses a longer path. With the bound folder before it, this still suits any program. */
 #define WIRE_PATH_MAX 1024
+
+/* Of all the messages in a report together. */
+#define WIRE_MESSAGES_MAX (1024U * 1024)
 
 /* A file in an output's folder takes a multiple of this. */
 #define WIRE_PAGE ((uint64_t)4096)

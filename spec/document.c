@@ -28,6 +28,7 @@ static struct document *read_within(struct arena *arena, const char *path, struc
         check_application(document);
         check_file_entries(document);
         check_grants(document);
+        check_writable(document);
         check_network(document);
         check_todos(document);
         if (scrutiny >= SCRUTINY_TEXT)

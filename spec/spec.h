@@ -65,15 +65,17 @@ enum spec_grant_kind {
     SPEC_GRANT_SECRET,
     SPEC_GRANT_IDENTITY,
     SPEC_GRANT_LISTEN,
+    SPEC_GRANT_WORKSPACE,
 };
 
 /* Members that do not belong to the grant's kind are zero. */
 struct spec_grant {
     const char *name;
     enum spec_grant_kind kind;
-    const char *path;        /* input, output, volume: where the guest sees it */
-    uint64_t size;           /* output, volume: in bytes */
-    struct strings include;  /* input: the credentials that may go in; sorted */
+    const char *path;        /* input, output, volume, workspace: where the guest sees it */
+    uint64_t size;           /* output, volume, workspace: in bytes */
+    struct strings include;  /* input, workspace: the credentials that may go in; sorted */
+    struct strings ignore;   /* workspace: patterns, as for glob_excludes(); sorted */
     uint64_t files;          /* output: 0 if not given */
     const char *variable;    /* env, secret: its name in the guest's environment */
     struct strings egress;   /* "api.example.org:443", "*.example.org:80"; lower case, sorted */
@@ -111,6 +113,7 @@ struct spec {
     bool arguments;
     struct LIST_OF(struct spec_variable) env; /* sorted by name */
     const char *workdir;                      /* NULL means the base's, or else "/" */
+    struct strings writable;                  /* absolute, sorted */
     struct spec_kernel kernel;
     struct spec_limits limits;
     struct LIST_OF(struct spec_grant) grants; /* sorted by name */

@@ -58,7 +58,7 @@ bool amendment_apply(struct arena *arena, const struct amendment *amendment, str
     LIST_EACH (grant, &plan->grants) {
         if (!text_equal(grant->name, amendment->grant))
             continue;
-        if (amendment->included && grant->kind == GRANT_INPUT) {
+        if (amendment->included && (grant->kind == GRANT_INPUT || grant->kind == GRANT_WORKSPACE)) {
             *list_push(arena, &grant->include) = amendment->included;
             return true;
         }

@@ -18,8 +18,9 @@
 
 const struct grant_field grant_fields[] = {
     {"name", ~0u, FIELD_NAME, AT(name), .is_optional = false},
-    {"path", IN(INPUT) | IN(OUTPUT) | IN(VOLUME), FIELD_PATH, AT(path), .is_optional = false},
-    {"size", IN(OUTPUT) | IN(VOLUME), FIELD_NUMBER, AT(size), 1, UNITS_MAX, false},
+    {"path", IN(INPUT) | IN(OUTPUT) | IN(VOLUME) | IN(WORKSPACE), FIELD_PATH, AT(path),
+     .is_optional = false},
+    {"size", IN(OUTPUT) | IN(VOLUME) | IN(WORKSPACE), FIELD_NUMBER, AT(size), 1, UNITS_MAX, false},
     {"variable", IN(ENV) | IN(SECRET), FIELD_VARIABLE, AT(variable), .is_optional = false},
     {"destinations", IN(EGRESS), FIELD_STRINGS, AT(destinations), .is_optional = false},
     {"requests", IN(EGRESS), FIELD_STRINGS, AT(requests), .is_optional = false},
@@ -29,7 +30,8 @@ const struct grant_field grant_fields[] = {
     {"audience", IN(IDENTITY), FIELD_TEXT, AT(audience), .is_optional = false},
     {"ttl_ms", IN(IDENTITY), FIELD_NUMBER, AT(ttl_ms), 1, UNITS_MAX, false},
     {"port", IN(LISTEN), FIELD_NUMBER, AT(port), 1, UINT16_MAX, false},
-    {"include", IN(INPUT), FIELD_STRINGS, AT(include), .is_optional = true},
+    {"include", IN(INPUT) | IN(WORKSPACE), FIELD_STRINGS, AT(include), .is_optional = true},
+    {"ignore", IN(WORKSPACE), FIELD_STRINGS, AT(ignore), .is_optional = true},
     {"files", IN(OUTPUT), FIELD_NUMBER, AT(files), 1, PLAN_FILES_MAX, true},
     {"passthrough", IN(EGRESS), FIELD_FLAG, AT(is_passthrough), .is_optional = true},
     {"header", IN(SECRET), FIELD_TEXT, AT(header), .is_optional = true},
@@ -41,7 +43,7 @@ const struct grant_field grant_fields[] = {
 const char *grant_kind_name(enum grant_kind kind)
 {
     static const char *const names[GRANT_KIND_COUNT] = {
-        "input", "output", "volume", "env", "egress", "secret", "identity", "listen",
+        "input", "output", "volume", "env", "egress", "secret", "identity", "listen", "workspace",
     };
     return names[kind];
 }
@@ -59,6 +61,14 @@ const struct band *plan_band(const struct plan *plan, const char *name)
     LIST_EACH (band, &plan->bands)
         if (text_equal(band->name, name))
             return band;
+    return NULL;
+}
+
+const struct grant *plan_workspace(const struct plan *plan)
+{
+    LIST_EACH (grant, &plan->grants)
+        if (grant->kind == GRANT_WORKSPACE)
+            return grant;
     return NULL;
 }
 
@@ -152,7 +162,9 @@ static bool parse_grants(struct arena *arena, const cJSON *root, uint64_t format
             return error_wrap(err, "grant %zu", plan->grants.count);
         if (plan_grant(plan, grant->name) != grant)
             return error_set(err, ERROR_INVALID, "two grants are named %s", grant->name);
-        volumes += grant->kind == GRANT_VOLUME;
+        if (grant->kind == GRANT_WORKSPACE && (format == 1 || plan_workspace(plan) != grant))
+            return error_set(err, ERROR_INVALID, "it has more workspaces than its format allows");
+        volumes += grant->kind == GRANT_VOLUME || grant->kind == GRANT_WORKSPACE;
         if (plan->grants.count > PLAN_GRANTS_MAX || volumes > PLAN_VOLUMES_MAX)
             return error_set(err, ERROR_INVALID, "it has more than %d grants or %d volumes",
                              PLAN_GRANTS_MAX, PLAN_VOLUMES_MAX);
@@ -228,10 +240,24 @@ static bool parse_application(struct arena *arena, const cJSON *root, struct pla
     return plan->command.count > 0 || error_set(err, ERROR_INVALID, "\"command\" is empty");
 }
 
+static bool parse_writable(struct arena *arena, const cJSON *root, uint64_t format,
+                           struct plan *plan, struct error *err)
+{
+    if (!json_get(root, "writable"))
+        return true;
+    if (!json_need_strings(arena, root, "writable", &plan->writable, err))
+        return false;
+    LIST_EACH (path, &plan->writable)
+        if (format == 1 || !is_normal_path(*path))
+            return error_set(err, ERROR_INVALID, "\"writable\" can't have \"%s\"",
+                             text_printable(*path).s);
+    return true;
+}
+
 bool plan_parse(struct arena *arena, struct bytes text, struct plan *plan_out, struct error *err)
 {
     const char *keys = "format name architecture command arguments env workdir kernel_profile "
-                       "kernel_features limits grants bands";
+                       "kernel_features writable limits grants bands";
     const cJSON *root = NULL;
     uint64_t format = 0;
 
@@ -243,6 +269,7 @@ bool plan_parse(struct arena *arena, struct bytes text, struct plan *plan_out, s
             need_word(root, "name", FIELD_NAME, &plan_out->name, err) &&
             need_word(root, "architecture", FIELD_NAME, &plan_out->architecture, err) &&
             parse_application(arena, root, plan_out, err) &&
+            parse_writable(arena, root, format, plan_out, err) &&
             need_word(root, "kernel_profile", FIELD_NAME, &plan_out->kernel_profile, err) &&
             json_need_strings(arena, root, "kernel_features", &plan_out->kernel_features, err) &&
             parse_limits(json_get(root, "limits"), format, plan_out, err) &&

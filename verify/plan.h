@@ -11,7 +11,7 @@
 
 /* A set of grants is a mask in which bit N stands for plan.grants.items[N]. */
 #define PLAN_GRANTS_MAX 64
-/* Each volume takes one of the machine's eight device slots. */
+/* Each volume, and a workspace, takes one of the machine's eight device slots. */
 #define PLAN_VOLUMES_MAX 4
 /* Twice what Linux takes for a program's arguments and environment by default. */
 #define PLAN_SIZE_MAX (4 * MIB)
@@ -31,6 +31,7 @@ enum grant_kind {
     GRANT_SECRET,
     GRANT_IDENTITY,
     GRANT_LISTEN,
+    GRANT_WORKSPACE, /* since format 2; a plan has at most one */
     GRANT_KIND_COUNT,
 };
 
@@ -42,9 +43,10 @@ struct grant { /* NOLINT(*.Padding): its members are grouped by kind */
     const char *name;
     enum grant_kind kind;
 
-    const char *path;       /* input, output, volume: absolute and normal, in the guest */
-    uint64_t size;          /* output, volume: bytes */
-    struct strings include; /* input: paths in the bound folder, which may be credentials */
+    const char *path; /* input, output, volume, workspace: absolute and normal, in the guest */
+    uint64_t size;    /* output, volume, workspace: bytes */
+    struct strings include; /* input, workspace: paths in the bound folder, maybe credentials */
+    struct strings ignore;  /* workspace: patterns */
     uint64_t files;         /* output: 0 for PLAN_FILES_DEFAULT */
     const char *variable;   /* env, secret: the variable's name in the guest */
 
@@ -82,6 +84,7 @@ struct plan {
     bool takes_arguments;   /* whether a launch may append to the command */
     struct strings env;     /* "NAME=value" */
     const char *workdir;
+    struct strings writable;    /* absolute and normal; since format 2 */
     const char *kernel_profile; /* the kernel's two fields only serve messages */
     struct strings kernel_features;
     struct limits limits;
@@ -104,6 +107,9 @@ void plan_write(const struct plan *plan, struct buffer *out);
 /* NULL if there is none of that name. */
 const struct grant *plan_grant(const struct plan *plan, const char *name);
 const struct band *plan_band(const struct plan *plan, const char *name);
+
+/* NULL if it has none. */
+const struct grant *plan_workspace(const struct plan *plan);
 
 static inline uint64_t plan_grace(const struct plan *plan)
 {

@@ -34,6 +34,8 @@ const struct cap_field cap_fields[] = {
     {"destination", "bandwidth", UNIT_SPEED, AT(destination_traffic.bandwidth)},
     {"checkpoints", "run", UNIT_SIZE, AT(run_checkpoints)},
     {"checkpoints", "kept", UNIT_SIZE, AT(kept_checkpoints)},
+    {"workspaces", "size", UNIT_SIZE, AT(workspace_size)},
+    {"workspaces", "changes", UNIT_SIZE, AT(kept_changes)},
     {0},
 };
 
@@ -88,7 +90,8 @@ static bool parse_cap_group(struct arena *arena, const cJSON *group, struct poli
 static bool parse_caps(struct arena *arena, const cJSON *caps, struct policy *policy,
                        struct error *err)
 {
-    if (caps && !json_need_known_keys(caps, "run node network destination checkpoints", err))
+    if (caps &&
+        !json_need_known_keys(caps, "run node network destination checkpoints workspaces", err))
         return error_wrap(err, "caps");
     JSON_EACH (group, caps)
         if (!parse_cap_group(arena, group, policy, err))

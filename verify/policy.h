@@ -46,6 +46,7 @@ struct policy { /* NOLINT(*.Padding): there is one, and its members are grouped 
     struct limits run_caps; /* a cap on time also forbids "time: none" */
     struct node_caps node_caps;
     uint64_t run_checkpoints, kept_checkpoints; /* bytes: of each run, and of all that are kept */
+    uint64_t workspace_size, kept_changes;      /* bytes: of each disk, and of all change sets */
 
     /*
      * The ceilings that may be enforced in a weaker way where no cgroup can be had: "cpus" and

@@ -180,10 +180,13 @@ static void list_devices(struct arena *arena, const struct plan *plan, struct in
     for (size_t i = 0; i < COUNT_OF(always); i++)
         *list_push(arena, &inventory->devices) = always[i];
     LIST_EACH (grant, &plan->grants)
-        has_inputs = has_inputs || grant->kind == GRANT_INPUT;
+        has_inputs = has_inputs || grant->kind == GRANT_INPUT || grant->kind == GRANT_WORKSPACE;
     if (has_inputs)
         *list_push(arena, &inventory->devices) =
             (struct inventory_device){"virtio-blk", "the inputs, read-only"};
+    if (plan_workspace(plan))
+        *list_push(arena, &inventory->devices) = (struct inventory_device){
+            "virtio-blk", arena_printf(arena, "the workspace %s", plan_workspace(plan)->name)};
     LIST_EACH (grant, &plan->grants)
         if (grant->kind == GRANT_VOLUME)
             *list_push(arena, &inventory->devices) = (struct inventory_device){

@@ -7,10 +7,11 @@ static const struct {
     enum grant_kind kind;
     bool needs_relay;
 } grant_kinds[] = {
-    [SPEC_GRANT_INPUT] = {GRANT_INPUT, false},      [SPEC_GRANT_OUTPUT] = {GRANT_OUTPUT, false},
-    [SPEC_GRANT_VOLUME] = {GRANT_VOLUME, false},    [SPEC_GRANT_ENV] = {GRANT_ENV, false},
-    [SPEC_GRANT_EGRESS] = {GRANT_EGRESS, true},     [SPEC_GRANT_SECRET] = {GRANT_SECRET, true},
-    [SPEC_GRANT_IDENTITY] = {GRANT_IDENTITY, true}, [SPEC_GRANT_LISTEN] = {GRANT_LISTEN, true},
+    [SPEC_GRANT_INPUT] = {GRANT_INPUT, false},         [SPEC_GRANT_OUTPUT] = {GRANT_OUTPUT, false},
+    [SPEC_GRANT_VOLUME] = {GRANT_VOLUME, false},       [SPEC_GRANT_ENV] = {GRANT_ENV, false},
+    [SPEC_GRANT_EGRESS] = {GRANT_EGRESS, true},        [SPEC_GRANT_SECRET] = {GRANT_SECRET, true},
+    [SPEC_GRANT_IDENTITY] = {GRANT_IDENTITY, true},    [SPEC_GRANT_LISTEN] = {GRANT_LISTEN, true},
+    [SPEC_GRANT_WORKSPACE] = {GRANT_WORKSPACE, false},
 };
 
 bool spec_needs_relay(const struct spec *spec)
@@ -42,6 +43,7 @@ static struct grant grant_for(const struct spec_grant *declared)
         .path = declared->path,
         .size = declared->size,
         .include = declared->include,
+        .ignore = declared->ignore,
         .files = declared->files,
         .variable = declared->variable,
         .destinations = declared->egress,
@@ -70,6 +72,7 @@ struct plan plan_for(const struct build *build, const struct root *root)
         .takes_arguments = spec->arguments,
         .env = root->env,
         .workdir = root->workdir,
+        .writable = spec->writable,
         .kernel_profile = spec->kernel.profile,
         .kernel_features = spec->kernel.features,
         .limits.millicpus = spec->limits.cpus,

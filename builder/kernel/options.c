@@ -7,9 +7,10 @@ static const struct {
     enum spec_grant_kind kind;
     const char *feature;
 } grant_needs[] = {
-    {SPEC_GRANT_VOLUME, "ext4"},    {SPEC_GRANT_EGRESS, "sockets"},
-    {SPEC_GRANT_SECRET, "sockets"}, {SPEC_GRANT_IDENTITY, "sockets"},
-    {SPEC_GRANT_LISTEN, "sockets"},
+    {SPEC_GRANT_VOLUME, "ext4"},       {SPEC_GRANT_EGRESS, "sockets"},
+    {SPEC_GRANT_SECRET, "sockets"},    {SPEC_GRANT_IDENTITY, "sockets"},
+    {SPEC_GRANT_LISTEN, "sockets"},    {SPEC_GRANT_WORKSPACE, "ext4"},
+    {SPEC_GRANT_WORKSPACE, "overlay"},
 };
 
 static bool choose_features(struct arena *arena, const struct kit *kit, const struct spec *spec,
@@ -25,6 +26,8 @@ static bool choose_features(struct arena *arena, const struct kit *kit, const st
         for (size_t i = 0; i < COUNT_OF(grant_needs); i++)
             if (grant->kind == grant_needs[i].kind)
                 *list_push(arena, features) = grant_needs[i].feature;
+    if (spec->writable.count)
+        *list_push(arena, features) = "overlay";
     strings_sort_unique(features);
     return true;
 }

@@ -52,6 +52,9 @@ static void show_reach(struct screen *screen, const struct plan *plan)
         line(screen, "only stdin, stdout and stderr: no network, no host files, nothing kept");
     LIST_EACH (grant, &plan->grants)
         line(screen, "%s: %s", grant->name, phrase_grant(screen->arena, grant));
+    screen->label = "Writable";
+    if (plan->writable.count)
+        line(screen, "%s, until the run ends", phrase_command(screen->arena, &plan->writable));
     screen->label = "Bands";
     LIST_EACH (band, &plan->bands)
         line(screen, "%s%s: %s", band->name, band == plan->bands.items ? " (the default)" : "",

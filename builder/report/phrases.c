@@ -70,6 +70,15 @@ const char *phrase_grant(struct arena *arena, const struct grant *grant)
     case GRANT_VOLUME:
         return arena_printf(arena, "keeps a disk of %s between runs, at %s",
                             units_size(grant->size).s, grant->path);
+    case GRANT_WORKSPACE:
+        return arena_printf(arena,
+                            "writes up to %s in a copy of a host folder and its history, at %s, "
+                            "and hands back changes for review%s%s%s%s",
+                            units_size(grant->size).s, grant->path,
+                            grant->ignore.count ? "; ignores " : "",
+                            phrase_command(arena, &grant->ignore),
+                            grant->include.count ? "; gets any credentials in " : "",
+                            phrase_command(arena, &grant->include));
     case GRANT_ENV:
         return arena_printf(arena, "is given a value in %s", grant->variable);
     case GRANT_SECRET:

@@ -37,6 +37,13 @@ static void add_data(struct facts *facts, const struct grant *grant)
 
     LIST_EACH (path, &grant->include)
         add_permit(facts, grant, arena_printf(facts->arena, "include[%s]", *path), "");
+    LIST_EACH (pattern, &grant->ignore) {
+        const char *name = arena_printf(facts->arena, "grants.%s", grant->name);
+        struct fact *fact = facts_add(facts, AREA_PLAN, "", "%s.ignore[%s]", name, *pattern);
+
+        fact->sense = SENSE_FORBIDS;
+        fact->narrows = name;
+    }
     add_amount(facts, grant, "files", arena_printf(facts->arena, "%" PRIu64, files), files);
 }
 
@@ -152,6 +159,8 @@ void facts_of_plan(struct facts *facts, const struct plan *plan)
     facts_add(facts, AREA_PLAN, plan->architecture, "architecture");
     facts_add(facts, AREA_PLAN, phrase_command(facts->arena, &plan->command), "command");
     facts_add(facts, AREA_PLAN, plan->workdir, "workdir");
+    LIST_EACH (path, &plan->writable)
+        facts_add(facts, AREA_PLAN, "", "writable[%s]", *path)->sense = SENSE_PERMITS;
     set_amount(facts,
                facts_add(facts, AREA_PLAN, plan->takes_arguments ? "true" : "false", "arguments"),
                plan->takes_arguments);

@@ -37,8 +37,8 @@ static bool add_spec(struct facts *facts, const struct spec *spec, bool with_pla
                      struct error *err)
 {
     AUTO_BUFFER struct buffer canonical = {0};
-    struct strings plan_fields =
-        strings_split(facts->arena, "name command arguments env workdir limits grants bands", " ");
+    struct strings plan_fields = strings_split(
+        facts->arena, "name command arguments env workdir writable limits grants bands", " ");
     const cJSON *root = NULL;
 
     spec_canonical(spec, &canonical);

@@ -66,6 +66,9 @@ MUST_USE bool system_files_add(struct assembly *assembly, struct error *err);
 /* mounts.c: the guest programs, and a folder wherever init mounts something. */
 MUST_USE bool mounts_add(struct assembly *assembly, struct error *err);
 
+/* A root has no owners, so what `writable` names is opened to all users, once modes are settled. */
+void mounts_open_writable(struct assembly *assembly);
+
 /* Only the folders that init itself mounts on, for a root that no spec describes. */
 MUST_USE bool mounts_add_bare(struct tree *tree, struct error *err);
 

@@ -206,5 +206,22 @@ bool mounts_add(struct assembly *assembly, struct error *err)
                              clear(assembly, grant->path, err)))
             return false;
     }
+    LIST_EACH (path, &assembly->spec->writable)
+        if (!mounts_cover(assembly->spec, *path) && !add_folder(assembly, *path, 0, err))
+            return error_wrap(err, "%s is in `writable`, and is no folder",
+                              text_printable(*path).s);
     return add_workdir(assembly, err) && add_guest_programs(assembly, err);
+}
+
+void mounts_open_writable(struct assembly *assembly)
+{
+    LIST_EACH (path, &assembly->spec->writable) {
+        struct node *folder = tree_resolve(assembly->tree, *path);
+
+        if (!folder || mounts_cover(assembly->spec, *path))
+            continue;
+        folder->mode |= 0222;
+        TREE_EACH (node, folder)
+            node->mode |= 0222;
+    }
 }

@@ -50,7 +50,9 @@ bool root_assemble(struct build *build, const struct root_sources *sources, stru
                                 .tree = root_out->tree};
 
     root_out->tree->top->origin = origin_new(build->arena, ORIGIN_GENERATED, "root");
-    return gather(&assembly, err) && cut_and_derive(&assembly, err) && mounts_add(&assembly, err) &&
-           allow_enforce(&assembly, err) && census_take(&assembly, err) &&
-           sources_check_stubs(&assembly, err) && command_confirm(&assembly, err);
+    if (!gather(&assembly, err) || !cut_and_derive(&assembly, err) || !mounts_add(&assembly, err) ||
+        !allow_enforce(&assembly, err) || !census_take(&assembly, err))
+        return false;
+    mounts_open_writable(&assembly);
+    return sources_check_stubs(&assembly, err) && command_confirm(&assembly, err);
 }

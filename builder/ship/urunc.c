@@ -28,6 +28,9 @@ static bool check_plan(const struct plan *plan, struct error *err)
         error_record(err, ERROR_INVALID, "the image's kernel can't boot on urunc's machine");
         return error_help(err, "add " URUNC_FEATURE " to kernel.features, and build again");
     }
+    if (plan->writable.count)
+        return error_set(err, ERROR_INVALID, "urunc can't honour `writable`") ||
+               error_help(err, "`--as container` keeps it");
     LIST_EACH (grant, &plan->grants) {
         if (grant->kind == GRANT_LISTEN && plan->bands.count == 0)
             continue;

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "builder/trim/proposal.h"
 
-/* ext4 is not here: only a volume needs it, and that grant brings it. */
+/* ext4 and overlay are not here: the grants and fields that need them bring them. */
 static const struct {
     uint64_t number;
     const char *feature;

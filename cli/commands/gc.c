@@ -21,6 +21,7 @@
 #include "builder/store/checksum.h"
 #include "builder/store/lease.h"
 #include "launch/audit/audit.h"
+#include "launch/disks/change_store.h"
 #include "launch/run/folder.h"
 #include "launch/snapshot/warm.h"
 
@@ -81,6 +82,33 @@ static bool claim_log(const struct collection *collection, const char *path, int
            (lease_take(path, LOCK_SH, lease_out) || (errno != EWOULDBLOCK && errno != ENOENT));
 }
 
+/* The summary goes first, since without its records it would say that they had been applied. */
+static bool claim_changes(const struct collection *collection, const char *path, int *lease_out)
+{
+    AUTO_ARENA struct arena arena = {0};
+    int stem = (int)strlen(path) - (int)strlen(CHANGE_RECORDS_SUFFIX);
+    struct error ignored;
+
+    return text_ends_with(path, CHANGE_RECORDS_SUFFIX) &&
+           claim_leased(collection, path, lease_out) &&
+           (collection->is_dry ||
+            folder_remove(arena_printf(&arena, "%.*s" CHANGE_SUMMARY_SUFFIX, stem, path),
+                          &ignored));
+}
+
+/* Of a run that changed nothing, or whose changes have been applied. */
+static bool claim_summary(const struct collection *collection, const char *path, int *lease_out)
+{
+    AUTO_ARENA struct arena arena = {0};
+    int stem = (int)strlen(path) - (int)strlen(CHANGE_SUMMARY_SUFFIX);
+
+    if (text_starts_with(basename(path), DRAFT_PREFIX))
+        return claim_when_idle(collection, path, lease_out);
+    return text_ends_with(path, CHANGE_SUMMARY_SUFFIX) &&
+           !file_exists(arena_printf(&arena, "%.*s" CHANGE_RECORDS_SUFFIX, stem, path)) &&
+           errno == ENOENT;
+}
+
 /* Keys, policy, volumes and recorded mismatches are in no area. */
 static const struct gc_area {
     const char *name;
@@ -101,6 +129,8 @@ static const struct gc_area {
     {"inputs", "store/sha256", .home = HOME_CACHE, .option = "inputs"},
     {"indexes", "debian", .home = HOME_CACHE, .option = "inputs"},
     {"audit", "audit", .home = HOME_STATE, .option = "audit", .claim = claim_log},
+    {"changes", CHANGE_FOLDER, .home = HOME_STATE, .option = "changes", .claim = claim_changes},
+    {"applied", CHANGE_FOLDER, .home = HOME_STATE, .claim = claim_summary},
 };
 
 struct freed {
@@ -256,7 +286,8 @@ const struct command command_gc = {
     .description =
         "Removes what killed runs and builds left, and build results that have not been\n"
         "used for a while. Downloaded inputs stay unless you ask, since mirrors drop old\n"
-        "versions; so do audit logs. Keys, policy and volumes always stay.",
+        "versions; so do audit logs, and changes that wait to be applied. Keys, policy and\n"
+        "volumes always stay.",
     .examples = "hutch gc\n"
                 "hutch gc --unused 0s --inputs --dry-run\n"
                 "hutch gc --unused 90d --audit",
@@ -266,6 +297,7 @@ const struct command command_gc = {
              .help = "for how long it must have lain unused; " DEFAULT_AGE " by default"},
             {"inputs", .help = "also remove downloaded packages, sources and indexes"},
             {"audit", .help = "also remove the logs of runs that have ended"},
+            {"changes", .help = "also remove guests' changes that were never applied"},
             {"dry-run", .help = "only say what would be freed"},
             OPTION_FORMAT_JSON,
             {0},

@@ -12,8 +12,10 @@
 
 static const struct {
     const char *role, *name;
-} own_programs[] = {
-    {"launcher", "hutch-launch"}, {"worker", "hutch-worker"}, {"gate", "hutch-gate"}};
+} own_programs[] = {{"launcher", "hutch-launch"},
+                    {"worker", "hutch-worker"},
+                    {"gate", "hutch-gate"},
+                    {"workspace", "hutch-workspace"}};
 
 static bool add_file(struct arena *arena, struct host *host, const char *role, const char *path,
                      bool is_jailed, struct error *err)

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,38 +16,9 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "guest/wire.h"
 #include "launch/disks/input_content.h"
-
-#define BLOCK_BITS 12
-#define BLOCK_SIZE (1U << BLOCK_BITS)
-#define SUPERBLOCK_OFFSET 1024
-#define MAGIC 0xE0F5E1E2
-#define INODE_UNIT 32 /* an inode is known by its offset in these units */
-#define APPLICATION_ID 1000
-
-struct input_superblock {
-    uint32_t magic, checksum, features;
-    uint8_t block_bits, extra_slots;
-    uint16_t root;
-    uint64_t inode_count, time;
-    uint32_t time_nanoseconds, block_count, inode_block, unused[21];
-};
-
-struct input_inode {
-    uint16_t format, attribute_count, mode, reserved;
-    uint64_t size;
-    uint32_t block, number, user, group;
-    uint64_t time;
-    uint32_t time_nanoseconds, link_count, unused[4];
-};
-
-struct __attribute__((packed)) input_directory_entry {
-    uint64_t inode;
-    uint16_t name_offset;
-    uint8_t type, reserved;
-};
-
-enum { FORMAT_EXTENDED = 1, TYPE_FILE = 1, TYPE_FOLDER = 2, TYPE_LINK = 7 };
+#include "launch/disks/input_format.h"
 
 struct input_child {
     const char *name;
@@ -59,25 +31,30 @@ struct input_writer {
     int fd;
     uint64_t next_block;
     struct input_screen *screen;
-    struct buffer head; /* of the file in hand */
+    struct buffer head;   /* of the file in hand */
+    struct hasher hasher; /* of what was chosen */
     struct arena arena;
     struct LIST_OF(struct input_inode) inodes; /* the first is not used: readdir() skips number 0 */
 };
 
-static bool add_inode(struct input_writer *writer, const struct stat *status, size_t *index_out,
+/* *INDEX is the place that was kept for it, or 0. */
+static bool add_inode(struct input_writer *writer, const struct stat *status, size_t *index,
                       struct error *err)
 {
     if (writer->inodes.count > INPUT_ENTRIES_MAX)
         return error_set(err, ERROR_INVALID, "the inputs have more than %d files and folders",
                          INPUT_ENTRIES_MAX);
     bool is_plain = S_ISREG(status->st_mode) && !(status->st_mode & S_IXUSR);
-    *index_out = writer->inodes.count;
-    *list_push(&writer->arena, &writer->inodes) = (struct input_inode){
+    if (!*index)
+        *index = writer->inodes.count;
+    if (*index == writer->inodes.count)
+        list_push(&writer->arena, &writer->inodes)->format = FORMAT_EXTENDED;
+    writer->inodes.items[*index] = (struct input_inode){
         .format = FORMAT_EXTENDED,
         .mode = (uint16_t)((status->st_mode & S_IFMT) | (is_plain ? 0644 : 0755)),
-        .number = (uint32_t)*index_out,
-        .user = APPLICATION_ID,
-        .group = APPLICATION_ID,
+        .number = (uint32_t)*index,
+        .user = INPUT_OWNER,
+        .group = INPUT_OWNER,
         .time = (uint64_t)status->st_mtim.tv_sec,
         .time_nanoseconds = (uint32_t)status->st_mtim.tv_nsec,
         .link_count = 1, /* for a folder, this tells find(1) not to rely on it */
@@ -159,7 +136,46 @@ struct input_source {
     const char *inner; /* its path within the bound folder; NULL for what is bound */
     size_t parent;
     unsigned depth;
+    const struct map *chosen;          /* if only these go in */
+    const struct input_choice *choice; /* its own, among those */
+    bool is_hutchs;                    /* nothing in it is screened */
 };
+
+static bool is_screened(const struct input_source *source)
+{
+    return source->inner && !source->is_hutchs;
+}
+
+static bool add_source(struct input_writer *writer, const struct input_source *source,
+                       const struct stat *status, size_t *index_out, struct error *err)
+{
+    *index_out = source->choice ? INPUT_FIRST_CHOSEN + source->choice->position : 0;
+    return add_inode(writer, status, index_out, err);
+}
+
+/* CONTENT is NULL for a folder, and only the start of a large file. */
+static bool hash_chosen(struct input_writer *writer, const struct input_source *source,
+                        size_t index, const struct bytes *content, struct error *err)
+{
+    const struct input_inode *inode = &writer->inodes.items[index];
+    struct digest digest = {0};
+    char mode[8];
+
+    if (!source->choice)
+        return true;
+    if (content && content->size == inode->size)
+        digest = digest_of(*content);
+    else if (content && ftruncate(writer->fd, (off_t)(writer->next_block * BLOCK_SIZE)) < 0)
+        return error_system(err, "can't write");
+    else if (content && !digest_range(writer->fd, (uint64_t)inode->block * BLOCK_SIZE, inode->size,
+                                      &digest, err))
+        return false;
+    snprintf(mode, sizeof mode, "%o", inode->mode);
+    hasher_add_text(&writer->hasher, source->inner);
+    hasher_add_text(&writer->hasher, mode);
+    hasher_add(&writer->hasher, &digest, content ? sizeof digest : 0);
+    return true;
+}
 
 static bool copy(struct input_writer *writer, const struct input_source *source, size_t *index_out,
                  struct error *err);
@@ -179,10 +195,16 @@ static bool copy_folder(struct input_writer *writer, const struct input_source *
     LIST_EACH (name, &names) {
         const char *path = path_join(&arena, source->path, *name);
         const char *inner = path_join(&arena, source->inner ? source->inner : ".", *name);
-        AUTO_CLOSE int fd = openat(source->fd, *name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        const struct input_choice *choice = source->chosen ? map_get(source->chosen, inner) : NULL;
         struct input_child child = {*name, 0};
 
-        if (!copy(writer, &(struct input_source){fd, path, inner, index, source->depth + 1},
+        if (source->chosen && !choice)
+            continue;
+
+        AUTO_CLOSE int fd = openat(source->fd, *name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        if (!copy(writer,
+                  &(struct input_source){fd, path, inner, index, source->depth + 1, source->chosen,
+                                         choice, source->is_hutchs},
                   &child.index, err))
             return false;
         if (child.index)
@@ -201,8 +223,10 @@ static bool copy_leaf(struct input_writer *writer, const struct input_source *so
         char target[PATH_MAX];
         ssize_t length = readlinkat(source->fd, "", target, sizeof target);
         return (length >= 0 || error_system(err, "can't read")) &&
-               add_inode(writer, status, index_out, err) &&
-               put_content(writer, *index_out, target, (size_t)length, err);
+               add_source(writer, source, status, index_out, err) &&
+               put_content(writer, *index_out, target, (size_t)length, err) &&
+               hash_chosen(writer, source, *index_out, &(struct bytes){target, (size_t)length},
+                           err);
     }
     /* Some of the kernel's files wait for what they are to hold. */
     AUTO_CLOSE int fd = open(handle, O_RDONLY | O_CLOEXEC | (size ? 0 : O_NONBLOCK));
@@ -212,10 +236,12 @@ static bool copy_leaf(struct input_writer *writer, const struct input_source *so
         return false;
 
     struct bytes head = buffer_bytes(&writer->head);
-    if (source->inner && !input_screen_content(writer->screen, source->inner, head))
+    if (is_screened(source) && !input_screen_content(writer->screen, source->inner, head))
         return true;
-    return add_inode(writer, status, index_out, err) && allocate(writer, *index_out, size, err) &&
-           input_content_copy(fd, head, size, writer->fd, err);
+    return add_source(writer, source, status, index_out, err) &&
+           allocate(writer, *index_out, size, err) &&
+           input_content_copy(fd, head, size, writer->fd, err) &&
+           hash_chosen(writer, source, *index_out, &head, err);
 }
 
 static bool copy(struct input_writer *writer, const struct input_source *source, size_t *index_out,
@@ -233,11 +259,12 @@ static bool copy(struct input_writer *writer, const struct input_source *source,
         message_warning("%s is left out: it is no file, folder or link", source->path);
         return true;
     }
-    if (source->inner && !input_screen_name(writer->screen, source->inner, &status))
+    if (is_screened(source) && !input_screen_name(writer->screen, source->inner, &status))
         return true;
     buffer_printf(&handle, "/proc/self/fd/%d", source->fd);
     if (S_ISDIR(status.st_mode))
-        return add_inode(writer, &status, index_out, err) &&
+        return add_source(writer, source, &status, index_out, err) &&
+               hash_chosen(writer, source, *index_out, NULL, err) &&
                copy_folder(writer, source, handle.data, *index_out, err);
     return copy_leaf(writer, source, handle.data, &status, index_out, err) ||
            error_wrap(err, "copying %s", text_printable(source->path).s);
@@ -272,6 +299,16 @@ static bool finish(struct input_writer *writer, size_t root, struct error *err)
            error_system(err, "can't write the input disk");
 }
 
+static bool copy_top(struct input_writer *writer, struct input_source source, const char *name,
+                     struct input_children *children, struct error *err)
+{
+    AUTO_CLOSE int fd = source.fd = open(source.path, O_PATH | O_CLOEXEC);
+    struct input_child *child = list_push(&writer->arena, children);
+
+    child->name = name;
+    return copy(writer, &source, &child->index, err);
+}
+
 static bool fill(struct input_writer *writer, struct inputs *inputs, struct error *err)
 {
     struct input_children children = {0};
@@ -280,16 +317,25 @@ static bool fill(struct input_writer *writer, struct inputs *inputs, struct erro
     list_push(&writer->arena, &writer->inodes)->format = FORMAT_EXTENDED;
     if (!add_inode(writer, &(struct stat){.st_mode = S_IFDIR}, &root, err))
         return false;
+    LIST_EACH (input, inputs)
+        for (size_t i = 0; input->chosen && i < input->chosen->count; i++)
+            list_push(&writer->arena, &writer->inodes)->format = FORMAT_EXTENDED;
     for (size_t i = 0; i < inputs->count; i++) {
-        const char *path = inputs->items[i].path;
-        if (!path)
+        struct input *input = &inputs->items[i];
+        const struct input_source bound = {
+            .path = input->path, .parent = root, .chosen = input->chosen};
+        const struct input_source aside = {.path = input->aside, .parent = root, .is_hutchs = true};
+
+        if (!input->path)
             continue;
-        struct input_child *child = list_push(&writer->arena, &children);
-        child->name = arena_printf(&writer->arena, "%zu", i);
-        AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
-        if ((fd >= 0 && !input_screen_begin(writer->screen, &inputs->items[i], err)) ||
-            !copy(writer, &(struct input_source){fd, path, NULL, root, 0}, &child->index, err))
+        writer->hasher = hasher_start();
+        if ((file_exists(input->path) && !input_screen_begin(writer->screen, input, err)) ||
+            !copy_top(writer, bound, arena_printf(&writer->arena, "%zu", i), &children, err) ||
+            (input->aside &&
+             !copy_top(writer, aside, arena_printf(&writer->arena, "%zu" WIRE_ASIDE, i), &children,
+                       err)))
             return false;
+        input->digest = hasher_finish(&writer->hasher);
     }
     return put_folder(writer, &writer->arena, root, root, &children, err) &&
            finish(writer, root, err);

@@ -10,6 +10,13 @@
 /* For a file that does not tell its size, as in /proc. Some of those have no end. */
 #define INPUT_UNSIZED_MAX (64 * MIB)
 
+/* The guest's application. */
+#define INPUT_OWNER 1000
+
+/* Whoever chooses the files can tell the numbers of their inodes, as git's index needs them. */
+#define INPUT_FIRST_CHOSEN 2
+#define INPUT_CHOSEN_INODE(position) (2 * (INPUT_FIRST_CHOSEN + (position)))
+
 /*
  * Writes it to DISK, an empty file. Input number N is copied to the name "N", unless its path is
  * NULL. A path may be a link; links beneath it are copied as links, and never followed on the host.

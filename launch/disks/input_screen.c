@@ -48,6 +48,13 @@ static bool is_included(const struct input *input, const char *path)
     return false;
 }
 
+static bool is_tracked(const struct input *input, const char *path)
+{
+    const struct input_choice *choice = input->chosen ? map_get(input->chosen, path) : NULL;
+
+    return choice && choice->is_tracked;
+}
+
 /* The folders above count, as in .aws/credentials, and the bound one may be a link. */
 static const char *judge(const struct input_screen *screen, const char *path,
                          const struct bytes *head)
@@ -113,7 +120,8 @@ bool input_screen_name(struct input_screen *screen, const char *path, const stru
     if (reserved_by_identity(&screen->own, status) ||
         (S_ISDIR(status->st_mode) && is_own_by_name(whole)))
         return withhold(screen, &found->own, path, RESERVED_OWN);
-    if (S_ISDIR(status->st_mode) || is_included(screen->input, path))
+    if (S_ISDIR(status->st_mode) || is_included(screen->input, path) ||
+        (S_ISREG(status->st_mode) && is_tracked(screen->input, path)))
         return true;
 
     const char *what = judge(screen, path, NULL);
@@ -131,7 +139,9 @@ bool input_screen_name(struct input_screen *screen, const char *path, const stru
 bool input_screen_content(struct input_screen *screen, const char *path, struct bytes head)
 {
     struct input_findings *found = &screen->input->found;
-    const char *what = is_included(screen->input, path) ? NULL : judge(screen, path, &head);
+    const char *what = is_included(screen->input, path) || is_tracked(screen->input, path)
+                           ? NULL
+                           : judge(screen, path, &head);
 
     return !what ||
            withhold(screen,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/credential.h"
+#include "base/digest.h"
 #include "base/map.h"
 #include "launch/disks/reserved.h"
 
@@ -16,15 +17,25 @@ struct withheld_files {
     }) named;
 };
 
-/* The caller fills in the first two members and zeroes the rest. */
+struct input_choice {
+    size_t position; /* from 0 up, with no gaps */
+    bool is_tracked; /* by git, so that the history would give it away anyway */
+};
+
+/* The caller fills in the members before `found`, and zeroes the rest. */
 struct input {
     const char *path;
     struct strings include; /* files and folders in it that go in whatever they look like */
+
+    /* For a workspace, of which a disk has at most one; else NULL. */
+    const struct map *chosen; /* a struct input_choice for each path in it that may go in */
+    const char *aside;        /* a folder of hutch's own making, which goes in beside it */
 
     struct input_findings {
         struct withheld_files own, credentials;
         struct withheld_files keys; /* private ones, under names that don't say so */
     } found;
+    struct digest digest; /* of a workspace's copy; docs/audit.md has the recipe */
 };
 
 struct inputs LIST_OF(struct input);

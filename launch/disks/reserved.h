@@ -47,5 +47,8 @@ MUST_USE bool reserved_add_aliases(struct arena *arena, struct reserved_places *
  */
 void reserved_add_hooks(struct arena *arena, struct reserved_places *places, const char *folder);
 
+/* The same for the one checkout at TOP. */
+void reserved_add_checkout(struct arena *arena, struct reserved_places *places, const char *top);
+
 /* Whether the resolved FOLDER is a repository's own, or lies in one. */
 bool reserved_is_in_repository(const char *folder);

@@ -113,6 +113,14 @@ static void add_users_settings(struct hook_search *search)
     }
 }
 
+void reserved_add_checkout(struct arena *arena, struct reserved_places *places, const char *top)
+{
+    struct hook_search search = {arena, places, top, 0};
+
+    add_checkout(&search);
+    add_users_settings(&search);
+}
+
 static bool is_checkout(struct arena *arena, const char *folder)
 {
     return file_exists(path_join(arena, folder, ".git"));
@@ -123,11 +131,9 @@ static void add_inner_checkout(struct arena *arena, struct reserved_places *plac
 {
     AUTO_ARENA struct arena scratch = {0};
     struct reserved_places found = {0};
-    struct hook_search search = {&scratch, &found, top, 0};
     bool has_more = false;
 
-    add_checkout(&search);
-    add_users_settings(&search);
+    reserved_add_checkout(&scratch, &found, top);
     LIST_EACH (place, &found)
         has_more |=
             place->kind != RESERVED_STEP && !reserved_by_name(reserved_fold(&scratch, place->path));
@@ -164,12 +170,8 @@ void reserved_add_hooks(struct arena *arena, struct reserved_places *places, con
     /* Outside a checkout, only hooks with an absolute path can be told. */
     add_users_settings(&(struct hook_search){arena, places, "/nonexistent", 0});
     for (;; folder = path_parent(arena, folder)) {
-        struct hook_search search = {arena, places, folder, 0};
-
-        if (is_checkout(arena, folder)) {
-            add_checkout(&search);
-            add_users_settings(&search);
-        }
+        if (is_checkout(arena, folder))
+            reserved_add_checkout(arena, places, folder);
         if (text_equal(folder, "/"))
             return;
     }

@@ -128,3 +128,16 @@ bool reserved_by_shape(int from, const char *path, const char *added)
     }
     return false;
 }
+
+bool reserved_by_content(bool (*has)(const void *context, const char *name), const void *context)
+{
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        const char *const *name = shapes[i];
+
+        while (*name && has(context, *name))
+            name++;
+        if (!*name)
+            return true;
+    }
+    return false;
+}

@@ -27,3 +27,6 @@ bool reserved_in_checkout(const char *folded);
 /* Whether PATH, from the folder FROM, is a repository's own folder; or if ADDED in it makes it one.
  */
 bool reserved_by_shape(int from, const char *path, const char *added);
+
+/* The same for a folder of which HAS says whether it holds a name, or a path of two names. */
+bool reserved_by_content(bool (*has)(const void *context, const char *name), const void *context);

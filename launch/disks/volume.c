@@ -89,7 +89,7 @@ bool volume_open(const struct volume_request *request, struct disk *disk_out,
     if (is_claimed && !volume_owner_write(path, &request->user->as_owner, err))
         return false;
     *change_out = is_new ? VOLUME_MADE : (is_claimed ? VOLUME_CLAIMED : VOLUME_UNCHANGED);
-    *disk_out = (struct disk){take_fd(&fd), (uint64_t)status.st_size, name};
+    *disk_out = (struct disk){take_fd(&fd), (uint64_t)status.st_size, .volume = name};
     return true;
 }
 

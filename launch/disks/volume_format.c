@@ -1,4 +1,4 @@
-/* Makes an empty volume. */
+/* Makes an empty volume, or the disk of a workspace. */
 #include "launch/disks/volume_format.h"
 
 #include <errno.h>
@@ -14,7 +14,7 @@
 #define MOUNT_OPTION_DISCARD 0x400
 
 /* The features are named, so that the host's mke2fs.conf can't add one that guests lack. */
-static bool format(int fd, struct error *err)
+static bool format(int fd, uint64_t size, const char *option, struct error *err)
 {
     static const char features[] = "none,has_journal,extent,filetype,dir_index,dir_nlink,"
                                    "sparse_super,large_file,huge_file,flex_bg,extra_isize";
@@ -26,14 +26,17 @@ static bool format(int fd, struct error *err)
                                      "-O",
                                      features,
                                      "-Eassume_storage_prezeroed=1",
+                                     option ? option : "-q",
                                      "/proc/self/fd/3",
                                      NULL};
     struct process_plan plan = {arguments, NULL, (int[]){-1, -1, STDERR_FILENO, fd}, 4};
     pid_t pid = -1;
     int status = 0;
 
+    if (ftruncate(fd, (off_t)(size - size % (4 * KIB))) < 0)
+        return error_system(err, "can't make a disk of %s", units_size(size).s);
     if (!process_start(&plan, &pid, err))
-        return error_help(err, "volumes need the package e2fsprogs");
+        return error_help(err, "volumes and workspaces need the package e2fsprogs");
     return process_wait(pid, &status, err) &&
            (status == 0 || error_set(err, ERROR_FAILED, "mke2fs ended with status %d", status));
 }
@@ -57,9 +60,13 @@ bool volume_format(const char *path, uint64_t size, struct error *err)
 
     if (!draft_open(&draft, path_parent(&arena, path), 0600, err))
         return false;
-    if (ftruncate(draft.fd, (off_t)(size - size % (4 * KIB))) < 0)
-        return error_system(err, "can't make a disk of %s", units_size(size).s);
     /* Another run may have made it meanwhile. */
-    return format(draft.fd, err) && discard_by_default(draft.fd, err) &&
+    return format(draft.fd, size, NULL, err) && discard_by_default(draft.fd, err) &&
            (draft_commit(&draft, path, DRAFT_KEEP, err) || err->system_errno == EEXIST);
+}
+
+/* Trees of packages have many small files, so there is an inode for each two blocks. */
+bool volume_format_workspace(int fd, uint64_t size, struct error *err)
+{
+    return format(fd, size, "-i8192", err);
 }

@@ -22,6 +22,17 @@ void volume_swap_discard(struct volume_swap *swap)
     swap->is_decided = false;
 }
 
+static bool begin_workspace(struct arena *arena, const struct disk *disk, struct draft *draft,
+                            struct error *err)
+{
+    const char *folder = NULL;
+
+    return home_folder(arena, HOME_STATE, MACHINE_NAMELESS_FOLDER, &folder, err) &&
+           draft_open(draft, folder, 0600, err) &&
+           (ftruncate(draft->fd, (off_t)disk->size) == 0 ||
+            error_system(err, "can't restore the workspace"));
+}
+
 bool volume_swap_begin(const struct disks *disks, struct volume_swap *swap, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -31,6 +42,8 @@ bool volume_swap_begin(const struct disks *disks, struct volume_swap *swap, stru
         struct draft *draft = &swap->drafts[i];
         const char *path = NULL;
 
+        if (disk->is_workspace && !begin_workspace(&arena, disk, draft, err))
+            return false;
         if (!disk->volume)
             continue;
         if (!volume_locate(&arena, disk->volume, &path, err) ||
@@ -89,7 +102,7 @@ static bool place(struct arena *arena, struct volume_swap *swap, struct disks *d
     return true;
 }
 
-bool volume_swap_commit(struct volume_swap *swap, struct disks *disks, struct error *err)
+static bool swap_volumes(struct volume_swap *swap, struct disks *disks, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *volumes = NULL;
@@ -109,6 +122,19 @@ bool volume_swap_commit(struct volume_swap *swap, struct disks *disks, struct er
     if (!swap->is_decided && !folder_remove(undecided, &ignored))
         error_record_help(err, "the next use of each volume removes what is left");
     return is_moved && place(&arena, swap, disks, decided, err);
+}
+
+bool volume_swap_commit(struct volume_swap *swap, struct disks *disks, struct error *err)
+{
+    if (!swap_volumes(swap, disks, err))
+        return false;
+    for (size_t i = 0; i < disks->count; i++) {
+        if (!disks->items[i].is_workspace)
+            continue;
+        fd_close(&disks->items[i].fd);
+        disks->items[i].fd = take_fd(&swap->drafts[i].fd);
+    }
+    return true;
 }
 
 bool volume_swap_recover(const char *path, struct error *err)

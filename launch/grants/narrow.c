@@ -7,8 +7,9 @@
 
 /* What --bind gives each kind of grant; NULL for a kind that the plan describes in full. */
 static const char *const value_names[GRANT_KIND_COUNT] = {
-    [GRANT_INPUT] = "PATH", [GRANT_OUTPUT] = "FOLDER",   [GRANT_VOLUME] = "NAME",
-    [GRANT_ENV] = "VALUE",  [GRANT_SECRET] = "env:NAME", [GRANT_LISTEN] = "[ADDRESS:]PORT",
+    [GRANT_INPUT] = "PATH",       [GRANT_OUTPUT] = "FOLDER",   [GRANT_VOLUME] = "NAME",
+    [GRANT_ENV] = "VALUE",        [GRANT_SECRET] = "env:NAME", [GRANT_LISTEN] = "[ADDRESS:]PORT",
+    [GRANT_WORKSPACE] = "FOLDER",
 };
 
 /* The text is never quoted back: it may be a secret that was put in the wrong place. */

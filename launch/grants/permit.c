@@ -25,7 +25,8 @@ uint64_t permit_active(const struct permit *permit)
 /* The guest has had these since its start, and the host can't take them back or add them. */
 static bool is_fixed(const struct grant *grant)
 {
-    return grant->kind == GRANT_INPUT || grant->kind == GRANT_ENV || grant->kind == GRANT_VOLUME;
+    return grant->kind == GRANT_INPUT || grant->kind == GRANT_ENV || grant->kind == GRANT_VOLUME ||
+           grant->kind == GRANT_WORKSPACE;
 }
 
 bool permit_revoke(struct permit *permit, const char *grant, struct error *err)

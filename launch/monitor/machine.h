@@ -26,17 +26,36 @@ enum {
  */
 #define MACHINE_LOW_MEMORY (22 * MIB)
 
-/* The disks after the root: one for all inputs, if there are any, and then the volumes. */
+/* The disks after the root: one for all inputs, if there are any; a workspace; the volumes. */
 #define MACHINE_DISKS_MAX (1 + PLAN_VOLUMES_MAX)
 
 struct disks {
     struct disk {
         int fd;
         uint64_t size;
-        const char *volume; /* its name; or NULL for the inputs, which can't be written */
+        const char *volume; /* its name, if it is one */
+        bool is_workspace;  /* its file has no name */
     } items[MACHINE_DISKS_MAX];
     size_t count;
 };
+
+/* In the state folder: where the disks that end with a run lie. /tmp is often in memory. */
+#define MACHINE_NAMELESS_FOLDER "inputs"
+
+static inline bool disk_is_writable(const struct disk *disk)
+{
+    return disk->volume || disk->is_workspace;
+}
+
+/* The position of the first volume; or `count`. */
+static inline size_t disks_before_volumes(const struct disks *disks)
+{
+    size_t count = 0;
+
+    while (count < disks->count && !disks->items[count].volume)
+        count++;
+    return count;
+}
 
 struct machine {
     const struct host *host;

@@ -69,7 +69,8 @@ bool client_call_folder(struct arena *arena, const char *folder, const char *ver
                         const char *argument, const cJSON **answer_out, struct error *err)
 {
     CLEANUP(client_close) struct control_client client = {-1, 0};
-    bool needs_guest = text_equal(verb, "rollback") || text_starts_with(verb, "checkpoint");
+    bool needs_guest = text_equal(verb, "rollback") || text_equal(verb, "changes") ||
+                       text_starts_with(verb, "checkpoint");
     bool has_told = false;
     const cJSON *answer = NULL;
 

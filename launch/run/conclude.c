@@ -47,7 +47,8 @@ static void end_processes(struct run *run)
     if (run->marks[MARK_LAUNCHED])
         run->usage = ceilings_measure(&run->ceilings);
     run_wait_for(run, worker_is_done_or_cut, LIMIT_NONE);
-    run_wait_for(run, worker_is_done, has_outputs(run) ? WORKER_SYNC_MS : WORKER_FINISH_MS);
+    run_wait_for(run, worker_is_done,
+                 has_outputs(run) || run->workspace.binding ? WORKER_SYNC_MS : WORKER_FINISH_MS);
     run_wait_for(run, gate_is_done, LIMIT_NONE);
     fd_close(&run->worker.fd);
     jail_end(&run->worker.jailed);
@@ -61,7 +62,8 @@ static struct ending failure_of_disks(const struct run *run)
     bool has_lost_outputs = run->ending.kind == ENDING_GUEST_FAILURE &&
                             run->worker.guest.wire_version == 1 && has_outputs(run);
 
-    error_set(&ending.error, ERROR_FAILED, "the host could not write to a volume%s",
+    error_set(&ending.error, ERROR_FAILED, "the host could not write to %s%s",
+              run->workspace.binding ? "the workspace's disk or a volume" : "a volume",
               has_lost_outputs ? ", and the guest then gave up its outputs" : "");
     error_record_help(&ending.error, "see whether the disk that holds the volumes is full%s",
                       has_lost_outputs ? "; " RUN_OLD_INIT_HELP : "");
@@ -114,6 +116,11 @@ static bool close_record(struct run *run, struct error *err)
         if (!audit_commit(&run->audit, err))
             return false;
     }
+    if (run->workspace.is_kept) {
+        change_report_put(audit_begin(&run->audit, "changes"), run);
+        if (!audit_commit(&run->audit, err))
+            return false;
+    }
     result_put_ending(audit_begin(&run->audit, "end"), run);
     return audit_commit_last(&run->audit, err);
 }
@@ -125,6 +132,8 @@ static void let_go(struct run *run)
         fd_close(&run->disks.items[i].fd);
     control_close(&run->control);
     draft_discard(&run->result);
+    if (!run->has_left_task)
+        draft_discard(&run->workspace.records);
     audit_close(&run->audit);
     ceilings_release(&run->ceilings);
     run_folder_remove(&run->folder);
@@ -146,6 +155,7 @@ static void explain(const struct run *run, const struct ending *ending)
         message_note("the end of the guest's console:\n%s", summary->console);
     if (loss)
         message_warning("%s", loss);
+    change_report_print(run);
     if (summary->lacked_memory)
         message_note("the guest ran out of memory; its limit is %s%s", units_size(limits->memory).s,
                      ending->kind == ENDING_EXIT ? ", and it killed a child of the application"
@@ -180,6 +190,7 @@ int run_conclude(struct run *run)
 
     end_processes(run);
     settle(run);
+    change_report_keep(run);
 
     /* A run whose record or result is lost has failed, whatever the application did. */
     struct ending settled = run->ending;

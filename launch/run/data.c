@@ -14,29 +14,42 @@
 #include "launch/snapshot/restore.h"
 #include "launch/worker/frames.h"
 
-/* Inputs, volumes and variables can't be taken back, so only the starting band's are given. */
+/* Disks and variables can't be taken back, so only the starting band's are given. */
 static bool is_given(const struct binding *binding, enum grant_kind kind)
 {
     return binding->grant->kind == kind && binding->is_active;
 }
 
-static bool write_inputs(struct run *run, struct inputs *inputs, int disk, struct error *err)
+static bool copy_inputs(struct run *run, struct inputs *inputs, int disk, struct error *err)
+{
+    AUTO_ARENA struct arena choices = {0};
+    struct input *workspace = run->workspace.binding ? &inputs->items[run->workspace.grant] : NULL;
+
+    return (!workspace || workspace_choose(run, &choices, workspace, err)) &&
+           input_disk_write(run->arena, inputs, disk, err) &&
+           (!workspace || folder_remove(workspace->aside, err));
+}
+
+static bool write_inputs(struct run *run, struct inputs *inputs, int disk, int workspace,
+                         struct error *err)
 {
     AUTO_CHECKPOINT struct checkpoint checkpoint = CHECKPOINT_INIT;
     const char *id = run->request->from;
 
     if (!id)
-        return input_disk_write(run->arena, inputs, disk, err);
+        return copy_inputs(run, inputs, disk, err);
     return checkpoint_open(run->arena, id, NULL, &checkpoint, err) &&
-           (checkpoint_read_inputs(&checkpoint, disk, err) ||
+           (checkpoint_read_nameless(&checkpoint, disk, workspace, err) ||
             error_wrap(err, "the checkpoint %s", id));
 }
 
-/* A task. The disk is a file without a name, opened for reading only, so it ends with the run. */
+/* A task. The disks are files without names, so they end with the run. */
 static bool open_inputs(struct run *run, void *context, struct error *err)
 {
     AUTO_DRAFT struct draft draft = {0};
+    AUTO_DRAFT struct draft workspace = {.fd = -1};
     struct inputs *inputs = context;
+    uint64_t size = 0;
     const char *folder = NULL;
     struct stat status;
 
@@ -44,15 +57,21 @@ static bool open_inputs(struct run *run, void *context, struct error *err)
         *list_push(run->arena, inputs) =
             (struct input){is_given(binding, GRANT_INPUT) ? binding->value : NULL,
                            .include = binding->grant->include};
-    /* /tmp is often in memory, and an input may be far larger than the guest's share of that. */
-    if (!home_folder(run->arena, HOME_STATE, "inputs", &folder, err) ||
-        !draft_open(&draft, folder, 0600, err) || !write_inputs(run, inputs, draft.fd, err))
-        return error_wrap(err, "binding the inputs");
+    if (!home_folder(run->arena, HOME_STATE, MACHINE_NAMELESS_FOLDER, &folder, err) ||
+        !draft_open(&draft, folder, 0600, err) ||
+        (run->workspace.binding && !draft_open(&workspace, folder, 0600, err)) ||
+        !write_inputs(run, inputs, draft.fd, workspace.fd, err) ||
+        (run->workspace.binding && !workspace_open(run, draft.fd, workspace.fd, &size, err)))
+        return error_wrap(err, "binding the inputs%s",
+                          run->workspace.binding ? " and the workspace" : "");
 
     int fd = open(arena_printf(run->arena, "/proc/self/fd/%d", draft.fd), O_RDONLY | O_CLOEXEC);
     if (fd < 0 || fstat(fd, &status) < 0)
         return error_system(err, "can't open the input disk");
-    run->disks.items[run->disks.count++] = (struct disk){fd, (uint64_t)status.st_size, NULL};
+    run->disks.items[run->disks.count++] = (struct disk){fd, .size = (uint64_t)status.st_size};
+    if (run->workspace.binding)
+        run->disks.items[run->disks.count++] =
+            (struct disk){take_fd(&workspace.fd), size, .is_workspace = true};
     return true;
 }
 
@@ -110,14 +129,14 @@ static bool report_volume(struct run *run, const struct volume_taking *taking, s
 bool data_open_disks(struct run *run, struct error *err)
 {
     struct inputs inputs = {0};
-    bool has_input = false;
+    bool has_input = run->workspace.binding;
 
     LIST_EACH (binding, &run->permit.bindings)
         has_input |= is_given(binding, GRANT_INPUT);
     if (has_input && !run_await(run, open_inputs, &inputs, err))
         return false;
     run->data.inputs = inputs;
-    if (!input_report_give(run, err))
+    if (!input_report_give(run, err) || !workspace_record(run, err))
         return false;
     LIST_EACH (binding, &run->permit.bindings) {
         struct volume_taking taking = {.binding = binding};
@@ -160,23 +179,46 @@ static struct strings list_variables(struct run *run)
     return variables;
 }
 
-/* The root is disk 0. The inputs come next, if there are any, and then the volumes. */
+static const struct binding *input_around(const struct run *run, const char *path)
+{
+    LIST_EACH (binding, &run->permit.bindings)
+        if (binding->grant->kind == GRANT_INPUT && path_is_within(path, binding->grant->path))
+            return binding;
+    return NULL;
+}
+
+/* Those of the root come before the grants, which they would hide, and those of an INPUT after it.
+ */
+static void describe_layers(const struct run *run, const struct binding *input, struct wire *frames)
+{
+    const struct wire_mount mount = {.kind = WIRE_MOUNT_LAYER};
+
+    LIST_EACH (path, &run->permit.plan->writable)
+        if (input_around(run, *path) == input)
+            wire_send(frames, WIRE_MOUNT, 0, &mount, sizeof mount, *path);
+}
+
+/* The root is disk 0, and the run's own follow. */
 static void describe_mounts(const struct run *run, const struct output_folders *folders,
                             struct wire *frames)
 {
-    uint32_t last_disk = run->disks.count > 0 && !run->disks.items[0].volume;
+    uint32_t last_disk = (uint32_t)disks_before_volumes(&run->disks);
 
+    describe_layers(run, NULL, frames);
     for (unsigned i = 0; i < run->permit.bindings.count; i++) {
         const struct binding *binding = &run->permit.bindings.items[i];
         struct wire_mount mount = {binding->grant->size, WIRE_MOUNT_OUTPUT, 0};
 
         if (is_given(binding, GRANT_INPUT))
             mount = (struct wire_mount){0, WIRE_MOUNT_INPUT, 1};
+        else if (is_given(binding, GRANT_WORKSPACE))
+            mount = (struct wire_mount){run->workspace.room, WIRE_MOUNT_WORKSPACE, 2};
         else if (is_given(binding, GRANT_VOLUME))
             mount = (struct wire_mount){binding->grant->size, WIRE_MOUNT_VOLUME, ++last_disk};
         else if (folders->items[i].fd < 0)
             continue;
         wire_send(frames, WIRE_MOUNT, i, &mount, sizeof mount, binding->grant->path);
+        describe_layers(run, binding, frames);
     }
 }
 

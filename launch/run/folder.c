@@ -50,7 +50,8 @@ static bool remove_run(const char *path, bool awaits_record, struct error *err)
         const char *file = path_join(&arena, path, *name);
         if (text_starts_with(*name, CGROUP_LINK_PREFIX) && !cgroup_remove(file, err))
             return false;
-        remove(file);
+        if (!folder_remove(file, err))
+            return false;
     }
     return awaits_record || rmdir(path) == 0 || errno == ENOENT ||
            error_system(err, "can't remove %s", text_printable(path).s);

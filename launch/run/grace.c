@@ -114,6 +114,10 @@ const char *grace_describe_loss(struct arena *arena, const struct run *run)
     if (outputs)
         *list_push(arena, &losses) =
             arena_printf(arena, "what it had not handed back of %s", outputs);
+    if (run->workspace.binding && !run->workspace.last.is_whole)
+        *list_push(arena, &losses) =
+            arena_printf(arena, "the changes to %s that it had not reported",
+                         run->workspace.binding->grant->name);
     if (volumes)
         *list_push(arena, &losses) = arena_printf(arena, "what it had not synced to %s", volumes);
     return losses.count

@@ -119,7 +119,7 @@ static bool refuse_keys(const struct run *run, const struct grant *grant, const 
 
     if (keys->count == 0)
         return true;
-    message_note("the input %s holds private keys:", grant->name);
+    message_note("the %s %s holds private keys:", grant_kind_name(grant->kind), grant->name);
     name_files(input, keys);
     tell_how_to_include(run, grant, keys);
     error_set(err, ERROR_INVALID, "binding %s: there is a private key in %s, at %s", grant->name,
@@ -139,7 +139,8 @@ bool input_report_give(struct run *run, struct error *err)
         if (!record(run, grant, &input->found, err))
             return false;
         if (input->found.own.count + input->found.credentials.count > 0)
-            message_note("these are left out of the input %s:", grant->name);
+            message_note("these are left out of the %s %s:", grant_kind_name(grant->kind),
+                         grant->name);
         name_files(input, &input->found.own);
         name_files(input, &input->found.credentials);
         tell_how_to_include(run, grant, &input->found.credentials);

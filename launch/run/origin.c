@@ -31,7 +31,7 @@ static bool take_unchanged(const struct volume_request *request, const struct di
 
 static void remove_copies(struct run *run, uint64_t copies)
 {
-    struct disk *disk = run->disks.items + (run->disks.count > 0 && !run->disks.items[0].volume);
+    struct disk *disk = run->disks.items + disks_before_volumes(&run->disks);
     struct error err;
 
     for (size_t i = 0; copies && i < run->permit.bindings.count; i++) {
@@ -94,7 +94,7 @@ static bool fill_copies(struct run *run, void *swap, struct error *err)
 
 static bool adopt_copies(struct run *run, uint64_t copies, struct error *err)
 {
-    const struct disk *disk = run->disks.items + !run->disks.items[0].volume;
+    const struct disk *disk = run->disks.items + disks_before_volumes(&run->disks);
 
     for (size_t i = 0; copies && i < run->permit.bindings.count; i++) {
         struct binding *binding = &run->permit.bindings.items[i];

@@ -272,6 +272,7 @@ bool run_prepare(struct run *run, struct error *err)
         return error_set(err, ERROR_USAGE, "a checkpoint's application has its arguments already");
     return permit_narrow(run->arena, &run->verified.image.plan, &run->policy, &request->flags,
                          &run->permit, err) &&
-           bind_variables(run, err) && run_await(run, examine_host, NULL, err) && admit(run, err) &&
-           record_start(run, err) && record_bindings(run, err) && launch(run, err);
+           bind_variables(run, err) && workspace_bind(run, err) &&
+           run_await(run, examine_host, NULL, err) && admit(run, err) && record_start(run, err) &&
+           record_bindings(run, err) && launch(run, err);
 }

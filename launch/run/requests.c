@@ -107,8 +107,8 @@ static bool move_band(struct run *run, struct control_call *call, struct error *
     return true;
 }
 
-/* It stays in the queue for requests_take_snapshot(). */
-static bool queue_snapshot(struct run *run, struct control_call *call, struct error *err)
+/* It stays in the queue for requests_take_queued(). */
+static bool queue(struct run *run, struct control_call *call, struct error *err)
 {
     if (control_caller_is_gone(call))
         return error_set(err, ERROR_FAILED, "its caller has gone");
@@ -121,14 +121,11 @@ static const struct request_rule {
     bool (*serve)(struct run *run, struct control_call *call, struct error *err);
     enum run_stage stage; /* for which it waits */
 } rules[] = {
-    {"status", status, STAGE_VERIFYING},
-    {"stop", stop, STAGE_VERIFYING},
-    {"revoke", revoke_grant, STAGE_ADMITTED},
-    {"band", move_band, STAGE_ADMITTED},
-    {"checkpoint", queue_snapshot, STAGE_VERIFYING},
-    {"checkpoint-keep", queue_snapshot, STAGE_VERIFYING},
-    {"checkpoint-stop", queue_snapshot, STAGE_VERIFYING},
-    {"rollback", queue_snapshot, STAGE_VERIFYING},
+    {"status", status, STAGE_VERIFYING},         {"stop", stop, STAGE_VERIFYING},
+    {"revoke", revoke_grant, STAGE_ADMITTED},    {"band", move_band, STAGE_ADMITTED},
+    {"checkpoint", queue, STAGE_VERIFYING},      {"checkpoint-keep", queue, STAGE_VERIFYING},
+    {"checkpoint-stop", queue, STAGE_VERIFYING}, {"rollback", queue, STAGE_VERIFYING},
+    {"changes", queue, STAGE_VERIFYING},
 };
 
 static const struct request_rule *rule_for(const struct control_call *call)
@@ -164,13 +161,13 @@ void requests_serve(struct run *run)
     }
 }
 
-bool requests_take_snapshot(struct run *run, struct control_call *call_out)
+bool requests_take_queued(struct run *run, struct control_call *call_out)
 {
     for (size_t i = 0; i < run->control.count; i++) {
         struct control_call *call = &run->control.calls[i];
         const struct request_rule *rule = rule_for(call);
 
-        if (rule && rule->serve == queue_snapshot && !control_caller_is_gone(call)) {
+        if (rule && rule->serve == queue && !control_caller_is_gone(call)) {
             *call_out = *call;
             call->fd = -1;
             return true;

@@ -156,6 +156,11 @@ static void put_result(struct json_writer *json, const struct run *run)
     put_reported(json, run);
     input_report_put(json, run);
     output_report_put(json, run);
+    if (run->workspace.is_kept) {
+        json_begin_object(json, "changes");
+        change_report_put(json, run);
+        json_end_object(json);
+    }
     json_begin_object(json, "audit");
     json_put_text(json, "path", run->audit.path);
     json_put_text(json, "head", run->audit.count ? digest_text(&run->audit.head).s : NULL);

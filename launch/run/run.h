@@ -92,6 +92,19 @@ struct worker_client {
     struct worker_summary summary;
 };
 
+/* Starts as {0}, and stays so in a run without one. */
+struct run_workspace {
+    const struct binding *binding;
+    size_t grant;
+    uint64_t room;        /* bytes of content that a report may have */
+    const char *survey;   /* JSON from hutch-workspace: the checkouts in it, and their hooks */
+    struct draft records; /* of the last report */
+    struct change_notice last, live;
+    bool awaits_live; /* the worker owes a WORKER_REPORTED for a WORKER_REPORT */
+    bool is_kept;     /* as a change set, whose records have this digest */
+    struct digest digest;
+};
+
 /* LIMIT_NONE for never. */
 struct deadlines {
     uint64_t time, stop;   /* by clock_milliseconds(); these two begin the grace */
@@ -125,6 +138,7 @@ struct run { /* NOLINT(*.Padding): there is one, and its members are grouped for
     struct ceilings ceilings;
     struct disks disks;
     struct data_report data;
+    struct run_workspace workspace;
     struct disk_usage disk_usage;
     struct monitor_plan monitor_plan;
     struct monitor monitor;
@@ -220,11 +234,11 @@ const char *grace_describe_loss(struct arena *arena, const struct run *run);
 
 /* requests.c */
 
-/* Answers all requests but those for a checkpoint or a rollback. */
+/* Answers all requests but those that need the guest: checkpoints, rollbacks and changes. */
 void requests_serve(struct run *run);
 
 /* Takes the oldest of those out of the queue. */
-bool requests_take_snapshot(struct run *run, struct control_call *call_out);
+bool requests_take_queued(struct run *run, struct control_call *call_out);
 
 /* worker_client.c */
 
@@ -232,6 +246,9 @@ bool requests_take_snapshot(struct run *run, struct control_call *call_out);
 MUST_USE bool worker_start(struct run *run, struct bytes frames,
                            const struct output_folders *folders, struct error *err);
 void worker_instruct(struct run *run, struct worker_instruction instruction);
+
+/* Has it write the workspace's changes so far to FD. */
+void worker_ask_for_changes(struct run *run, int fd);
 
 /* Gives it the wire and the console of the monitor. */
 void worker_attach(struct run *run, enum worker_verb verb, const struct guest_state *guest);
@@ -247,6 +264,34 @@ MUST_USE bool data_open_disks(struct run *run, struct error *err);
 
 /* Makes the outputs' folders, describes the run to its guest, and starts the worker with both. */
 MUST_USE bool data_start_worker(struct run *run, struct error *err);
+
+/* workspace.c */
+
+/* Finds the workspace, if one is given, and makes its binding name its folder from anywhere. */
+MUST_USE bool workspace_bind(struct run *run, struct error *err);
+
+/* For a task. What hutch-workspace chooses lives in ARENA, and what it makes in the run's folder.
+ */
+MUST_USE bool workspace_choose(struct run *run, struct arena *arena, struct input *input,
+                               struct error *err);
+
+/* For a task, once the input disk is written. Makes FD the workspace's disk. */
+MUST_USE bool workspace_open(struct run *run, int inputs, int fd, uint64_t *size_out,
+                             struct error *err);
+MUST_USE bool workspace_record(struct run *run, struct error *err);
+
+/* change_report.c */
+
+/* False if no honest worker says that. */
+bool change_report_take(struct run *run, const struct change_notice *notice);
+
+/* Puts the changes so far in the run's folder, and answers CALL with their label. */
+void change_report_serve(struct run *run, struct control_call *call);
+
+/* Once the worker has gone: keeps and records the change set. A loss becomes the run's ending. */
+void change_report_keep(struct run *run);
+void change_report_print(const struct run *run);
+void change_report_put(struct json_writer *json, const struct run *run);
 
 /* input_report.c */
 

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "launch/run/run.h"
 
 #define DISK_SAMPLE_MS 1000
@@ -80,8 +81,8 @@ void run_serve(struct run *run)
         } else if (now >= next_sample) {
             sample_disks(run, false);
             next_sample = clock_milliseconds() + DISK_SAMPLE_MS;
-        } else if (requests_take_snapshot(run, &call)) {
-            snapshots_serve(run, &call);
+        } else if (requests_take_queued(run, &call)) {
+            (text_equal(call.verb, "changes") ? change_report_serve : snapshots_serve)(run, &call);
         } else {
             run_take_turn(run, next_sample == LIMIT_NONE ? -1 : (int)(next_sample - now));
         }

@@ -43,6 +43,10 @@ static bool write_setup(const struct run *run, struct bytes frames,
     setup.output_limit = run->permit.limits.output;
     setup.scratch = run->permit.limits.scratch;
     setup.frames_size = frames.size;
+    setup.workspace = (uint32_t)run->workspace.grant;
+    setup.workspace_room = run->workspace.room;
+    if (run->workspace.binding || run->permit.plan->writable.count)
+        setup.wire_features = WIRE_FEATURE_WORKSPACES;
     output_folders_describe(folders, &places);
     setup.places_size = places.size;
     snprintf(setup.run_id, sizeof setup.run_id, "%s", run->folder.id);
@@ -69,6 +73,7 @@ bool worker_start(struct run *run, struct bytes frames, const struct output_fold
     const struct cgroup_owner owner = {run->folder.path, run->folder.id};
     AUTO_CLOSE int setup = memfd_create("worker-setup", MFD_CLOEXEC);
     struct jail_plan plan = jail_plan_own("worker", &run->facts);
+    bool has_workspace = run->workspace.binding;
     int ends[2];
 
     if (!program)
@@ -86,7 +91,9 @@ bool worker_start(struct run *run, struct bytes frames, const struct output_fold
     const struct jail_command command = {
         .arguments = (const char *[]){program->path, NULL},
         .program = program->fd,
-        .fds = (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, theirs, setup},
+        .fds = (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, theirs, setup,
+                       has_workspace ? run->disks.items[0].fd : -1,
+                       has_workspace ? run->workspace.records.fd : -1},
         .fd_count = WORKER_FD_COUNT,
         .cgroup = &cgroup,
     };
@@ -131,6 +138,11 @@ static void send_instruction(struct run *run, const struct worker_instruction *g
 void worker_instruct(struct run *run, struct worker_instruction instruction)
 {
     send_instruction(run, &instruction, NULL, 0);
+}
+
+void worker_ask_for_changes(struct run *run, int fd)
+{
+    send_instruction(run, &(struct worker_instruction){.verb = WORKER_REPORT}, &fd, 1);
 }
 
 void worker_attach(struct run *run, enum worker_verb verb, const struct guest_state *guest)
@@ -286,6 +298,7 @@ static bool take_summary(struct run *run, struct worker_summary *summary)
 union worker_message {
     struct worker_notice notice;
     struct output_notice output;
+    struct change_notice changes;
     struct worker_summary summary;
 };
 
@@ -295,6 +308,8 @@ static bool take_message(struct run *run, union worker_message *message, size_t 
         return take_summary(run, &message->summary);
     if (size == sizeof message->output && message->output.event == WORKER_OUTPUT)
         return output_report_take(run, &message->output);
+    if (size == sizeof message->changes && message->changes.event == WORKER_REPORTED)
+        return change_report_take(run, &message->changes);
     return size == sizeof message->notice && take_notice(run, &message->notice);
 }
 

@@ -112,7 +112,7 @@ bool noted_grant_is(const struct noted_grant *grant, const char *state)
 bool noted_grant_is_fixed(const struct noted_grant *grant)
 {
     return text_equal(grant->kind, "input") || text_equal(grant->kind, "env") ||
-           text_equal(grant->kind, "volume");
+           text_equal(grant->kind, "volume") || text_equal(grant->kind, "workspace");
 }
 
 /* The guest holds what was fixed at its start, and lacks what had been dropped. A volume may be a

@@ -34,7 +34,7 @@ MUST_USE bool checkpoint_note_parse(struct arena *arena, struct bytes text,
 
 bool noted_grant_is(const struct noted_grant *grant, const char *state);
 
-/* An input, a variable or a volume: the guest has it from its start, or never. */
+/* An input, a variable, a volume or a workspace: the guest has it from its start, or never. */
 bool noted_grant_is_fixed(const struct noted_grant *grant);
 
 /* Pure. NOW describes the run, and IS_ITS_ORIGIN says that the run was resumed from THEN. */

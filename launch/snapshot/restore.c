@@ -41,7 +41,7 @@ bool checkpoint_read_guest(struct checkpoint *checkpoint, const struct disks *di
             return false;
 
         uint64_t disk = piece.part - PART_DISKS;
-        if (swap && disk < disks->count && disks->items[disk].volume &&
+        if (swap && disk < disks->count && disk_is_writable(&disks->items[disk]) &&
             !(snapshot_unpack(&checkpoint->file, &piece, err) &&
               disk_restore(swap->drafts[disk].fd, &piece, err)))
             return false;
@@ -49,16 +49,21 @@ bool checkpoint_read_guest(struct checkpoint *checkpoint, const struct disks *di
     return true;
 }
 
-bool checkpoint_read_inputs(struct checkpoint *checkpoint, int disk, struct error *err)
+bool checkpoint_read_nameless(struct checkpoint *checkpoint, int inputs, int workspace,
+                              struct error *err)
 {
     struct snapshot_piece piece = {0};
 
     do {
-        if (!snapshot_next_packed(&checkpoint->file, &piece, err) ||
-            (piece.part == PART_DISKS &&
-             !(snapshot_unpack(&checkpoint->file, &piece, err) && disk_restore(disk, &piece, err))))
+        if (!snapshot_next_packed(&checkpoint->file, &piece, err))
+            return false;
+
+        int disk =
+            piece.part == PART_DISKS ? inputs : (piece.part == PART_DISKS + 1 ? workspace : -1);
+        if (disk >= 0 &&
+            !(snapshot_unpack(&checkpoint->file, &piece, err) && disk_restore(disk, &piece, err)))
             return false;
     } while (piece.part != PART_END);
-    return ftruncate(disk, (off_t)checkpoint->note.first_disk_bytes) == 0 ||
+    return ftruncate(inputs, (off_t)checkpoint->note.first_disk_bytes) == 0 ||
            error_system(err, "can't write the input disk");
 }

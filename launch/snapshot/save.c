@@ -45,7 +45,8 @@ static bool put_guest(struct monitor *monitor, const struct machine *machine, bo
         return false;
     for (size_t i = 0; i < machine->disks->count; i++) {
         const struct disk *disk = &machine->disks->items[i];
-        if ((disk->volume || has_inputs) && !disk_save(disk, PART_DISKS + i, file, room, err))
+        if ((disk_is_writable(disk) || has_inputs) &&
+            !disk_save(disk, PART_DISKS + i, file, room, err))
             return false;
     }
     return snapshot_put(file, (struct snapshot_piece){.part = PART_END}, err) &&

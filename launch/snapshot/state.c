@@ -25,7 +25,7 @@ struct digest state_shape(const struct digest *image, const struct machine *mach
     for (size_t i = 0; i < machine->disks->count; i++) {
         const struct disk *disk = &machine->disks->items[i];
 
-        hasher_add_text(&hasher, disk->volume ? "volume" : "inputs");
+        hasher_add_text(&hasher, disk_is_writable(disk) ? "volume" : "inputs");
         hasher_add(&hasher, &disk->size, sizeof disk->size);
     }
     return hasher_finish(&hasher);

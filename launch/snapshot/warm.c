@@ -96,7 +96,7 @@ static bool check_memory(struct warm *warm, int memory, const struct digest *wan
     struct stat status;
 
     if (fstat(memory, &status) < 0 || status.st_size != MACHINE_LOW_MEMORY ||
-        !disk_digest(&(struct disk){memory, MACHINE_LOW_MEMORY, NULL}, &found, err) ||
+        !disk_digest(&(struct disk){memory, .size = MACHINE_LOW_MEMORY}, &found, err) ||
         !digest_equal(&found, wanted))
         return error_set(err, ERROR_UNTRUSTED, "another run's memory is not this snapshot's");
     return read_pieces(&warm->file, warm->start->state, -1, err);
@@ -171,7 +171,7 @@ static bool make_room(struct warm *warm, struct error *err)
 static bool put_guest(struct warm *warm, const struct machine *machine, struct monitor *monitor,
                       const struct guest_state *guest, struct error *err)
 {
-    const struct disk memory = {monitor->memory_fd, MACHINE_LOW_MEMORY, NULL};
+    const struct disk memory = {monitor->memory_fd, .size = MACHINE_LOW_MEMORY};
     struct warm_note note = {.wire_version = guest->wire_version, guest->wire_features};
     const struct snapshot_piece first = {PART_NOTE, 0, {(char *)&note, sizeof note}};
     struct disk_counts counts;

@@ -11,6 +11,7 @@
 
 #include "base/cursor.h"
 #include "launch/confine/jail.h"
+#include "launch/disks/input_lookup.h"
 #include "launch/disks/reserved_name.h"
 #include "launch/worker/worker.h"
 
@@ -29,6 +30,7 @@ static struct filter_rule worker_calls[] = {
     {"openat", {2, SCMP_CMP_MASKED_EQ, O_DIRECTORY, O_DIRECTORY}},
     {"openat", {2, SCMP_CMP_MASKED_EQ, O_CREAT | O_EXCL, O_CREAT | O_EXCL}},
     {"lseek pread64 tee", {0, SCMP_CMP_EQ, STDIN_FILENO, 0}},
+    {"pwrite64", {0, SCMP_CMP_GT, STDERR_FILENO, 0}},
     {"fcntl", {1, SCMP_CMP_EQ, F_DUPFD_CLOEXEC, 0}},
     {.calls = "mkdirat linkat symlinkat readlinkat rename unlink newfstatat fstat fsync syncfs"},
     {.calls = "brk munmap mremap madvise clock_gettime getrandom restart_syscall exit_group"},
@@ -100,6 +102,21 @@ static bool open_outputs(struct worker *worker, uint64_t descriptors, struct err
     return true;
 }
 
+static void tell_of_changes(const struct change_notice *notice)
+{
+    send(WORKER_FD_SUPERVISOR, notice, sizeof *notice, MSG_NOSIGNAL);
+}
+
+static bool open_workspace(const struct worker_setup *setup, struct change_writer *changes,
+                           struct error *err)
+{
+    AUTO_CLOSE int disk = WORKER_FD_INPUTS;
+
+    *changes = (struct change_writer){setup->workspace, setup->workspace_room,
+                                      .last_fd = WORKER_FD_CHANGES, .tell = tell_of_changes};
+    return !changes->room || input_disk_map(disk, &changes->disk, err);
+}
+
 static bool prepare(struct worker *worker, struct buffer *setup, struct error *err)
 {
     struct jail_rights rights = {
@@ -119,7 +136,8 @@ static bool prepare(struct worker *worker, struct buffer *setup, struct error *e
     worker->session = (struct session){
         {.fd = -1}, &worker->outputs, worker->setup.output_limit, .phase = PHASE_BOOTING};
     worker->console.fd = -1;
-    return (jail_close(&rights, err) || error_wrap(err, "can't build the worker's jail")) &&
+    return open_workspace(&worker->setup, &worker->session.changes, err) &&
+           (jail_close(&rights, err) || error_wrap(err, "can't build the worker's jail")) &&
            open_outputs(worker, files.rlim_cur, err);
 }
 

@@ -30,7 +30,7 @@ static bool admit(struct outputs *outputs, size_t grant, const struct wire_entry
 {
     if (grant >= PLAN_GRANTS_MAX || !outputs->grants[grant].granted.is_in_guest)
         return error_set(err, ERROR_INVALID, "a file for an output that it was not granted");
-    if (outputs->remaining > 0 || entry->kind >= WIRE_ENTRY_KINDS ||
+    if (outputs->remaining > 0 || entry->kind > WIRE_ENTRY_FULL ||
         (entry->size && !has_content(entry->kind)))
         return error_set(err, ERROR_INVALID, "an output entry that is malformed or too early");
 

@@ -11,8 +11,14 @@
 
 #define WORKER_PROTOCOL 1
 
-/* Beside the run's stdin, stdout and stderr. */
-enum { WORKER_FD_SUPERVISOR = 3, WORKER_FD_SETUP, WORKER_FD_COUNT };
+/* Beside the run's stdin, stdout and stderr. The last two are of use only with a workspace. */
+enum {
+    WORKER_FD_SUPERVISOR = 3,
+    WORKER_FD_SETUP,
+    WORKER_FD_INPUTS,  /* the input disk, for reading */
+    WORKER_FD_CHANGES, /* an empty file, for the records of the last report */
+    WORKER_FD_COUNT
+};
 
 /* In the worker's root, the folder of the plan's grant number N is "/N". */
 #define WORKER_OUTPUT_FOLDER "/%zu"
@@ -29,6 +35,9 @@ struct worker_setup {
     uint64_t output_limit, scratch;
     uint64_t frames_size, places_size;
     char run_id[32];
+    uint32_t wire_features;  /* that the guest must have */
+    uint32_t workspace;      /* its grant's number */
+    uint64_t workspace_room; /* bytes of content in a report; 0 if there is no workspace */
     struct worker_output {
         bool is_in_guest; /* the guest may send entries for it */
         bool is_bound;
@@ -65,6 +74,7 @@ enum worker_verb {
     WORKER_PERMIT,  /* `number` has a bit for each grant that is in force */
     WORKER_DRAIN,   /* the guest is gone: pass on its output, and then send the summary */
     WORKER_FINISH,  /* the same without waiting for any reader */
+    WORKER_REPORT,  /* with an empty file, for the changes so far; answered with WORKER_REPORTED */
 };
 
 struct worker_instruction {
@@ -89,8 +99,9 @@ enum worker_event {
     WORKER_EXCEEDED, /* `limit`; for an output, of `grant` */
     WORKER_BROKEN,   /* it broke the rule in `text`, or stopped without a word */
 
-    WORKER_SUMMARY, /* last; it is a struct worker_summary */
-    WORKER_OUTPUT,  /* at any time before that; it is a struct output_notice */
+    WORKER_SUMMARY,  /* last; it is a struct worker_summary */
+    WORKER_OUTPUT,   /* at any time before that; it is a struct output_notice */
+    WORKER_REPORTED, /* the same; it is a struct change_notice */
 };
 
 enum worker_limit {
@@ -126,6 +137,17 @@ struct output_notice {
     uint32_t event, grant, fate;
     char path[WIRE_PATH_MAX + 4];
     char note[2 * WIRE_PATH_MAX];
+};
+
+/* The end of a workspace's report. */
+struct change_notice {
+    uint32_t event;
+    uint32_t is_last;  /* it came after the application, and was not asked for */
+    uint32_t is_whole; /* the guest finished it, and all of it was written */
+    uint32_t cause;    /* errno, if a record could not be written */
+    uint64_t size;     /* of the whole records; 0 if none of them is a change */
+    uint64_t files;    /* how many files and links were added, changed or deleted */
+    uint64_t lost;     /* how many paths the guest could not send */
 };
 
 struct output_totals {

@@ -67,6 +67,8 @@ static bool on_over(struct session *session, const struct frame *frame, struct e
 {
     (void)frame;
     session->phase = PHASE_OVER;
+    if (session->changes.room)
+        changes_open(&session->changes, session->changes.last_fd);
     return session->guest.wire_version > 1 || broken("a frame that version 1 does not have");
 }
 
@@ -96,6 +98,11 @@ static bool on_credit(struct session *session, const struct frame *frame, struct
     return true;
 }
 
+static bool is_for_workspace(const struct session *session, const struct frame *frame)
+{
+    return session->changes.room && frame->subject == session->changes.grant;
+}
+
 static bool on_entry(struct session *session, const struct frame *frame, struct error *err)
 {
     struct cursor cursor = cursor_over(frame->payload);
@@ -104,6 +111,10 @@ static bool on_entry(struct session *session, const struct frame *frame, struct 
     entry.size = cursor_little_endian(&cursor, 8);
     entry.kind = (uint32_t)cursor_little_endian(&cursor, 4);
     entry.mode = (uint32_t)cursor_little_endian(&cursor, 4);
+    if (is_for_workspace(session, frame)) {
+        session->phase = session->phase == PHASE_RUNNING ? PHASE_RUNNING : PHASE_RETURNING;
+        return changes_begin(&session->changes, &entry, cursor.rest, err);
+    }
     if (session->guest.wire_version == 1 && (entry.kind >= WIRE_ENTRY_LINK || entry.mode))
         return broken("an output entry that is malformed in version 1");
     session->phase = PHASE_RETURNING;
@@ -116,7 +127,19 @@ static bool on_entry(struct session *session, const struct frame *frame, struct 
 
 static bool on_content(struct session *session, const struct frame *frame, struct error *err)
 {
+    if (is_for_workspace(session, frame))
+        return changes_continue(&session->changes, frame->payload, err);
+    if (session->phase != PHASE_RETURNING)
+        return broken("a frame of type %u out of order", frame->type);
     return outputs_continue(session->outputs, frame->payload, err);
+}
+
+static bool on_reported(struct session *session, const struct frame *frame, struct error *err)
+{
+    if (!is_for_workspace(session, frame) || !session->changes.is_open)
+        return broken("the end of a report that was not asked for");
+    changes_close(&session->changes, true);
+    return true;
 }
 
 static bool on_exit_frame(struct session *session, const struct frame *frame, struct error *err)
@@ -159,12 +182,13 @@ static const struct frame_rule {
     [WIRE_CREDIT] = {on_credit, BIT(PHASE_RUNNING), BIT(WIRE_STDIN), 4, 4},
     [WIRE_CLOSE] = {on_end, BIT(PHASE_RUNNING), BIT(WIRE_STDIN), 0, 0},
     [WIRE_ENTRY] = {on_entry, AFTER_START, 0, sizeof(struct wire_entry), WIRE_PAYLOAD_MAX},
-    [WIRE_CONTENT] = {on_content, BIT(PHASE_RETURNING), 0, 1, WIRE_PAYLOAD_MAX},
+    [WIRE_CONTENT] = {on_content, AFTER_START, 0, 1, WIRE_PAYLOAD_MAX},
     [WIRE_EXIT] = {on_exit_frame, BIT(PHASE_BOOTING) | AFTER_START, 0, sizeof(struct wire_exit),
                    WIRE_PAYLOAD_MAX},
     [WIRE_FROZEN] = {on_frozen, BIT(PHASE_RUNNING), 0, 0, 0},
     [WIRE_OVER] = {on_over, BIT(PHASE_RUNNING), 0, 0, 0},
     [WIRE_READ] = {on_read, BIT(PHASE_RUNNING), BIT(WIRE_STDIN), 0, 0},
+    [WIRE_REPORTED] = {on_reported, AFTER_START, 0, 0, 0},
 };
 
 static bool accept_frame(struct session *session, const struct frame *frame, struct error *err)
@@ -211,6 +235,20 @@ void session_start(struct session *session, struct bytes frames, struct wire_sta
     buffer_append(&session->wire.queue, frames.data, frames.size);
     wire_send(&session->wire, WIRE_START, 0, &start, sizeof start, workdir);
     session->phase = PHASE_RUNNING;
+}
+
+/* After the application there is only the last report, so the answer is then an empty one. */
+void session_ask_for_changes(struct session *session, int fd)
+{
+    struct change_writer *changes = &session->changes;
+
+    if (session->phase != PHASE_RUNNING) {
+        fd_close(&fd);
+        changes->tell(&(struct change_notice){.event = WORKER_REPORTED});
+        return;
+    }
+    changes_open(changes, fd);
+    wire_send(&session->deferred, WIRE_REPORT, (unsigned)changes->grant, NULL, 0, NULL);
 }
 
 void session_freeze(struct session *session)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "launch/worker/changes.h"
 #include "launch/worker/frames.h"
 #include "launch/worker/outputs.h"
 
@@ -26,11 +27,12 @@ struct session_stream {
     bool has_no_reader, was_told_of_close;
 };
 
-/* The caller fills in the first three members and zeroes the rest. */
+/* The caller fills in the first four members and zeroes the rest. */
 struct session {
     struct wire wire;
     struct outputs *outputs;
     uint64_t output_limit;
+    struct change_writer changes;
 
     enum phase phase;
     struct guest_state guest;
@@ -56,6 +58,9 @@ void session_start(struct session *session, struct bytes frames, struct wire_sta
 
 /* Queues what a running guest is owed: credit, word of a reader that has gone, and signals. */
 void session_settle(struct session *session);
+
+/* Asks for the workspace's changes so far. Their records go to FD, which is closed in the end. */
+void session_ask_for_changes(struct session *session, int fd);
 
 /* Once `freezes` is 0 again, the wire is empty both ways until session_reset(). */
 void session_freeze(struct session *session);

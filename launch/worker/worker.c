@@ -87,6 +87,7 @@ static void take_guest(struct worker *worker, const struct worker_instruction *i
     session->wire = (struct wire){.fd = fds[0]};
     worker->console.fd = fds[1];
 
+    changes_close(&session->changes, false);
     session->guest = instruction->guest;
     session->freezes = 0;
     session->is_held = instruction->verb == WORKER_TAKE_FROZEN;
@@ -101,6 +102,11 @@ static void start_application(struct worker *worker, struct wire_terminal termin
 {
     struct wire_start start = {.scratch = worker->setup.scratch, .layout = worker->stdio.layout};
 
+    if (worker->setup.wire_features & ~worker->session.guest.wire_features) {
+        lose_guest(worker, (struct worker_notice){.event = WORKER_BROKEN},
+                   "the image's init knows no workspaces or writable folders");
+        return;
+    }
     if (start.layout == WIRE_LAYOUT_TERMINAL)
         start.terminal = terminal;
     session_start(&worker->session, worker->frames, start, worker->workdir);
@@ -176,7 +182,11 @@ static void obey(struct worker *worker, const struct worker_instruction *instruc
         worker->reads_wire = false;
         session->is_held = true;
         worker->state = instruction->verb == WORKER_DRAIN ? WORKER_DRAINS : WORKER_IS_DONE;
+        changes_close(&session->changes, false);
         outputs_finish(&worker->outputs);
+        break;
+    case WORKER_REPORT:
+        session_ask_for_changes(session, fds[0]);
         break;
     }
 }
@@ -202,7 +212,7 @@ static void serve_supervisor(struct worker *worker)
         if (size != sizeof instruction)
             instruction = (struct worker_instruction){.verb = WORKER_FINISH};
         else if (message.msg_controllen == sizeof control)
-            memcpy(fds, CMSG_DATA(&control.header), sizeof fds);
+            memcpy(fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
         obey(worker, &instruction, fds);
     }
 }

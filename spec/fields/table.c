@@ -6,6 +6,7 @@
 /* What a plan can hold. */
 #define GRANTS_MAX 64
 #define BANDS_MAX 256
+#define WRITABLE_MAX 64
 
 /* Each pattern is tried on each file, and each destination or rule on each connection. */
 #define PATTERNS_MAX 10000
@@ -155,10 +156,26 @@ static const struct spec_field grant_fields[] = {
      .example = "50000"},
     {"volume", SHAPE_ONE, &type_guest_path, IN_GRANT(VOLUME, path),
      .help = "Where the guest mounts a disk that persists between runs, and is bound by name at "
-             "launch. A spec may have four.",
+             "launch. A spec may have four, or three beside a workspace.",
      .example = "/cache"},
     {"size", SHAPE_ONE, &type_size, IN_GRANT(VOLUME, size), .fallback = "1GiB", .least = 16 * MIB,
      .most = TIB, .help = "The size of the disk.", .example = "256MiB"},
+    {"workspace", SHAPE_ONE, &type_guest_path, IN_GRANT(WORKSPACE, path),
+     .help = "Where the guest gets a writable copy of the host folder that is bound at launch. "
+             "Its changes are kept for `hutch changes` and `hutch apply`. A spec may have one.",
+     .example = "/repo"},
+    {"size", SHAPE_ONE, &type_size, IN_GRANT(WORKSPACE, size), .fallback = "2GiB",
+     .least = 16 * MIB, .most = TIB,
+     .help = "The size of the disk that takes what the guest writes there, ignored files too.",
+     .example = "8GiB"},
+    {"ignore", SHAPE_SET, &type_exclude, IN_GRANT(WORKSPACE, ignore), .most = RULES_MAX,
+     .help = "Untracked files and folders that neither go in nor come back, beside those that the "
+             "checkout ignores. The patterns are those of `exclude`.",
+     .example = "[node_modules, \"*.pyc\"]"},
+    {"include", SHAPE_SET, &type_bound_path, IN_GRANT(WORKSPACE, include), .most = RULES_MAX,
+     .help = "Untracked files and folders that go in although they are ignored, or look like "
+             "credentials.",
+     .example = "[.env.test]"},
     {"env", SHAPE_ONE, &type_variable, IN_GRANT(ENV, variable),
      .help = "A variable whose value is given at launch. The workload can read it, so use "
              "`secret` for a credential.",
@@ -215,7 +232,7 @@ static const struct record grant_record = {
     .noun = "a grant",
     .fields = grant_fields,
     .kind_keys = (const char *const[]){"input", "output", "volume", "env", "egress", "secret",
-                                       "identity", "listen", NULL},
+                                       "identity", "listen", "workspace", NULL},
     .kind_offset = offsetof(struct spec_grant, kind),
 };
 
@@ -317,6 +334,10 @@ static const struct spec_field spec_fields[] = {
     {"workdir", SHAPE_ONE, &type_guest_path, IN_SPEC(workdir),
      .help = "The folder in which the command starts. Without it, the base's, or `/`.",
      .example = "/app"},
+    {"writable", SHAPE_SET, &type_guest_path, IN_SPEC(writable), .most = WRITABLE_MAX,
+     .help = "Folders of the root, or of an input, in which the application may write. What it "
+             "writes counts against `scratch`, and is gone when the run ends.",
+     .example = "[/app]"},
     {"kernel", SHAPE_RECORD, .record = &kernel_record, IN_SPEC(kernel),
      .help = "What the guest's kernel is built with.",
      .example = "{profile: standard, features: [ipv6]}"},

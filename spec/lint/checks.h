@@ -15,6 +15,7 @@
 void check_application(struct document *document);
 void check_file_entries(struct document *document);
 void check_grants(struct document *document);
+void check_writable(struct document *document);
 void check_network(struct document *document);
 void check_todos(struct document *document);
 void check_leaks(struct document *document);
@@ -48,7 +49,10 @@ void each_file_list(struct document *document,
 /* The folder of the kernel's or init's that PATH is within, or NULL; with scratch, those too. */
 const char *path_reserved_by(const char *path, bool with_scratch);
 
-/* Where a grant is mounted: its input, output or volume, if that was accepted; or NULL. */
+/* The first of those folders, scratch too, that lies within PATH; or NULL. */
+const char *path_holds_reserved(const char *path);
+
+/* Where a grant is mounted, if that was accepted; or NULL. */
 const struct element *grant_mount(const struct element *grant);
 
 /* The domain of a wildcard destination if anyone can get a name beneath it; or NULL. */

@@ -22,6 +22,14 @@ const char *path_reserved_by(const char *path, bool with_scratch)
     return NULL;
 }
 
+const char *path_holds_reserved(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(reserved_folders); i++)
+        if (path_is_within(reserved_folders[i].path, path))
+            return reserved_folders[i].path;
+    return NULL;
+}
+
 void each_file_list(struct document *document,
                     void (*check)(struct document *document, const struct element *files,
                                   bool is_root))

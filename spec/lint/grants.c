@@ -166,7 +166,7 @@ static void check_default_band(struct document *document)
 static void check_totals(struct document *document, const struct element *grants)
 {
     struct findings *findings = &document->findings;
-    uint64_t volumes = 0, outputs = 0, scratch = document->spec.limits.scratch;
+    uint64_t volumes = 0, workspaces = 0, outputs = 0, scratch = document->spec.limits.scratch;
     const struct element *last_output = NULL;
 
     ELEMENT_EACH (grant, grants) {
@@ -175,9 +175,17 @@ static void check_totals(struct document *document, const struct element *grants
             outputs += size->number;
             last_output = size;
         }
-        if (accepted(grant, "volume") && ++volumes == VOLUMES_MAX + 1) {
+        if (accepted(grant, "workspace") && ++workspaces == 2) {
             struct finding *finding = finding_add(findings, RULE_TOO_LARGE, grant->key->range,
-                                                  "there are more than %d volumes", VOLUMES_MAX);
+                                                  "there is more than one workspace");
+            finding_help(findings, finding,
+                         "bind one folder that holds both, or make the other an input");
+        }
+        if ((accepted(grant, "volume") || accepted(grant, "workspace")) &&
+            ++volumes == VOLUMES_MAX + 1) {
+            struct finding *finding =
+                finding_add(findings, RULE_TOO_LARGE, grant->key->range,
+                            "there are more than %d volumes and workspaces", VOLUMES_MAX);
             finding_help(findings, finding, "keep several folders on one volume");
         }
     }

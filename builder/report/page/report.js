@@ -63,6 +63,7 @@ function showReach() {
       ["Command", code(words.command)],
       ["Arguments", plan.arguments ? "a launch may add more" : "fixed"],
       ["Folder", code(plan.workdir)],
+      ...(plan.writable ? [["Writable", code(plan.writable.join(" "))]] : []),
       ...plan.env.map((entry, index) => [index ? "" : "Environment", code(entry)]),
       ["Limits", listed(Object.entries(words.limits).map((pair) => pair.join(" ")))],
     ]),

@@ -92,7 +92,8 @@ static void add_disks(struct qemu_line *line, const struct machine *machine)
             "if=none,id=disk%zu,driver=file,filename=/dev/fdset/%zu,%s,locking=off,drop-cache=off,"
             "throttling.group=io,throttling.bps-total=%" PRIu64 ",throttling.iops-total=%" PRIu64,
             i, i,
-            machine->disks->items[i].volume ? "auto-read-only=off,discard=unmap" : "read-only=on",
+            disk_is_writable(&machine->disks->items[i]) ? "auto-read-only=off,discard=unmap"
+                                                        : "read-only=on",
             SMALLER(machine->limits->io, THROTTLE_MAX), machine_operations_limit(machine->limits));
         /* By default a full disk on the host would pause the guest for good. */
         add(line, "-device", "virtio-blk-device,drive=disk%zu,werror=report", i);

@@ -1,0 +1,82 @@
+/* hutch apply: carries out a run's changes, in its folder or on a new branch. */
+#include "workspace/apply.h"
+
+#include <fcntl.h>
+
+#include "base/command.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "workspace/kept.h"
+
+static bool carry_out(struct invocation *call, const struct kept_changes *kept,
+                      struct selection *selection, struct error *err)
+{
+    struct change_set set = {call->arena, .summary = kept->summary};
+    const struct strings paths = {call->operands.items + 1, .count = call->operands.count - 1};
+    const char *branch = option_value(call, "branch");
+    AUTO_CLOSE int folder = open(set.summary.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (folder < 0)
+        return error_system(err, "can't open %s", text_printable(set.summary.folder).s) ||
+               error_help(err, "`hutch changes %s --format patch` gives the changes for any folder",
+                          set.summary.run);
+    return change_set_read(&set, kept->records_fd, err) && apply_check_places(&set, folder, err) &&
+           selection_make(&set, &paths, option_given(call, "partial"), selection, err) &&
+           (branch ? apply_to_branch(&set, selection, branch, err)
+                   : apply_to_folder(&set, selection, folder, err));
+}
+
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_KEPT_CHANGES struct kept_changes kept = KEPT_CHANGES_INIT;
+    const char *branch = option_value(call, "branch");
+    struct selection selection;
+
+    if (!kept_take(call->arena, call->operands.items[0], &kept, err))
+        return false;
+    if (kept.records_fd < 0 && !kept_is_applied(&kept) && !kept.summary.is_whole)
+        return error_set(err, ERROR_UNTRUSTED,
+                         "the guest of %s was ended before it had reported a change",
+                         kept.summary.run);
+    if (kept.records_fd < 0) {
+        message_note(kept_is_applied(&kept) ? "the changes of %s have been applied already"
+                                            : "%s changed nothing",
+                     kept.summary.run);
+        return true;
+    }
+    if (!carry_out(call, &kept, &selection, err) ||
+        (selection.is_all && !kept_remove(&kept, true, err)))
+        return false;
+    message_note("%s %s changes of %s %s%s%s%s", branch ? "committed" : "applied",
+                 selection.is_all ? "the" : "those", kept.summary.run,
+                 branch ? "on the branch " : "", branch ? branch : "", branch ? " in " : "to ",
+                 text_printable(kept.summary.folder).s);
+    if (!selection.is_all)
+        message_detail("all are kept until `hutch discard %s`", kept.summary.run);
+    return true;
+}
+
+const struct command command_apply = {
+    .name = "apply",
+    .group = GROUP_RUN,
+    .summary = "write a guest's changes into the folder, or onto a new branch",
+    .operands = "RUN [PATH...]",
+    .description =
+        "Applies all of the changes, or those at the paths, or else none: the status is 1\n"
+        "if a file that it would touch has changed since the run began. It follows no\n"
+        "link, and runs no hook or filter. With --branch, the work tree and the index stay\n"
+        "as they are. Once all have been applied, the changes are no longer kept.",
+    .examples = "hutch apply fix\nhutch apply fix src tests/test_sum.py\nhutch apply fix --branch "
+                "agent/fix",
+    .options =
+        (const struct command_option[]){
+            {"branch", "NAME",
+             .help = "commit them on this new branch, from the HEAD that the run had"},
+            {"partial", .help = "go ahead although some of the guest's changes did not come back"},
+            {0},
+        },
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .run = run,
+};

@@ -1,0 +1,99 @@
+/*
+ * A change set, as those who show it or apply it read it. The supervisor wrote its summary. Its
+ * records are a worker's, and are trusted no more than the guest that may have taken that over.
+ */
+#pragma once
+
+#include "base/digest.h"
+#include "base/map.h"
+#include "launch/disks/change_store.h"
+
+/* Far above that of a checkout with thousands of submodules. */
+#define CHANGE_SUMMARY_SIZE_MAX (16 * MIB)
+
+struct change_summary {
+    const char *run, *name, *grant, *image_name;
+    const char *folder; /* real, when the run began */
+    struct digest image;
+    struct digest digest; /* of the records */
+    uint64_t time, files, size;
+    bool is_whole;
+
+    /* Each comes after the one that holds it. */
+    struct LIST_OF(struct changed_checkout {
+        const char *path;   /* in the folder; "" if it is the folder, or lies around it */
+        const char *prefix; /* the folder's path in such a checkout; else "" */
+        const char *commit; /* its HEAD; or NULL */
+    }) checkouts;
+    struct strings hooks; /* the files and folders in it that git's settings would run or read */
+};
+
+/* The sides of a change, and their number. */
+enum change_side { SIDE_BEFORE, SIDE_AFTER, CHANGE_SIDES };
+
+struct path_change {
+    const char *path;
+    struct path_state {
+        enum path_kind kind;
+        struct bytes content;
+    } sides[CHANGE_SIDES];
+    size_t parent, end;  /* what lies in it follows it in the list, up to `end` */
+    const char *refusal; /* why neither it nor anything in it can be applied; or NULL */
+};
+
+struct change_set {
+    struct arena *arena;
+    struct change_summary summary;
+
+    /* A tree, in the order of the records. The first stands for the bound folder. */
+    struct LIST_OF(struct path_change) changes;
+    struct strings lost; /* paths of which the guest could not tell */
+    struct LIST_OF(struct commit_message {
+        const char *checkout;
+        struct bytes text;
+    }) messages; /* oldest first */
+
+    struct map names; /* for change_check.c */
+};
+
+/* change_set.c */
+
+MUST_USE bool change_summary_parse(struct arena *arena, struct bytes text,
+                                   struct change_summary *summary_out, struct error *err);
+
+/* SET has its arena and its summary. It points into RECORDS, which must be the summary's. */
+MUST_USE bool change_set_parse(struct change_set *set, struct bytes records, struct error *err);
+
+/* The same for a file, which stays mapped for as long as the process lives. */
+MUST_USE bool change_set_read(struct change_set *set, int records, struct error *err);
+
+static inline bool path_is_file_or_link(const struct path_state *state)
+{
+    return state->kind > PATH_FOLDER;
+}
+
+/* False for a folder that is only in the list for what lies in it. */
+static inline bool path_has_changed(const struct path_change *change)
+{
+    return change->sides[SIDE_BEFORE].kind != PATH_FOLDER ||
+           change->sides[SIDE_AFTER].kind != PATH_FOLDER;
+}
+
+/* The position after that of CHANGE, and after all that lies in it if it is refused. */
+static inline size_t change_next(const struct change_set *set, size_t position)
+{
+    return set->changes.items[position].refusal ? set->changes.items[position].end : position + 1;
+}
+
+const char *change_name(const struct path_change *change);
+
+/* change_check.c */
+
+/* Sets the refusals that follow from the set alone. change_set_parse() has done that. */
+void change_set_check(struct change_set *set);
+
+/* Refuses what would make or change a repository, together with what the open FOLDER holds. */
+void change_set_check_repositories(struct change_set *set, int folder);
+
+/* risks.c: how the change could run code on the host, as "a git hook"; or NULL. */
+const char *change_risk(const struct change_set *set, const struct path_change *change);

@@ -1,0 +1,78 @@
+/* The change sets in the state folder, for the commands. */
+#include "workspace/kept.h"
+
+#include <errno.h>
+#include <sys/file.h>
+
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/text.h"
+#include "launch/run/folder.h"
+
+void kept_close(struct kept_changes *kept)
+{
+    fd_close(&kept->summary_fd);
+    fd_close(&kept->records_fd);
+}
+
+bool kept_open(struct arena *arena, struct stored_changes files, struct kept_changes *kept,
+               struct error *err)
+{
+    struct bytes text;
+    uint64_t size = 0;
+
+    kept->files = files;
+    return file_open(files.summary, &kept->summary_fd, &size, err) &&
+           file_read(arena, files.summary, CHANGE_SUMMARY_SIZE_MAX, &text, err) &&
+           (change_summary_parse(arena, text, &kept->summary, err) ||
+            error_wrap(err, "%s", text_printable(files.summary).s)) &&
+           (file_open(files.records, &kept->records_fd, &size, err) || err->system_errno == ENOENT);
+}
+
+/* Were the newest to win, the same command would apply an older run's changes the second time. */
+bool kept_find(struct arena *arena, const char *run, struct kept_changes *kept, struct error *err)
+{
+    const struct stored_changes *newest = NULL;
+    struct change_store store;
+    struct strings ids = {0};
+
+    if (!change_store_list(arena, &store, err))
+        return false;
+    LIST_EACH (stored, &store) {
+        if (!run_label_matches(stored->label, run))
+            continue;
+        if (newest && newest->size)
+            *list_push(arena, &ids) = arena_copy(arena, newest->label, strcspn(newest->label, "."));
+        newest = stored;
+    }
+    if (!newest)
+        return error_set(err, ERROR_MISSING, "no run called \"%s\" has left changes",
+                         text_printable(run).s) ||
+               error_help(err, "`hutch changes` lists those that have");
+    if (ids.count)
+        return error_set(err, ERROR_USAGE, "several runs were called \"%s\"", run) ||
+               error_help(err,
+                          "name one by its id: the last is %.*s, and earlier changes wait as %s",
+                          (int)strcspn(newest->label, "."), newest->label,
+                          strings_join(arena, &ids, ", "));
+    return kept_open(arena, *newest, kept, err);
+}
+
+bool kept_take(struct arena *arena, const char *run, struct kept_changes *kept, struct error *err)
+{
+    const char *folder = NULL;
+
+    if (run_folder_find(arena, run, &folder, err))
+        return error_set(err, ERROR_USAGE, "the run %s has not ended", run) ||
+               error_help(err, "wait for it, or end it with `hutch stop %s`", run);
+    return kept_find(arena, run, kept, err) &&
+           (kept->records_fd < 0 || flock(kept->records_fd, LOCK_EX | LOCK_NB) == 0 ||
+            error_set(err, ERROR_FAILED, "another command is at work on the changes of %s",
+                      kept->summary.run));
+}
+
+bool kept_remove(const struct kept_changes *kept, bool keeps_summary, struct error *err)
+{
+    return folder_remove(kept->files.records, err) &&
+           (keeps_summary || folder_remove(kept->files.summary, err));
+}

@@ -1,0 +1,170 @@
+/* What git says of a checkout: where its objects are, its HEAD, and what it tracks. */
+#include "workspace/survey/checkout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/folder.h"
+#include "base/text.h"
+#include "base/text_file.h"
+#include "base/units.h"
+#include "workspace/survey/git.h"
+
+#define PATTERNS_SIZE_MAX MIB /* the longest templates are 10 KiB */
+
+bool checkout_read_patterns(struct arena *arena, const char *path, const char **text_out,
+                            struct error *err)
+{
+    struct text_file file;
+    struct stat status;
+
+    *text_out = "";
+    if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return true;
+    if (!text_file_load(arena, path, PATTERNS_SIZE_MAX, &file, err))
+        return false;
+    *text_out = file.text.data;
+    return text_equal(file.encoding, "UTF-8") ||
+           error_set(err, ERROR_INVALID, "%s is %s, so git ignores nothing that it lists",
+                     text_printable(path).s, file.encoding) ||
+           error_help(err, "save the file as UTF-8");
+}
+
+struct index_reading {
+    struct host_checkout *checkout;
+    struct tracked_path *last;
+};
+
+static struct timespec time_after(const char *text, const char *label)
+{
+    const char *at = strstr(text, label);
+    char *end = NULL;
+    time_t seconds = at ? strtol(at + strlen(label), &end, 10) : 0;
+
+    return (struct timespec){seconds, end && *end == ':' ? strtol(end + 1, NULL, 10) : -1};
+}
+
+static uint32_t number_after(const char *text, const char *label)
+{
+    return (uint32_t)time_after(text, label).tv_sec;
+}
+
+static void add_folders(struct host_checkout *checkout, char *path)
+{
+    static const struct tracked_path folder = {.kind = TRACKED_FOLDER};
+
+    for (char *slash = NULL; (slash = strrchr(path, '/'));) {
+        *slash = '\0';
+        if (map_get(&checkout->tracked, path))
+            return;
+        map_put(checkout->arena, &checkout->tracked, arena_text(checkout->arena, path), &folder);
+    }
+}
+
+/*
+ * Indented lines about the last entry, and then "TAG MODE ID STAGE\tPATH". Were git to change those
+ * lines, every file would only seem to have been touched.
+ */
+static void take_entry(void *context, char *piece)
+{
+    struct index_reading *reading = context;
+    struct arena *arena = reading->checkout->arena;
+    char *entry = piece;
+
+    while (*entry == ' ' && strchr(entry, '\n'))
+        entry = strchr(entry, '\n') + 1;
+    if (entry > piece && reading->last) {
+        entry[-1] = '\0';
+        reading->last->changed = time_after(piece, "ctime: ");
+        reading->last->modified = time_after(piece, "mtime: ");
+        reading->last->inode = number_after(piece, "ino: ");
+        reading->last->size = number_after(piece, "size: ");
+    }
+
+    char *path = strchr(entry, '\t');
+    if (!path || path - entry < (ptrdiff_t)strlen("H 100644 "))
+        return;
+    const char *id = entry + strlen("H 100644 ");
+    reading->last = arena_new(arena, struct tracked_path);
+    *reading->last = (struct tracked_path){
+        text_starts_with(entry + 2, "160000") ? TRACKED_SUBMODULE : TRACKED_FILE, *entry == 'S',
+        .id = arena_copy(arena, id, strcspn(id, " "))};
+    map_put(arena, &reading->checkout->tracked, arena_text(arena, ++path), reading->last);
+    add_folders(reading->checkout, path);
+}
+
+/* A .git that is broken sends git to a checkout further up, and a forged one to any other. */
+static bool locate(struct host_checkout *checkout, const char **own_out, struct error *err)
+{
+    struct arena *arena = checkout->arena;
+    const char *answer = NULL;
+
+    if (!git_ask_text(arena, checkout->top,
+                      "rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir",
+                      &answer, err))
+        return false;
+
+    struct strings lines = strings_split(arena, answer ? answer : "", "\n");
+    if (lines.count != 3 || !text_equal(lines.items[0], checkout->top) ||
+        (text_ends_with(lines.items[1], "/.git") &&
+         !text_equal(path_parent(arena, lines.items[1]), checkout->top)))
+        return error_set(err, ERROR_INVALID, "the .git in %s is broken, or another checkout's",
+                         text_printable(checkout->top).s) ||
+               error_help(err, "repair or remove it, or add that folder to the grant's `ignore`");
+    *own_out = lines.items[1];
+    checkout->common = lines.items[2];
+    return true;
+}
+
+static bool find_users_excludes(struct host_checkout *checkout, struct error *err)
+{
+    const char *named = NULL, *own = NULL;
+
+    if (!git_ask_text(checkout->arena, checkout->top, "config --path core.excludesFile", &named,
+                      err) ||
+        !home_path(checkout->arena, HOME_CONFIG, "", &own, err))
+        return false;
+    checkout->users_excludes =
+        named ? path_join(checkout->arena, checkout->top, named)
+              : path_join(checkout->arena, path_parent(checkout->arena, own), "git/ignore");
+    return true;
+}
+
+bool checkout_read(struct host_checkout *checkout, const char *folder, struct error *err)
+{
+    struct arena *arena = checkout->arena;
+    struct index_reading reading = {.checkout = checkout};
+    struct stat index = {0};
+    const char *own = NULL;
+
+    if (!locate(checkout, &own, err))
+        return false;
+    stat(path_join(arena, own, "index"), &index);
+    checkout->indexed = index.st_mtim;
+    return git_ask_text(arena, folder, "rev-parse -q --verify HEAD", &checkout->commit, err) &&
+           git_ask_text(arena, folder, "symbolic-ref -q HEAD", &checkout->branch, err) &&
+           find_users_excludes(checkout, err) &&
+           checkout_read_patterns(arena, path_join(arena, checkout->common, "info/exclude"),
+                                  &checkout->excludes, err) &&
+           git_ask(&(struct git_question){folder, "ls-files -z -t --stage --debug --full-name",
+                                          .take = take_entry, .context = &reading},
+                   err);
+}
+
+static int compare_times(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? (a.tv_sec > b.tv_sec) - (a.tv_sec < b.tv_sec)
+                                : (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
+}
+
+/* As in git, a file that is as new as the index may have changed since without a trace. */
+void checkout_note_copy(const struct host_checkout *checkout, struct tracked_path *file,
+                        const struct stat *status, uint32_t guests_inode)
+{
+    file->is_skipped = false;
+    if (compare_times(file->changed, status->st_ctim) == 0 &&
+        compare_times(file->modified, status->st_mtim) == 0 &&
+        compare_times(file->modified, checkout->indexed) < 0 &&
+        file->inode == (uint32_t)status->st_ino && file->size == (uint32_t)status->st_size)
+        file->guests_inode = guests_inode;
+}
