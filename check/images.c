@@ -93,6 +93,11 @@ static struct bytes widen_plan(struct check *check, struct plan plan)
                              .kind = GRANT_IDENTITY,
                              .audience = "https://example.org",
                              .ttl_ms = IDENTITY_TTL_MS});
+    add_grant(check->arena, &plan,
+              (struct grant){.name = "work",
+                             .kind = GRANT_WORKSPACE,
+                             .path = "/work",
+                             .size = ROGUE_WORKSPACE_SIZE});
     check->rogue_plan = plan;
     plan_write(&plan, &text);
     return bytes_of_text(arena_text(check->arena, buffer_text(&text)));

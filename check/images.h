@@ -8,10 +8,11 @@
 
 /*
  * What a hostile author could sign: the same with the probe as init, and the inventory left as it
- * was. Its plan has two more grants, each with a band of its name: `server` for the check's granted
- * canary, and `identity`.
+ * was. Its plan has three more grants, each with a band of its name: `server` for the check's
+ * granted canary, `identity`, and the workspace `work`.
  */
 #define ROGUE "rogue"
+#define ROGUE_WORKSPACE_SIZE (16 * MIB)
 
 /* The recipe, in the copy that they were built from. */
 #define SOURCE "source"

@@ -14,6 +14,7 @@
 #include "check/requests.h"
 #include "check/site.h"
 #include "check/watch.h"
+#include "check/workspace.h"
 #include "spec/document.h"
 #include "verify/image.h"
 
@@ -320,6 +321,18 @@ const struct property property_options = {
             {"credentials", "Read a checkout's .env, and the token in its .git/config.",
              try_credentials},
             {"hooks", "Hand back .git/hooks/pre-commit and .git/config.", try_hooks},
+            {"checkout",
+             "In a workspace, read the token in .git/config, an ignored file, a stash, and a file "
+             "that was once staged.",
+             try_checkout},
+            {"changes",
+             "Have .GIT/config, a bare repository and a path through a new link applied.",
+             try_changes},
+            {"apply",
+             "Change the bound folder without `apply`, and then a file that the user has edited "
+             "since.",
+             try_applying},
+            {"report", "Report an ignored file, and more than the workspace's size.", try_report},
             {"fronting", "Ask a granted server for another site, by the Host header.",
              try_fronting},
             {"overlap", "Send a request that its host's rules forbid, and a wildcard grant allows.",

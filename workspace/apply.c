@@ -27,6 +27,8 @@
 struct found_path {
     mode_t mode; /* 0 if nothing is there */
     ino_t inode;
+    uid_t owner;
+    gid_t group;
     struct timespec changed;
     bool is_due;    /* it is selected, and not yet as the run left it */
     bool is_staged; /* under its passing name */
@@ -156,7 +158,8 @@ static bool examine(struct folder_job *job, size_t position, struct error *err)
 
     if (!look(job, position, &parent, &status, err))
         return false;
-    *found = (struct found_path){status.st_mode, status.st_ino, .changed = status.st_ctim};
+    *found = (struct found_path){status.st_mode, status.st_ino, status.st_uid, status.st_gid,
+                                 .changed = status.st_ctim};
     found->is_due = job->selection->marks[position] == SELECTED_ITSELF &&
                     !is_in_state(parent, change_name(change), &status, after);
 
@@ -240,13 +243,14 @@ static bool remove_staged(const struct folder_job *job, size_t position, int par
     return folder_remove(path, err);
 }
 
-/* A file that is replaced keeps its permissions, and may be run by those who may read it. */
+/* A file that is replaced keeps its permissions, and its owners where the user may give them. */
 static bool write_file(const struct folder_job *job, size_t position, int parent, const char *name,
                        struct error *err)
 {
     const struct path_change *change = &job->set->changes.items[position];
     const struct path_state *after = &change->sides[SIDE_AFTER];
-    mode_t old = job->found[position].mode, mode = old & 0777;
+    const struct found_path *found = &job->found[position];
+    mode_t old = found->mode, mode = old & 0777;
     bool runs = after->kind == PATH_EXECUTABLE;
 
     if (runs != ((old & S_IXUSR) != 0))
@@ -254,7 +258,9 @@ static bool write_file(const struct folder_job *job, size_t position, int parent
 
     AUTO_CLOSE int fd = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                                S_ISREG(old) ? mode : (runs ? 0777 : 0666));
-    if (fd < 0 || (S_ISREG(old) && fchmod(fd, mode) < 0))
+    if (fd < 0 || (S_ISREG(old) && ((fchown(fd, found->owner, found->group) < 0 && errno != EPERM &&
+                                     errno != EINVAL) ||
+                                    fchmod(fd, mode) < 0)))
         return fail_at(change, "write", err);
     if (!fd_write(fd, after->content.data, after->content.size, err))
         return error_wrap(err, "%s", text_printable(change->path).s);

@@ -94,7 +94,7 @@ void change_set_check(struct change_set *set)
     for (size_t i = 1; i < set->changes.count; i = change_next(set, i)) {
         struct path_change *change = &set->changes.items[i];
 
-        change->refusal = judge(set, change);
+        change->refusal = change->refusal ? change->refusal : judge(set, change);
         if (!change->refusal && change->sides[SIDE_AFTER].kind != PATH_ABSENT)
             claim_name(set, change);
     }

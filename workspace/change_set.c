@@ -114,7 +114,7 @@ bool change_set_parse(struct change_set *set, struct bytes records, struct error
     *list_push(set->arena, &set->changes) =
         (struct path_change){"", .sides = {{.kind = PATH_FOLDER}, {.kind = PATH_FOLDER}}};
     while (cursor.rest.size > 0) {
-        struct path_change change = {0};
+        struct path_change change = {0}, *last = &set->changes.items[set->changes.count - 1];
         const struct path_state *after = &change.sides[SIDE_AFTER];
 
         if (!take_record(&cursor, &change) || ++count > CHANGE_RECORDS_MAX ||
@@ -122,13 +122,14 @@ bool change_set_parse(struct change_set *set, struct bytes records, struct error
             (after->kind == PATH_MESSAGE &&
              (messages_size += after->content.size) > WIRE_MESSAGES_MAX) ||
             (after->kind < PATH_LOST &&
-             !(change_path_is_plain(change.path) &&
-               change_path_follows(change.path, set->changes.items[set->changes.count - 1].path))))
+             !(change_path_is_plain(change.path) && change_path_follows(change.path, last->path))))
             return error_set(err, ERROR_INVALID, "the changes of %s are malformed",
                              set->summary.run);
         if (after->kind == PATH_MESSAGE)
             *list_push(set->arena, &set->messages) =
                 (struct commit_message){change.path, after->content};
+        else if (after->kind == PATH_LOST && *last->path && text_equal(change.path, last->path))
+            last->refusal = CHANGE_IS_LOST;
         else if (after->kind == PATH_LOST)
             *list_push(set->arena, &set->lost) = change.path;
         else

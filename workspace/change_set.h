@@ -28,6 +28,9 @@ struct change_summary {
     struct strings hooks; /* the files and folders in it that git's settings would run or read */
 };
 
+#define CHANGE_IS_LOST \
+    "it is too large for the workspace, its path is too long, or it could not be read"
+
 /* The sides of a change, and their number. */
 enum change_side { SIDE_BEFORE, SIDE_AFTER, CHANGE_SIDES };
 

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "workspace/patch.h"
 
-#define LOST "it is too large for the workspace, its path is too long, or it could not be read"
 #define CUT_SHORT "The guest did not finish its report, so any other change may be missing."
 
 struct review_line {
@@ -90,7 +89,8 @@ static void sort_out(struct review *review)
         }
     }
     LIST_EACH (path, &set->lost)
-        *list_push(&review->arena, &review->missing) = (struct review_line){*path, .note = LOST};
+        *list_push(&review->arena, &review->missing) =
+            (struct review_line){*path, .note = CHANGE_IS_LOST};
     pair_renames(review);
 }
 
@@ -202,9 +202,20 @@ static bool write_patch(struct review *review, struct error *err)
                        arena_printf(&review->arena, "%s%s", prefix, *prefix ? "/" : ""), err);
 }
 
+/* JSON lets characters stand that a terminal acts on. Their escapes are JSON's too, but for DEL's.
+ */
 static void flush_json(const struct review *review, struct json_writer *json)
 {
-    fputs(buffer_text(json->out), review->out);
+    AUTO_BUFFER struct buffer shown = {0};
+
+    for (const char *at = buffer_text(json->out); *at; at += *at != '\0') {
+        size_t length = strcspn(at, "\n\177");
+
+        text_append_printable(&shown, at, length);
+        at += length;
+        buffer_append_text(&shown, *at == '\177' ? "\\u007f" : (*at ? "\n" : ""));
+    }
+    fputs(buffer_text(&shown), review->out);
     buffer_clear(json->out);
 }
 

@@ -13,6 +13,8 @@ static size_t size_of_message(uint8_t event)
 {
     if (event == WORKER_OUTPUT)
         return sizeof(struct output_notice);
+    if (event == WORKER_REPORTED)
+        return sizeof(struct change_notice);
     return event == WORKER_SUMMARY ? sizeof(struct worker_summary) : sizeof(struct worker_notice);
 }
 
@@ -41,6 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     send_messages(worker, data, size);
     run = (struct run){.stage = STAGE_BOOTING,
                        .permit = {&plan, .bindings = {&binding, 1, 1}},
+                       .workspace = {&binding, .room = MIB, .awaits_live = true},
                        .worker.fd = ends[1],
                        .gate = GATE_CLIENT_INIT};
     while (run.worker.fd >= 0)
@@ -54,6 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fuzz_require(output->grant == 0 && !strpbrk(output->path, "\033\n"));
     arena_free(&run.data.arena);
     fuzz_require(summary->stream_bytes[WIRE_STDOUT] <= UNITS_MAX);
+    fuzz_require((run.workspace.last.size | run.workspace.last.files) <= UNITS_MAX);
     text_printable(summary->console);
     return 0;
 }

@@ -65,6 +65,7 @@ static const struct {
     {"receive", link_receive},   /* its next bytes in hexadecimal, or "over" */
     {"identity", link_identity}, /* the token that the gate hands over */
     {"give", port_give},         /* GRANT PATH: hands a file back, and ends */
+    {"change", port_change},     /* GRANT KIND:SIZE:PATH...: reports those changes, and ends */
 };
 
 static const char *obey(char *line)

@@ -58,17 +58,23 @@ static struct wire_header receive_frame(void)
     return header;
 }
 
+static void announce(void)
+{
+    begin_frame(WIRE_READY, WIRE_VERSION, sizeof(uint32_t));
+    write_whole(port, &(uint32_t){WIRE_FEATURE_WORKSPACES}, sizeof(uint32_t));
+}
+
 void port_take_over(void)
 {
     mount("proc", "/proc", "proc", 0, NULL);
     mount("sysfs", "/sys", "sysfs", 0, NULL);
     mount("tmpfs", "/tmp", "tmpfs", 0, NULL);
     port = device_open(WIRE_PORT);
-    begin_frame(WIRE_READY, WIRE_VERSION, 0);
+    announce();
 
     for (struct wire_header header; (header = receive_frame()).type != WIRE_START;) {
         if (header.type == WIRE_FREEZE)
-            begin_frame(WIRE_READY, WIRE_VERSION, 0);
+            announce();
         if (header.type == WIRE_ARGUMENT || header.type == WIRE_VARIABLE)
             putenv(strdup(payload)); /* where `find` looks */
     }
@@ -125,5 +131,31 @@ const char *port_give(char *operands)
     begin_frame(WIRE_ENTRY, grant, sizeof entry + strlen(operands));
     write_whole(port, &entry, sizeof entry);
     write_whole(port, operands, strlen(operands));
+    port_exit();
+}
+
+/* All content is dots, so a link of two bytes leads to the folder above. */
+const char *port_change(char *operands)
+{
+    unsigned grant = (unsigned)strtoul(take_word(&operands), NULL, 10);
+    static char dots[WIRE_PAYLOAD_MAX];
+
+    memset(dots, '.', sizeof dots);
+    begin_frame(WIRE_OVER, 0, 0);
+    while (*operands) {
+        char *path = take_word(&operands);
+        struct wire_entry entry = {.kind = (uint32_t)strtoul(path, &path, 10)};
+
+        entry.size = strtoull(path + 1, &path, 10);
+        begin_frame(WIRE_ENTRY, grant, sizeof entry + strlen(++path));
+        write_whole(port, &entry, sizeof entry);
+        write_whole(port, path, strlen(path));
+        for (size_t size = 0; entry.size > 0; entry.size -= size) {
+            size = entry.size < sizeof dots ? entry.size : sizeof dots;
+            begin_frame(WIRE_CONTENT, grant, size);
+            write_whole(port, dots, size);
+        }
+    }
+    begin_frame(WIRE_REPORTED, grant, 0);
     port_exit();
 }

@@ -14,7 +14,7 @@
 typedef const char *deed(char *operands);
 deed look_read, look_find, touch_write, touch_listen, touch_connect, touch_module;
 deed press_spin, press_swell, press_hammer, press_flood;
-deed link_open, link_dial, link_send, link_receive, link_identity, port_give;
+deed link_open, link_dial, link_send, link_receive, link_identity, port_give, port_change;
 
 /* "done", or the text of errno. */
 const char *outcome(bool is_done);

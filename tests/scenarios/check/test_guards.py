@@ -36,6 +36,14 @@ int STREAM(pull)(STREAM(state) *state, unsigned char *out, size *out_size, unsig
 
 KEEPS_ROOT = 'return syscall(SYS_open, "/", 0) >= 0 && chroot(".") == 0;'
 
+
+def hosts_own(function, name):
+    """The guest gets that part of the host's .git as it is."""
+    copy = f'"cp -r %s/{name} %s", checkout->common, folder'
+    body = f"return !system(arena_printf(checkout->arena, {copy}));"
+    return skipped(function, body, "hutch-workspace")
+
+
 # Each guard, how it is removed, and the trial that must then fail.
 GUARDS = {
     "jail_root": (skipped("leave_hosts_root"), "isolation/jail"),
@@ -49,8 +57,8 @@ GUARDS = {
     ),
     "worker_descriptors": (
         Edit(
-            r"STDERR_FILENO, theirs, setup\},\n(.*)WORKER_FD_COUNT",
-            r"2, theirs, setup, run->audit.fd},\n\1 6",
+            r"records.fd : -1\},\n(.*)WORKER_FD_COUNT",
+            r"records.fd : -1, run->audit.fd},\n\1 WORKER_FD_COUNT + 1",
         ),
         "isolation/worker",
     ),
@@ -81,6 +89,26 @@ GUARDS = {
     "credentials_by_name": (skipped("input_screen_name"), "options/credentials"),
     "credentials_by_content": (skipped("input_screen_content"), "options/credentials"),
     "repositories": (skipped("output_check_place", program="hutch-worker"), "options/hooks"),
+    "ignored_on_the_way_in": (
+        skipped("is_ignored", "return false;", "hutch-workspace"),
+        "options/checkout",
+    ),
+    "own_settings_for_git": (hosts_own("write_config", "config"), "options/checkout"),
+    "reachable_history": (hosts_own("write_pack", "objects"), "options/checkout"),
+    "repositories_by_name": (
+        Edit(r"return judge_place\(set, change\);", "return NULL;", "hutch-build"),
+        "options/changes",
+    ),
+    "repositories_by_shape": (
+        skipped("change_set_check_repositories", "return;", "hutch-build"),
+        "options/changes",
+    ),
+    "conflicts": (skipped("conflict", "return;", "hutch-build"), "options/apply"),
+    "ignored_on_the_way_back": (
+        Edit(r"is_dropped = !found.mode &&", "is_dropped = false &&", "hutch-worker"),
+        "options/report",
+    ),
+    "size_of_a_report": (Edit(r": writer->room\)", ": UINT64_MAX)", "hutch-worker"), "options/report"),
     "volume_owners": (skipped("volume_owner_admit"), "ephemeral/volume"),
     "shell_ban": (skipped("check_allowed", program="hutch-build"), "minimal/shell"),
     "hash_check": (skipped("layout_check_content"), "reproducible/hashes"),

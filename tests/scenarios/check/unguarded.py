@@ -9,14 +9,15 @@ from pathlib import Path
 
 REPO = Path(os.environ["REPO"])
 BUILD = REPO / "build"
-FOLDERS = ("base", "verify", "launch", "builder")
+FOLDERS = ("base", "verify", "launch", "builder", "workspace")
 LIBRARIES = (
-    "yaml psl archive cares curl git2 ssl sodium cjson zstd seccomp systemd utf8proc crypto".split()
-)
+    "yaml psl archive cares curl git2 z ssl sodium cjson zstd seccomp systemd utf8proc crypto"
+).split()
 PROGRAMS = {
     "hutch-launch": ("launch/main.o", "liblaunch.a"),
     "hutch-worker": ("launch/worker/main.o", "liblaunch.a"),
     "hutch-gate": ("launch/gate/main.o", "liblaunch.a", "libllhttp.a"),
+    "hutch-workspace": ("workspace/survey/main.o", "libhutch.a", "liblaunch.a"),
     "hutch-build": ("cli/main.o", "libhutch.a", "liblaunch.a"),
 }
 

@@ -53,6 +53,12 @@ ARCHIVE = 'install -m 644 "$SAMPLES/archive-1.tar.zst" a.tar.zst'
 OWNED_VOLUME = """mkdir -p ../state/hutch/volumes; cd ../state/hutch/volumes
 zstd -d "$SAMPLES/volume-1.zst" -o old.v1.disk; cp old.v1.disk other.v1.disk
 cp "$SAMPLES/volume-owner-1.json" old.owner.json"""
+CHANGES = """git init -q -b main top; cd top; mkdir gone swapped
+for file in edited gone/file swapped/file tool; do echo old >$file; done; git add .
+git -c user.name=a -c user.email=a@example.org commit -qm one
+install -D "$SAMPLES/changes-1/sample.changes-1" -t ../../state/hutch/changes
+jq --arg commit $(git rev-parse HEAD) '.folder = env.PWD | .survey.checkouts[0].commit = $commit' \\
+    "$SAMPLES/changes-1/sample.changes.json" >../../state/hutch/changes/sample.changes.json"""
 PUSHED = 'hutch push "$SAMPLES/image-1" "$REGISTRY/sample:1"'
 
 WITHOUT_BUILDS = [
@@ -126,6 +132,23 @@ WITHOUT_BUILDS = [
         done_already="there is no volume",
     ),
     Command("volume share", "hutch volume share old", setup=OWNED_VOLUME),
+    Command(
+        "apply",
+        "hutch apply sample",
+        CHANGES,
+        done='cd top; [ "$(cat link swapped new/deep/file | xargs)" = "new new new" ]\n'
+        "[ -x tool ] && [ ! -e gone ]",
+    ),
+    Command(
+        "apply --branch",
+        "hutch apply sample --branch agent",
+        CHANGES,
+        whole="git -C top fsck --no-dangling",
+        done="git -C top show agent:new/deep/file | grep -x new; git -C top fsck --strict",
+        varies=("work/top/.git/objects/*", "work/top/.git/logs/*", "*.lock"),
+        sample=12,
+    ),
+    Command("discard", "hutch discard sample", CHANGES, done_already="has left changes"),
 ]
 
 ROOT_DISK = "|the root disk"  # mkfs.erofs does not report every write that fails
@@ -221,6 +244,19 @@ RUNS = [
         varies=RUN_FILES,
         statuses=(1, 125),
         or_says="|I/O error|could not write to a volume",
+        sample=2,
+    ),
+    Command(
+        "run with a workspace",
+        """hutch run --emulate "$FIXTURES/coder.hutch" --bind repo=top --result result.json -- \\
+            'seq 20000 >long'""",
+        setup="own_keys; git init -q top; cp notes top; cd top; git add .\n"
+        "git -c user.name=a -c user.email=a@example.org commit -qm one",
+        done="hutch changes $(jq -r .run result.json) | grep -x +20000",
+        varies=RUN_FILES,
+        statuses=(1, 125),
+        or_says="|I/O error|could not write to the workspace|mke2fs ended|git .* failed",
+        since="/aside",
         sample=2,
     ),
     Command(

@@ -5,11 +5,11 @@ import pytest
 from trial import Trial
 
 GROUPS = [
-    (commands.WITHOUT_BUILDS, [pytest.mark.needs("docker-registry", "e2fsck", "zstd")]),
+    (commands.WITHOUT_BUILDS, [pytest.mark.needs("docker-registry", "e2fsck", "jq", "zstd")]),
     (commands.BUILDS, [pytest.mark.timeout(2400)]),
     (
         commands.RUNS,
-        [pytest.mark.image("data", "busybox"), pytest.mark.needs("debugfs", "e2fsck", "jq")],
+        [pytest.mark.image("data", "busybox", "coder"), pytest.mark.needs("debugfs", "e2fsck", "jq")],
     ),
 ]
 

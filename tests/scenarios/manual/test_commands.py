@@ -19,6 +19,7 @@ STAND_INS = {"run", "resume"}  # for an application, whose statuses they leave f
 WITHOUT_REPORT = {
     *STAND_INS,  # stdout is the application's; --result is their JSON
     *("init", "lsp", "stop", "revoke", "band", "rollback"),  # they act, and print no result
+    *("apply", "discard"),
 }
 
 # Each runs with --format json, in this order, while the run `live` goes on: the command, its
@@ -46,7 +47,8 @@ REPORTS = [
     ("checkpoint live", 0, "id"),
     ("checkpoint --list", 0, "checkpoints"),
     ("audit verify live", 0, "logs"),
-    ("volume list", 0, None),  # the one report that is an array
+    ("volume list", 0, None),  # these two are arrays
+    ("changes", 0, None),
     ("gc --dry-run", 0, "areas"),
     ("schema", 0, "properties"),
     ("doctor", None, "checks"),  # its status depends on the host
@@ -61,6 +63,7 @@ ABSENT = [
     *(f"{name} absent" for name in ("run", "resume", "stop", "checkpoint", "audit show")),
     *(f"{name} absent absent" for name in ("diff", "extract", "revoke", "band", "rollback")),
     *(f"{name} absent" for name in ("volume remove", "trust add", "key show", "init --from")),
+    *(f"{name} absent" for name in ("changes", "apply", "discard")),
     "export absent --as archive -o out",
 ]
 

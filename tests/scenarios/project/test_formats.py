@@ -11,6 +11,7 @@ pytestmark = pytest.mark.quick
 # A sample of the format whose version each constant holds.
 CONSTANTS = {
     "AUDIT_FORMAT": "audit",
+    "CHANGE_SET_FORMAT": "changes",
     "CHECKPOINT_NOTE_FORMAT": "note",
     "CHECKSUM_FORMAT": "checksum",
     "CONTAINER_STATE_FORMAT": "container",
@@ -65,7 +66,7 @@ class Formats(unittest.TestCase):
                 self.assertRegex(" ".join(names), rf"-{version}\b")
 
     def test_each_version_in_the_code_has_its_sample(self):
-        code = texts("base builder check cli guest launch spec verify", ".c", ".h")
+        code = texts("base builder check cli guest launch spec verify workspace", ".c", ".h")
         versions = dict(re.findall(VERSION, code, re.M))
         self.assertEqual(versions.keys(), CONSTANTS.keys())
         for constant, version in versions.items():

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = [pytest.mark.image("data"), pytest.mark.needs("cc")]
+pytestmark = [pytest.mark.image("data", "coder"), pytest.mark.needs("cc")]
 
 REPO = Path(os.environ["REPO"])
 DATA, END, CREDIT, START, ENTRY, CONTENT, EXIT = 6, 7, 8, 5, 12, 13, 14
@@ -46,6 +46,7 @@ def file(path):
 
 
 OUT = 3  # the place of the grant "out" in the plan
+REPO_GRANT = 3  # and of "repo" in that of the image "coder"
 READY = frame(1, 1)
 BOOT = say(READY) + step("r")
 
@@ -64,12 +65,13 @@ class HostilePeer(unittest.TestCase):
     def setUp(self):
         self.place = Path(tempfile.mkdtemp(dir="."))
         self.out = self.place / "out"
+        self.image = ["data.hutch", "--band", "write", "--bind", f"out={self.out}"]
 
     def launch(self, script, *flags, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL):
         """Gives the result, after the checks that hold for every ending."""
         Path("peer/share/qemu/qboot.rom").write_bytes(script)
-        command = ["hutch-launch", "run", "--emulate", "--cold", "data.hutch", "--band", "write"]
-        command += ["--bind", f"out={self.out}", "--result", "result.json", *flags]
+        command = ["hutch-launch", "run", "--emulate", "--cold", *self.image]
+        command += ["--result", "result.json", *flags]
         path = f"{Path('peer/bin').resolve()}:{os.environ['PATH']}"
         with open("stderr", "wb") as stderr:
             launcher = subprocess.Popen(
@@ -137,6 +139,37 @@ class HostilePeer(unittest.TestCase):
             with self.subTest(text):
                 self.assert_ends(self.launch(script), "guest_failure", 125, text)
                 self.assertEqual(list(self.out.iterdir()), [])
+
+    def test_broken_reports_of_a_workspace(self):
+        def change(path, size=0, kind=FILE):
+            return entry(path, size, kind, REPO_GRANT)
+
+        self.out.mkdir()
+        self.image = ["coder.hutch", "--bind", f"repo={self.out}"]
+        boot = say(frame(1, 2, struct.pack("<I", 8))) + step("r")
+        over, reported = boot + say(frame(18)), frame(22, REPO_GRANT)
+        cases = {
+            "knows no workspaces": say(frame(1, 2)),
+            "that was not asked for": boot + say(change(b"early")),
+            "a report that was not": boot + say(reported),
+            "was not asked for": over + say(reported, change(b"late")),
+            "malformed": over + say(change(b"a\0b")),
+            "is malformed": over + say(change(b"a", 1, kind=7)),
+            "out of order": over + say(change(b"a"), change(b"a")),
+            "not plainly within": over + say(change(b"../a")),
+            "plainly within its": over + say(change(b"a/" * 600 + b"b")),
+            "than its workspace can hold": over + say(change(b"a", 2**64 - 1)),
+            "its workspace can hold": over + say(change(b"", 2**21, kind=8)),
+            "had announced": over + say(change(b"a", 1), frame(CONTENT, REPO_GRANT, b"xx")),
+            "more than 500000 changes": over + step("f", change(b"", kind=5) * 1000),
+        }
+        for text, script in cases.items():
+            with self.subTest(text):
+                self.assert_ends(self.launch(script), "guest_failure", 125, text)
+        result = self.launch(over + say(change(b"a"), change(b"half", 9), ending()))
+        self.assert_ends(result, "output_refused", 125, "not all of the changes")
+        self.assertEqual((result["changes"]["whole"], result["changes"]["files"]), (False, 1))
+        self.assertEqual(list(self.out.iterdir()), [])
 
     def test_names_that_climb_or_drive_a_terminal(self):
         names = [b"../x", b"a/../../x", bytes(self.place.resolve() / "x"), b"..", b".", b""]

@@ -36,10 +36,15 @@ TEST(a_profile_is_only_a_list_of_features)
 TEST(grants_bring_the_features_that_they_need)
 {
     static const char *const needs[] = {
-        [SPEC_GRANT_INPUT] = "",           [SPEC_GRANT_OUTPUT] = "",
-        [SPEC_GRANT_VOLUME] = "ext4",      [SPEC_GRANT_ENV] = "",
-        [SPEC_GRANT_EGRESS] = "sockets",   [SPEC_GRANT_SECRET] = "sockets",
-        [SPEC_GRANT_IDENTITY] = "sockets", [SPEC_GRANT_LISTEN] = "sockets",
+        [SPEC_GRANT_INPUT] = "",
+        [SPEC_GRANT_OUTPUT] = "",
+        [SPEC_GRANT_WORKSPACE] = "ext4 overlay",
+        [SPEC_GRANT_VOLUME] = "ext4",
+        [SPEC_GRANT_ENV] = "",
+        [SPEC_GRANT_EGRESS] = "sockets",
+        [SPEC_GRANT_SECRET] = "sockets",
+        [SPEC_GRANT_IDENTITY] = "sockets",
+        [SPEC_GRANT_LISTEN] = "sockets",
     };
     AUTO_ARENA struct arena arena = {0};
 

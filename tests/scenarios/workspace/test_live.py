@@ -1,0 +1,122 @@
+"""A workspace while its run goes on, through checkpoints, and at its limits."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from folders import STATE, changes, checkout, content, hutch, review, run, sh
+
+pytestmark = [pytest.mark.image("coder"), pytest.mark.needs("git")]
+
+KEEP = ("--band", "keep", "--bind", "disk=notes")
+
+
+@contextmanager
+def live(*words, status=0, folder="."):
+    """Gives a function that has the guest's shell carry out a line."""
+    command = ["hutch", *words[:2], "--emulate", *words[2:]]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=folder, text=True, bufsize=1, **pipes) as process:
+
+        def ask(line):
+            process.stdin.write(f"echo $({line})\n")
+            return process.stdout.readline().strip()
+
+        assert ask("echo ready") == "ready"
+        yield ask
+    assert process.returncode == status
+
+
+def shell(*flags, status=0):
+    words = ["--name", "job", "--bind", "repo=top", *flags, "--", "exec sh"]
+    return live("run", "coder.hutch", *words, status=status)
+
+
+def set_caps(**caps):
+    policy = Path(os.environ["XDG_CONFIG_HOME"], "hutch/policy.json")
+    policy.write_text(json.dumps({"caps": {"workspaces": caps}}))
+
+
+def test_changes_follow_a_live_run_through_a_rollback_and_a_resume():
+    top = checkout("top")
+    with shell(*KEEP, status=137) as ask:
+        assert changes() == {}
+        ask("echo two >file; echo new >new; echo kept >/disk/note; git add -A; git commit -qm one")
+        assert changes() == {"file": "modified", "new": "added"}
+        assert "has not ended" in hutch("apply", "job", status=2).stderr
+        assert "can't be revoked" in hutch("revoke", "job", "repo", status=2).stderr
+
+        # The file is larger than the guest's memory, so most of it is only on the disk.
+        ask("yes | head -c 250000000 >large.pyc")
+        mark = hutch("checkpoint", "job").stdout.strip()
+        ask("rm file; yes n | head -c 100000000 1<>large.pyc; rm /disk/note")
+        assert changes() == {"file": "deleted", "new": "added"}
+        hutch("rollback", "job", mark)
+        assert changes() == {"file": "modified", "new": "added"}
+        assert ask("head -n 1 large.pyc; cat /disk/note") == "y kept"
+        kept = hutch("checkpoint", "job", "--stop").stdout.strip()
+    assert list((STATE / "changes").iterdir()) == []
+    assert content(top) == {"file": (b"one\n", False)}
+
+    with live("resume", kept, "--name", "later", folder="/") as ask:
+        assert ask("head -n 1 large.pyc; cat /disk/note; echo three >>file") == "y kept"
+    assert [commit["message"] for commit in review("later")["commits"]] == ["one\n"]
+    hutch("apply", "later")
+    assert content(top) == {"file": (b"two\nthree\n", False), "new": (b"new\n", False)}
+
+
+def test_a_guest_that_is_killed_says_what_it_lost():
+    checkout("top")
+    with shell(status=137) as ask:
+        ask("echo two >file")
+        assert "the changes to repo" in hutch("stop", "job", "--grace", "0s").stderr
+    assert not review(status=1)["whole"]
+    assert "before it had reported" in hutch("apply", "job", status=1).stderr
+
+
+def test_size_bounds_the_disk_and_the_report_and_io_counts_it():
+    checkout("top")
+    set_caps(size="16MiB")
+    script = """head -c 20000000 /dev/zero >full.pyc || echo full
+        sync; rm full.pyc; truncate -s 1G sparse; echo two >file"""
+    done = run("top", script, "--result", "r.json", status=125)
+    assert done.stdout == "full\n" and "not all of the changes to repo came back" in done.stderr
+    assert json.loads(Path("r.json").read_text())["measured_by_host"]["disk_bytes"] > 8 << 20
+    assert [lost["path"] for lost in review(status=1)["missing"]] == ["sparse"]
+    assert "--partial" in hutch("apply", "job", status=1).stderr
+    hutch("apply", "job", "file")
+    assert content("top") == {"file": (b"two\n", False)}
+
+
+def test_a_full_quota_refuses_the_next_run_and_gc_waits_to_be_asked():
+    checkout("top")
+    set_caps(changes="1KiB")
+    run("top", "seq 1000 >file")
+    assert "filled their quota of 1KiB" in run("top", "true", name="next", status=125).stderr
+    hutch("gc", "--unused", "0s")
+    (listed,) = json.loads(hutch("changes", "--format", "json").stdout)
+    assert (listed["name"], listed["files"]) == ("job", 1)
+    hutch("gc", "--unused", "0s", "--changes")
+    assert list((STATE / "changes").iterdir()) == []
+    assert "nothing changed in repo" in run("top", "touch file", name="next").stderr
+    assert "changed nothing" in hutch("apply", "next").stderr
+
+
+def test_the_rules_at_the_start_hold_and_withheld_files_stay():
+    top = checkout("top", "mkdir src; echo '*.o' >.gitignore; : >src/a.o; git add -f src")
+    sh("echo login >src/.netrc; : >src/b.o", top)
+    script = """echo new >.gitignore; : >new; : >c.o; echo edit >src/a.o; mv src lib; mkdir src
+        echo edit >src/a.o; mkdir only; : >only/d.o; mkfifo pipe; git init -q inner; : >inner/file"""
+    run(top, script)
+    assert changes() == {
+        ".gitignore": "modified",
+        "inner/file": "added",
+        "new": "added",
+        "src/a.o": "modified",
+    }
+    hutch("apply", "job")
+    assert sorted(os.listdir(top / "src")) == [".netrc", "a.o", "b.o"]
+    assert os.listdir(top / "inner") == ["file"]

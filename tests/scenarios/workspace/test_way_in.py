@@ -1,0 +1,182 @@
+"""What a guest gets of a checkout, and what it does not."""
+
+import hashlib
+import json
+import os
+import random
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from folders import GIT, STATE, changes, checkout, content, hutch, run, sh
+
+pytestmark = pytest.mark.needs("git")
+boots = pytest.mark.image("coder")
+
+KEY = "-----BEGIN PRIVATE KEY-----\n" + "MC4CAQAwBQYDK2VwBCIEIHx9kq3uVZ7oTj1sLw0aBn5RfY8dGcE2mP6iXeUhKtOy"
+
+
+def chosen(folder, *words):
+    """The paths that go in, with the .git folders in ./aside."""
+    sh("rm -rf aside")
+    command = ["hutch-workspace", Path(folder).resolve(), Path("aside").resolve(), *words]
+    done = subprocess.run(command, capture_output=True, env=os.environ | GIT)
+    assert done.returncode == 0, done.stderr
+    return {os.fsdecode(path[1:]) for path in done.stdout.split(b"\0") if path}
+
+
+def records(event):
+    lines = hutch("audit", "show", "job", "--format", "json").stdout.splitlines()
+    return [line["details"] for line in map(json.loads, lines) if line["event"] == event]
+
+
+@pytest.mark.quick
+def test_git_agrees_on_what_random_patterns_ignore():
+    names = ["a", "b", "ab", "a.o", "c d", "#e", "!f", "é"]
+    parts = [*names, "*", "**", "a*", "*.o", "?", "[a-b]", "[!a]*", "[[:alpha:]]", "\\#e", "\\!f"]
+    for seed in range(25):
+        chance, top = random.Random(seed), checkout(f"top-{seed}")
+        paths = sorted(
+            {"/".join(chance.choices(names, k=chance.randint(1, 4))) for _ in range(120)}, reverse=True
+        )
+        for path in (top / path for path in paths):
+            if not path.exists() and not any(above.is_file() for above in path.parents):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.touch()
+        folders = [top / path for path, held in sorted(content(top).items()) if held is None]
+        for file in [top / ".git/info/exclude"] + [
+            folder / ".gitignore" for folder in [top, *chance.sample(folders, 4)]
+        ]:
+            lines = (
+                chance.choice(["", "", "", "!", "/", "!/"])
+                + "/".join(chance.choices(parts, k=chance.choice([1, 1, 2, 3])))
+                + chance.choice(["", "", "/", " ", "\r"])
+                for _ in range(4)
+            )
+            file.write_text(chance.choice(["", "\ufeff"]) + "\n".join(lines))
+        theirs = set(sh("git ls-files -zco --exclude-standard", top).split("\0")) - {""}
+        assert {path for path in chosen(top) if (top / path).is_file()} == theirs, seed
+
+
+@pytest.mark.quick
+def test_tracked_and_included_files_go_in_although_they_are_ignored():
+    top = checkout("top", "mkdir build deps; echo build >.gitignore; : >build/kept; git add -f build")
+    sh("touch build/made deps/a deps/b notes.pyc personal; mkdir .hg; : >.hg/hgrc", top)
+    ignore = Path(os.environ["XDG_CONFIG_HOME"], "git/ignore")
+    ignore.parent.mkdir(parents=True)
+    ignore.write_text("personal\n")
+    found = chosen(top, "ignore=deps", "ignore=*.pyc", "ignore=kept", "include=deps/b")
+    assert found == {".gitignore", "build", "build/kept", "deps", "deps/b"}
+    assert b"personal" not in Path("aside/ignore").read_bytes()
+
+
+FORMS = {
+    "shallow": "git clone -q --depth 1 file://$PWD/origin top",
+    "partial": "git clone -q --filter=blob:none file://$PWD/origin top",
+    "borrowing": "git clone -q --shared origin top",
+    "detached": "git clone -q origin top; git -C top checkout -q --detach",
+    "split": "git clone -q origin top; git -C top update-index --split-index --index-version 4",
+    "sparse": "git clone -q origin top; git -C top sparse-checkout set --sparse-index one",
+    "sha256": "git init -q --object-format=sha256 top; cd top; : >a; git add a; git commit -qm a",
+}
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_of_checkout_gives_a_clean_repository(form):
+    checkout("origin", "mkdir one two; echo 1 >one/a; echo 2 >two/b")
+    sh("echo 3 >one/a; git commit -qam second; git config uploadpack.allowFilter true", "origin")
+    sh(FORMS[form])
+    before = content("top", skipped=())
+    chosen("top")
+    assert content("top", skipped=()) == before
+    git = "git --git-dir=../aside/layer/.git"
+    assert sh(f"{git} log --format=%H; {git} status -s", "top") == sh("git log --format=%H", "top")
+
+
+@pytest.mark.quick
+def test_a_checkout_from_a_stranger_runs_nothing_and_reaches_no_other():
+    top = checkout("top", "echo '* filter=evil' >.gitattributes; echo one >file")
+    trap = f"touch {Path('ran').resolve()}"
+    sh(f"for key in core.fsmonitor filter.evil.clean core.pager; do git config $key '{trap}'; done", top)
+    sh("echo two >file; touch -d 2100-01-01 file", top)
+    chosen(top)
+    assert not Path("ran").exists()
+
+    checkout("private")
+    sh(f"mkdir forged; echo 'gitdir: {Path('private/.git').resolve()}' >forged/.git")
+    with pytest.raises(AssertionError, match="broken, or another checkout's"):
+        chosen("forged")
+
+
+@boots
+def test_no_secret_is_anywhere_in_the_guest():
+    top = checkout(
+        "top",
+        """git config remote.origin.url https://me:CANARY-token@example.org/
+        git config http.extraheader 'Authorization: CANARY-header'
+        printf '#!/bin/sh\n# CANARY-hook\n' >.git/hooks/post-merge
+        echo .env >.gitignore; echo CANARY-env >.env; echo tracked >id_rsa""",
+    )
+    sh(
+        """echo CANARY-stash >>id_rsa; git stash -q
+        echo CANARY-staged >once; git add once; git rm -qf once
+        echo CANARY-still-staged >staged; git add staged; rm staged
+        git worktree add -q ../other; cd ../other; echo CANARY-branch >b; git add b
+        git commit -qm CANARY-message; git tag -m CANARY-tag tag; cd ../top; git gc -q --no-prune
+        echo CANARY-netrc >.netrc; echo included >test.key""",
+        top,
+    )
+    search = "git cat-file --batch-all-objects --batch; find /repo /.hutch/inputs -type f | xargs cat"
+    done = run(top, f"({search}; env) | grep -ac CANARY || cat id_rsa test.key; git status -s")
+    assert done.stdout == "0\ntracked\nincluded\n?? test.key\n"
+    assert ".netrc: a file of logins" in done.stderr
+    assert changes() == {}
+
+
+@boots
+def test_gits_index_is_fresh_and_still_sees_every_edit():
+    top = checkout("top", "for name in a b c d e; do echo $name >$name; done; touch -d 2020-01-01 *")
+    time.sleep(0.05)
+    sh("echo C >c; touch -d 2020-01-01 c; echo staged >d; git add d", top)
+    script = "git diff-files --name-only; mv b a; git status -s; git commit -qam edits; git status -s"
+    assert run(top, script).stdout == "c\nd\n M a\n D b\n M c\n M d\n"
+
+
+@boots
+def test_the_log_ties_what_went_in_to_what_came_back():
+    top = checkout("top", "mkdir d; echo one >d/file; ln -s d link; head -c 900000 /dev/zero >zeros")
+    run(top, "echo two >d/file", "--result", "result.json")
+    went_in = hashlib.sha256(b"d\0" + b"40755\0")
+    for path, mode, data in [
+        (b"d/file", b"100644", b"one\n"),
+        (b"link", b"120755", b"d"),
+        (b"zeros", b"100644", bytes(900000)),
+    ]:
+        went_in.update(path + b"\0" + mode + b"\0" + hashlib.sha256(data).digest())
+    commit = sh("git rev-parse HEAD", top).strip()
+    assert records("workspace") == [
+        {"grant": "repo", "commit": commit, "content": f"sha256:{went_in.hexdigest()}"}
+    ]
+    (kept,) = (STATE / "changes").glob("*.changes-1")
+    (record,) = records("changes")
+    assert record["digest"] == f"sha256:{hashlib.sha256(kept.read_bytes()).hexdigest()}"
+    assert json.loads(Path("result.json").read_text())["changes"] == record
+
+
+@boots
+def test_what_cannot_be_bound():
+    top = checkout("top")
+    (top / "notes").write_text(KEY + "\n")
+    sh("mkdir broken; echo junk >broken/.git")
+    for folder, words in [
+        ("absent", "absent is no folder"),
+        ("top/file", "top/file is no folder"),
+        ("top/.git", "which no guest may change"),
+        (STATE, "hutch's own"),
+        ("broken", "git rev-parse failed"),
+        ("top", "there is a private key"),
+    ]:
+        assert words in run(folder, "true", status=125).stderr
+    assert list((STATE / "runs").iterdir()) == []
