@@ -13,6 +13,10 @@
 /* The value of the `hutch` field, which is also the version of the canonical form. */
 #define SPEC_FORMAT 1
 
+/* The word in `packages` that stands for a shell and the usual commands. Debian has no such name.
+ */
+#define SPEC_SHELL_TOOLS "shell-tools"
+
 enum spec_source { SOURCE_LOCAL, SOURCE_GIT, SOURCE_URL, SOURCE_IMAGE };
 
 /*
@@ -44,7 +48,7 @@ struct spec_variable {
 };
 
 struct spec_kernel {
-    const char *profile;     /* "standard" or "minimal" */
+    const char *profile;     /* "minimal", "standard" or "full" */
     struct strings features; /* sorted */
 };
 
@@ -65,15 +69,17 @@ enum spec_grant_kind {
     SPEC_GRANT_SECRET,
     SPEC_GRANT_IDENTITY,
     SPEC_GRANT_LISTEN,
+    SPEC_GRANT_WORKSPACE,
 };
 
 /* Members that do not belong to the grant's kind are zero. */
 struct spec_grant {
     const char *name;
     enum spec_grant_kind kind;
-    const char *path;        /* input, output, volume: where the guest sees it */
-    uint64_t size;           /* output, volume: in bytes */
-    struct strings include;  /* input: the credentials that may go in; sorted */
+    const char *path;        /* input, output, volume, workspace: where the guest sees it */
+    uint64_t size;           /* output, volume, workspace: in bytes */
+    struct strings include;  /* input, workspace: the credentials that may go in; sorted */
+    struct strings ignore;   /* workspace: patterns, as for glob_excludes(); sorted */
     uint64_t files;          /* output: 0 if not given */
     const char *variable;    /* env, secret: its name in the guest's environment */
     struct strings egress;   /* "api.example.org:443", "*.example.org:80"; lower case, sorted */
@@ -112,6 +118,7 @@ struct spec {
     bool arguments;
     struct LIST_OF(struct spec_variable) env; /* sorted by name */
     const char *workdir;                      /* NULL means the base's, or else "/" */
+    struct strings writable;                  /* absolute, sorted */
     struct spec_kernel kernel;
     struct spec_limits limits;
     struct LIST_OF(struct spec_grant) grants; /* sorted by name */

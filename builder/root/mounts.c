@@ -88,14 +88,16 @@ static bool clear(struct assembly *assembly, const char *path, struct error *err
     return add_folder(assembly, path, 0, err);
 }
 
-/* Leaves in FOLDER what the base put there, and returns the scratch space that it needs. */
+/* Leaves in FOLDER what the base or hutch put there, and returns the scratch space that it needs.
+ */
 static uint64_t keep_base(struct tree *tree, struct node *folder)
 {
     uint64_t size = 0;
 
     for (struct node *node = node_children(folder); node; node = node->next) {
         size += keep_base(tree, node);
-        if (node->origin->kind != ORIGIN_BASE && !node->first_child)
+        if (node->origin->kind != ORIGIN_BASE && node->origin->kind != ORIGIN_GENERATED &&
+            !node->first_child)
             tree_remove(tree, node);
         else if (node->type != NODE_FOLDER)
             size += (LARGER(node->size, 1) + SCRATCH_PAGE - 1) / SCRATCH_PAGE * SCRATCH_PAGE;
@@ -206,5 +208,22 @@ bool mounts_add(struct assembly *assembly, struct error *err)
                              clear(assembly, grant->path, err)))
             return false;
     }
+    LIST_EACH (path, &assembly->spec->writable)
+        if (!mounts_cover(assembly->spec, *path) && !add_folder(assembly, *path, 0, err))
+            return error_wrap(err, "%s is in `writable`, and is no folder",
+                              text_printable(*path).s);
     return add_workdir(assembly, err) && add_guest_programs(assembly, err);
+}
+
+void mounts_open_writable(struct assembly *assembly)
+{
+    LIST_EACH (path, &assembly->spec->writable) {
+        struct node *folder = tree_resolve(assembly->tree, *path);
+
+        if (!folder || mounts_cover(assembly->spec, *path))
+            continue;
+        folder->mode |= 0222;
+        TREE_EACH (node, folder)
+            node->mode |= 0222;
+    }
 }

@@ -21,7 +21,10 @@ static bool gather(struct assembly *assembly, struct error *err)
         !overrides_check(assembly, err) || !census_read_licences(assembly, err))
         return false;
     remove_documentation(assembly);
-    return system_files_add(assembly, err);
+    if (!lock_rules(assembly->build->lock)->completes_the_installation)
+        return system_files_add(assembly, err);
+    return installation_complete(assembly, err) && system_files_add(assembly, err) &&
+           environment_provide(assembly, err);
 }
 
 /*
@@ -50,7 +53,9 @@ bool root_assemble(struct build *build, const struct root_sources *sources, stru
                                 .tree = root_out->tree};
 
     root_out->tree->top->origin = origin_new(build->arena, ORIGIN_GENERATED, "root");
-    return gather(&assembly, err) && cut_and_derive(&assembly, err) && mounts_add(&assembly, err) &&
-           allow_enforce(&assembly, err) && census_take(&assembly, err) &&
-           sources_check_stubs(&assembly, err) && command_confirm(&assembly, err);
+    if (!gather(&assembly, err) || !cut_and_derive(&assembly, err) || !mounts_add(&assembly, err) ||
+        !allow_enforce(&assembly, err) || !census_take(&assembly, err))
+        return false;
+    mounts_open_writable(&assembly);
+    return sources_check_stubs(&assembly, err) && command_confirm(&assembly, err);
 }

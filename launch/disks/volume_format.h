@@ -1,4 +1,4 @@
-/* Makes an empty volume. */
+/* Makes an empty volume, or the disk of a workspace. */
 #pragma once
 
 #include <stdint.h>
@@ -7,3 +7,4 @@
 
 /* FD is an empty file. */
 MUST_USE bool volume_format(int fd, uint64_t size, struct error *err);
+MUST_USE bool volume_format_workspace(int fd, uint64_t size, struct error *err);

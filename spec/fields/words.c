@@ -207,12 +207,13 @@ const struct value_type type_profile = {
         (const struct field_choice[]){
             {"standard", "runs ordinary language runtimes"},
             {"minimal", "runs one static program"},
+            {"full", "also runs PostgreSQL, browsers and programs with a sandbox of their own"},
             {0},
         },
 };
 
 static const struct field_choice features[] = {
-#define KERNEL_FEATURE(name, summary, provides, in_standard) \
+#define KERNEL_FEATURE(name, summary, provides, signs, packages, in_standard, in_full) \
     {name, (in_standard) ? summary " (part of standard)" : (summary)},
 #include "kernel-features.inc"
 #undef KERNEL_FEATURE
