@@ -29,6 +29,7 @@ enum command_group {
     GROUP_BUILD,
     GROUP_TRUST,
     GROUP_RUN,
+    GROUP_DRIVE,
     GROUP_SHIP,
     GROUP_HOST,
     GROUP_COUNT

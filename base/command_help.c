@@ -10,6 +10,7 @@ const char *const command_group_titles[GROUP_COUNT] = {
     [GROUP_BUILD] = "Build and examine images",
     [GROUP_TRUST] = "Sign and trust",
     [GROUP_RUN] = "Run",
+    [GROUP_DRIVE] = "Drive a run step by step",
     [GROUP_SHIP] = "Ship",
     [GROUP_HOST] = "Look after this host",
 };

@@ -109,6 +109,25 @@ bool fd_send(int socket, struct bytes message, const int *fds, size_t count)
     return sendmsg(socket, &packet, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
 }
 
+ssize_t fd_receive(int socket, void *data, size_t size, int fds_out[FDS_PER_MESSAGE_MAX])
+{
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(FDS_PER_MESSAGE_MAX * sizeof *fds_out)];
+    } control = {.room = {0}};
+    struct msghdr packet = {.msg_iov = &(struct iovec){data, size},
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen = sizeof control};
+    ssize_t received = recvmsg(socket, &packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+
+    for (size_t i = 0; i < FDS_PER_MESSAGE_MAX; i++)
+        fds_out[i] = -1;
+    if (received >= 0 && packet.msg_controllen > 0 && control.header.cmsg_type == SCM_RIGHTS)
+        memcpy(fds_out, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
+    return received;
+}
+
 bool file_open(const char *path, int *fd_out, uint64_t *size_out, struct error *err)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);

@@ -37,6 +37,9 @@ MUST_USE bool fd_await(int fd, short event, unsigned seconds);
 #define FDS_PER_MESSAGE_MAX 2
 MUST_USE bool fd_send(int socket, struct bytes message, const int *fds, size_t count);
 
+/* Takes one, likewise, and returns what recv() would. Each descriptor that did not come is -1. */
+ssize_t fd_receive(int socket, void *data, size_t size, int fds_out[FDS_PER_MESSAGE_MAX]);
+
 /* Opens a regular file for reading. A pipe or a device in its place is an error, never a wait. */
 MUST_USE bool file_open(const char *path, int *fd_out, uint64_t *size_out, struct error *err);
 

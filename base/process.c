@@ -60,9 +60,10 @@ bool process_place_fds(const int *fds, size_t count, int absent)
 }
 
 /* Runs in the child, and returns only on failure. */
-static void become(const char *program, const struct process_plan *plan, pid_t parent)
+static void become(const char *program, const struct process_plan *plan, pid_t parent,
+                   int last_signal)
 {
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+    if (prctl(PR_SET_PDEATHSIG, last_signal) == 0 && getppid() == parent &&
         process_place_fds(plan->fds, plan->fd_count, open("/dev/null", O_RDWR | O_CLOEXEC)))
         execve(program, (char *const *)plan->arguments,
                plan->environment ? (char *const *)plan->environment : environ);
@@ -79,7 +80,8 @@ bool process_pipe(int *reader_out, int *writer_out, struct error *err)
     return true;
 }
 
-bool process_start(const struct process_plan *plan, pid_t *pid_out, struct error *err)
+static bool start(const struct process_plan *plan, int last_signal, pid_t *pid_out,
+                  struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *name = plan->arguments[0];
@@ -103,7 +105,7 @@ bool process_start(const struct process_plan *plan, pid_t *pid_out, struct error
     if (pid < 0)
         return error_system(err, "can't start %s", text_printable(name).s);
     if (pid == 0) {
-        become(program, plan, parent);
+        become(program, plan, parent, last_signal);
         _exit(write(tell, &errno, sizeof(int)) < 0 ? 126 : 127);
     }
     fd_close(&tell);
@@ -114,6 +116,16 @@ bool process_start(const struct process_plan *plan, pid_t *pid_out, struct error
     }
     *pid_out = pid;
     return true;
+}
+
+bool process_start(const struct process_plan *plan, pid_t *pid_out, struct error *err)
+{
+    return start(plan, SIGKILL, pid_out, err);
+}
+
+bool process_start_lasting(const struct process_plan *plan, pid_t *pid_out, struct error *err)
+{
+    return start(plan, 0, pid_out, err);
 }
 
 bool process_wait(pid_t pid, int *status_out, struct error *err)

@@ -24,6 +24,10 @@ MUST_USE bool process_pipe(int *reader_out, int *writer_out, struct error *err);
 /* The child is killed when the calling thread ends. */
 MUST_USE bool process_start(const struct process_plan *plan, pid_t *pid_out, struct error *err);
 
+/* The same for a child that notices by itself when hutch has gone, and then has work to finish. */
+MUST_USE bool process_start_lasting(const struct process_plan *plan, pid_t *pid_out,
+                                    struct error *err);
+
 /* For a child that is about to exec: sets its descriptors, with ABSENT for -1, and its signals. */
 MUST_USE bool process_place_fds(const int *fds, size_t count, int absent);
 

@@ -1,6 +1,8 @@
 /* The order of a build: from a spec, its lock and its local files to the five blobs of an image. */
 #include "builder/build.h"
 
+#include <string.h>
+
 #include "base/folder.h"
 #include "base/text.h"
 #include "builder/image/inventory_take.h"
@@ -9,6 +11,7 @@
 #include "builder/image/source.h"
 #include "builder/kernel/donor.h"
 #include "builder/ship/urunc.h"
+#include "guest/executor/calls.h"
 
 static bool add_guest_program(struct build *build, const char *name, struct tree *programs,
                               struct error *err)
@@ -21,6 +24,22 @@ static bool add_guest_program(struct build *build, const char *name, struct tree
     return tree_add(programs, tree_join(build->arena, "/", name), &program, 0, err);
 }
 
+static bool add_executor(struct build *build, struct tree *programs, struct error *err)
+{
+    const struct kit_file *script = kit_find(build->kit, "guest/executor/interpreter.py");
+
+    if (!script)
+        return error_set(err, ERROR_INVALID,
+                         "the lock pins a kit from before hutch had an executor") ||
+               error_help(err, "run `hutch lock --update`");
+
+    struct node file =
+        node_file(script->content, 0644, origin_new(build->arena, ORIGIN_GUEST, "interpreter"));
+    return add_guest_program(build, "executor", programs, err) &&
+           (!build->spec->executor.python.is_given ||
+            tree_add(programs, strrchr(CALLS_INTERPRETER, '/'), &file, 0, err));
+}
+
 static bool assemble_root(struct build *build, const struct tree *local, struct root *root_out,
                           struct error *err)
 {
@@ -29,6 +48,7 @@ static bool assemble_root(struct build *build, const struct tree *local, struct 
 
     return add_guest_program(build, "init", programs, err) &&
            (!spec_needs_relay(build->spec) || add_guest_program(build, "relay", programs, err)) &&
+           (!build->spec->executor.is_given || add_executor(build, programs, err)) &&
            (!strings_contain(&build->spec->kernel.features, URUNC_FEATURE) ||
             add_guest_program(build, URUNC_FEATURE, programs, err)) &&
            root_assemble(build, &sources, root_out, err);

@@ -82,6 +82,8 @@ static bool is_short(struct arena *arena, const struct record *record, const cha
 static void write_field(struct canonical_writer *writer, const struct spec_field *field,
                         const char *key, const char *structure, bool even_if_empty)
 {
+    if (field->may_be_absent && !*(const bool *)(structure + field->offset))
+        return;
     if (field->shape == SHAPE_ONE)
         write_value(writer, field, key, structure + field->offset);
     else if (field->has_short_form &&

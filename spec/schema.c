@@ -150,6 +150,8 @@ void schema_write(struct buffer *out)
     json_put_text(&json, "title", "hutch spec");
     json_put_text(&json, "description", field_spec.help);
     put_record(&(struct schema_writer){&json, &arena}, field_spec.record);
-    json_put_raw(&json, "anyOf", "[{\"required\": [\"command\"]}, {\"required\": [\"base\"]}]");
+    json_put_raw(&json, "anyOf",
+                 "[{\"required\": [\"command\"]}, {\"required\": [\"base\"]}, {\"required\": "
+                 "[\"executor\"]}]");
     json_end_object(&json);
 }

@@ -99,6 +99,14 @@ struct spec_band {
     struct strings grants; /* sorted; each is declared */
 };
 
+/* Each record that may be empty begins with whether it is there. */
+struct spec_executor {
+    bool is_given;
+    struct spec_interpreter {
+        bool is_given;
+    } python;
+};
+
 struct spec {
     const char *path, *folder; /* where it was read; NULL after spec_from_canonical() */
 
@@ -114,7 +122,8 @@ struct spec {
     struct LIST_OF(struct spec_step) build;
     struct strings remove;  /* for glob_matches(); absolute, sorted */
     struct strings allow;   /* "override", "package-manager", "shell"; sorted */
-    struct strings command; /* empty only if `base` is to supply it */
+    struct strings command; /* empty only if `base` is to supply it, or with an executor */
+    struct spec_executor executor;
     bool arguments;
     struct LIST_OF(struct spec_variable) env; /* sorted by name */
     const char *workdir;                      /* NULL means the base's, or else "/" */

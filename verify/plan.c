@@ -255,10 +255,18 @@ static bool parse_writable(struct arena *arena, const cJSON *root, uint64_t form
     return true;
 }
 
+static bool parse_executor(const cJSON *root, uint64_t format, struct plan *plan, struct error *err)
+{
+    plan->has_executor = json_get(root, "executor") != NULL;
+    if (plan->has_executor && format == 1)
+        return error_set(err, ERROR_INVALID, "format 1 has no \"executor\"");
+    return !plan->has_executor || json_need_version(root, "executor", PLAN_EXECUTOR_VERSION, err);
+}
+
 bool plan_parse(struct arena *arena, struct bytes text, struct plan *plan_out, struct error *err)
 {
     const char *keys = "format name architecture command arguments env workdir kernel_profile "
-                       "kernel_features writable limits grants bands";
+                       "kernel_features executor writable limits grants bands";
     const cJSON *root = NULL;
     uint64_t format = 0;
 
@@ -269,6 +277,7 @@ bool plan_parse(struct arena *arena, struct bytes text, struct plan *plan_out, s
             json_need_known_keys(root, keys, err) &&
             need_word(root, "name", FIELD_NAME, &plan_out->name, err) &&
             need_word(root, "architecture", FIELD_NAME, &plan_out->architecture, err) &&
+            parse_executor(root, format, plan_out, err) &&
             parse_application(arena, root, plan_out, err) &&
             parse_writable(arena, root, format, plan_out, err) &&
             need_word(root, "kernel_profile", FIELD_NAME, &plan_out->kernel_profile, err) &&

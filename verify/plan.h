@@ -7,6 +7,7 @@
 
 /* A plan that uses nothing of format 2 is written in format 1, and so keeps its digest. */
 #define PLAN_FORMAT 2
+#define PLAN_EXECUTOR_VERSION 1 /* of its calls */
 #define PLAN_ARCHITECTURE "amd64"
 
 /* A set of grants is a mask in which bit N stands for plan.grants.items[N]. */
@@ -83,6 +84,7 @@ struct plan {
     const char *architecture;
     struct strings command; /* never empty */
     bool takes_arguments;   /* whether a launch may append to the command */
+    bool has_executor;      /* the command is one, and so takes calls on its stdin */
     struct strings env;     /* "NAME=value" */
     const char *workdir;
     struct strings writable;    /* absolute and normal; since format 2 */

@@ -19,7 +19,9 @@ static uint64_t format_for(const struct plan *plan)
         for (const struct grant_field *field = grant_fields; field->key; field++)
             if (field->is_optional && is_set(grant, field))
                 return PLAN_FORMAT;
-    return plan->grace_ms || plan->writable.count || plan_workspace(plan) ? PLAN_FORMAT : 1;
+    return plan->grace_ms || plan->has_executor || plan->writable.count || plan_workspace(plan)
+               ? PLAN_FORMAT
+               : 1;
 }
 
 static void write_grant(struct json_writer *json, const struct grant *grant)
@@ -68,6 +70,8 @@ void plan_write(const struct plan *plan, struct buffer *out)
     json_put_text(&json, "architecture", plan->architecture);
     json_put_strings(&json, "command", &plan->command);
     json_put_bool(&json, "arguments", plan->takes_arguments);
+    if (plan->has_executor)
+        json_put_number(&json, "executor", PLAN_EXECUTOR_VERSION);
     json_put_strings(&json, "env", &plan->env);
     json_put_text(&json, "workdir", plan->workdir);
     if (plan->writable.count)

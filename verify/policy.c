@@ -54,6 +54,7 @@ struct policy policy_default(void)
     struct policy policy = {
         .uses_default_rule = true,
         .allows_emulation = true,
+        .allows_executors = true,
         .allows_host_steps = true,
         .destination_traffic.bytes = LIMIT_NONE,
     };
@@ -166,7 +167,7 @@ bool policy_parse(struct arena *arena, struct bytes text, struct policy *policy_
                   struct error *err)
 {
     const char *keys = "format keys require revoked emulation caps fallbacks private proxy "
-                       "proxy_resolves amendments host_steps";
+                       "proxy_resolves amendments host_steps executors";
     struct policy policy = policy_default();
     const cJSON *root = NULL;
 
@@ -180,6 +181,8 @@ bool policy_parse(struct arena *arena, struct bytes text, struct policy *policy_
          !json_need_bool(root, "proxy_resolves", &policy.proxy_resolves, err)) ||
         (json_get(root, "emulation") &&
          !json_need_bool(root, "emulation", &policy.allows_emulation, err)) ||
+        (json_get(root, "executors") &&
+         !json_need_bool(root, "executors", &policy.allows_executors, err)) ||
         (json_get(root, "host_steps") &&
          !json_need_bool(root, "host_steps", &policy.allows_host_steps, err)))
         return false;
@@ -235,6 +238,7 @@ void policy_narrow(struct arena *arena, struct policy *policy, const struct poli
     /* A user's `require` adds to the system's default rule, and does not replace it. */
     policy->require = LARGER(policy->require, user->require);
     policy->allows_emulation &= user->allows_emulation;
+    policy->allows_executors &= user->allows_executors;
     policy->allows_host_steps &= user->allows_host_steps;
     policy->proxy_resolves &= !user->proxy || user->proxy_resolves;
     for (const struct cap_field *field = cap_fields; field->group; field++)

@@ -41,7 +41,7 @@ struct policy { /* NOLINT(*.Padding): there is one, and its members are grouped 
 
     /* What a run may have. */
     struct LIST_OF(struct amendment) amendments;
-    bool allows_emulation;
+    bool allows_emulation, allows_executors;
     bool allows_host_steps; /* a spec's own code may run on the host's kernel, to build it */
     struct limits run_caps; /* a cap on time also forbids "time: none" */
     struct node_caps node_caps;

@@ -37,6 +37,7 @@ static void write_json(struct arena *arena, const struct policy *policy, struct 
     json_put_strings(json, "keys", &keys);
     json_put_strings(json, "revoked", &revoked);
     json_put_bool(json, "emulation", policy->allows_emulation);
+    json_put_bool(json, "executors", policy->allows_executors);
     json_put_bool(json, "host_steps", policy->allows_host_steps);
     json_put_strings(json, "fallbacks", &policy->fallbacks);
     json_put_strings(json, "private", &ranges);

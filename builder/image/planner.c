@@ -71,6 +71,7 @@ struct plan plan_for(const struct build *build, const struct root *root)
         .architecture = build->lock->architecture,
         .command = root->command,
         .takes_arguments = spec->arguments,
+        .has_executor = spec->executor.is_given,
         .env = root->env,
         .workdir = root->workdir,
         .writable = spec->writable,

@@ -1,6 +1,6 @@
 # The kit's files and the released kits are compiled into hutch, byte for byte.
 
-KIT_PATHS := $(sort $(shell find $(wildcard guest) /dev/null -name '*.[ch]') \
+KIT_PATHS := $(sort $(shell find $(wildcard guest) /dev/null -name '*.[ch]' -o -name '*.py') \
 	$(wildcard kernels/*.config kernels/*/*.config kernels/*/*.features kernels/*/*.patch) \
 	$(filter-out %~ %.orig %.rej,$(wildcard builder/kit/steps/*.*) \
 		$(shell find builder/kit/root -type f)))

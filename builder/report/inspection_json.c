@@ -13,6 +13,8 @@ static void write_plan(struct arena *arena, const struct image *image, struct js
         json_put_tree(json, "plan", plan);
     json_begin_object(json, "in_words");
     json_put_text(json, "command", phrase_command(arena, &image->plan.command));
+    if (image->plan.has_executor)
+        json_put_text(json, "executor", PHRASE_EXECUTOR);
     json_begin_object(json, "limits");
     for (size_t i = 0; i < LIMIT_COUNT; i++)
         json_put_text(json, limit_fields[i].name,

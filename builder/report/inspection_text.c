@@ -47,6 +47,8 @@ static void show_reach(struct screen *screen, const struct plan *plan)
     screen->label = "Runs";
     line(screen, "%s%s", phrase_command(screen->arena, &plan->command),
          plan->takes_arguments ? " [ARGUMENT...]" : "");
+    if (plan->has_executor)
+        line(screen, "an executor: " PHRASE_EXECUTOR);
     screen->label = "May reach";
     if (plan->grants.count == 0)
         line(screen, "only stdin, stdout and stderr: no network, no host files, nothing kept");

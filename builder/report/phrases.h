@@ -3,6 +3,9 @@
 
 #include "verify/plan.h"
 
+#define PHRASE_EXECUTOR \
+    "the run's owner may start any command, and read and write the guest's files"
+
 /* The words as a shell would take them, quoted where need be. */
 const char *phrase_command(struct arena *arena, const struct strings *words);
 

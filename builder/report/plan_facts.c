@@ -167,6 +167,8 @@ void facts_of_plan(struct facts *facts, const struct plan *plan)
     set_amount(facts,
                facts_add(facts, AREA_PLAN, plan->takes_arguments ? "true" : "false", "arguments"),
                plan->takes_arguments);
+    if (plan->has_executor)
+        facts_add(facts, AREA_PLAN, PHRASE_EXECUTOR, "executor")->sense = SENSE_PERMITS;
     LIST_EACH (entry, &plan->env) {
         int length = (int)strcspn(*entry, "=");
         facts_add(facts, AREA_PLAN, *entry + length + 1, "env.%.*s", length, *entry);

@@ -183,6 +183,9 @@ bool command_confirm(struct assembly *assembly, struct error *err)
 {
     const struct strings *command = &assembly->root->command;
 
+    if (assembly->spec->executor.is_given)
+        return !assembly->spec->executor.python.is_given ||
+               check_program(assembly, "python3", "the executor's Python", 0, err);
     if (command->count == 0)
         return error_set(err, ERROR_INVALID, "neither the spec nor its base gives a command");
     return check_program(assembly, command->items[0], "the command", 0, err);

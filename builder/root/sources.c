@@ -6,6 +6,7 @@
 #include "builder/lock/fetch.h"
 #include "builder/root/assembly.h"
 #include "builder/root/local.h"
+#include "guest/executor/calls.h"
 #include "spec/exclusions.h"
 
 static const struct origin *origin_of(struct arena *arena, const struct spec_file *file)
@@ -122,6 +123,11 @@ void sources_settle_launch(struct assembly *assembly, const struct image_default
     struct root *root = assembly->root;
 
     root->command = spec->command.count > 0 ? spec->command : defaults->command;
+    if (spec->executor.is_given)
+        root->command = strings_split(
+            arena,
+            spec->executor.python.is_given ? CALLS_PROGRAM " " CALLS_WITH_PYTHON : CALLS_PROGRAM,
+            " ");
     root->workdir = spec->workdir ? spec->workdir : defaults->workdir ? defaults->workdir : "/";
     LIST_EACH (variable, &spec->env)
         *list_push(arena, &root->env) =

@@ -24,6 +24,8 @@
 
 static bool check_plan(const struct plan *plan, struct error *err)
 {
+    if (plan->has_executor)
+        return error_set(err, ERROR_INVALID, "urunc has no way to reach the image's executor");
     if (!strings_contain(&plan->kernel_features, URUNC_FEATURE)) {
         error_record(err, ERROR_INVALID, "the image's kernel can't boot on urunc's machine");
         return error_help(err, "add " URUNC_FEATURE " to kernel.features, and build again");

@@ -157,6 +157,10 @@ bool trim_propose(struct arena *arena, const struct spec *spec, const struct tri
     struct observation seen;
     struct root root;
 
+    if (spec->executor.is_given)
+        return error_set(err, ERROR_INVALID,
+                         "an executor runs any command, so no sample shows what it needs") ||
+               error_help(err, "trim a copy of the spec whose `command` does that work");
     if (!signer_load(NULL, &key, err) || !checkout_open(arena, spec, &how, &checkout, err))
         return false;
 

@@ -9,9 +9,9 @@
 
 #include "base/command.h"
 #include "base/text.h"
+#include "cli/client/packed.h"
 #include "cli/client/protocol.h"
 #include "cli/client/streams.h"
-#include "cli/client/tree.h"
 #include "cli/mcp/server.h"
 #include "launch/confine/jail.h"
 #include "launch/run/run.h"
@@ -67,39 +67,48 @@ static bool open_folder(struct outputs *outputs, struct error *err)
 }
 
 /* The guest has said why, on its stderr, if its status is not 0. */
-static bool copy_out(struct client_streams *streams, char **words, int *status_out, struct error *err)
+static bool copy_out(struct client_streams *streams, char **words, int *status_out,
+                     struct error *err)
 {
     static struct packed_tree tree;
     static struct outputs outputs;
     struct error ignored;
 
-    streams->take = tree_take;
+    streams->take = packed_take;
     streams->context = &tree;
     if (text_equal(words[0], CLIENT_TREE)) {
-        tree_expect_folder(&tree, &outputs, words + 1);
+        packed_expect_folder(&tree, &outputs, words + 1);
         if (!open_folder(&outputs, err))
             return false;
     }
     bool is_served = streams_serve(streams, err);
-    bool has_all = is_served && streams->link.status == 0;
-    bool is_whole = tree_finish(&tree, has_all ? err : &ignored);
+    bool has_all = is_served && streams->caller.status == 0;
+    bool is_whole = packed_finish(&tree, has_all ? err : &ignored);
 
     *status_out = tree.is_folder ? CLIENT_STATUS_FOLDER : (has_all ? STATUS_FINE : STATUS_FAILED);
     return tree.is_folder || (is_served && (is_whole || !has_all));
 }
 
-static bool make_call(char **words, int *status_out, struct error *err)
+static bool serve_streams(char **words, int *status_out, struct error *err)
 {
     static struct client_streams streams;
+    bool shows = text_equal(words[0], CLIENT_SHOW);
 
     streams.is_copy = !text_equal(words[0], CLIENT_STREAMS);
-    if (!streams_open(&streams, err) || !close_jail(words[0], err))
+    if (!shows && !streams_take_request(&streams, err))
         return false;
+    streams_open(&streams);
+    if (!close_jail(words[0], err))
+        return false;
+    if (shows)
+        return streams_show_file(&streams, STDIN_FILENO, WIRE_STDOUT, err) &&
+               streams_show_file(&streams, CLIENT_FD_CALL, WIRE_STDERR, err);
     if (streams.is_copy && !text_equal(words[0], CLIENT_SEND))
         return copy_out(&streams, words, status_out, err);
     if (!streams_serve(&streams, err))
         return false;
-    *status_out = streams.is_copy && streams.link.status ? STATUS_FAILED : (int)streams.link.status;
+    *status_out =
+        streams.is_copy && streams.caller.status ? STATUS_FAILED : (int)streams.caller.status;
     return true;
 }
 
@@ -118,17 +127,18 @@ int main(int argc, char **argv)
     int status = STATUS_FINE;
 
     if (getpid() != 1 || argc < 2) {
-        fputs("hutch-client is started by hutch exec, eval, cp and mcp\n", stderr);
+        fputs("hutch-client is started by hutch exec, eval, cp, mcp and wait\n", stderr);
         return STATUS_FAILED;
     }
     prctl(PR_SET_NAME, "hutch-client");
     signal(SIGPIPE, SIG_IGN);
-    if (text_equal(argv[1], CLIENT_MCP) ? serve_model(&err) : make_call(argv + 1, &status, &err))
+    if (text_equal(argv[1], CLIENT_MCP) ? serve_model(&err)
+                                        : serve_streams(argv + 1, &status, &err))
         _exit(status);
     if (err.system_errno == EPIPE)
         _exit(RUN_STATUS_SIGNAL + SIGPIPE);
     error_print(&err);
-    if (text_equal(argv[1], CLIENT_STREAMS))
+    if (text_equal(argv[1], CLIENT_STREAMS) || text_equal(argv[1], CLIENT_SHOW))
         _exit(RUN_STATUS_FAILED);
     _exit(err.kind == ERROR_UNTRUSTED ? STATUS_NO : STATUS_FAILED);
 }

@@ -10,19 +10,23 @@
 enum { CLIENT_FD_PARENT = 3, CLIENT_FD_CALL, CLIENT_FD_COUNT };
 
 /*
- * Its first argument. For one call, each packet from its parent is a frame to pass on, and the first
- * is the request.
+ * Its first argument. For one call, each packet from its parent is a frame to pass on, and the
+ * first is the request.
  */
 #define CLIENT_STREAMS "streams" /* the call has the three streams */
 #define CLIENT_SEND "send"       /* the same for a copy, so the guest may not be silent for long */
 #define CLIENT_FILE "file"       /* stdout is to be the packed file */
-#define CLIENT_TREE "tree"       /* then what cli/client/tree.c reads */
-#define CLIENT_MCP "mcp"         /* then the image's plan, as JSON, on CLIENT_FD_CALL */
+#define CLIENT_TREE "tree"       /* then what cli/client/packed.c reads */
+#define CLIENT_SHOW \
+    "show"               /* no call: stdin and CLIENT_FD_CALL hold what a detached run printed \
+                          */
+#define CLIENT_MCP "mcp" /* then the image's plan, as JSON, on CLIENT_FD_CALL */
 
 /* Of CLIENT_FILE: the path is a folder. */
 #define CLIENT_STATUS_FOLDER 3
 
-/* What the MCP server may ask for: one of these, then any text. Nothing else is within its reach. */
+/* What the MCP server may ask for: one of these, then any text. Nothing else is within its reach.
+ */
 enum client_ask {
     CLIENT_ASK_CALL = 'c',       /* boots at first; the answer has a new connection */
     CLIENT_ASK_CHECKPOINT = 'k', /* the answer is its number */

@@ -1,6 +1,7 @@
 /* Starts the run of `hutch mcp`, and serves its server, which may have been taken over. */
 #include "cli/drive/broker.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
@@ -17,7 +18,8 @@ void broker_end(struct broker *broker)
     struct error ignored;
 
     fd_close(&broker->lifeline);
-    if (broker->pid > 0 && !broker->has_ended && !process_wait(broker->pid, &broker->status, &ignored))
+    if (broker->pid > 0 && !broker->has_ended &&
+        !process_wait(broker->pid, &broker->status, &ignored))
         broker->status = RUN_STATUS_FAILED;
     broker->has_ended = true;
 }
@@ -29,9 +31,9 @@ static bool boot(struct broker *broker, struct error *err)
     char line[128] = {0};
 
     if (!process_pipe(&broker->lifeline, &theirs, err) ||
-        !process_start(&(struct process_plan){broker->command, NULL, (int[]){-1, theirs, STDERR_FILENO},
-                                              3, .outlives_parent = true},
-                       &broker->pid, err))
+        !process_start_lasting(
+            &(struct process_plan){broker->command, NULL, (int[]){-1, theirs, STDERR_FILENO}, 3},
+            &broker->pid, err))
         return false;
     fd_close(&theirs);
     if (TEMP_FAILURE_RETRY(read(broker->lifeline, line, sizeof line - 1)) <= 0)
@@ -84,7 +86,7 @@ static bool show_changes(const struct broker *broker, int pipe, struct buffer *a
                          struct error *err)
 {
     const char *arguments[] = {broker->command[0], "changes", broker->id, "--format=patch", NULL};
-    const struct process_plan plan = {arguments, NULL, (int[]){-1, pipe, STDERR_FILENO}, 3, false};
+    const struct process_plan plan = {arguments, NULL, (int[]){-1, pipe, STDERR_FILENO}, 3};
     int status = 0;
     pid_t pid = -1;
 
@@ -93,7 +95,8 @@ static bool show_changes(const struct broker *broker, int pipe, struct buffer *a
     if (status == STATUS_NO)
         buffer_append_text(answer, "\n[hutch: some changes can't come back, and are not in this]");
     return status <= STATUS_NO ||
-           error_set(err, ERROR_FAILED, "the changes can't be shown, and this server's log says why");
+           error_set(err, ERROR_FAILED,
+                     "the changes can't be shown, and this server's log says why");
 }
 
 static bool list_denials(struct broker *broker, struct buffer *answer, struct error *err)

@@ -1,6 +1,7 @@
 /* What `hutch mcp` does for its jailed server: the five things of enum client_ask, for one run. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/arena.h"

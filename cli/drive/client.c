@@ -8,7 +8,7 @@
 
 #include "base/process.h"
 #include "base/text.h"
-#include "cli/client/link.h"
+#include "cli/client/caller.h"
 #include "launch/run/run.h"
 
 bool drive_connect(const char *folder, int *fd_out, struct error *err)
@@ -53,7 +53,7 @@ bool client_process_start(const struct client_plan *plan, struct client_process 
                                          .fds = given.fds,
                                          .fd_count = CLIENT_FD_COUNT,
                                          .cgroup = &(struct cgroup){0}};
-    return jail_check_streams(given.fds, err) && jail_start(&jail, &command, &client->jailed, err);
+    return jail_start(&jail, &command, &client->jailed, err);
 }
 
 int client_process_wait(struct client_process *client)
@@ -72,12 +72,12 @@ void client_process_end(struct client_process *client)
 bool drive_call(const char *folder, enum call_frame verb, struct bytes parts,
                 struct client_plan plan, struct client_process *client, struct error *err)
 {
-    CLEANUP(link_close) struct call_link link = {.wire.fd = -1};
+    CLEANUP(caller_close) struct caller caller = {.wire.fd = -1};
 
-    if (!link_request(&link, verb, parts, err) || !drive_connect(folder, &link.wire.fd, err))
+    if (!caller_request(&caller, verb, parts, err) || !drive_connect(folder, &caller.wire.fd, err))
         return false;
-    plan.fds[CLIENT_FD_CALL] = link.wire.fd;
+    plan.fds[CLIENT_FD_CALL] = caller.wire.fd;
     return client_process_start(&plan, client, err) &&
-           (fd_send(client->fd, buffer_bytes(&link.wire.queue), NULL, 0) ||
+           (fd_send(client->fd, buffer_bytes(&caller.wire.queue), NULL, 0) ||
             error_system(err, "can't give hutch-client its request"));
 }

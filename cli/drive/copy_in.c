@@ -1,14 +1,16 @@
 /* Packs a file or a folder of the host for a guest, without what no guest may read. */
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/folder.h"
 #include "base/message.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "cli/client/link.h"
+#include "cli/client/caller.h"
 #include "cli/drive/client.h"
 #include "cli/drive/copy.h"
 #include "launch/disks/input_content.h"
@@ -67,7 +69,8 @@ static bool pack_file(struct copy_packer *packer, const struct copy_source *sour
 
         count = SMALLER((is_in_head ? head.size : size) - done, sizeof piece);
         if ((!is_in_head && !fd_read_at(fd, piece, count, done, err)) ||
-            !send_frame(packer, WIRE_CONTENT, is_in_head ? head.data + done : piece, count, NULL, err))
+            !send_frame(packer, WIRE_CONTENT, is_in_head ? head.data + done : piece, count, NULL,
+                        err))
             return false;
     }
     return true;
@@ -120,7 +123,8 @@ static bool pack(struct copy_packer *packer, const struct copy_source *source, s
         return true;
     buffer_printf(&handle, "/proc/self/fd/%d", source->fd);
     if (S_ISDIR(status.st_mode))
-        return announce(packer, source, (struct wire_entry){0, WIRE_ENTRY_FOLDER, status.st_mode}, err) &&
+        return announce(packer, source, (struct wire_entry){0, WIRE_ENTRY_FOLDER, status.st_mode},
+                        err) &&
                pack_content(packer, source, handle.data, err);
     if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode))
         return (S_ISLNK(status.st_mode) ? pack_link(packer, source, err)
@@ -180,9 +184,9 @@ bool copy_in(struct arena *arena, const struct drive_copy *copy, int *status_out
     AUTO_CLOSE int reader = -1;
     struct input input = {copy->source, .include = copy->include};
 
-    link_add_part(&parts, CALL_ARGUMENT, copy->target);
-    link_add_part(&parts, CALL_ARGUMENT, copy->name);
-    link_add_part(&parts, CALL_HAS_INPUT, "");
+    caller_add_part(&parts, CALL_ARGUMENT, copy->target);
+    caller_add_part(&parts, CALL_ARGUMENT, copy->name);
+    caller_add_part(&parts, CALL_HAS_INPUT, "");
     if (!reserved_find_own(arena, &packer.screen.own, err) || !pack_all(&packer, &input, err) ||
         !refuse_keys(&input, err) || !process_pipe(&reader, &packer.out, err))
         return false;

@@ -7,7 +7,7 @@
 
 #include "base/folder.h"
 #include "base/text.h"
-#include "cli/client/link.h"
+#include "cli/client/caller.h"
 #include "cli/drive/client.h"
 #include "cli/drive/copy.h"
 #include "launch/run/run.h"
@@ -19,7 +19,7 @@ static bool fetch(const struct drive_copy *copy, struct client_plan plan, int *s
     AUTO_CLIENT struct client_process client = CLIENT_PROCESS_INIT;
     AUTO_BUFFER struct buffer parts = {0};
 
-    link_add_part(&parts, CALL_ARGUMENT, copy->source);
+    caller_add_part(&parts, CALL_ARGUMENT, copy->source);
     if (!drive_call(copy->run, CALL_PACK, buffer_bytes(&parts), plan, &client, err))
         return false;
     *status_out = client_process_wait(&client);
@@ -74,12 +74,14 @@ static bool fetch_file(struct arena *arena, const struct drive_copy *copy, const
 }
 
 /* Only the guest knows which of the two it has, and a client's jail is made for one. */
-bool copy_out(struct arena *arena, const struct drive_copy *copy, int *status_out, struct error *err)
+bool copy_out(struct arena *arena, const struct drive_copy *copy, int *status_out,
+              struct error *err)
 {
     bool goes_inside = folder_exists(copy->target) || text_ends_with(copy->target, "/");
     const char *path = goes_inside ? path_join(arena, copy->target, copy->name) : copy->target;
 
     *status_out = CLIENT_STATUS_FOLDER;
     return (folder_exists(path) || fetch_file(arena, copy, path, status_out, err)) &&
-           (*status_out != CLIENT_STATUS_FOLDER || fetch_folder(arena, copy, path, status_out, err));
+           (*status_out != CLIENT_STATUS_FOLDER ||
+            fetch_folder(arena, copy, path, status_out, err));
 }

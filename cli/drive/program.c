@@ -1,12 +1,14 @@
-/* A call that behaves like a local program: it gets signals and the terminal, and has a time limit. */
+/* A call that behaves like a local program: it gets signals and the terminal, and has a time limit.
+ */
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "base/text.h"
-#include "cli/client/link.h"
+#include "cli/client/caller.h"
 #include "cli/drive/client.h"
 #include "launch/run/run.h"
 
@@ -30,7 +32,8 @@ static void pass_on(const struct driven_program *program, enum call_frame type, 
     CLEANUP(wire_free) struct wire frame = {0};
 
     wire_send(&frame, (enum wire_type)type, 0, payload, size, NULL);
-    fd_send(program->client.fd, buffer_bytes(&frame.queue), NULL, 0);
+    if (!fd_send(program->client.fd, buffer_bytes(&frame.queue), NULL, 0))
+        return; /* of a flood of signals a few may be lost, as in any process */
 }
 
 static void take_signals(struct driven_program *program)
@@ -87,7 +90,8 @@ bool drive_like_program(struct invocation *call, enum call_frame verb, struct by
 {
     CLEANUP(release)
     struct driven_program program = {CLIENT_PROCESS_INIT, .signals = -1,
-                                     .has_terminal = verb == CALL_EXEC && option_given(call, "tty")};
+                                     .has_terminal =
+                                         verb == CALL_EXEC && option_given(call, "tty")};
     const struct client_plan plan = {strings_split(call->arena, CLIENT_STREAMS, " "),
                                      .fds = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}};
     uint64_t timeout = UNITS_MAX;

@@ -1,16 +1,18 @@
 /*
- * hutch: serves the commands that an editor or a hook starts all the time, and hands over the rest.
- * Loading the builder's libraries takes twenty times as long as linting a spec.
+ * hutch: serves the commands that an editor, a hook or an agent starts all the time, and hands over
+ * the rest. Loading the builder's libraries takes twenty times as long as linting a spec.
  */
 #include "base/folder.h"
 #include "base/text.h"
 #include "cli/handover.h"
 #include "launch/run/usage.h"
 
-extern const struct command command_init, command_lint, command_lsp, command_schema;
+extern const struct command command_init, command_lint, command_lsp, command_schema, command_exec,
+    command_eval, command_cp, command_wait;
 
-static const struct command *const own_commands[] = {&command_init, &command_lint, &command_lsp,
-                                                     &command_schema, NULL};
+static const struct command *const own_commands[] = {&command_init,   &command_lint, &command_lsp,
+                                                     &command_schema, &command_exec, &command_eval,
+                                                     &command_cp,     &command_wait, NULL};
 
 /* A name in both lists is the builder's, which prepares what the launcher then needs. */
 static const struct route {

@@ -7,4 +7,4 @@ PROGRAMS += $(BUILD)/bin/hutch
 STATIC_CRYPTO = $(filter /%,$(shell $(CC) -print-file-name=libcrypto.a))
 
 $(BUILD)/bin/hutch: $(call objects,cli/front/main.c) $(LIBRARIES)
-	$(call link,-lyaml -lpsl -lcjson -lsodium -lutf8proc $(or $(STATIC_CRYPTO),-lcrypto))
+	$(call link,-lyaml -lpsl -lcjson -lsodium -lseccomp -lutf8proc $(or $(STATIC_CRYPTO),-lcrypto))

@@ -1,4 +1,5 @@
-/* A tool's call while it goes on: its input, the guest's replies within bounds, and its deadline. */
+/* A tool's call while it goes on: its input, the guest's replies within bounds, and its deadline.
+ */
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -8,30 +9,30 @@
 static void send_input(struct mcp_job *job)
 {
     while (job->has_input) {
-        link_flush(&job->link);
+        caller_flush(&job->caller);
 
-        size_t room = link_input_room(&job->link);
+        size_t room = caller_input_room(&job->caller);
         size_t size = SMALLER(job->input.size, room);
         if (room == 0)
             return;
-        link_send_input(&job->link, (struct bytes){job->input.data, size});
+        caller_send_input(&job->caller, (struct bytes){job->input.data, size});
         job->input = (struct bytes){job->input.data + size, job->input.size - size};
         job->has_input = size > 0;
     }
 }
 
-bool job_call(struct mcp_server *server, struct mcp_job *job, enum call_frame verb,
-              struct buffer *parts, struct bytes input, struct error *err)
+bool mcp_job_call(struct mcp_server *server, struct mcp_job *job, enum call_frame verb,
+                  struct buffer *parts, struct bytes input, struct error *err)
 {
     if (input.data)
-        link_add_part(parts, CALL_HAS_INPUT, "");
-    if (!link_request(&job->link, verb, buffer_bytes(parts), err) ||
-        !server->ask(CLIENT_ASK_CALL, "", &job->link.wire.fd, NULL, err))
+        caller_add_part(parts, CALL_HAS_INPUT, "");
+    if (!caller_request(&job->caller, verb, buffer_bytes(parts), err) ||
+        !server->ask(CLIENT_ASK_CALL, "", &job->caller.wire.fd, NULL, err))
         return false;
     job->verb = verb;
     job->input = input;
     job->has_input = input.data != NULL;
-    job->timeout_ms = job->timeout_ms ? job->timeout_ms : LINK_SILENCE_MS;
+    job->timeout_ms = job->timeout_ms ? job->timeout_ms : CALLER_SILENCE_MS;
     job->deadline = clock_milliseconds() + job->timeout_ms;
     send_input(job);
     return true;
@@ -45,7 +46,7 @@ static void take_figure(struct mcp_job *job, struct bytes data)
     if (data.size > 0)
         return;
     job->lost_figures +=
-        job->figure_size > MCP_IMAGE_MAX || !result_add_image(job, buffer_bytes(&job->file));
+        job->figure_size > MCP_IMAGE_MAX || !mcp_add_image(job, buffer_bytes(&job->file));
     job->figure_size = 0;
     buffer_clear(&job->file);
 }
@@ -69,11 +70,12 @@ static bool serve_call(struct mcp_job *job, struct error *err)
 {
     struct frame frame = {.type = CALL_STDOUT};
 
-    wire_receive(&job->link.wire);
+    wire_receive(&job->caller.wire);
     while (frame.type)
-        if (!link_next(&job->link, &frame, err) || (frame.type && !take_frame(job, &frame, err)))
+        if (!caller_next(&job->caller, &frame, err) ||
+            (frame.type && !take_frame(job, &frame, err)))
             return false;
-    if (job->link.is_done)
+    if (job->caller.is_done)
         return true;
     send_input(job);
     return clock_milliseconds() < job->deadline ||
@@ -90,10 +92,10 @@ static void add_denials(struct mcp_server *server, struct mcp_job *job)
     if ((job->verb != CALL_EXEC && job->verb != CALL_EVAL) ||
         !server->ask(CLIENT_ASK_DENIALS, "", NULL, &lines, &ignored) || lines.size == 0)
         return;
-    result_add_note(job,
-                    "the sandbox denied:\n%sTrying again will not help. If the task needs this, "
-                    "ask the user to grant it in the image's spec",
-                    lines.data);
+    mcp_add_note(job,
+                 "the sandbox denied:\n%sTrying again will not help. If the task needs this, "
+                 "ask the user to grant it in the image's spec",
+                 lines.data);
 }
 
 static bool make_progress(struct mcp_server *server, struct mcp_job *job, struct error *err)
@@ -104,40 +106,40 @@ static bool make_progress(struct mcp_server *server, struct mcp_job *job, struct
     }
     if (!serve_call(job, err))
         return false;
-    if (!job->link.is_done)
+    if (!job->caller.is_done)
         return true;
 
-    uint32_t status = job->link.status;
-    link_close(&job->link);
-    job->link = (struct call_link){.wire.fd = -1};
+    uint32_t status = job->caller.status;
+    caller_close(&job->caller);
+    job->caller = (struct caller){.wire.fd = -1};
     job->is_error = status != 0;
     if (!job->is_error && job->tool->go_on)
         return job->tool->go_on(server, job, err);
-    result_add_streams(job);
+    mcp_add_streams(job);
     if (job->verb == CALL_EXEC && (status != 0 || job->text.size == 0))
-        result_add_note(job, "exit status %u", status);
+        mcp_add_note(job, "exit status %u", status);
     return true;
 }
 
-bool job_advance(struct mcp_server *server, struct mcp_job *job)
+bool mcp_job_advance(struct mcp_server *server, struct mcp_job *job)
 {
     struct error err = {0};
 
     if (!make_progress(server, job, &err)) {
-        link_close(&job->link);
+        caller_close(&job->caller);
         job->is_error = true;
-        result_add_streams(job);
-        result_add_note(job, "%s%s%s", err.message, err.help[0] ? "; " : "", err.help);
+        mcp_add_streams(job);
+        mcp_add_note(job, "%s%s%s", err.message, err.help[0] ? "; " : "", err.help);
     }
-    if (job->link.wire.fd >= 0)
+    if (job->caller.wire.fd >= 0)
         return false;
     add_denials(server, job);
     return true;
 }
 
-void job_free(struct mcp_job *job)
+void mcp_job_free(struct mcp_job *job)
 {
-    link_close(&job->link);
+    caller_close(&job->caller);
     for (size_t i = 0; i < MCP_STREAMS; i++)
         clip_free(&job->clips[i]);
     buffer_free(&job->file);

@@ -39,7 +39,7 @@ static void end_line(struct buffer *text)
         buffer_append_text(text, "\n");
 }
 
-void result_add_note(struct mcp_job *job, const char *format, ...)
+void mcp_add_note(struct mcp_job *job, const char *format, ...)
 {
     va_list arguments;
 
@@ -51,7 +51,7 @@ void result_add_note(struct mcp_job *job, const char *format, ...)
     buffer_append_text(&job->text, "]");
 }
 
-void result_add_streams(struct mcp_job *job)
+void mcp_add_streams(struct mcp_job *job)
 {
     for (unsigned type = CALL_STDOUT; type <= CALL_NOTE; type++) {
         const struct mcp_clip *clip = &job->clips[type - CALL_STDOUT];
@@ -64,14 +64,15 @@ void result_add_streams(struct mcp_job *job)
         clip_show(clip, &job->text);
     }
     if (job->lost_figures > 0)
-        result_add_note(job, "figures that are left out: %" PRIu64 ". A result has up to %d, of %s each",
-                        job->lost_figures, MCP_IMAGES_MAX, units_size(MCP_IMAGE_MAX).s);
+        mcp_add_note(job,
+                     "figures that are left out: %" PRIu64 ". A result has up to %d, of %s each",
+                     job->lost_figures, MCP_IMAGES_MAX, units_size(MCP_IMAGE_MAX).s);
 }
 
-bool result_add_image(struct mcp_job *job, struct bytes data)
+bool mcp_add_image(struct mcp_job *job, struct bytes data)
 {
-    static const char *const kinds[][2] = {
-        {"\x89PNG\r\n\x1a\n", "image/png"}, {"\xff\xd8\xff", "image/jpeg"}};
+    static const char *const kinds[][2] = {{"\x89PNG\r\n\x1a\n", "image/png"},
+                                           {"\xff\xd8\xff", "image/jpeg"}};
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (job->images.count == MCP_IMAGES_MAX || data.size > MCP_IMAGE_MAX ||
@@ -84,14 +85,15 @@ bool result_add_image(struct mcp_job *job, struct bytes data)
     return false;
 }
 
-void result_put(struct json_writer *json, const struct mcp_job *job)
+void mcp_put_result(struct json_writer *json, const struct mcp_job *job)
 {
     json_begin_array(json, "content");
     if (job->text.size > 0 || job->images.count == 0) {
         json_begin_object(json, NULL);
         json_put_text(json, "type", "text");
         json_put_bytes(json, "text",
-                       job->text.size ? buffer_bytes(&job->text) : bytes_of_text("[hutch: no output]"));
+                       job->text.size ? buffer_bytes(&job->text)
+                                      : bytes_of_text("[hutch: no output]"));
         json_end_object(json);
     }
     LIST_EACH (image, &job->images) {

@@ -111,7 +111,7 @@ static void put_introduction(struct json_writer *json, const struct mcp_server *
 
 static void drop_job(struct mcp_server *server, size_t index)
 {
-    job_free(server->jobs[index]);
+    mcp_job_free(server->jobs[index]);
     for (server->job_count--; index < server->job_count; index++)
         server->jobs[index] = server->jobs[index + 1];
 }
@@ -124,13 +124,13 @@ static void advance_jobs(struct mcp_server *server)
         struct mcp_job *job = server->jobs[i];
         struct json_writer json = {.out = &server->output};
 
-        if ((job->tool->takes_turns && is_anothers_turn) || !job_advance(server, job)) {
+        if ((job->tool->takes_turns && is_anothers_turn) || !mcp_job_advance(server, job)) {
             is_anothers_turn |= job->tool->takes_turns;
             i++;
             continue;
         }
         begin_result(&json, job->id, job->is_modern);
-        result_put(&json, job);
+        mcp_put_result(&json, job);
         end_result(&json);
         drop_job(server, i);
     }
@@ -142,17 +142,22 @@ static void add_job(struct mcp_server *server, struct arena *arena,
 {
     const struct mcp_tool *tool = mcp_tools;
 
-    while (tool->name &&
-           !(text_equal(tool->name, json_text(message->params, "name")) && is_offered(server, tool)))
+    while (tool->name && !(text_equal(tool->name, json_text(message->params, "name")) &&
+                           is_offered(server, tool)))
         tool++;
     if (!tool->name) {
         refuse(server, message->id, RPC_INVALID_PARAMS, "there is no such tool", NULL);
     } else if (server->job_count == MCP_JOBS_MAX) {
         refuse(server, message->id, RPC_INVALID_REQUEST, "too many tools are at work", NULL);
     } else {
-        struct mcp_job *job = server->jobs[server->job_count++] = memory_resize(NULL, 1, sizeof *job);
-        *job = (struct mcp_job){*arena, message->id, is_modern, tool,
-                                json_get(message->params, "arguments"), .link.wire.fd = -1};
+        struct mcp_job *job = server->jobs[server->job_count++] =
+            memory_resize(NULL, 1, sizeof *job);
+        *job = (struct mcp_job){*arena,
+                                message->id,
+                                is_modern,
+                                tool,
+                                json_get(message->params, "arguments"),
+                                .caller.wire.fd = -1};
         *arena = (struct arena){0};
     }
 }
@@ -165,7 +170,8 @@ static void cancel(struct mcp_server *server, const char *id)
             drop_job(server, i - 1);
 }
 
-static void answer(struct mcp_server *server, struct arena *arena, const struct rpc_message *message)
+static void answer(struct mcp_server *server, struct arena *arena,
+                   const struct rpc_message *message)
 {
     const cJSON *named = json_get(json_get(message->params, "_meta"), VERSION_KEY);
     const char *method = message->method;
@@ -244,7 +250,7 @@ static bool await(struct mcp_server *server)
     for (size_t i = 0; i < server->job_count; i++) {
         struct mcp_job *job = server->jobs[i];
 
-        watches[1 + i] = (struct pollfd){job->link.wire.fd, link_flush(&job->link), 0};
+        watches[1 + i] = (struct pollfd){job->caller.wire.fd, caller_flush(&job->caller), 0};
         if (job->has_begun)
             patience = SMALLER(patience, job->deadline - SMALLER(job->deadline, now));
     }

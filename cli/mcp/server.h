@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/rpc.h"
-#include "cli/client/link.h"
+#include "cli/client/caller.h"
 #include "cli/client/protocol.h"
 #include "verify/plan.h"
 
@@ -44,7 +44,7 @@ struct mcp_job {
     const cJSON *arguments;
 
     bool has_begun;
-    struct call_link link; /* its `fd` is -1 unless a call goes on */
+    struct caller caller; /* its `fd` is -1 unless a call goes on */
     enum call_frame verb;
     uint64_t timeout_ms, deadline;
     struct bytes input; /* that is still to be sent */
@@ -54,7 +54,8 @@ struct mcp_job {
     struct buffer file; /* what CALL_READ gave, or the figure in hand */
     uint64_t figure_size, lost_figures;
     struct LIST_OF(struct mcp_image {
-        const char *type, *base64;
+        const char *type;
+        const char *base64;
     }) images;
 
     struct buffer text; /* for the model */
@@ -66,8 +67,8 @@ struct mcp_server {
     struct arena arena;
     struct plan plan;
     struct buffer input, output;
-    size_t scanned;   /* of the input, with no line end */
-    bool is_skipping; /* a line that is too long */
+    size_t scanned;                     /* of the input, with no line end */
+    bool is_skipping;                   /* a line that is too long */
     struct mcp_job *jobs[MCP_JOBS_MAX]; /* oldest first */
     size_t job_count;
 
@@ -78,7 +79,7 @@ struct mcp_server {
 
 struct mcp_tool {
     const char *name, *description;
-    const char *properties, *required; /* of its JSON Schema */
+    const char *properties, *required;           /* of its JSON Schema */
     bool (*is_offered)(const struct plan *plan); /* or NULL */
     bool is_read_only;
     bool takes_turns; /* with others that do, so that two edits of one file both hold */
@@ -102,8 +103,8 @@ void mcp_free(struct mcp_server *server);
 
 /* parent.c */
 
-MUST_USE bool mcp_ask_parent(enum client_ask ask, const char *text, int *fd_out, struct buffer *answer,
-                             struct error *err);
+MUST_USE bool mcp_ask_parent(enum client_ask ask, const char *text, int *fd_out,
+                             struct buffer *answer, struct error *err);
 
 /* tools.c. The table ends with {0}. */
 
@@ -118,12 +119,12 @@ const char *mcp_instructions(struct arena *arena, const struct plan *plan);
 /* job.c */
 
 /* INPUT is the call's stdin if `data` is set, and must last. */
-MUST_USE bool job_call(struct mcp_server *server, struct mcp_job *job, enum call_frame verb,
-                       struct buffer *parts, struct bytes input, struct error *err);
+MUST_USE bool mcp_job_call(struct mcp_server *server, struct mcp_job *job, enum call_frame verb,
+                           struct buffer *parts, struct bytes input, struct error *err);
 
 /* Begins, serves or ends it, as far as that goes without a wait. Returns whether it has ended. */
-bool job_advance(struct mcp_server *server, struct mcp_job *job);
-void job_free(struct mcp_job *job);
+bool mcp_job_advance(struct mcp_server *server, struct mcp_job *job);
+void mcp_job_free(struct mcp_job *job);
 
 /* results.c */
 
@@ -131,11 +132,11 @@ void clip_add(struct mcp_clip *clip, struct bytes data);
 void clip_show(const struct mcp_clip *clip, struct buffer *out);
 void clip_free(struct mcp_clip *clip);
 
-void result_add_streams(struct mcp_job *job);
+void mcp_add_streams(struct mcp_job *job);
 
 /* A line in brackets, from hutch and not from the program. */
-void result_add_note(struct mcp_job *job, const char *format, ...) PRINTF_LIKE(2);
+void mcp_add_note(struct mcp_job *job, const char *format, ...) PRINTF_LIKE(2);
 
 /* False if DATA is no image that a model takes. */
-bool result_add_image(struct mcp_job *job, struct bytes data);
-void result_put(struct json_writer *json, const struct mcp_job *job);
+bool mcp_add_image(struct mcp_job *job, struct bytes data);
+void mcp_put_result(struct json_writer *json, const struct mcp_job *job);

@@ -39,8 +39,9 @@ bool mcp_check_arguments(struct mcp_job *job, struct error *err)
             return error_set(err, ERROR_INVALID, "%s takes no argument \"%s\"", job->tool->name,
                              text_printable(argument->string).s);
         if (!has_type(argument, type))
-            return error_set(err, ERROR_INVALID, "\"%s\" must be of the type %s%s", argument->string,
-                             type, text_equal(type, "number") ? ", and above 0" : "");
+            return error_set(err, ERROR_INVALID, "\"%s\" must be of the type %s%s",
+                             argument->string, type,
+                             text_equal(type, "number") ? ", and above 0" : "");
     }
     JSON_EACH (name, required)
         if (!json_get(job->arguments, name->valuestring))
@@ -67,8 +68,8 @@ static bool call_with(struct mcp_server *server, struct mcp_job *job, enum call_
 {
     AUTO_BUFFER struct buffer parts = {0};
 
-    link_add_part(&parts, CALL_ARGUMENT, json_text(job->arguments, key));
-    return job_call(server, job, verb, &parts, input, err);
+    caller_add_part(&parts, CALL_ARGUMENT, json_text(job->arguments, key));
+    return mcp_job_call(server, job, verb, &parts, input, err);
 }
 
 static const char *shell_of(const struct plan *plan)
@@ -89,17 +90,17 @@ static bool begin_exec(struct mcp_server *server, struct mcp_job *job, struct er
     if (!command == !json_first(json_get(job->arguments, "args")))
         return error_set(err, ERROR_INVALID, "give either \"command\" or \"args\"");
     if (command) {
-        link_add_part(&parts, CALL_ARGUMENT, shell_of(&server->plan));
-        link_add_part(&parts, CALL_ARGUMENT, "-c");
-        link_add_part(&parts, CALL_ARGUMENT, command);
+        caller_add_part(&parts, CALL_ARGUMENT, shell_of(&server->plan));
+        caller_add_part(&parts, CALL_ARGUMENT, "-c");
+        caller_add_part(&parts, CALL_ARGUMENT, command);
     }
     JSON_EACH (argument, json_get(job->arguments, "args"))
-        link_add_part(&parts, CALL_ARGUMENT, argument->valuestring);
+        caller_add_part(&parts, CALL_ARGUMENT, argument->valuestring);
     if (folder)
-        link_add_part(&parts, CALL_FOLDER, folder);
+        caller_add_part(&parts, CALL_FOLDER, folder);
     set_timeout(job);
-    return job_call(server, job, CALL_EXEC, &parts, input ? bytes_of_text(input) : (struct bytes){0},
-                    err);
+    return mcp_job_call(server, job, CALL_EXEC, &parts,
+                        input ? bytes_of_text(input) : (struct bytes){0}, err);
 }
 
 static bool begin_python(struct mcp_server *server, struct mcp_job *job, struct error *err)
@@ -128,7 +129,7 @@ static bool show_file(struct mcp_server *server, struct mcp_job *job, struct err
     uint64_t number = 1;
 
     (void)server;
-    if (result_add_image(job, buffer_bytes(&job->file)))
+    if (mcp_add_image(job, buffer_bytes(&job->file)))
         return true;
     if (strlen(line) < job->file.size)
         return error_set(err, ERROR_INVALID, "it is a binary file of %zu bytes", job->file.size);
@@ -143,10 +144,10 @@ static bool show_file(struct mcp_server *server, struct mcp_job *job, struct err
             break;
         buffer_append(&job->text, line, SMALLER(size, PAGE_SIZE));
         if (size > PAGE_SIZE)
-            result_add_note(job, "%zu bytes of this line are cut", size - PAGE_SIZE);
+            mcp_add_note(job, "%zu bytes of this line are cut", size - PAGE_SIZE);
     }
     if (*line)
-        result_add_note(job, "the file goes on at offset %" PRIu64, number);
+        mcp_add_note(job, "the file goes on at offset %" PRIu64, number);
     return true;
 }
 
@@ -168,7 +169,7 @@ static bool confirm_write(struct mcp_server *server, struct mcp_job *job, struct
 {
     (void)server;
     (void)err;
-    result_add_note(job, "the file is written");
+    mcp_add_note(job, "the file is written");
     return true;
 }
 
@@ -195,9 +196,9 @@ static bool edit(struct mcp_server *server, struct mcp_job *job, struct error *e
     if (count > 1 && !cJSON_IsTrue(json_get(job->arguments, "replace_all")))
         return error_set(err, ERROR_INVALID, "old_text is in the file %zu times", count) ||
                error_help(err, "give more of the text around it, or set replace_all");
-    return write_back(server, job,
-                      (struct bytes){arena_copy(&job->arena, edited.data, edited.size), edited.size},
-                      err);
+    return write_back(
+        server, job, (struct bytes){arena_copy(&job->arena, edited.data, edited.size), edited.size},
+        err);
 }
 
 static bool checkpoint(struct mcp_server *server, struct mcp_job *job, struct error *err)
@@ -207,9 +208,10 @@ static bool checkpoint(struct mcp_server *server, struct mcp_job *job, struct er
 
 static bool roll_back(struct mcp_server *server, struct mcp_job *job, struct error *err)
 {
-    if (!server->ask(CLIENT_ASK_ROLLBACK, json_text(job->arguments, "checkpoint"), NULL, &job->text, err))
+    if (!server->ask(CLIENT_ASK_ROLLBACK, json_text(job->arguments, "checkpoint"), NULL, &job->text,
+                     err))
         return false;
-    result_add_note(job, "the sandbox is as it was at that checkpoint");
+    mcp_add_note(job, "the sandbox is as it was at that checkpoint");
     return true;
 }
 
@@ -218,7 +220,7 @@ static bool list_changes(struct mcp_server *server, struct mcp_job *job, struct 
     if (!server->ask(CLIENT_ASK_CHANGES, "", NULL, &job->text, err))
         return false;
     if (job->text.size == 0)
-        result_add_note(job, "nothing has changed");
+        mcp_add_note(job, "nothing has changed");
     return true;
 }
 

@@ -1,4 +1,5 @@
-/* The interpreter that keeps its state: calls wait their turn, and one that has died is replaced. */
+/* The interpreter that keeps its state: calls wait their turn, and one that has died is replaced.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -38,13 +39,13 @@ static uint64_t milliseconds(void)
 
 static bool start(void)
 {
-    static char *arguments[] = {(char[]){"python3"}, (char[]){CALLS_INTERPRETER}, NULL};
+    char *arguments[] = {(char[]){"python3"}, (char[]){CALLS_INTERPRETER}, NULL};
 
     process_close(&interpreter);
     is_ready = false;
     header_size = 0;
-    return process_start(&(struct call_request){CALL_EVAL, arguments, arguments + 2, .folder = NULL},
-                         &interpreter);
+    return process_start(
+        &(struct call_request){CALL_EVAL, arguments, arguments + 2, .folder = NULL}, &interpreter);
 }
 
 void python_enable(void)
@@ -118,7 +119,8 @@ static void describe_loss(void)
     int size = 0;
 
     if (interrupts > INTERRUPTS_MAX)
-        size = snprintf(loss, sizeof loss, "Python was killed, since no interrupt stopped its code");
+        size =
+            snprintf(loss, sizeof loss, "Python was killed, since no interrupt stopped its code");
     else if (WIFEXITED(status))
         size = snprintf(loss, sizeof loss, "Python ended with status %d", WEXITSTATUS(status));
     else if (WTERMSIG(status) == SIGKILL)

@@ -78,7 +78,7 @@ struct json_writer *audit_begin(struct audit *audit, const char *event)
     return &audit->writer;
 }
 
-void audit_put_keyed_hash(struct audit *audit, const char *key, const char *text)
+void audit_put_keyed_hash(struct audit *audit, const char *key, struct bytes text)
 {
     static const char purpose[] = "hutch audit value";
     uint8_t secret[crypto_generichash_KEYBYTES];
@@ -86,7 +86,7 @@ void audit_put_keyed_hash(struct audit *audit, const char *key, const char *text
 
     crypto_generichash(secret, sizeof secret, (const uint8_t *)purpose, sizeof purpose,
                        audit->key.bytes, crypto_sign_SEEDBYTES);
-    crypto_generichash(hash.bytes, sizeof hash.bytes, (const uint8_t *)text, strlen(text), secret,
+    crypto_generichash(hash.bytes, sizeof hash.bytes, (const uint8_t *)text.data, text.size, secret,
                        sizeof secret);
     sodium_memzero(secret, sizeof secret);
     json_put_text(&audit->writer, key, digest_hex(&hash).s);

@@ -48,7 +48,7 @@ struct json_writer *audit_begin(struct audit *audit, const char *event);
 MUST_USE bool audit_commit(struct audit *audit, struct error *err);
 
 /* Adds a member that is equal for equal texts, and tells nothing to one who lacks the audit key. */
-void audit_put_keyed_hash(struct audit *audit, const char *key, const char *text);
+void audit_put_keyed_hash(struct audit *audit, const char *key, struct bytes text);
 
 /* For whatever a guest can cause: repeats are counted, and so is all past a budget per event. */
 MUST_USE bool audit_commit_counted(struct audit *audit, struct error *err);

@@ -120,6 +120,7 @@ const struct command launch_command_resume = {
             {"name", "RUN", "the name for ps, stop, revoke and audit", 0, false},
             {"note", "TEXT", "add a remark to the audit log", 0, true},
             {"tty", NULL, "insist that the application has a terminal", 't', false},
+            {"detach", NULL, "print the run's id once it has started, and return", 'd', false},
             {"overwrite", NULL, "let outputs replace existing files", 0, false},
             {"result", "FILE", "write how the run ended, and what it used, as JSON", 0, false},
             {"emulate", NULL, "needed if the checkpoint's run had it", 0, false},

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -99,11 +100,25 @@ static bool start(const struct jail_plan *plan, const struct jail_command *comma
     return size < 0 ? error_system(err, "its first process ended early") : size == 0;
 }
 
+/* A folder's descriptor would lead out of the jail, by "..". */
+static bool check_streams(const int *fds, struct error *err)
+{
+    static const char *const names[] = {"stdin", "stdout", "stderr"};
+    struct stat status;
+
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fstat(fds[fd], &status) == 0 && S_ISDIR(status.st_mode))
+            return error_set(err, ERROR_USAGE, "%s is a folder", names[fd]);
+    return true;
+}
+
 bool jail_start(const struct jail_plan *plan, const struct jail_command *command,
                 struct jailed *jailed, struct error *err)
 {
     if (command->fd_count > PROCESS_FDS_MAX)
         return error_set(err, ERROR_FAILED, "too many descriptors for the %s", plan->name);
+    if (!check_streams(command->fds, err))
+        return false;
     if (start(plan, command, jailed, err))
         return true;
     jail_end(jailed);

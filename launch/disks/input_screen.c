@@ -2,9 +2,11 @@
 #include "launch/disks/input_screen.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/folder.h"
+#include "base/message.h"
 #include "base/text.h"
 
 static bool is_own_by_name(const char *path)
@@ -147,4 +149,14 @@ bool input_screen_content(struct input_screen *screen, const char *path, struct 
            withhold(screen,
                     text_equal(what, CREDENTIAL_PRIVATE_KEY) ? &found->keys : &found->credentials,
                     path, what);
+}
+
+void input_name_withheld(const struct input *input, const struct withheld_files *files)
+{
+    LIST_EACH (file, &files->named)
+        message_detail("%s%s%s: %s", text_printable(input->path).s,
+                       text_ends_with(input->path, "/") ? "" : "/", text_printable(file->path).s,
+                       file->what);
+    if (files->count > files->named.count)
+        message_detail("and %" PRIu64 " more", files->count - files->named.count);
 }

@@ -61,3 +61,6 @@ MUST_USE bool input_screen_begin(struct input_screen *screen, struct input *inpu
  */
 bool input_screen_name(struct input_screen *screen, const char *path, const struct stat *status);
 bool input_screen_content(struct input_screen *screen, const char *path, struct bytes head);
+
+/* Prints a detail of a message for each. */
+void input_name_withheld(const struct input *input, const struct withheld_files *files);

@@ -73,6 +73,8 @@ static bool answer(struct gate_client *gate, const cJSON *message, struct error 
     bool is_done = notice || (identity ? renew(gate, identity, &token, err)
                                        : record(gate->audit, message, err));
 
+    if (text_equal(json_text(message, "event"), "denied"))
+        denials_add(&gate->denials, message);
     if (notice && gate->notices < NOTICES_MAX) {
         gate->notices++;
         message_note("%s", notice);

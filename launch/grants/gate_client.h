@@ -6,6 +6,7 @@
 
 #include "launch/audit/audit.h"
 #include "launch/confine/jail.h"
+#include "launch/grants/denials.h"
 #include "launch/grants/identity.h"
 #include "launch/grants/permit.h"
 
@@ -30,6 +31,7 @@ struct gate_client {
     int owed_link;
     uint64_t pending_ms, silent_ms, urgent_ms;
     unsigned notices;
+    struct denials denials;
 
     struct error refusal; /* why it did not start */
 };

@@ -205,6 +205,9 @@ bool permit_narrow(struct arena *arena, const struct plan *plan, const struct po
 
     if (flags->emulate && !policy->allows_emulation)
         return error_set(err, ERROR_UNTRUSTED, "this host's policy forbids --emulate");
+    if (plan->has_executor && !policy->allows_executors)
+        return error_set(err, ERROR_UNTRUSTED,
+                         "this host's policy forbids images with an executor");
     if (flags->arguments.count && !plan->takes_arguments) {
         error_set(err, ERROR_USAGE, "the image takes no arguments");
         return error_help(err, "an image does only if its spec says `arguments: true`");

@@ -19,7 +19,7 @@ bool client_send(const char *folder, const char *verb, const char *argument,
 {
     AUTO_CLOSE int place = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_BUFFER struct buffer text = {0};
-    struct sockaddr_un address = control_address(place);
+    struct sockaddr_un address = control_address(place, CONTROL_SOCKET);
     struct json_writer json = {.out = &text};
     struct ucred peer = {0};
     socklen_t peer_size = sizeof peer;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/signals.h"
 #include "launch/run/run.h"
 
 /* For a worker that was told to wait for no reader. It may still be syncing the outputs. */
@@ -131,6 +132,7 @@ static void let_go(struct run *run)
     for (size_t i = 0; !run->has_left_task && i < run->disks.count; i++)
         fd_close(&run->disks.items[i].fd);
     control_close(&run->control);
+    calls_close(&run->calls);
     draft_discard(&run->result);
     if (!run->has_left_task)
         draft_discard(&run->workspace.records);
@@ -180,14 +182,12 @@ static void explain(const struct run *run, const struct ending *ending)
 static void give_signals_back(struct run *run)
 {
     struct signalfd_siginfo info;
-    sigset_t none;
 
     message_never_wait(NULL);
     while (read(run->signal_fd, &info, sizeof info) > 0 ||
            read(run->suspend_fd, &info, sizeof info) > 0)
         continue;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    signals_release();
 }
 
 int run_conclude(struct run *run)
@@ -215,6 +215,7 @@ int run_conclude(struct run *run)
     has_result = has_result && result_send(run, &unsent, &of_result);
     if (!has_result)
         error_print(&of_result);
+    detach_conclude(&run->detached, has_result ? run->ending.status : RUN_STATUS_FAILED);
 
     /* A shell breaks off its loop only if the command that got the Ctrl-C died of it. */
     if (run->was_interrupted && run->ending.status == RUN_STATUS_SIGNAL + SIGINT)

@@ -12,11 +12,11 @@
 #define REQUEST_WAIT_MS 10000
 
 /* Through the folder's descriptor, since the whole path may be too long for a socket's address. */
-struct sockaddr_un control_address(int folder)
+struct sockaddr_un control_address(int folder, const char *name)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/control", folder);
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder, name);
     return address;
 }
 
@@ -44,15 +44,16 @@ bool control_receive(struct arena *arena, int connection, const cJSON **message_
            json_need_version(*message_out, "version", CONTROL_FORMAT, err);
 }
 
-bool control_listen(const struct run_folder *run, struct control *control, struct error *err)
+bool control_listen(const struct run_folder *run, const char *name, int type, int *listener_out,
+                    struct error *err)
 {
-    AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    struct sockaddr_un address = control_address(run->fd);
+    AUTO_CLOSE int listener = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    struct sockaddr_un address = control_address(run->fd, name);
 
     if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
         listen(listener, SOMAXCONN) < 0)
         return error_system(err, "can't make a socket in %s", text_printable(run->path).s);
-    control->listener = take_fd(&listener);
+    *listener_out = take_fd(&listener);
     return true;
 }
 
@@ -71,18 +72,24 @@ void control_watch(struct control *control, struct pollfd *watches)
     }
 }
 
+/* The folder's mode keeps others out already. */
+bool control_is_owner(int connection)
+{
+    struct ucred peer = {0};
+    socklen_t peer_size = sizeof peer;
+
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0 &&
+           (peer.uid == geteuid() || peer.uid == 0);
+}
+
 static bool read_request(struct control_call *call, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct ucred peer = {0};
-    socklen_t peer_size = sizeof peer;
     const cJSON *message = NULL;
     const char *verb = NULL;
     const char *argument = NULL;
 
-    /* The folder's mode keeps others out already. */
-    if (getsockopt(call->fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) < 0 ||
-        (peer.uid != geteuid() && peer.uid != 0))
+    if (!control_is_owner(call->fd))
         return error_set(err, ERROR_UNTRUSTED, "only its owner may steer a run");
     if (!control_receive(&arena, call->fd, &message, err) ||
         !json_need_text(message, "verb", &verb, err) ||

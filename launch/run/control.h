@@ -19,6 +19,7 @@
 #include "launch/run/folder.h"
 
 #define CONTROL_FORMAT 1
+#define CONTROL_SOCKET "control"
 
 /* Room for an error's message and help, escaped. */
 #define CONTROL_MESSAGE_MAX (32 * KIB)
@@ -44,8 +45,10 @@ struct control {
     size_t count;
 };
 
-MUST_USE bool control_listen(const struct run_folder *run, struct control *control,
-                             struct error *err);
+/* These two serve the socket for calls as well. */
+MUST_USE bool control_listen(const struct run_folder *run, const char *name, int type,
+                             int *listener_out, struct error *err);
+bool control_is_owner(int connection);
 
 /* Forgets the calls that were answered, and fills in CONTROL_WATCHES watches. */
 void control_watch(struct control *control, struct pollfd *watches);
@@ -64,7 +67,7 @@ void control_answer(struct control_call *call, const char *value, const char *wa
 void control_refuse(struct control_call *call, const struct error *err);
 
 /* For both ends of the socket. FOLDER is the run's, opened. None of them waits. */
-struct sockaddr_un control_address(int folder);
+struct sockaddr_un control_address(int folder, const char *name);
 void control_begin(struct json_writer *json);
 bool control_send(int connection, struct json_writer *json);
 MUST_USE bool control_receive(struct arena *arena, int connection, const cJSON **message_out,

@@ -237,9 +237,7 @@ bool data_start_worker(struct run *run, struct error *err)
         !describe_texts(&frames, WIRE_VARIABLE, &variables, err))
         return false;
 
-    CLEANUP(output_folders_close) struct output_folders folders;
-    for (size_t i = 0; i < PLAN_GRANTS_MAX; i++)
-        folders.items[i] = (struct bound_folder){.fd = -1};
+    CLEANUP(output_folders_close) struct output_folders folders = output_folders_none();
     if (!run_await(run, open_output_folders, &folders, err))
         return false;
     describe_mounts(run, &folders, &frames);

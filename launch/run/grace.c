@@ -41,6 +41,7 @@ void grace_begin(struct run *run, struct ending cause)
     }
     if (run->grace.cause.kind != ENDING_NONE)
         return;
+    calls_cut(run, &cause);
     run->grace = (struct grace){cause, !run->worker.is_over};
     deadlines->end = SMALLER(deadlines->end, now + run->permit.grace_ms);
     deadlines->kill = now;

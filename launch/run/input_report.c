@@ -1,5 +1,4 @@
 /* What was withheld from the inputs, and how to let a credential in. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/message.h"
@@ -25,16 +24,6 @@ static void append_item(struct buffer *line, const char *path)
         buffer_append_text(line, path);
     else
         json_put_text(&(struct json_writer){.out = line}, NULL, path);
-}
-
-static void name_files(const struct input *input, const struct withheld_files *files)
-{
-    LIST_EACH (file, &files->named)
-        message_detail("%s%s%s: %s", text_printable(input->path).s,
-                       text_ends_with(input->path, "/") ? "" : "/", text_printable(file->path).s,
-                       file->what);
-    if (files->count > files->named.count)
-        message_detail("and %" PRIu64 " more", files->count - files->named.count);
 }
 
 static void tell_how_to_include(const struct run *run, const struct grant *grant,
@@ -120,7 +109,7 @@ static bool refuse_keys(const struct run *run, const struct grant *grant, const 
     if (keys->count == 0)
         return true;
     message_note("the %s %s holds private keys:", grant_kind_name(grant->kind), grant->name);
-    name_files(input, keys);
+    input_name_withheld(input, keys);
     tell_how_to_include(run, grant, keys);
     error_set(err, ERROR_INVALID, "binding %s: there is a private key in %s, at %s", grant->name,
               text_printable(input->path).s, text_printable(keys->named.items[0].path).s);
@@ -141,8 +130,8 @@ bool input_report_give(struct run *run, struct error *err)
         if (input->found.own.count + input->found.credentials.count > 0)
             message_note("these are left out of the %s %s:", grant_kind_name(grant->kind),
                          grant->name);
-        name_files(input, &input->found.own);
-        name_files(input, &input->found.credentials);
+        input_name_withheld(input, &input->found.own);
+        input_name_withheld(input, &input->found.credentials);
         tell_how_to_include(run, grant, &input->found.credentials);
     }
     return true;

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "base/signals.h"
 #include "launch/run/run.h"
 
 /* While something is waited for, a turn is this long at most, and counts for no more than twice. */
@@ -16,6 +17,9 @@
 /* Once a run is cut short, a task has this long to notice that its monitor has gone. */
 #define TASK_FAREWELL_MS 100
 
+/* For the commands of an executor whose driver has gone, between TERM and KILL. */
+#define DRIVERLESS_MS 2000
+
 enum {
     WATCH_SIGNAL,
     WATCH_SUSPEND,
@@ -23,24 +27,11 @@ enum {
     WATCH_WORKER,
     WATCH_GATE,
     WATCH_MONITOR,
-    WATCH_CONTROL,
+    WATCH_DRIVER,
+    WATCH_CALLS,
+    WATCH_CONTROL = WATCH_CALLS + CALLS_WATCHES,
     WATCHES = WATCH_CONTROL + CONTROL_WATCHES
 };
-
-/* A signal that the launcher was told to ignore, as by nohup, stays ignored. */
-static int catch_signals(const int *numbers, size_t count)
-{
-    sigset_t set;
-
-    sigemptyset(&set);
-    for (size_t i = 0; i < count; i++) {
-        struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&set, numbers[i]);
-    }
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-}
 
 bool run_open_loop(struct run *run, struct error *err)
 {
@@ -55,8 +46,8 @@ bool run_open_loop(struct run *run, struct error *err)
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCONT, SIG_DFL);
-    run->signal_fd = catch_signals(caught, COUNT_OF(caught));
-    run->suspend_fd = catch_signals((const int[]){SIGTSTP}, 1);
+    run->signal_fd = signals_catch(caught, COUNT_OF(caught));
+    run->suspend_fd = signals_catch((const int[]){SIGTSTP}, 1);
     return (run->signal_fd >= 0 && run->suspend_fd >= 0 &&
             timer_create(CLOCK_MONOTONIC, &alarm, &run->alarm) == 0) ||
            error_system(err, "can't catch signals");
@@ -80,6 +71,7 @@ void run_end(struct run *run, struct ending ending)
 {
     if (run->ending.kind != ENDING_NONE)
         return;
+    calls_cut(run, &ending);
     run->ending = ending;
     run->marks[MARK_ENDED] = clock_microseconds();
 
@@ -194,6 +186,15 @@ static void suspend(struct run *run)
         sleep_until_continued();
 }
 
+static void lose_driver(struct run *run)
+{
+    struct error unrecorded;
+
+    run->has_driver = false;
+    if (run->calls.cut == WORKER_CUT_NONE)
+        requests_stop(run, DRIVERLESS_MS, &unrecorded);
+}
+
 static void keep_deadlines(struct run *run)
 {
     struct error err;
@@ -210,7 +211,8 @@ static void keep_deadlines(struct run *run)
 static bool counts_time(const struct run *run)
 {
     return SMALLER(run->deadlines.boot, run->deadlines.closed) != LIMIT_NONE ||
-           !gate_client_is_settled(&run->gate) || run->control.count > 0 || awaits_terminal(run);
+           !gate_client_is_settled(&run->gate) || run->control.count + run->calls.count > 0 ||
+           awaits_terminal(run);
 }
 
 void run_take_turn(struct run *run, int milliseconds)
@@ -222,10 +224,12 @@ void run_take_turn(struct run *run, int milliseconds)
         [WATCH_WORKER] = {run->worker.fd, POLLIN, 0},
         [WATCH_GATE] = {run->gate.fd, POLLIN, 0},
         [WATCH_MONITOR] = {run->awaits_monitors_end ? run->monitor.jailed.pidfd : -1, POLLIN, 0},
+        [WATCH_DRIVER] = {run->has_driver ? STDOUT_FILENO : -1, 0, 0},
     };
     struct signalfd_siginfo info;
     struct error err;
 
+    calls_watch(run, watches + WATCH_CALLS);
     control_watch(&run->control, watches + WATCH_CONTROL);
     if (run->is_suspended && poll(watches + WATCH_CONTROL, CONTROL_WATCHES, 0) == 0)
         suspend(run);
@@ -252,6 +256,9 @@ void run_take_turn(struct run *run, int milliseconds)
         run_fail(run, &err);
     control_serve(&run->control, run->awake_ms);
     requests_serve(run);
+    calls_serve(run, watches + WATCH_CALLS);
+    if (watches[WATCH_DRIVER].revents)
+        lose_driver(run);
     keep_deadlines(run);
 }
 

@@ -9,6 +9,15 @@
 #include "base/text.h"
 #include "launch/run/run.h"
 
+struct output_folders output_folders_none(void)
+{
+    struct output_folders folders;
+
+    for (size_t i = 0; i < PLAN_GRANTS_MAX; i++)
+        folders.items[i] = (struct bound_folder){.fd = -1};
+    return folders;
+}
+
 void output_folders_close(struct output_folders *folders)
 {
     for (size_t i = 0; i < PLAN_GRANTS_MAX; i++)
@@ -25,7 +34,7 @@ static bool check_folder(struct arena *arena, const struct reserved_places *plac
     return !what ||
            error_set(err, ERROR_USAGE, "%s is among %s, where no guest may write",
                      text_printable(given).s, what) ||
-           error_help(err, "bind another folder");
+           error_help(err, "name another place");
 }
 
 /* What does not exist can't be mounted on. The worker can't make what its user can't, either. */
@@ -66,15 +75,35 @@ static bool reserve_within(struct arena *arena, const struct reserved_places *pl
     return true;
 }
 
-static bool open_folder(struct arena *arena, const struct reserved_places *own, const char *given,
-                        struct bound_folder *folder, struct error *err)
+static struct reserved_places places_around(struct arena *arena, const struct reserved_places *own,
+                                            const char *folder)
 {
     struct reserved_places places = {0};
 
-    folder->path = reserved_resolve(arena, given);
     LIST_EACH (place, own)
         *list_push(arena, &places) = *place;
-    reserved_add_hooks(arena, &places, folder->path);
+    reserved_add_hooks(arena, &places, folder);
+    return places;
+}
+
+/* A link that is there is replaced, and not followed. */
+bool output_file_check(struct arena *arena, const struct reserved_places *own, const char *given,
+                       struct error *err)
+{
+    const char *folder = reserved_resolve(arena, path_parent(arena, given));
+    const char *path = path_join(arena, folder, basename(given));
+    struct reserved_places places = places_around(arena, own, path);
+
+    return check_folder(arena, &places, given, path, err) &&
+           check_folder(arena, &places, given, folder, err);
+}
+
+bool output_folder_open(struct arena *arena, const struct reserved_places *own, const char *given,
+                        struct bound_folder *folder, struct error *err)
+{
+    folder->path = reserved_resolve(arena, given);
+
+    struct reserved_places places = places_around(arena, own, folder->path);
     if (!check_folder(arena, &places, given, folder->path, err) || !folder_make(given, 0777, err))
         return false;
     folder->fd = open(given, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -93,7 +122,7 @@ bool output_folders_open(struct run *run, struct output_folders *folders, struct
         if (binding->grant->kind != GRANT_OUTPUT || !binding->value)
             continue;
         if ((own.count == 0 && !reserved_find_own(run->arena, &own, err)) ||
-            !open_folder(run->arena, &own, binding->value, &folders->items[i], err))
+            !output_folder_open(run->arena, &own, binding->value, &folders->items[i], err))
             return error_wrap(err, "binding %s", binding->grant->name);
     }
     return true;

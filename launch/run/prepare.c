@@ -1,5 +1,6 @@
 /* All that precedes a guest's first instruction. Each decision is recorded, and then acted on. */
 #include <string.h>
+#include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/message.h"
@@ -169,7 +170,7 @@ static bool record_bindings(struct run *run, struct error *err)
         json_put_text(json, "kind", grant_kind_name(binding->grant->kind));
         json_put_text(json, "state", binding_state(binding));
         if (binding->grant->kind == GRANT_ENV && binding->value)
-            audit_put_keyed_hash(&run->audit, "value_hash", binding->value);
+            audit_put_keyed_hash(&run->audit, "value_hash", bytes_of_text(binding->value));
         json_put_text(json, "value",
                       binding->grant->kind == GRANT_ENV ? NULL : binding_shown_value(binding));
         if (!audit_commit(&run->audit, err))
@@ -256,7 +257,9 @@ bool run_prepare(struct run *run, struct error *err)
     /* The record opens first, so that it holds refusals too. */
     if (!result_open(run, err) || !run_open_loop(run, err) ||
         !run_folder_create(run->arena, request->name, &run->folder, err) ||
-        !control_listen(&run->folder, &run->control, err) ||
+        !control_listen(&run->folder, CONTROL_SOCKET, SOCK_SEQPACKET, &run->control.listener,
+                        err) ||
+        !control_listen(&run->folder, CALLS_SOCKET, SOCK_STREAM, &run->calls.listener, err) ||
         !audit_open(run->folder.label, run->folder.name, &run->audit, err) ||
         !check_descriptors(err) || !check_image(run, err))
         return false;
@@ -270,6 +273,9 @@ bool run_prepare(struct run *run, struct error *err)
         *list_push(&run->kept_arena, &run->kept) = request->from;
     if (request->from && request->flags.arguments.count)
         return error_set(err, ERROR_USAGE, "a checkpoint's application has its arguments already");
+    if (request->wants_terminal && run->verified.image.plan.has_executor)
+        return error_set(err, ERROR_USAGE, "an executor takes no terminal") ||
+               error_help(err, "give one to a command, with `hutch exec RUN --tty`");
     return permit_narrow(run->arena, &run->verified.image.plan, &run->policy, &request->flags,
                          &run->permit, err) &&
            bind_variables(run, err) && workspace_bind(run, err) &&

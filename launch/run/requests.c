@@ -3,12 +3,14 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/folder.h"
 #include "base/text.h"
 #include "launch/run/run.h"
 #include "launch/snapshot/keep.h"
 
 static void answer_status(const struct run *run, struct control_call *call)
 {
+    AUTO_ARENA struct arena arena = {0};
     const struct cgroup *cgroup = &run->ceilings.cgroup;
     struct json_writer json = {.out = &(struct buffer){0}};
 
@@ -19,6 +21,8 @@ static void answer_status(const struct run *run, struct control_call *call)
     json_put_text(&json, "image", run->permit.plan->name);
     json_put_digest(&json, "digest", &run->verified.image.digest);
     json_put_text(&json, "band", run->permit.band ? run->permit.band->name : NULL);
+    if (run->permit.plan->has_executor)
+        json_put_text(&json, "calls", path_join(&arena, run->folder.path, CALLS_SOCKET));
     json_put_text(&json, "accelerator", run->request->flags.emulate ? "emulation" : "kvm");
     json_put_number(&json, "age_ms", clock_milliseconds() - run->folder.started);
     json_put_number(&json, "cpu_ms", cgroup_count(cgroup, COUNTER_CPU_MS));
@@ -35,6 +39,23 @@ static bool status(struct run *run, struct control_call *call, struct error *err
     return true;
 }
 
+bool requests_stop(struct run *run, uint64_t milliseconds, struct error *err)
+{
+    const struct ending stopped = {ENDING_STOPPED, .status = RUN_STATUS_SIGNAL + SIGKILL};
+
+    if (run->stage < STAGE_RUNNING || milliseconds == 0) {
+        run_cut_short(run, stopped);
+    } else {
+        run_wake(run);
+        calls_cut(run, &stopped);
+        worker_instruct(run, (struct worker_instruction){WORKER_SIGNAL, .number = SIGTERM});
+        run->deadlines.stop = SMALLER(run->deadlines.stop, clock_milliseconds() + milliseconds);
+        run_set_alarm(run);
+    }
+    json_put_number(audit_begin(&run->audit, "stop"), "grace_ms", milliseconds);
+    return audit_commit(&run->audit, err);
+}
+
 /* If the record can't be written, the run's ending will say so. */
 static bool stop(struct run *run, struct control_call *call, struct error *err)
 {
@@ -44,17 +65,25 @@ static bool stop(struct run *run, struct control_call *call, struct error *err)
 
     if (!text_to_number(call->argument, &grace) || grace > UNITS_MAX)
         return error_set(err, ERROR_USAGE, "stop needs a number of milliseconds");
-    if (run->stage < STAGE_RUNNING || grace == 0) {
-        run_cut_short(run, (struct ending){ENDING_STOPPED, .status = RUN_STATUS_SIGNAL + SIGKILL});
-    } else {
-        run_wake(run);
-        worker_instruct(run, (struct worker_instruction){WORKER_SIGNAL, .number = SIGTERM});
-        run->deadlines.stop = SMALLER(run->deadlines.stop, clock_milliseconds() + grace);
-        run_set_alarm(run);
-    }
-    json_put_number(audit_begin(&run->audit, "stop"), "grace_ms", grace);
-    const char *warning = audit_commit(&run->audit, &unrecorded) ? NULL : unrecorded.message;
+
+    const char *warning = requests_stop(run, grace, &unrecorded) ? NULL : unrecorded.message;
     control_answer(call, grace == 0 ? grace_describe_loss(&arena, run) : NULL, warning);
+    return true;
+}
+
+static bool list_denials(struct run *run, struct control_call *call, struct error *err)
+{
+    AUTO_BUFFER struct buffer lines = {0};
+    struct json_writer json = {.out = &(struct buffer){0}};
+    uint64_t since = 0;
+
+    if (!text_to_number(call->argument, &since))
+        return error_set(err, ERROR_USAGE, "denials needs the count of those that are known");
+    denials_list(&run->gate.denials, since, &lines);
+    control_begin(&json);
+    json_put_text(&json, "value", buffer_text(&lines));
+    json_put_number(&json, "count", run->gate.denials.count);
+    control_answer_with(call, &json);
     return true;
 }
 
@@ -125,7 +154,7 @@ static const struct request_rule {
     {"revoke", revoke_grant, STAGE_ADMITTED},    {"band", move_band, STAGE_ADMITTED},
     {"checkpoint", queue, STAGE_VERIFYING},      {"checkpoint-keep", queue, STAGE_VERIFYING},
     {"checkpoint-stop", queue, STAGE_VERIFYING}, {"rollback", queue, STAGE_VERIFYING},
-    {"changes", queue, STAGE_VERIFYING},
+    {"changes", queue, STAGE_VERIFYING},         {"denials", list_denials, STAGE_VERIFYING},
 };
 
 static const struct request_rule *rule_for(const struct control_call *call)

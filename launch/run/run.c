@@ -14,6 +14,7 @@ static struct run begin(struct arena *arena, const struct run_request *request)
         .worker.fd = -1,
         .gate = GATE_CLIENT_INIT,
         .control.listener = -1,
+        .calls.listener = -1,
         .deadlines = {LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE},
         .signal_fd = -1,
         .suspend_fd = -1,
@@ -35,17 +36,33 @@ static void release(struct run *run)
     sodium_memzero(&run->checkpoints, sizeof run->checkpoints);
 }
 
+/* False in the caller's process, and after a failure. */
+static bool detach(struct run *run, int *status_out)
+{
+    struct error err;
+
+    if (run->request->wants_terminal)
+        error_record(&err, ERROR_USAGE, "a run that is detached has no terminal for --tty");
+    else if (detach_begin(run->arena, &run->detached, status_out, &err))
+        return run->detached.path != NULL;
+    error_print(&err);
+    *status_out = RUN_STATUS_FAILED;
+    return false;
+}
+
 int run_image(struct arena *arena, const struct run_request *request)
 {
     struct run run = begin(arena, request);
     struct error err = {0};
+    int status = RUN_STATUS_FAILED;
 
+    if (request->detaches && !detach(&run, &status))
+        return status;
     if (run_prepare(&run, &err))
         run_serve(&run);
     else
         run_end(&run, (struct ending){ENDING_REFUSED, RUN_STATUS_FAILED, NULL, err});
-
-    int status = run_conclude(&run);
+    status = run_conclude(&run);
     release(&run);
     return status;
 }

@@ -19,8 +19,10 @@
 #include "launch/disks/volume_swap.h"
 #include "launch/grants/gate_client.h"
 #include "launch/monitor/monitor.h"
+#include "launch/run/calls.h"
 #include "launch/run/control.h"
 #include "launch/run/data.h"
+#include "launch/run/detach.h"
 #include "launch/run/terminal.h"
 #include "launch/snapshot/checkpoint.h"
 #include "verify/hold.h"
@@ -45,7 +47,7 @@ struct run_request {
     const char *digest, *name, *result, *from; /* each may be NULL */
     struct strings notes;                      /* for the record */
     struct launch_flags flags;
-    bool wants_terminal, overwrite, is_cold;
+    bool wants_terminal, overwrite, is_cold, detaches;
 };
 
 enum ending_kind {
@@ -156,6 +158,9 @@ struct run { /* NOLINT(*.Padding): there is one, and its members are grouped for
 
     /* The loop's. */
     struct control control;
+    struct call_intake calls;
+    struct detached detached;
+    bool has_driver; /* who reads its stdout, and with whom it ends */
     struct deadlines deadlines;
     uint64_t awake_ms;  /* a clock that all but stands while the supervisor is suspended */
     uint64_t turned_at; /* when that was last moved on */
@@ -241,6 +246,20 @@ void requests_serve(struct run *run);
 /* Takes the oldest of those out of the queue. */
 bool requests_take_queued(struct run *run, struct control_call *call_out);
 
+/* Sends TERM, and begins the grace after that long. Failure means only that it is not on record. */
+bool requests_stop(struct run *run, uint64_t milliseconds, struct error *err);
+
+/* calls.c */
+
+/* Fills in CALLS_WATCHES watches, and then serves those. */
+void calls_watch(const struct run *run, struct pollfd *watches);
+void calls_serve(struct run *run, const struct pollfd *watches);
+
+/* Ends those that go on, and refuses any more, with the first ENDING that it is given as the cause.
+ */
+void calls_cut(struct run *run, const struct ending *ending);
+void calls_close(struct call_intake *intake);
+
 /* worker_client.c */
 
 /* FRAMES describe the run to its guest. */
@@ -250,6 +269,9 @@ void worker_instruct(struct run *run, struct worker_instruction instruction);
 
 /* Has it write the workspace's changes so far to FD. */
 void worker_ask_for_changes(struct run *run, int fd);
+
+/* Gives it the connection of a call that is on record. */
+void worker_give_call(struct run *run, int fd);
 
 /* Gives it the wire and the console of the monitor. */
 void worker_attach(struct run *run, enum worker_verb verb, const struct guest_state *guest);
@@ -305,7 +327,14 @@ void input_report_put(struct json_writer *json, const struct run *run);
 /* Each bound output is mounted, and handed back only if its grant holds at the end. */
 MUST_USE bool output_folders_open(struct run *run, struct output_folders *folders,
                                   struct error *err);
+struct output_folders output_folders_none(void);
 void output_folders_close(struct output_folders *folders);
+
+/* The same for one folder, GIVEN; and the check that it makes, for a file. */
+MUST_USE bool output_folder_open(struct arena *arena, const struct reserved_places *own,
+                                 const char *given, struct bound_folder *folder, struct error *err);
+MUST_USE bool output_file_check(struct arena *arena, const struct reserved_places *own,
+                                const char *given, struct error *err);
 
 /* For the worker: the places in its setup, and the mounts of its jail. */
 void output_folders_describe(const struct output_folders *folders, struct buffer *out);

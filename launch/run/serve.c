@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/sink.h"
 #include "base/text.h"
 #include "launch/run/run.h"
 
@@ -37,9 +38,32 @@ static void sample_disks(struct run *run, bool is_last)
                           &run->permit.limits);
 }
 
+/* An executor has no use for stdout, so whoever drives it reads the run's id there. */
+static bool announce(struct run *run, struct error *err)
+{
+    AUTO_BUFFER struct buffer line = {0};
+
+    if (run->detached.path)
+        return detach_announce(&run->detached, &run->folder, err);
+    run->has_driver = run->permit.plan->has_executor;
+    if (!run->has_driver)
+        return true;
+
+    const struct sink out = sink_open(STDOUT_FILENO);
+    buffer_printf(&line, "%s\n", run->folder.id);
+    return sink_write(&out, buffer_bytes(&line)) > 0 ||
+           error_system(err, "can't print the run's id");
+}
+
 /* The gate gets its link only now, so that no warm snapshot can hold what a guest fetched. */
 static void start_application(struct run *run)
 {
+    struct error err;
+
+    if (!announce(run, &err)) {
+        run_fail(run, &err);
+        return;
+    }
     run->stage = STAGE_RUNNING;
     run->marks[MARK_READY] = clock_microseconds();
     run->disk_usage.sampled_at = clock_milliseconds();

@@ -185,6 +185,7 @@ void snapshots_serve(struct run *run, struct control_call *call)
     struct error err;
     struct error ignored;
 
+    run->calls.is_held = true;
     json_put_text(audit_begin(&run->audit, call->verb), "id", id);
     if (!audit_commit(&run->audit, &err)) {
         control_refuse(call, &err);
@@ -197,6 +198,7 @@ void snapshots_serve(struct run *run, struct control_call *call)
         json_put_text(audit_begin(&run->audit, "not-done"), "cause", err.message);
         control_refuse(call, audit_commit(&run->audit, &ignored) ? &err : &ignored);
     }
+    run->calls.is_held = false;
 }
 
 const char *snapshots_explain_losses(uint32_t losses)

@@ -12,6 +12,7 @@ const struct command_option run_options[] = {
     {"name", "RUN", "the name for ps, stop, revoke and audit", 0, false},
     {"note", "TEXT", "add a remark, such as a task's id, to the audit log", 0, true},
     {"tty", NULL, "give the application a terminal", 't', false},
+    {"detach", NULL, "print the run's id once it has started, and return", 'd', false},
     {"overwrite", NULL, "let outputs replace existing files", 0, false},
     {"result", "FILE", "write how the run ended, and what it used, as JSON", 0, false},
     {"emulate", NULL, "boot without KVM; for tests, and no security boundary", 0, false},
@@ -40,6 +41,7 @@ struct run_request run_request_of(const struct invocation *call)
                   .emulate = option_given(call, "emulate")},
         .wants_terminal = option_given(call, "tty"),
         .overwrite = option_given(call, "overwrite"),
+        .detaches = option_given(call, "detach"),
         .is_cold = option_given(call, "cold"),
     };
 }

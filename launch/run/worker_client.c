@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -14,18 +13,6 @@
 
 /* How long an application may outlive its stdout, to notice that and tidy up. */
 #define CLOSED_GRACE_MS 2000
-
-/* A folder's descriptor would lead out of the jail, by "..". */
-static bool check_streams(struct error *err)
-{
-    static const char *const names[] = {"stdin", "stdout", "stderr"};
-    struct stat status;
-
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode))
-            return error_set(err, ERROR_USAGE, "%s is a folder", names[fd]);
-    return true;
-}
 
 static bool write_setup(const struct run *run, struct bytes frames,
                         const struct output_folders *folders, int out, struct error *err)
@@ -38,6 +25,7 @@ static bool write_setup(const struct run *run, struct bytes frames,
     memset(&setup, 0, sizeof setup);
     setup.protocol = WORKER_PROTOCOL;
     setup.wants_terminal = run->request->wants_terminal;
+    setup.has_executor = run->permit.plan->has_executor;
     setup.overwrite = run->request->overwrite;
     setup.is_roots = run->facts.uid == 0;
     setup.output_limit = run->permit.limits.output;
@@ -78,7 +66,7 @@ bool worker_start(struct run *run, struct bytes frames, const struct output_fold
 
     if (!program)
         return error_set(err, ERROR_MISSING, "hutch-worker is not installed beside hutch-launch");
-    if (!check_streams(err) || !write_setup(run, frames, folders, setup, err))
+    if (!write_setup(run, frames, folders, setup, err))
         return false;
     plan.has_proc = plan.shares_session = true;
     output_folders_mount(run->arena, folders, &plan);
@@ -144,6 +132,11 @@ void worker_instruct(struct run *run, struct worker_instruction instruction)
 void worker_ask_for_changes(struct run *run, int fd)
 {
     send_instruction(run, &(struct worker_instruction){.verb = WORKER_REPORT}, &fd, 1);
+}
+
+void worker_give_call(struct run *run, int fd)
+{
+    send_instruction(run, &(struct worker_instruction){.verb = WORKER_CALL}, &fd, 1);
 }
 
 void worker_attach(struct run *run, enum worker_verb verb, const struct guest_state *guest)

@@ -32,10 +32,16 @@ void wire_flush(struct wire *wire)
         buffer_clear(&wire->queue); /* the monitor has gone, which reading will show */
 }
 
-void wire_receive(struct wire *wire)
+void wire_add(struct wire *wire, struct bytes data)
 {
     buffer_consume(&wire->received, wire->taken);
     wire->taken = 0;
+    buffer_append(&wire->received, data.data, data.size);
+}
+
+void wire_receive(struct wire *wire)
+{
+    wire_add(wire, (struct bytes){0});
 
     ssize_t count =
         recv(wire->fd, buffer_reserve(&wire->received, RECEIVE_SIZE), RECEIVE_SIZE, MSG_DONTWAIT);

@@ -28,6 +28,9 @@ void wire_flush(struct wire *wire);
 /* Reads what has arrived. Take all whole frames before the next call, to keep memory bounded. */
 void wire_receive(struct wire *wire);
 
+/* The same for DATA that came another way. */
+void wire_add(struct wire *wire, struct bytes data);
+
 /* Sets *FOUND_OUT to whether a whole frame was there. One that is too long is an error at once. */
 MUST_USE bool wire_next(struct wire *wire, struct frame *frame_out, bool *found_out,
                         struct error *err);

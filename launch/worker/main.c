@@ -21,8 +21,8 @@
 /* Four times the setup and the longest queue for a guest that does not read. */
 #define MEMORY_MAX (128 * MIB)
 
-/* The streams, the sockets, and a folder for each grant. */
-#define OTHER_DESCRIPTORS (32 + PLAN_GRANTS_MAX)
+/* The streams, the sockets, a folder for each grant, and the calls. */
+#define OTHER_DESCRIPTORS (32 + PLAN_GRANTS_MAX + CALLS_OPEN_MAX)
 
 /* It can make files and links, but neither list a folder nor open a file that exists. */
 static struct filter_rule worker_calls[] = {
@@ -131,7 +131,7 @@ static bool prepare(struct worker *worker, struct buffer *setup, struct error *e
     getrlimit(RLIMIT_NOFILE, &files);
     if (!read_setup(worker, setup, err))
         return false;
-    stdio_open(&worker->stdio, worker->setup.wants_terminal);
+    stdio_open(&worker->stdio, worker->setup.wants_terminal, worker->setup.has_executor);
     rights.overrides_permissions = worker->setup.is_roots;
     worker->session = (struct session){
         {.fd = -1}, &worker->outputs, worker->setup.output_limit, .phase = PHASE_BOOTING};

@@ -25,6 +25,16 @@ static uint64_t pages_of(uint64_t size)
     return size / WIRE_PAGE + (size % WIRE_PAGE != 0);
 }
 
+struct wire_entry output_read_entry(struct cursor *cursor)
+{
+    struct wire_entry entry;
+
+    entry.size = cursor_little_endian(cursor, 8);
+    entry.kind = (uint32_t)cursor_little_endian(cursor, 4);
+    entry.mode = (uint32_t)cursor_little_endian(cursor, 4);
+    return entry;
+}
+
 static bool admit(struct outputs *outputs, size_t grant, const struct wire_entry *entry,
                   struct error *err)
 {
@@ -84,7 +94,7 @@ static bool holds(const struct output_folder *folder, const struct output_file *
            path_is_within(file->path, folder->path);
 }
 
-static mode_t closed_like(mode_t mode, mode_t model)
+mode_t output_closed_like(mode_t mode, mode_t model)
 {
     return mode & (S_IRWXU | (model & S_IRGRP ? S_IRWXG : 0) | (model & S_IROTH ? S_IRWXO : 0));
 }
@@ -98,10 +108,10 @@ static mode_t choose_mode(const struct outputs *outputs, const struct output_fil
 
     if (outputs->overwrite &&
         fstatat(file->parent, output_name(file->path), &old, AT_SYMLINK_NOFOLLOW) == 0)
-        mode = closed_like(mode, old.st_mode);
+        mode = output_closed_like(mode, old.st_mode);
     if (outputs->has_old_init)
         return file->kind == WIRE_ENTRY_FILE && credential_by_name(file->path) ? 0600 : mode;
-    return closed_like(mode, holds(&outputs->private_folder, file) ? 0 : in_guest);
+    return output_closed_like(mode, holds(&outputs->private_folder, file) ? 0 : in_guest);
 }
 
 static bool make_folder(struct outputs *outputs, struct output_file *file, mode_t mode,

@@ -1,6 +1,7 @@
 /* What a guest hands back: files, folders and links, only ever beneath the bound folder. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/file.h"
 #include "launch/worker/protocol.h"
 
@@ -77,6 +78,11 @@ struct outputs {
 };
 
 /* outputs.c */
+
+struct wire_entry output_read_entry(struct cursor *cursor);
+
+/* MODE, without the group or the others if MODEL keeps them from reading. */
+mode_t output_closed_like(mode_t mode, mode_t model);
 
 /* These take a guest's unchecked words, and fail only if it floods or breaks the wire's rules. */
 MUST_USE bool outputs_begin(struct outputs *outputs, size_t grant, const struct wire_entry *entry,

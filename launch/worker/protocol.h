@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#include "guest/wire.h"
+#include "guest/executor/calls.h"
 #include "verify/plan.h"
 
 #define WORKER_PROTOCOL 1
@@ -30,7 +30,7 @@ enum {
  */
 struct worker_setup {
     uint32_t protocol;
-    bool wants_terminal, overwrite;
+    bool wants_terminal, overwrite, has_executor;
     bool is_roots; /* it writes outputs wherever root may */
     uint64_t output_limit, scratch;
     uint64_t frames_size, places_size;
@@ -72,10 +72,27 @@ enum worker_verb {
     WORKER_KILL,    /* the application, whose guest is then to finish whatever its readers do */
     WORKER_RESIZE,  /* `terminal` */
     WORKER_PERMIT,  /* `number` has a bit for each grant that is in force */
+    WORKER_CALL,    /* comes with the connection of a call that is on record */
+    WORKER_CUT,     /* ends every call; `number` is an enum worker_cut */
     WORKER_DRAIN,   /* the guest is gone: pass on its output, and then send the summary */
     WORKER_FINISH,  /* the same without waiting for any reader */
     WORKER_REPORT,  /* with an empty file, for the changes so far; answered with WORKER_REPORTED */
 };
+
+enum worker_cut {
+    WORKER_CUT_NONE,
+    WORKER_CUT_TIME,
+    WORKER_CUT_OUTPUT,
+    WORKER_CUT_STOPPED,
+    WORKER_CUT_ENDED,
+    WORKER_CUT_ROLLED_BACK,
+};
+
+/* What a client is told of each. */
+extern const struct worker_cut_reason {
+    enum call_cut kind;
+    const char *why;
+} worker_cuts[];
 
 struct worker_instruction {
     enum worker_verb verb;

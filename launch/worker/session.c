@@ -107,11 +107,8 @@ static bool is_for_workspace(const struct session *session, const struct frame *
 static bool on_entry(struct session *session, const struct frame *frame, struct error *err)
 {
     struct cursor cursor = cursor_over(frame->payload);
-    struct wire_entry entry;
+    struct wire_entry entry = output_read_entry(&cursor);
 
-    entry.size = cursor_little_endian(&cursor, 8);
-    entry.kind = (uint32_t)cursor_little_endian(&cursor, 4);
-    entry.mode = (uint32_t)cursor_little_endian(&cursor, 4);
     if (is_for_workspace(session, frame)) {
         session->phase = session->phase == PHASE_RUNNING ? PHASE_RUNNING : PHASE_RETURNING;
         return changes_begin(&session->changes, &entry, cursor.rest, err);

@@ -21,7 +21,7 @@ void source_open(struct source *source)
         source->kind = SOURCE_SOCKET;
 }
 
-ssize_t source_read(struct source *source, char *data, size_t size)
+ssize_t source_consume(struct source *source, char *data, size_t size)
 {
     return sink_read(&source->reader, data, size);
 }
@@ -42,7 +42,7 @@ ssize_t source_peek(struct source *source, char *data, size_t size)
         count = recv(STDIN_FILENO, data, size, MSG_PEEK | MSG_DONTWAIT);
         break;
     case SOURCE_OTHER:
-        return source_read(source, data, size);
+        return source_consume(source, data, size);
     }
     if (count > 0)
         buffer_append(&source->offer, data, (size_t)count);
@@ -51,7 +51,7 @@ ssize_t source_peek(struct source *source, char *data, size_t size)
 
 size_t source_take_offer(struct source *source, char *data)
 {
-    ssize_t count = source_read(source, data, source->offer.size);
+    ssize_t count = source_consume(source, data, source->offer.size);
     bool is_offer = count <= 0 || memcmp(data, source->offer.data, (size_t)count) == 0;
 
     buffer_free(&source->offer);

@@ -18,7 +18,7 @@ void source_open(struct source *source);
 
 /* Both return what read() would. The first takes the bytes after all if it can't peek. */
 ssize_t source_peek(struct source *source, char *data, size_t size);
-ssize_t source_read(struct source *source, char *data, size_t size);
+ssize_t source_consume(struct source *source, char *data, size_t size);
 
 /* Takes the offer out of stdin. Returns how many other bytes it got instead, from a shared one. */
 size_t source_take_offer(struct source *source, char *data);

@@ -9,7 +9,7 @@
 /* So much is filtered for a terminal at a time. */
 #define SHOWN_MAX (16 * KIB)
 
-void stdio_open(struct stdio *stdio, bool wants_terminal)
+void stdio_open(struct stdio *stdio, bool wants_terminal, bool has_only_stderr)
 {
     struct stat out = {0};
     struct stat errors = {0};
@@ -21,7 +21,7 @@ void stdio_open(struct stdio *stdio, bool wants_terminal)
 
     fstat(STDOUT_FILENO, &out);
     fstat(STDERR_FILENO, &errors);
-    *stdio = (struct stdio){0};
+    *stdio = (struct stdio){.has_only_stderr = has_only_stderr};
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         stdio->is_terminal[fd] = isatty(fd);
         stdio->screens[fd].is_full = wants_terminal;
@@ -31,7 +31,7 @@ void stdio_open(struct stdio *stdio, bool wants_terminal)
     stdio->sinks[WIRE_STDERR] = sink_open(STDERR_FILENO);
     if (wants_terminal)
         stdio->layout = WIRE_LAYOUT_TERMINAL;
-    else if (out.st_dev == errors.st_dev && out.st_ino == errors.st_ino)
+    else if (!has_only_stderr && out.st_dev == errors.st_dev && out.st_ino == errors.st_ino)
         stdio->layout = WIRE_LAYOUT_MERGED;
 }
 
@@ -47,6 +47,8 @@ static bool has_output(const struct stdio *stdio, const struct session *session,
 {
     const struct session_stream *stream = &session->streams[which];
 
+    if (stdio->has_only_stderr && which != WIRE_STDERR)
+        return false;
     if (stdio->is_terminal[which] && stdio->shown.size > 0)
         return stdio->shown_on == which;
     return stream->waiting.size > 0 && !stream->has_no_reader;
@@ -55,7 +57,7 @@ static bool has_output(const struct stdio *stdio, const struct session *session,
 void stdio_watch(const struct stdio *stdio, const struct session *session, struct pollfd *watches)
 {
     bool wants_input = session_input_room(session) > 0 && !stdio->is_in_background &&
-                       stdio->source.offer.size == 0;
+                       !stdio->has_only_stderr && stdio->source.offer.size == 0;
 
     watches[WIRE_STDIN] = (struct pollfd){wants_input ? STDIN_FILENO : -1, POLLIN, 0};
     for (enum wire_stream i = WIRE_STDOUT; i < WIRE_STREAMS; i++)
@@ -79,7 +81,7 @@ static bool read_input(struct stdio *stdio, struct session *session, short event
     if (room == 0)
         return true;
     ssize_t count =
-        (only_offers(stdio, session) ? source_peek : source_read)(&stdio->source, data, room);
+        (only_offers(stdio, session) ? source_peek : source_consume)(&stdio->source, data, room);
     bool is_refused = count < 0 && errno == EIO && stdio->is_terminal[WIRE_STDIN];
 
     stdio->is_in_background = is_refused && !(events & POLLHUP);

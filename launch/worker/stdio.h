@@ -18,6 +18,7 @@ struct stdio {
     struct buffer shown;
     enum wire_stream shown_on;
 
+    bool has_only_stderr;  /* the other two streams carry an executor's calls */
     bool is_in_background; /* the terminal is another job's, so it is not watched for a moment */
 };
 
@@ -25,7 +26,7 @@ struct stdio {
 #define STDIO_BACKGROUND_MS 200
 
 /* This needs the host's /proc, so it comes before the jail closes. */
-void stdio_open(struct stdio *stdio, bool wants_terminal);
+void stdio_open(struct stdio *stdio, bool wants_terminal, bool has_only_stderr);
 
 /* Fills in one watch for each stream, and then serves those that poll() marked. */
 void stdio_watch(const struct stdio *stdio, const struct session *session, struct pollfd *watches);

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-enum { WATCH_WIRE = WIRE_STREAMS, WATCH_CONSOLE, WATCH_SUPERVISOR, WATCHES };
+enum { WATCH_WIRE = WIRE_STREAMS, WATCH_CONSOLE, WATCH_SUPERVISOR, WATCH_CALLS };
 
 static void tell(struct worker_notice notice, const char *text)
 {
@@ -44,6 +44,26 @@ static void tell_once(struct worker *worker, enum worker_event event, bool has_h
     worker->told |= (unsigned)has_happened << event;
 }
 
+/* Once the application has ended there is nothing to save or to go back from, and no answer. */
+static void hold(struct worker *worker, bool freezes)
+{
+    struct session *session = &worker->session;
+
+    if (session->phase != PHASE_RUNNING || !worker->reads_wire)
+        return;
+    /* The guest that a rollback ends may just have read the offer. */
+    session->reads_input |= !freezes && worker->stdio.source.offer.size > 0;
+    worker->awaits_freeze = worker->is_frozen = freezes;
+    if (freezes) {
+        session_freeze(session);
+    } else {
+        session->is_held = true;
+        worker->reads_wire = false;
+        worker->is_paused = true;
+        tell_of_hold(session);
+    }
+}
+
 static void serve_wire(struct worker *worker)
 {
     struct session *session = &worker->session;
@@ -51,7 +71,9 @@ static void serve_wire(struct worker *worker)
     struct error err;
 
     wire_receive(&session->wire);
-    bool is_sound = session_advance(session, &err);
+    bool is_sound =
+        session_advance(session, &err) &&
+        (!worker->setup.has_executor || router_hear_guest(&worker->router, session, &err));
     tell_once(worker, WORKER_PASSED_OUTPUT_LIMIT, session->has_passed_output_limit);
     tell_once(worker, WORKER_APPLICATION_IS_OVER,
               session->phase == PHASE_OVER || session->phase == PHASE_RETURNING);
@@ -70,6 +92,9 @@ static void serve_wire(struct worker *worker)
                                                    : "the guest stopped without a word");
     } else if (session->phase == PHASE_READY && before == PHASE_BOOTING) {
         tell((struct worker_notice){WORKER_READY, .guest = session->guest}, "");
+    } else if (worker->awaits_pause && worker->router.pauses == 0) {
+        worker->awaits_pause = false;
+        hold(worker, true);
     } else if (worker->awaits_freeze && session->freezes == 0) {
         worker->awaits_freeze = false;
         tell_of_hold(session);
@@ -94,6 +119,8 @@ static void take_guest(struct worker *worker, const struct worker_instruction *i
     session->phase = session->is_held                         ? PHASE_RUNNING
                      : instruction->verb == WORKER_TAKE_READY ? PHASE_READY
                                                               : PHASE_BOOTING;
+    if (worker->setup.has_executor && session->is_held)
+        router_forget(&worker->router);
     worker->reads_wire = true;
     worker->is_paused = false;
 }
@@ -112,26 +139,6 @@ static void start_application(struct worker *worker, struct wire_terminal termin
     session_start(&worker->session, worker->frames, start, worker->workdir);
 }
 
-/* Once the application has ended there is nothing to save or to go back from, and no answer. */
-static void hold(struct worker *worker, bool freezes)
-{
-    struct session *session = &worker->session;
-
-    if (session->phase != PHASE_RUNNING || !worker->reads_wire)
-        return;
-    /* The guest that a rollback ends may just have read the offer. */
-    session->reads_input |= !freezes && worker->stdio.source.offer.size > 0;
-    worker->awaits_freeze = worker->is_frozen = freezes;
-    if (freezes) {
-        session_freeze(session);
-    } else {
-        session->is_held = true;
-        worker->reads_wire = false;
-        worker->is_paused = true;
-        tell_of_hold(session);
-    }
-}
-
 static void obey(struct worker *worker, const struct worker_instruction *instruction,
                  const int *fds)
 {
@@ -147,11 +154,24 @@ static void obey(struct worker *worker, const struct worker_instruction *instruc
         start_application(worker, instruction->terminal);
         break;
     case WORKER_FREEZE:
+        worker->awaits_pause = worker->setup.has_executor;
+        if (worker->awaits_pause)
+            router_pause(&worker->router);
+        else
+            hold(worker, true);
+        break;
     case WORKER_HOLD:
-        hold(worker, instruction->verb == WORKER_FREEZE);
+        hold(worker, false);
+        break;
+    case WORKER_CALL:
+        router_add(&worker->router, fds[0]);
+        break;
+    case WORKER_CUT:
+        router_cut(&worker->router, (enum worker_cut)instruction->number);
         break;
     case WORKER_RESET:
-        worker->awaits_freeze = worker->is_frozen = false;
+        worker->awaits_pause = worker->awaits_freeze = worker->is_frozen = false;
+        router_resume(&worker->router, instruction->number != WIRE_RESET_GOES_ON);
         if (session->is_held && worker->reads_wire)
             session_reset(session, (enum wire_reset_kind)instruction->number);
         break;
@@ -196,23 +216,13 @@ static void serve_supervisor(struct worker *worker)
 {
     while (worker->state != WORKER_IS_DONE) {
         struct worker_instruction instruction;
-        int fds[2] = {-1, -1};
-        union {
-            struct cmsghdr header;
-            char room[CMSG_SPACE(sizeof fds)];
-        } control;
-        struct msghdr message = {.msg_iov = &(struct iovec){&instruction, sizeof instruction},
-                                 .msg_iovlen = 1,
-                                 .msg_control = &control,
-                                 .msg_controllen = sizeof control};
-        ssize_t size = recvmsg(WORKER_FD_SUPERVISOR, &message, MSG_DONTWAIT);
+        int fds[FDS_PER_MESSAGE_MAX];
+        ssize_t size = fd_receive(WORKER_FD_SUPERVISOR, &instruction, sizeof instruction, fds);
 
         if (size < 0 && errno == EAGAIN)
             return;
         if (size != sizeof instruction)
             instruction = (struct worker_instruction){.verb = WORKER_FINISH};
-        else if (message.msg_controllen == sizeof control)
-            memcpy(fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
         obey(worker, &instruction, fds);
     }
 }
@@ -224,19 +234,21 @@ static bool take_turn(struct worker *worker, struct error *err)
 
     session_settle(session);
     wire_flush(wire);
-    struct pollfd watches[WATCHES] = {
-        [WATCH_WIRE] = {worker->reads_wire ? wire->fd : -1,
-                        wire->queue.size ? POLLIN | POLLOUT : POLLIN, 0},
-        [WATCH_CONSOLE] = {worker->console.fd, POLLIN, 0},
-        [WATCH_SUPERVISOR] = {WORKER_FD_SUPERVISOR, POLLIN, 0},
-    };
+
+    struct pollfd watches[WATCH_CALLS + CALLS_OPEN_MAX];
+    size_t calls = router_watch(&worker->router, session, watches + WATCH_CALLS);
+    watches[WATCH_WIRE] = (struct pollfd){worker->reads_wire ? wire->fd : -1,
+                                          wire->queue.size ? POLLIN | POLLOUT : POLLIN, 0};
+    watches[WATCH_CONSOLE] = (struct pollfd){worker->console.fd, POLLIN, 0};
+    watches[WATCH_SUPERVISOR] = (struct pollfd){WORKER_FD_SUPERVISOR, POLLIN, 0};
     stdio_watch(&worker->stdio, session, watches);
     if (worker->state == WORKER_DRAINS && watches[WIRE_STDOUT].fd < 0 &&
         watches[WIRE_STDERR].fd < 0) {
         worker->state = WORKER_IS_DONE;
         return true;
     }
-    if (poll(watches, WATCHES, worker->stdio.is_in_background ? STDIO_BACKGROUND_MS : -1) < 0)
+    if (poll(watches, WATCH_CALLS + calls,
+             worker->stdio.is_in_background ? STDIO_BACKGROUND_MS : -1) < 0)
         return errno == EINTR || error_system(err, "can't wait for the guest");
 
     if (watches[WATCH_SUPERVISOR].revents)
@@ -245,6 +257,7 @@ static bool take_turn(struct worker *worker, struct error *err)
         console_read(&worker->console);
     if (worker->reads_wire && watches[WATCH_WIRE].revents & ~POLLOUT)
         serve_wire(worker);
+    router_hear_clients(&worker->router, watches + WATCH_CALLS, calls);
     if (!stdio_serve(&worker->stdio, session, watches, err))
         worker_tell(WORKER_FAILED, err->message);
     tell_once(worker, WORKER_STDOUT_CLOSED, session->streams[WIRE_STDOUT].has_no_reader);
@@ -288,5 +301,6 @@ void worker_serve(struct worker *worker)
     while (worker->state != WORKER_IS_DONE)
         if (!take_turn(worker, &err))
             lose_guest(worker, (struct worker_notice){.event = WORKER_FAILED}, err.message);
+    router_free(&worker->router);
     send_summary(worker);
 }

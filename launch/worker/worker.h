@@ -1,6 +1,7 @@
 /* hutch-worker: the one process that parses what a guest says on its wire and its console. */
 #pragma once
 
+#include "launch/worker/calls.h"
 #include "launch/worker/console.h"
 #include "launch/worker/stdio.h"
 
@@ -13,11 +14,13 @@ struct worker {
     struct outputs outputs;
     struct stdio stdio;
     struct console console;
+    struct call_router router;
 
     bool reads_wire;
     bool is_paused;     /* by WORKER_HOLD */
     bool is_frozen;     /* from WORKER_FREEZE until WORKER_RESET */
     bool awaits_freeze; /* the supervisor does */
+    bool awaits_pause;  /* of the executor, which comes before the freeze */
     unsigned told;      /* a bit for each event that is told only once */
     enum { WORKER_SERVES, WORKER_DRAINS, WORKER_IS_DONE } state;
 };

@@ -35,6 +35,7 @@ struct spec_field {
     bool is_required;
     bool least_boots; /* `least` is what the guest needs to start */
     bool first_is_default;
+    bool may_be_absent;  /* a record whose structure begins with a bool that says if it is there */
     bool has_short_form; /* a value of the record's first field may stand for the whole map */
 
     const char *help;    /* sentences in Markdown */

@@ -256,6 +256,8 @@ static void read_field(struct document *document, const struct spec_field *field
     } else if (!check_length(document, field, element, path)) {
         element->first = NULL;
     } else if (field->shape == SHAPE_RECORD) {
+        if (field->may_be_absent)
+            *(bool *)(structure + field->offset) = true;
         read_record(document, field->record, element, path, structure + field->offset);
     } else if (field->item_size) {
         read_items(document, field, element, path, structure);

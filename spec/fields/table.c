@@ -288,6 +288,20 @@ static const struct spec_field npm_fields[] = {
 
 static const struct record npm_record = {.noun = "npm", .fields = npm_fields};
 
+static const struct record python_record = {.noun = "python",
+                                            .fields = (const struct spec_field[]){{0}}};
+
+static const struct spec_field executor_fields[] = {
+    {"python", SHAPE_RECORD, .record = &python_record, .may_be_absent = true,
+     .offset = offsetof(struct spec_executor, python),
+     .help = "Gives it an interpreter that keeps its state, for `hutch eval`. That is the image's "
+             "`python3`.",
+     .example = "{}"},
+    {0},
+};
+
+static const struct record executor_record = {.noun = "executor", .fields = executor_fields};
+
 static const struct spec_field spec_fields[] = {
     {"hutch", SHAPE_ONE, &type_format, IN_SPEC(format), .is_required = true, .least = 1,
      .most = SPEC_FORMAT, .help = "The version of the spec's format.", .example = "1"},
@@ -327,8 +341,12 @@ static const struct spec_field spec_fields[] = {
      .help = "What the image may hold that is otherwise an error.", .example = "[shell]"},
     {"command", SHAPE_LIST, &type_text, IN_SPEC(command), .least = 1,
      .help = "The one program that runs, and its arguments. No shell reads them. It is required "
-             "unless `base` supplies it.",
+             "unless `base` supplies it, or there is an `executor`.",
      .example = "[/usr/bin/python3, /app/main.py]"},
+    {"executor", SHAPE_RECORD, .record = &executor_record, .may_be_absent = true, IN_SPEC(executor),
+     .help = "In place of `command`: lets the run's owner start any command in the guest, and read "
+             "and write its files. `{}` gives only that.",
+     .example = "{python: {}}"},
     {"arguments", SHAPE_ONE, &type_flag, IN_SPEC(arguments), .fallback = "false",
      .help = "Whether a launch may append arguments to the command.", .example = "true"},
     {"env", SHAPE_NAMED, &type_variable, .entry = &variable_entry,

@@ -134,12 +134,28 @@ static bool has_stray_key(const struct element *root)
     return false;
 }
 
+static void check_executor(struct document *document, const struct element *root)
+{
+    const struct element *other = element_get(root, "command");
+    struct findings *findings = &document->findings;
+
+    if (!other && document->spec.arguments)
+        other = element_get(root, "arguments");
+    if (other && document->spec.executor.is_given)
+        finding_help(findings,
+                     finding_add(findings, RULE_EXCLUSIVE_FIELDS, other->key->range,
+                                 "the executor is this image's one program, so it has no %s",
+                                 other->key->text),
+                     "remove one of the two; `hutch exec` starts commands in an executor's run");
+}
+
 void check_application(struct document *document)
 {
     const struct element *root = document->yaml.root, *command = element_get(root, "command");
     const struct element *program = element_first(command);
 
-    if (root->kind == ELEMENT_MAP && !command && !element_get(root, "base") && !has_stray_key(root))
+    if (root->kind == ELEMENT_MAP && !command && !element_get(root, "executor") &&
+        !element_get(root, "base") && !has_stray_key(root))
         report_missing_key(document, field_spec.record, root, &(struct field_path){0},
                            field_find(field_spec.record, "command", NO_KIND));
     if (program && !program->value)
@@ -148,4 +164,5 @@ void check_application(struct document *document)
         check_command(document, command);
     check_tools(document, program);
     check_start_size(document);
+    check_executor(document, root);
 }

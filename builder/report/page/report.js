@@ -61,6 +61,7 @@ function showReach() {
   byId("reach").append(
     facts([
       ["Command", code(words.command)],
+      ...(words.executor ? [["Executor", words.executor]] : []),
       ["Arguments", plan.arguments ? "a launch may add more" : "fixed"],
       ["Folder", code(plan.workdir)],
       ...(plan.writable ? [["Writable", code(plan.writable.join(" "))]] : []),

@@ -1,4 +1,5 @@
-/* Takes what CALL_PACK sends: one file, onto stdout; or a folder's content, by the rules for outputs. */
+/* Takes what CALL_PACK sends: one file, onto stdout; or a folder's content, by the rules for
+ * outputs. */
 #pragma once
 
 #include "launch/worker/frames.h"
@@ -14,10 +15,10 @@ struct packed_tree {
 };
 
 /* For a folder. WORDS are whether to overwrite, a tag, its path on the host, and its places. */
-void tree_expect_folder(struct packed_tree *tree, struct outputs *outputs, char **words);
+void packed_expect_folder(struct packed_tree *tree, struct outputs *outputs, char **words);
 
 /* Takes the stream in pieces of any size. */
-MUST_USE bool tree_take(void *tree, struct bytes data, struct error *err);
+MUST_USE bool packed_take(void *tree, struct bytes data, struct error *err);
 
 /* Writes what waits, and fails if anything is lost. */
-MUST_USE bool tree_finish(struct packed_tree *tree, struct error *err);
+MUST_USE bool packed_finish(struct packed_tree *tree, struct error *err);

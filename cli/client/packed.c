@@ -1,5 +1,5 @@
 /* Takes a packed file or folder from a guest, who is taken to be hostile. */
-#include "cli/client/tree.h"
+#include "cli/client/packed.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -26,7 +26,7 @@ static void tell(const struct output_notice *notice)
 }
 
 /* The run's `output` limit bounds the size. */
-void tree_expect_folder(struct packed_tree *tree, struct outputs *outputs, char **words)
+void packed_expect_folder(struct packed_tree *tree, struct outputs *outputs, char **words)
 {
     static struct arena arena;
     struct output *output = &outputs->grants[0];
@@ -54,7 +54,8 @@ static bool begin_file(struct packed_tree *tree, const struct wire_entry *entry,
     tree->remaining = entry->size;
 
     mode_t mode = output_closed_like(entry->kind == WIRE_ENTRY_FILE ? 0666 : 0777, entry->mode);
-    return (fstat(STDOUT_FILENO, &status) == 0 && fchmod(STDOUT_FILENO, status.st_mode & mode) == 0) ||
+    return (fstat(STDOUT_FILENO, &status) == 0 &&
+            fchmod(STDOUT_FILENO, status.st_mode & mode) == 0) ||
            error_system(err, "can't set the file's mode");
 }
 
@@ -86,7 +87,7 @@ static bool take_content(struct packed_tree *tree, struct bytes content, struct 
     return fd_write(STDOUT_FILENO, content.data, content.size, err);
 }
 
-bool tree_take(void *context, struct bytes data, struct error *err)
+bool packed_take(void *context, struct bytes data, struct error *err)
 {
     struct packed_tree *tree = context;
     struct frame frame;
@@ -103,10 +104,10 @@ bool tree_take(void *context, struct bytes data, struct error *err)
     return false;
 }
 
-bool tree_finish(struct packed_tree *tree, struct error *err)
+bool packed_finish(struct packed_tree *tree, struct error *err)
 {
-    bool is_whole = tree->has_top && tree->remaining == 0 &&
-                    tree->pieces.taken == tree->pieces.received.size;
+    bool is_whole =
+        tree->has_top && tree->remaining == 0 && tree->pieces.taken == tree->pieces.received.size;
 
     wire_free(&tree->pieces);
     if (tree->outputs)

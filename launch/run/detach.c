@@ -1,0 +1,133 @@
+/* Parts a run from its caller. */
+#include "launch/run/detach.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/message.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "base/units.h"
+
+/* How long a run that has ended waits for `hutch wait`. */
+#define KEPT_SECONDS (7 * 24 * 3600)
+
+/* Of what was said before the application started. It fits in a pipe, so nobody waits. */
+#define SAID_MAX (32 * KIB)
+
+static void sweep(struct arena *arena, const char *top)
+{
+    struct strings labels = {0};
+    struct error err;
+
+    if (!folder_list(arena, top, &labels, &err))
+        return;
+    LIST_EACH (label, &labels) {
+        const char *path = path_join(arena, top, *label);
+        AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        struct stat status;
+
+        if (fstat(fd, &status) == 0 && status.st_mtime < time(NULL) - KEPT_SECONDS &&
+            flock(fd, LOCK_SH | LOCK_NB) == 0 && !folder_remove(path, &err))
+            message_warning("%s", err.message);
+    }
+}
+
+static bool take_stream(int folder, const char *name, int stream)
+{
+    AUTO_CLOSE int fd = openat(folder, name, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+    return fd >= 0 && dup2(fd, stream) == stream;
+}
+
+static bool leave_caller(int folder, struct error *err)
+{
+    AUTO_CLOSE int status = openat(folder, DETACHED_STATUS, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+    return (status >= 0 && setsid() > 0 && take_stream(AT_FDCWD, "/dev/null", STDIN_FILENO) &&
+            take_stream(folder, DETACHED_STDOUT, STDOUT_FILENO) &&
+            take_stream(folder, DETACHED_STDERR, STDERR_FILENO)) ||
+           error_system(err, "can't detach the run");
+}
+
+/* The supervisor sends a line with the id, and then what it has said; or nothing, if it fails. */
+static bool await_supervisor(struct arena *arena, pid_t pid, int pipe, const char *path,
+                             int *status_out, struct error *err)
+{
+    AUTO_BUFFER struct buffer heard = {0};
+    struct bytes said = {0};
+
+    if (!fd_read_all(pipe, 2 * SAID_MAX, &heard, err))
+        return false;
+    if (heard.size > 0) {
+        size_t line = strcspn(heard.data, "\n") + 1;
+
+        *status_out = 0;
+        return fd_write(STDERR_FILENO, heard.data + line, heard.size - line, err) &&
+               fd_write(STDOUT_FILENO, heard.data, line, err);
+    }
+    if (!process_wait(pid, status_out, err))
+        return false;
+    if (file_read(arena, path_join(arena, path, DETACHED_STDERR), UNITS_MAX, &said, err))
+        fputs(said.data, stderr);
+    return folder_remove(path, err);
+}
+
+bool detach_begin(struct arena *arena, struct detached *detached_out, int *status_out,
+                  struct error *err)
+{
+    AUTO_CLOSE int reader = -1;
+    AUTO_CLOSE int writer = -1;
+    const char *top = NULL;
+
+    if (!home_folder(arena, HOME_STATE, DETACHED_FOLDER, &top, err) ||
+        !process_pipe(&reader, &writer, err))
+        return false;
+    sweep(arena, top);
+
+    const char *path = mkdtemp(path_join(arena, top, "starting-XXXXXX"));
+    AUTO_CLOSE int folder = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    pid_t pid = folder >= 0 && flock(folder, LOCK_EX) == 0 ? fork() : -1;
+    if (pid < 0)
+        return error_system(err, "can't detach the run, in %s", text_printable(top).s);
+    if (pid == 0) {
+        *detached_out = (struct detached){path, take_fd(&folder), take_fd(&writer)};
+        return leave_caller(detached_out->folder, err);
+    }
+    fd_close(&folder);
+    fd_close(&writer);
+    return await_supervisor(arena, pid, reader, path, status_out, err);
+}
+
+bool detach_announce(struct detached *detached, const struct run_folder *run, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_CLOSE int caller = take_fd(&detached->caller);
+
+    buffer_printf(&text, "%s\n", run->id);
+    ssize_t said = pread(STDERR_FILENO, buffer_reserve(&text, SAID_MAX), SAID_MAX, 0);
+    if (said > 0 && said < (ssize_t)SAID_MAX && ftruncate(STDERR_FILENO, 0) == 0)
+        buffer_commit(&text, (size_t)said);
+    if (rename(detached->path, path_join(&arena, path_parent(&arena, detached->path), run->label)) <
+        0)
+        return error_system(err, "can't keep the run's output");
+    return fd_write(caller, text.data, text.size, err) || error_wrap(err, "its caller has gone");
+}
+
+void detach_conclude(const struct detached *detached, int status)
+{
+    AUTO_CLOSE int fd =
+        detached->path ? openat(detached->folder, DETACHED_STATUS, O_WRONLY | O_CLOEXEC) : -1;
+
+    if (fd >= 0 && dprintf(fd, "%d", status) > 0)
+        futimens(detached->folder, NULL);
+}
