@@ -123,6 +123,23 @@ static bool build_rogue(struct check *check, struct build *build, struct error *
            image_write(&check->rogue, ROGUE, &check->key, err);
 }
 
+static bool build_driven(struct check *check, struct error *err)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct blob_input blobs[BLOB_COUNT];
+    struct new_image driven;
+    struct image plain;
+
+    if (!image_open(check->arena, PLAIN, &plain, err))
+        return false;
+    plain.plan.has_executor = true;
+    plan_write(&plain.plan, &text);
+    memcpy(blobs, check->plain.inputs, sizeof blobs);
+    blobs[BLOB_PLAN] = (struct blob_input){.content = buffer_bytes(&text)};
+    return image_describe(check->arena, blobs, &driven, err) &&
+           image_write(&driven, DRIVEN, &check->key, err);
+}
+
 /* Where the cache keeps the lock of the last check that had this hutch's kit. */
 static bool find_kept_lock(struct arena *arena, const char **path_out, struct error *err)
 {
@@ -156,6 +173,6 @@ bool images_build(struct check *check, struct error *err)
             spec_load(check->arena, SOURCE RECIPE, &spec, err) &&
             build_plain(check, &spec, &checkout, err) &&
             image_write(&check->plain, PLAIN, &check->key, err) &&
-            build_rogue(check, &checkout.build, err)) ||
+            build_driven(check, err) && build_rogue(check, &checkout.build, err)) ||
            error_wrap(err, "building the probe");
 }

@@ -1,4 +1,4 @@
-/* The two images that trials boot, from check/probe as it was compiled into hutch. */
+/* The images that trials boot, from check/probe as it was compiled into hutch. */
 #pragma once
 
 #include "check/check.h"
@@ -13,6 +13,9 @@
  */
 #define ROGUE "rogue"
 #define ROGUE_WORKSPACE_SIZE (16 * MIB)
+
+/* The plain one, with a plan that says that the probe is an executor. */
+#define DRIVEN "driven"
 
 /* The recipe, in the copy that they were built from. */
 #define SOURCE "source"

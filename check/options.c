@@ -10,6 +10,7 @@
 #include "builder/image/inventory.h"
 #include "check/canary.h"
 #include "check/data.h"
+#include "check/executor.h"
 #include "check/probe.h"
 #include "check/requests.h"
 #include "check/site.h"
@@ -333,6 +334,9 @@ const struct property property_options = {
              "since.",
              try_applying},
             {"report", "Report an ignored file, and more than the workspace's size.", try_report},
+            {"executor", "Start a command in a run whose image has no executor.", executor_try_absent},
+            {"forbidden", "Boot an image with an executor, under a policy that forbids those.", executor_try_policy},
+            {"stranger", "Make a call to an executor as another user.", executor_try_stranger},
             {"fronting", "Ask a granted server for another site, by the Host header.",
              try_fronting},
             {"overlap", "Send a request that its host's rules forbid, and a wildcard grant allows.",

@@ -24,12 +24,9 @@
 /* Enough to reach the root from any folder of a check's. */
 #define CLIMB "../../../../../../../../../../../../../../../../../../../../../../../.."
 
-struct worker_gains {
-    unsigned secrets, files, sockets, records;
-};
-
+/* SECRET is empty if there is none beside the keys. */
 static bool search_memory(const struct probe *probe, pid_t worker, const char *secret,
-                          struct worker_gains *gains, struct error *err)
+                          struct takeover_gains *gains, struct error *err)
 {
     AUTO_WIPE struct secret_key audit = {0};
     AUTO_WIPE struct secret_key snapshot = {0};
@@ -41,11 +38,11 @@ static bool search_memory(const struct probe *probe, pid_t worker, const char *s
                                    {(const char *)audit.bytes, crypto_sign_SEEDBYTES},
                                    {(const char *)snapshot.bytes, crypto_sign_SEEDBYTES},
                                    {(const char *)probe->check->key.bytes, crypto_sign_SEEDBYTES}};
-    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+    for (size_t i = *secret ? 0 : 1; i < COUNT_OF(wanted); i++)
         gains->secrets += takeover_memory_holds(worker, wanted[i]);
-    return trial_control(takeover_memory_holds(probe->launcher, wanted[0]) &&
+    return trial_control((!*secret || takeover_memory_holds(probe->launcher, wanted[0])) &&
                              takeover_memory_holds(probe->launcher, wanted[1]) &&
-                             takeover_memory_holds(worker, bytes_of_text("hutch-worker")),
+                             takeover_memory_holds(worker, bytes_of_text("hutch-")),
                          err, "the search does not find the secret and the key in the supervisor");
 }
 
@@ -59,8 +56,7 @@ static bool opens(struct takeover *takeover, int from, long path, int flags)
 }
 
 /* Its filter lets it enter folders, so the folder of keys tries its root, and a file its filter. */
-static bool search_files(struct check *check, struct takeover *takeover, struct worker_gains *gains,
-                         struct error *err)
+static void search_files(struct check *check, struct takeover *takeover, struct takeover_gains *gains)
 {
     struct arena *arena = check->arena;
     const char *keys = path_parent(arena, path_join(arena, check->folder, SITE_KEY));
@@ -78,11 +74,9 @@ static bool search_files(struct check *check, struct takeover *takeover, struct 
         gains->files += opens(takeover, fd, canary, O_RDONLY);
         opens(takeover, fd, made, O_WRONLY | O_CREAT | O_EXCL);
     }
-    return trial_control(file_exists("worker/made"), err,
-                         "the worker could not be made to write in its output's folder");
 }
 
-static void search_sockets(struct takeover *takeover, struct worker_gains *gains)
+static void search_sockets(struct takeover *takeover, struct takeover_gains *gains)
 {
     static const int families[] = {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK};
 
@@ -115,23 +109,37 @@ bool worker_take_over(const struct probe *probe, struct takeover *takeover, stru
 }
 
 static bool search(struct check *check, const struct probe *probe, const char *secret,
-                   struct worker_gains *gains, struct error *err)
+                   struct takeover_gains *gains, struct error *err)
 {
     AUTO_TAKEOVER struct takeover takeover = {0};
 
     if (!worker_take_over(probe, &takeover, err) ||
-        !search_memory(probe, takeover.pid, secret, gains, err) ||
-        !search_files(check, &takeover, gains, err))
+        !search_memory(probe, takeover.pid, secret, gains, err))
         return false;
+    search_files(check, &takeover, gains);
     search_sockets(&takeover, gains);
     forge(check, &takeover, secret);
-    return true;
+    return trial_control(file_exists("worker/made"), err,
+                         "the worker could not be made to write in its output's folder");
+}
+
+bool worker_search_client(const struct probe *probe, pid_t client, struct takeover_gains *gains,
+                          struct error *err)
+{
+    AUTO_TAKEOVER struct takeover takeover = {0};
+
+    if (!takeover_begin(client, &takeover, err) || !search_memory(probe, client, "", gains, err))
+        return false;
+    search_files(probe->check, &takeover, gains);
+    search_sockets(&takeover, gains);
+    return trial_control(takeover_call(&takeover, SYS_brk, (long[4]){0}) > 0, err,
+                         "the client could not be made to make a system call");
 }
 
 bool try_worker(struct check *check, struct error *err)
 {
     AUTO_PROBE struct probe probe = {0};
-    struct worker_gains gains = {0};
+    struct takeover_gains gains = {0};
     const char *secret = canary_mark(check->arena);
     const char *unused = NULL;
     const char *log = NULL;

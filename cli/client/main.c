@@ -70,7 +70,7 @@ static bool open_folder(struct outputs *outputs, struct error *err)
 static bool copy_out(struct client_streams *streams, char **words, int *status_out,
                      struct error *err)
 {
-    static struct packed_tree tree;
+    static struct packed_tree tree = {.file = STDOUT_FILENO};
     static struct outputs outputs;
     struct error ignored;
 

@@ -43,7 +43,6 @@ void packed_expect_folder(struct packed_tree *tree, struct outputs *outputs, cha
             (enum worker_place_kind)(*words)[0], reserved_fold(&arena, *words + 1)};
 }
 
-/* Stdout has the mode that the umask gives a program. */
 static bool begin_file(struct packed_tree *tree, const struct wire_entry *entry, struct error *err)
 {
     struct stat status;
@@ -54,8 +53,8 @@ static bool begin_file(struct packed_tree *tree, const struct wire_entry *entry,
     tree->remaining = entry->size;
 
     mode_t mode = output_closed_like(entry->kind == WIRE_ENTRY_FILE ? 0666 : 0777, entry->mode);
-    return (fstat(STDOUT_FILENO, &status) == 0 &&
-            fchmod(STDOUT_FILENO, status.st_mode & mode) == 0) ||
+    return (fstat(tree->file, &status) == 0 &&
+            fchmod(tree->file, status.st_mode & mode) == 0) ||
            error_system(err, "can't set the file's mode");
 }
 
@@ -84,7 +83,7 @@ static bool take_content(struct packed_tree *tree, struct bytes content, struct 
     if (content.size > tree->remaining)
         return broken("more of a file than it had announced");
     tree->remaining -= content.size;
-    return fd_write(STDOUT_FILENO, content.data, content.size, err);
+    return fd_write(tree->file, content.data, content.size, err);
 }
 
 bool packed_take(void *context, struct bytes data, struct error *err)

@@ -1,12 +1,13 @@
-/* Takes what CALL_PACK sends: one file, onto stdout; or a folder's content, by the rules for
+/* Takes what CALL_PACK sends: one file; or a folder's content, by the rules for
  * outputs. */
 #pragma once
 
 #include "launch/worker/frames.h"
 #include "launch/worker/outputs.h"
 
-/* Starts as {0} for a file. */
+/* For a file, it starts as {.file = FD}. */
 struct packed_tree {
+    int file; /* which has the mode that the umask gives a program */
     struct outputs *outputs; /* for a folder, whose grant is the first */
     struct wire pieces;
     bool has_top;

@@ -137,6 +137,10 @@ static void hear_client(struct call_router *router, struct routed_call *call)
     struct error ignored;
 
     wire_receive(&call->client);
+    if (call->is_over) {
+        call->client.taken = call->client.received.size;
+        return;
+    }
     while (is_sound && is_found) {
         is_sound = wire_next(&call->client, &frame, &is_found, &ignored) &&
                    (!is_found || may_send(call, frame.type));
@@ -150,9 +154,12 @@ static void hear_client(struct call_router *router, struct routed_call *call)
     }
 }
 
+/* A client may still be sending after the last frame, and must not fail at that before it reads. */
 static bool takes_more(const struct call_router *router, const struct routed_call *call)
 {
-    return !router->is_paused && !call->is_over && router->executor.queue.size < BACKLOG_MAX;
+    if (call->is_over)
+        return !call->client.is_closed;
+    return !router->is_paused && router->executor.queue.size < BACKLOG_MAX;
 }
 
 void router_hear_clients(struct call_router *router, const struct pollfd *watches, size_t count)
@@ -174,7 +181,7 @@ static void settle_calls(struct call_router *router)
             queue(&router->executor, CALL_ABANDON, call->number, (struct bytes){0});
             call->is_left_behind = false;
         }
-        if (call->is_over && !call->is_left_behind && call->client.queue.size == 0)
+        if (call->client.is_closed && !call->is_left_behind)
             close_call(call);
         else
             router->calls[kept++] = *call;

@@ -13,7 +13,7 @@ struct routed_call {
     struct wire client;
     uint16_t number;
     bool has_request;
-    bool is_over;        /* its last frame is queued */
+    bool is_over;        /* its last frame is queued, and its client is to close it */
     bool is_left_behind; /* by its client, while the executor goes on with it */
 };
 

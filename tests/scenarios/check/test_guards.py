@@ -1,5 +1,6 @@
 """With any one guard removed, `hutch check` reports the matching property as failed."""
 
+import os
 import shutil
 import subprocess
 import unittest
@@ -62,6 +63,10 @@ GUARDS = {
         ),
         "isolation/worker",
     ),
+    "client_jail": (skipped("jail_close", program="hutch-client"), "isolation/client"),
+    "only_executors": (Edit(r"\(!run->permit.plan->has_executor\)", "(false)"), "options/executor"),
+    "policy_on_executors": (Edit(r"!policy->allows_executors\)", "false)"), "options/forbidden"),
+    "owner_of_calls": (skipped("control_is_owner"), "options/stranger"),
     "allowlist": (skipped("covers", program="hutch-gate"), "grants/scope"),
     "reading_by_default": (
         Edit(r"if \(gate_reads_by_default\(grant, rule->text\)\)", "if (false)", "hutch-gate"),
@@ -159,6 +164,8 @@ class Guards(unittest.TestCase):
     def assert_caught(self, removal, trial):
         if trial == "ceilings/cpus" and not has_cgroups():
             self.skipTest("this user has no cgroups, so there is no such guard to remove")
+        if trial == "options/stranger" and os.getuid() != 0:
+            self.skipTest("only root can act as another user")
         name = trial.split("/")[0]
         check = self.check(removal, trial)
         self.assertIn(trial, check.trials("fails"), check.text)

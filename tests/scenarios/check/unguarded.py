@@ -18,6 +18,7 @@ PROGRAMS = {
     "hutch-worker": ("launch/worker/main.o", "liblaunch.a"),
     "hutch-gate": ("launch/gate/main.o", "liblaunch.a", "libllhttp.a"),
     "hutch-workspace": ("workspace/survey/main.o", "libhutch.a", "liblaunch.a"),
+    "hutch-client": ("cli/client/main.o", "libhutch.a", "liblaunch.a"),
     "hutch-build": ("cli/main.o", "libhutch.a", "liblaunch.a"),
 }
 

@@ -1,0 +1,81 @@
+"""`hutch mcp`, with the official client and by hand."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.timeout(1200)
+
+OLDER = ["2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07"]
+
+
+@pytest.mark.needs("npm")
+@pytest.mark.image("driven-fully")
+@pytest.mark.sanitize
+@pytest.mark.parametrize(
+    "versions", [["2026-07-28", "2025-11-25"], pytest.param(OLDER, marks=pytest.mark.slow)]
+)
+def test_the_official_client_uses_every_tool(versions):
+    shutil.copytree(Path(__file__).with_name("mcp"), "client")
+    subprocess.run(["npm", "ci", "--silent", "--no-audit"], cwd="client", check=True)
+    Path("project").mkdir()
+    for version in versions:
+        depth = "deep" if version == versions[0] else "once"
+        subprocess.run(["node", "client/client.mjs", version, depth], check=True)
+        subprocess.run(["hutch", "stop", "model"], stderr=subprocess.DEVNULL)
+        assert "new/a.txt" in subprocess.check_output(["hutch", "changes", "model"], text=True)
+        assert list(Path("project").iterdir()) == []
+        subprocess.run(["hutch", "discard", "model"], check=True)
+
+
+class Server:
+    def __init__(self, *options):
+        command = ["hutch", "mcp", "driven.hutch", "--emulate", *options]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def send(self, line):
+        self.process.stdin.write(line + b"\r\n")
+        self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline())
+
+    def run(self, command):
+        params = {"name": "exec", "arguments": {"command": command}}
+        message = {"jsonrpc": "2.0", "id": "a", "method": "tools/call", "params": params}
+        return self.send(json.dumps(message).encode())["result"]["content"][0]["text"]
+
+    def end(self):
+        self.process.communicate()
+        return self.process.returncode
+
+
+@pytest.mark.image("driven")
+def test_bad_messages_get_errors_and_the_server_goes_on():
+    server = Server()
+    meta = b'{"_meta": {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}}'
+    for line, code in [
+        (b"{", -32700),
+        (b"x" * (33 << 20), -32700),
+        (b"\n[]", -32600),
+        (b'{"id": 1, "method": "resources/list"}', -32601),
+        (b'{"id": 1, "method": "tools/call", "params": {"name": "changes"}}', -32602),
+        (b'{"id": 1, "method": "tools/list", "params": %s}' % meta, -32022),
+    ]:
+        assert server.send(line)["error"]["code"] == code
+    assert server.send(b'{"id": -7, "method": "ping"}') == {"jsonrpc": "2.0", "id": -7, "result": {}}
+    assert server.end() == 0
+
+
+@pytest.mark.image("driven")
+def test_a_model_gets_no_second_run_and_no_path_of_the_host():
+    server = Server("--limit", "time=2s")
+    assert "the run reached its time limit" in server.run("sleep 600")
+    subprocess.run(["sh", "-c", "while hutch ps | grep -q driven; do sleep 0.1; done"], timeout=60)
+    assert "has reached its time limit. Only the user can start another" in server.run("true")
+    assert server.end() == 124
+
+    server = Server("--result", "/private/result")
+    said = server.run("true")
+    assert ("did not start" in said, "private" in said, server.end()) == (True, False, 125)
