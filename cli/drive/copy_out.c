@@ -81,7 +81,8 @@ bool copy_out(struct arena *arena, const struct drive_copy *copy, int *status_ou
     const char *path = goes_inside ? path_join(arena, copy->target, copy->name) : copy->target;
 
     *status_out = CLIENT_STATUS_FOLDER;
-    return (folder_exists(path) || fetch_file(arena, copy, path, status_out, err)) &&
+    return (!goes_inside || folder_make(copy->target, 0777, err)) &&
+           (folder_exists(path) || fetch_file(arena, copy, path, status_out, err)) &&
            (*status_out != CLIENT_STATUS_FOLDER ||
             fetch_folder(arena, copy, path, status_out, err));
 }

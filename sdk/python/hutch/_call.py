@@ -29,7 +29,9 @@ INTERRUPT = frame(SIGNAL, NUMBER.pack(2))
 
 def printable(text: str) -> str:
     """The end of a guest's text, for a message that may reach a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text[-QUOTED_MAX:])
+    return "".join(
+        c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text[-QUOTED_MAX:]
+    )
 
 
 class Call:

@@ -103,7 +103,11 @@ class Run:
     def _close(self, is_failing: bool) -> None:
         was_open = self.result is None
         result = self._end()
-        if was_open and result.get("status") == FAILED and not (is_failing or self._has_told_of_end):
+        if (
+            was_open
+            and result.get("status") == FAILED
+            and not (is_failing or self._has_told_of_end)
+        ):
             raise (LimitError if result["limit"] else HutchError)(result["error"])
 
     def _explain_end(self) -> HutchError:
@@ -115,7 +119,9 @@ class Run:
         return kind(result.get("error") or "the run has ended")
 
     def _command(self, *words: str, fine: tuple[int, ...] = (0,)) -> bytes:
-        done = subprocess.run([self._program, *words], stdin=subprocess.DEVNULL, capture_output=True)
+        done = subprocess.run(
+            [self._program, *words], stdin=subprocess.DEVNULL, capture_output=True
+        )
         if done.returncode not in fine:
             said = done.stderr.decode(errors="replace").strip().removeprefix("hutch: error: ")
             raise (RefusedError if done.returncode == 1 else HutchError)(said)

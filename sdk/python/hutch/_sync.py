@@ -55,7 +55,9 @@ class Sandbox(Run):
         on_stderr: Listener | None = None,
     ) -> EvalResult:
         """Runs Python in the interpreter, which keeps its variables."""
-        return self._make(Call(EVAL, [f"a{code}"]), timeout, on_stdout, on_stderr).eval_result(check)
+        return self._make(Call(EVAL, [f"a{code}"]), timeout, on_stdout, on_stderr).eval_result(
+            check
+        )
 
     def read(self, path: str) -> bytes:
         return self._make(Call(READ, [f"a{path}"])).exec_result(True, FileError).stdout

@@ -29,7 +29,10 @@ def until(box, line):
 def plain(box):
     box.write("a/b.txt", "строка\n")
     assert box.eval("x = 6; print(open('a/b.txt').read(), end=''); x * 7").text == "строка\n42"
-    assert box.exec(["sh", "-c", "cat; echo $A $PWD"], stdin="in ", env={"A": "b"}, workdir="a").text == "in b /tmp/a\n"
+    assert (
+        box.exec(["sh", "-c", "cat; echo $A $PWD"], stdin="in ", env={"A": "b"}, workdir="a").text
+        == "in b /tmp/a\n"
+    )
     mark = box.checkpoint()
     box.exec(["rm", "a/b.txt"])
     assert raised(hutch.FileError, box.read, "a/b.txt").errno == errno.ENOENT
@@ -56,7 +59,13 @@ def plain(box):
     assert box.eval("x").value == "6"
     assert box.exec(["false"], check=False).status == 1
     heard = threading.Event()
-    raised(hutch.CallTimeout, box.exec, ["sh", "-c", "echo a; sleep 600"], timeout=3, on_stdout=lambda _: heard.set())
+    raised(
+        hutch.CallTimeout,
+        box.exec,
+        ["sh", "-c", "echo a; sleep 600"],
+        timeout=3,
+        on_stdout=lambda _: heard.set(),
+    )
     assert heard.is_set()
 
     large = os.urandom(int(sys.argv[1]))

@@ -41,7 +41,12 @@ def test_a_client_that_breaks_the_rules_costs_only_its_own_call():
         address = f"/proc/self/fd/{folder}/calls-1"
         sleep = frame(EXEC, b"asleep\0a600\0")
 
-        for request in [frame(SIGNAL, 9), frame(EXEC), frame(EXEC, b"aid"), sleep[:4] + b"\0\0\0\1"]:
+        for request in [
+            frame(SIGNAL, 9),
+            frame(EXEC),
+            frame(EXEC, b"aid"),
+            sleep[:4] + b"\0\0\0\1",
+        ]:
             assert cut(call(address, request)) == REFUSED
 
         # A second request would not be on record.

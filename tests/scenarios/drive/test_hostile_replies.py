@@ -40,7 +40,9 @@ TOP = entry(FOLDER, b"")
 
 
 def hutch(*words):
-    return subprocess.run(["hutch", *words], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return subprocess.run(
+        ["hutch", *words], stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
 
 
 def test_exec_ends_with_an_error_or_at_its_timeout():

@@ -23,22 +23,43 @@ def run(*command, folder="."):
 def install_python():
     """Returns the Python of a new environment that has the library."""
     shutil.copytree(SDK / "python", "source")
-    run(sys.executable, "-m", "pip", "wheel", "-q", "--no-build-isolation", "--no-index", "./source")
+    run(
+        sys.executable, "-m", "pip", "wheel", "-q", "--no-build-isolation", "--no-index", "./source"
+    )
     run(sys.executable, "-m", "venv", "--without-pip", "venv")
     site = next(Path("venv/lib").glob("*/site-packages"))
-    run(sys.executable, "-m", "pip", "install", "-q", "--no-index", "-t", site, *Path().glob("*.whl"))
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-index",
+        "-t",
+        site,
+        *Path().glob("*.whl"),
+    )
     assert (site / "hutch/py.typed").exists()
     return "venv/bin/python"
 
 
 def install_typescript():
     """Returns the command for the compiler, which checks a program against the library's types."""
-    shutil.copytree(SDK / "typescript", "source", ignore=shutil.ignore_patterns("node_modules", "dist"))
+    shutil.copytree(
+        SDK / "typescript", "source", ignore=shutil.ignore_patterns("node_modules", "dist")
+    )
     run("npm", "ci", "--silent", "--no-audit", folder="source")
     run("npm", "run", "--silent", "lint", folder="source")
     run("npm", "pack", "--silent", folder="source")
     Path("package.json").write_text("{}")
-    run("npm", "install", "--silent", "--offline", "--no-audit", *Path("source").resolve().glob("*.tgz"))
+    run(
+        "npm",
+        "install",
+        "--silent",
+        "--offline",
+        "--no-audit",
+        *Path("source").resolve().glob("*.tgz"),
+    )
     assert [path.name for path in Path("node_modules").glob("[!.]*")] == ["hutch"]
     options = "--strict --target es2022 --module nodenext --lib esnext --types node --typeRoots"
     return ["source/node_modules/.bin/tsc", *options.split(), "source/node_modules/@types"]

@@ -64,7 +64,11 @@ def test_bad_messages_get_errors_and_the_server_goes_on():
         (b'{"id": 1, "method": "tools/list", "params": %s}' % meta, -32022),
     ]:
         assert server.send(line)["error"]["code"] == code
-    assert server.send(b'{"id": -7, "method": "ping"}') == {"jsonrpc": "2.0", "id": -7, "result": {}}
+    assert server.send(b'{"id": -7, "method": "ping"}') == {
+        "jsonrpc": "2.0",
+        "id": -7,
+        "result": {},
+    }
     assert server.end() == 0
 
 
