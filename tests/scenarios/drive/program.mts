@@ -4,8 +4,8 @@ import { randomBytes } from "node:crypto";
 import * as hutch from "hutch";
 
 const MEET = "mkdir -p met; touch met/$0; until [ -e met/all ]; do sleep 1; done; echo $0";
-const WAIT = "x += 1; import time; open('begun', 'w'); time.sleep(600)";
-const start = (options = {}) => hutch.Sandbox.start("driven.hutch", { emulate: true, ...options });
+const WAIT = "x += 1; import os, time; os.mkdir('begun'); time.sleep(600)";
+const start = (options = {}) => hutch.Sandbox.start("driven.hutch", { emulate: true, timeout: 120000, ...options });
 
 {
   await using box = await start();
@@ -19,8 +19,8 @@ const start = (options = {}) => hutch.Sandbox.start("driven.hutch", { emulate: t
   await box.exec(["rm", "a/b.txt"]);
   await assert.rejects(box.read("a/b.txt"), { name: "FileError", errno: 2 });
 
-  const cut = assert.rejects(box.exec(["sh", "-c", "touch begun; sleep 600"]), hutch.RolledBackError);
-  await until("rm begun");
+  const cut = assert.rejects(box.exec(["sh", "-c", "mkdir begun; sleep 600"]), hutch.RolledBackError);
+  await until("rmdir begun");
   await box.rollback(mark);
   await cut;
   assert.equal(Buffer.from(await box.read("a/b.txt")).toString(), "строка\n");
@@ -32,12 +32,12 @@ const start = (options = {}) => hutch.Sandbox.start("driven.hutch", { emulate: t
   assert.deepEqual((await answers).map((answer) => answer.text.trim()), numbers);
 
   const interrupted = assert.rejects(box.eval(WAIT), /KeyboardInterrupt/);
-  await until("rm begun");
+  await until("rmdir begun");
   box.interrupt();
   await interrupted;
   const controller = new AbortController();
   const aborted = assert.rejects(box.eval(WAIT, { signal: controller.signal }), { name: "AbortError" });
-  await until("rm begun");
+  await until("rmdir begun");
   controller.abort();
   await aborted;
   await assert.rejects(box.eval("while True: pass", { timeout: 1000 }), hutch.CallTimeout);

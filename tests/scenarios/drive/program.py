@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import hutch
 
 MEET = "mkdir -p met; touch met/$0; until [ -e met/all ]; do sleep 1; done; echo $0"
-WAIT = "import time; open('begun', 'w'); time.sleep(600)"
+WAIT = "import os, time; os.mkdir('begun'); time.sleep(600)"
 
 
 def raised(kind, action, *arguments, **options):
@@ -38,8 +38,8 @@ def plain(box):
     assert raised(hutch.FileError, box.read, "a/b.txt").errno == errno.ENOENT
 
     with ThreadPoolExecutor(20) as pool:
-        pending = pool.submit(box.exec, ["sh", "-c", "touch begun; sleep 600"])
-        until(box, "rm begun")
+        pending = pool.submit(box.exec, ["sh", "-c", "mkdir begun; sleep 600"])
+        until(box, "rmdir begun")
         box.rollback(mark)
         raised(hutch.RolledBackError, pending.result)
         assert box.read("a/b.txt") == "строка\n".encode()
@@ -50,7 +50,7 @@ def plain(box):
         assert list(answers) == [f"{n}\n" for n in range(20)]
 
         pending = pool.submit(box.eval, WAIT)
-        until(box, "rm begun")
+        until(box, "rmdir begun")
         box.interrupt()
         assert raised(hutch.ProgramError, pending.result).result.status == 130
 
@@ -75,7 +75,7 @@ def plain(box):
 
 
 async def awaited():
-    async with hutch.AsyncSandbox("driven.hutch", emulate=True) as box:
+    async with hutch.AsyncSandbox("driven.hutch", emulate=True, timeout=120) as box:
         await box.eval("x = 1")
         mark = await box.checkpoint()
         meeting = [box.exec(["sh", "-c", MEET, str(n)]) for n in range(20)]
@@ -85,7 +85,7 @@ async def awaited():
 
         for stop in (box.interrupt, lambda: asyncio.sleep(0, pending.cancel())):
             pending = asyncio.create_task(box.eval(f"x += 1; {WAIT}", check=False))
-            await box.exec(["sh", "-c", "until rm begun; do sleep 0.2; done"])
+            await box.exec(["sh", "-c", "until rmdir begun; do sleep 0.2; done"])
             await stop()
             await asyncio.wait([pending])
             assert pending.cancelled() or "KeyboardInterrupt" in pending.result().traceback
@@ -98,7 +98,7 @@ async def awaited():
         assert await box.read("large") == large
 
 
-with hutch.Sandbox("driven.hutch", emulate=True) as box:
+with hutch.Sandbox("driven.hutch", emulate=True, timeout=120) as box:
     plain(box)
 assert box.result["status"] == 0
 raised(hutch.EndedError, box.exec, ["true"])

@@ -15,7 +15,7 @@ assert.equal(client.getNegotiatedProtocolVersion(), version);
 assert.match(client.getInstructions(), /project is in \/repo.*at most granted\.test:443/);
 
 const call = (name, given = {}, options = {}) =>
-  client.callTool({ name, arguments: given }, { timeout: 300000, ...options });
+  client.callTool({ name, arguments: given }, { timeout: 150000, ...options });
 async function check(name, given, wanted, isError = false) {
   const result = await call(name, given);
   assert.match(result.content[0].text, wanted);
