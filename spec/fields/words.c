@@ -132,7 +132,7 @@ static bool read_name(struct field_reading *reading)
         return reading_refuse(
             reading, RULE_BAD_NAME, "is too long",
             arena_printf(reading->arena, "use at most %zu characters", type->longest));
-    return (strspn(name, type->first) > 0 && strspn(name, type->later) == length) ||
+    return (strspn(name, type->first) > 0 && strspn(name + 1, type->later) == length - 1) ||
            reading_refuse(reading, RULE_BAD_NAME,
                           arena_printf(reading->arena, "is not %s", type->noun), type->rule);
 }

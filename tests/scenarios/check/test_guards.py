@@ -108,7 +108,10 @@ GUARDS = {
         Edit(r"is_dropped = !found.mode &&", "is_dropped = false &&", "hutch-worker"),
         "options/report",
     ),
-    "size_of_a_report": (Edit(r": writer->room\)", ": UINT64_MAX)", "hutch-worker"), "options/report"),
+    "size_of_a_report": (
+        Edit(r": writer->room\)", ": UINT64_MAX)", "hutch-worker"),
+        "options/report",
+    ),
     "volume_owners": (skipped("volume_owner_admit"), "ephemeral/volume"),
     "shell_ban": (skipped("check_allowed", program="hutch-build"), "minimal/shell"),
     "hash_check": (skipped("layout_check_content"), "reproducible/hashes"),

@@ -9,7 +9,10 @@ GROUPS = [
     (commands.BUILDS, [pytest.mark.timeout(2400)]),
     (
         commands.RUNS,
-        [pytest.mark.image("data", "busybox", "coder"), pytest.mark.needs("debugfs", "e2fsck", "jq")],
+        [
+            pytest.mark.image("data", "busybox", "coder"),
+            pytest.mark.needs("debugfs", "e2fsck", "jq"),
+        ],
     ),
 ]
 

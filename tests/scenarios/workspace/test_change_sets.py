@@ -68,7 +68,16 @@ REPOSITORY = "a repository's hooks"
 REFUSED = {
     **{
         name: ([folder(name), record(f"{name}/config")], REPOSITORY)
-        for name in [".git", ".GIT", ".git.", ".git ", "GIT~1", ".g\u200cit", ".git::$DATA", "．git"]
+        for name in [
+            ".git",
+            ".GIT",
+            ".git.",
+            ".git ",
+            "GIT~1",
+            ".g\u200cit",
+            ".git::$DATA",
+            "．git",
+        ]
     },
     ".git as a file": ([folder("d"), record("d/.git")], REPOSITORY),
     ".git as a link": ([record(".git", LINK, b"elsewhere")], REPOSITORY),
@@ -110,7 +119,9 @@ def test_what_is_refused_costs_only_itself(name):
 
 
 MALFORMED = {
-    **{f"path {p!r}": record(p) for p in ["../x", "a/../../x", "/x", "", ".", "a//b", "a/", "a\0b"]},
+    **{
+        f"path {p!r}": record(p) for p in ["../x", "a/../../x", "/x", "", ".", "a//b", "a/", "a\0b"]
+    },
     "a long path": record("a/" * 600 + "x"),
     "twice": record("a") + record("a"),
     "out of order": record("b") + record("a"),
@@ -188,7 +199,9 @@ def test_all_or_nothing_where_the_folder_has_changed(script):
 
 def test_paths_select_and_a_file_keeps_its_permissions_and_its_other_names():
     sh("mkdir top; cd top; printf old >file; chmod 640 file; ln file ../twin")
-    keep(folder("d"), record("d/a"), record("d/b"), record("file", EXECUTABLE, b"new", FILE, b"old"))
+    keep(
+        folder("d"), record("d/a"), record("d/b"), record("file", EXECUTABLE, b"new", FILE, b"old")
+    )
     assert "nothing changed at e" in hutch("apply", "job", "e", status=2).stderr
     assert "hutch discard" in hutch("apply", "job", "./d/b").stderr
     assert content("top") == {"d": None, "d/b": (b"evil", False), "file": (b"old", False)}
@@ -265,7 +278,10 @@ def test_a_branch_sets_uncommitted_edits_apart_and_runs_no_hook():
     assert "can't name a branch" in hutch("apply", "job", "--branch", "a..b", status=2).stderr
     hutch("apply", "job", "--branch", "agent/fix")
     assert not Path("ran").exists()
-    assert sh("git show agent/fix^^:file agent/fix^:file agent/fix:file", top) == "oldminemine and more"
+    assert (
+        sh("git show agent/fix^^:file agent/fix^:file agent/fix:file", top)
+        == "oldminemine and more"
+    )
     assert committed(top, "agent/fix")["dos"] == (b"a\n", False)
 
 

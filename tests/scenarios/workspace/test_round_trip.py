@@ -56,7 +56,9 @@ def check_each_way(top, bound, expected, has_git):
         work_tree, index = content(top), sh("cksum <$(git rev-parse --git-path index)", top)
         hutch("apply", "job", "--branch", "agent")
         found = committed(top, "agent")
-        found = {path.removeprefix(prefix): found[path] for path in found if path.startswith(prefix)}
+        found = {
+            path.removeprefix(prefix): found[path] for path in found if path.startswith(prefix)
+        }
         assert found == files_of(wanted)
         assert content(top) == work_tree
         assert sh("cksum <$(git rev-parse --git-path index)", top) == index
@@ -71,7 +73,11 @@ def check_each_way(top, bound, expected, has_git):
     # A new folder that holds only ignored files does not come back.
     for path in set(wanted) - set(found):
         inside = [other for other in expected if other.startswith(f"{path}/")]
-        assert wanted[path] is None and inside and not files_of(visible({p: expected[p] for p in inside}))
+        assert (
+            wanted[path] is None
+            and inside
+            and not files_of(visible({p: expected[p] for p in inside}))
+        )
         del wanted[path]
     assert visible(found) == wanted
 

@@ -14,7 +14,10 @@ from folders import GIT, STATE, changes, checkout, content, hutch, run, sh
 pytestmark = pytest.mark.needs("git")
 boots = pytest.mark.image("coder")
 
-KEY = "-----BEGIN PRIVATE KEY-----\n" + "MC4CAQAwBQYDK2VwBCIEIHx9kq3uVZ7oTj1sLw0aBn5RfY8dGcE2mP6iXeUhKtOy"
+KEY = (
+    "-----BEGIN PRIVATE KEY-----\n"
+    + "MC4CAQAwBQYDK2VwBCIEIHx9kq3uVZ7oTj1sLw0aBn5RfY8dGcE2mP6iXeUhKtOy"
+)
 
 
 def chosen(folder, *words):
@@ -38,7 +41,8 @@ def test_git_agrees_on_what_random_patterns_ignore():
     for seed in range(25):
         chance, top = random.Random(seed), checkout(f"top-{seed}")
         paths = sorted(
-            {"/".join(chance.choices(names, k=chance.randint(1, 4))) for _ in range(120)}, reverse=True
+            {"/".join(chance.choices(names, k=chance.randint(1, 4))) for _ in range(120)},
+            reverse=True,
         )
         for path in (top / path for path in paths):
             if not path.exists() and not any(above.is_file() for above in path.parents):
@@ -61,7 +65,9 @@ def test_git_agrees_on_what_random_patterns_ignore():
 
 @pytest.mark.quick
 def test_tracked_and_included_files_go_in_although_they_are_ignored():
-    top = checkout("top", "mkdir build deps; echo build >.gitignore; : >build/kept; git add -f build")
+    top = checkout(
+        "top", "mkdir build deps; echo build >.gitignore; : >build/kept; git add -f build"
+    )
     sh("touch build/made deps/a deps/b notes.pyc personal; mkdir .hg; : >.hg/hgrc", top)
     ignore = Path(os.environ["XDG_CONFIG_HOME"], "git/ignore")
     ignore.parent.mkdir(parents=True)
@@ -99,7 +105,10 @@ def test_each_form_of_checkout_gives_a_clean_repository(form):
 def test_a_checkout_from_a_stranger_runs_nothing_and_reaches_no_other():
     top = checkout("top", "echo '* filter=evil' >.gitattributes; echo one >file")
     trap = f"touch {Path('ran').resolve()}"
-    sh(f"for key in core.fsmonitor filter.evil.clean core.pager; do git config $key '{trap}'; done", top)
+    sh(
+        f"for key in core.fsmonitor filter.evil.clean core.pager; do git config $key '{trap}'; done",
+        top,
+    )
     sh("echo two >file; touch -d 2100-01-01 file", top)
     chosen(top)
     assert not Path("ran").exists()
@@ -128,7 +137,9 @@ def test_no_secret_is_anywhere_in_the_guest():
         echo CANARY-netrc >.netrc; echo included >test.key""",
         top,
     )
-    search = "git cat-file --batch-all-objects --batch; find /repo /.hutch/inputs -type f | xargs cat"
+    search = (
+        "git cat-file --batch-all-objects --batch; find /repo /.hutch/inputs -type f | xargs cat"
+    )
     done = run(top, f"({search}; env) | grep -ac CANARY || cat id_rsa test.key; git status -s")
     assert done.stdout == "0\ntracked\nincluded\n?? test.key\n"
     assert ".netrc: a file of logins" in done.stderr
@@ -137,16 +148,22 @@ def test_no_secret_is_anywhere_in_the_guest():
 
 @boots
 def test_gits_index_is_fresh_and_still_sees_every_edit():
-    top = checkout("top", "for name in a b c d e; do echo $name >$name; done; touch -d 2020-01-01 *")
+    top = checkout(
+        "top", "for name in a b c d e; do echo $name >$name; done; touch -d 2020-01-01 *"
+    )
     time.sleep(0.05)
     sh("echo C >c; touch -d 2020-01-01 c; echo staged >d; git add d", top)
-    script = "git diff-files --name-only; mv b a; git status -s; git commit -qam edits; git status -s"
+    script = (
+        "git diff-files --name-only; mv b a; git status -s; git commit -qam edits; git status -s"
+    )
     assert run(top, script).stdout == "c\nd\n M a\n D b\n M c\n M d\n"
 
 
 @boots
 def test_the_log_ties_what_went_in_to_what_came_back():
-    top = checkout("top", "mkdir d; echo one >d/file; ln -s d link; head -c 900000 /dev/zero >zeros")
+    top = checkout(
+        "top", "mkdir d; echo one >d/file; ln -s d link; head -c 900000 /dev/zero >zeros"
+    )
     run(top, "echo two >d/file", "--result", "result.json")
     went_in = hashlib.sha256(b"d\0" + b"40755\0")
     for path, mode, data in [
