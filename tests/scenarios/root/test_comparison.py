@@ -36,8 +36,8 @@ ABSENT = {
         /etc/dictionaries-common/* /var/cache/dictionaries-common/*""",
     "logins and services": """/etc/*shadow* /etc/passwd- /etc/group- /etc/sub?id* /etc/.pwd.lock
         /etc/pam.d/* /var/lib/pam/* /etc/security/opasswd /etc/environment /etc/profile /root/*
-        /etc/locale.conf /etc/default/locale /etc/vconsole.conf /etc/fstab /etc/networks /etc/rc?.d/*
-        /etc/systemd/* /var/lib/systemd/* /var/spool/mail""",
+        /etc/locale.conf /etc/default/locale /etc/vconsole.conf /etc/fstab /etc/networks
+        /etc/rc?.d/* /etc/systemd/* /var/lib/systemd/* /var/spool/mail""",
     "one machine's identity and data": """/etc/machine-id /var/lib/dbus/machine-id /etc/.java/*
         /etc/ssl/private/* /etc/postgresql/* /etc/postgresql-common/* /var/lib/postgresql/*""",
     "caches that programs do without": """/var/cache/fontconfig/* /var/cache/ldconfig/*
