@@ -86,11 +86,12 @@ static bool is_bytecode(const struct node *node)
            text_equal(node->origin->name, "bytecode");
 }
 
-/* Licences, what hutch made for the root's own sake, and what the user named. */
+/* Licences, the data that hutch made for the root's own sake, and what the user named. */
 static bool stays_unused(const struct node *node, const struct strings *keep)
 {
     if (node->type == NODE_FILE && node->origin && !is_bytecode(node) &&
-        (node->origin->kind == ORIGIN_GENERATED || text_equal(node->name, "copyright")))
+        ((node->origin->kind == ORIGIN_GENERATED && !(node->mode & 0111)) ||
+         text_equal(node->name, "copyright")))
         return true;
     for (; node->parent; node = node->parent)
         LIST_EACH (pattern, keep)
