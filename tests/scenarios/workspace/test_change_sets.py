@@ -98,14 +98,14 @@ REFUSED = {
 @pytest.mark.parametrize("name", REFUSED)
 def test_what_is_refused_costs_only_itself(name):
     records, cause = REFUSED[name]
-    keep(*records, record("ü-good"))
+    keep(*records, record("🙂"))
     found = review(status=1)
     assert cause in found["missing"][0]["cause"]
     assert cause in hutch("apply", "job", status=1).stderr and content("top", ()) == {}
     hutch("apply", "job", "--partial")
     leaves = {path for path, held in content("top", ()).items() if held is not None}
     assert leaves == {change["path"] for change in found["changes"] if change["after"] != "folder"}
-    assert "ü-good" in leaves and not leaves & {lost["path"] for lost in found["missing"]}
+    assert "🙂" in leaves and not leaves & {lost["path"] for lost in found["missing"]}
     assert os.listdir(".") == ["top"]
 
 

@@ -13,6 +13,10 @@ pytestmark = [pytest.mark.image("coder"), pytest.mark.needs("git")]
 
 KEEP = ("--band", "keep", "--bind", "disk=notes")
 
+# To the disk and from it, past the guest's cache, which a checkpoint holds anyway.
+WRITE = "echo {} | dd of=direct.pyc bs=4096 conv=sync,notrunc oflag=direct"
+READ = "dd if=direct.pyc bs=4096 iflag=direct | head -n 1"
+
 
 @contextmanager
 def live(*words, status=0, folder="."):
@@ -49,20 +53,19 @@ def test_changes_follow_a_live_run_through_a_rollback_and_a_resume():
         assert "has not ended" in hutch("apply", "job", status=2).stderr
         assert "can't be revoked" in hutch("revoke", "job", "repo", status=2).stderr
 
-        # The file is larger than the guest's memory, so most of it is only on the disk.
-        ask("yes | head -c 250000000 >large.pyc")
+        ask(f"{WRITE.format('y')}; sync")
         mark = hutch("checkpoint", "job").stdout.strip()
-        ask("rm file; yes n | head -c 100000000 1<>large.pyc; rm /disk/note")
+        ask(f"rm file; {WRITE.format('n')}; rm /disk/note; sync")
         assert changes() == {"file": "deleted", "new": "added"}
         hutch("rollback", "job", mark)
         assert changes() == {"file": "modified", "new": "added"}
-        assert ask("head -n 1 large.pyc; cat /disk/note") == "y kept"
+        assert ask(f"{READ}; cat /disk/note") == "y kept"
         kept = hutch("checkpoint", "job", "--stop").stdout.strip()
     assert list((STATE / "changes").iterdir()) == []
     assert content(top) == {"file": (b"one\n", False)}
 
     with live("resume", kept, "--name", "later", folder="/") as ask:
-        assert ask("head -n 1 large.pyc; cat /disk/note; echo three >>file") == "y kept"
+        assert ask(f"{READ}; cat /disk/note; echo three >>file") == "y kept"
     assert [commit["message"] for commit in review("later")["commits"]] == ["one\n"]
     hutch("apply", "later")
     assert content(top) == {"file": (b"two\nthree\n", False), "new": (b"new\n", False)}
@@ -91,7 +94,8 @@ def test_size_bounds_the_disk_and_the_report_and_io_counts_it():
     assert content("top") == {"file": (b"two\n", False)}
 
 
-def test_a_full_quota_refuses_the_next_run_and_gc_waits_to_be_asked():
+def test_a_full_quota_refuses_the_next_run_and_gc_waits_to_be_asked(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").resolve()))  # which gc empties
     checkout("top")
     set_caps(changes="1KiB")
     run("top", "seq 1000 >file")

@@ -112,7 +112,7 @@ for package in $(seq PACKAGES); do
     mkdir -p node_modules/$package
     for file in $(seq 200); do echo $file >node_modules/$package/$file.js; done
 done
-./test.sh >test.log
+./test.sh >x.log
 git add -A; git commit -qm 'Fix the sum' -m 'It subtracted.'
 echo later >>README.md; git commit -qam 'Say more'
 """

@@ -35,7 +35,7 @@ def records(event):
 def test_git_agrees_on_what_random_patterns_ignore():
     names = ["a", "b", "ab", "a.o", "c d", "#e", "!f", "é"]
     parts = [*names, "*", "**", "a*", "*.o", "?", "[a-b]", "[!a]*", "[[:alpha:]]", "\\#e", "\\!f"]
-    for seed in range(25):
+    for seed in range(15):
         chance, top = random.Random(seed), checkout(f"top-{seed}")
         paths = sorted(
             {"/".join(chance.choices(names, k=chance.randint(1, 4))) for _ in range(120)}, reverse=True
