@@ -13,6 +13,10 @@
 /* The value of the `hutch` field, which is also the version of the canonical form. */
 #define SPEC_FORMAT 1
 
+/* The word in `packages` that stands for a shell and the usual commands. Debian has no such name.
+ */
+#define SPEC_SHELL_TOOLS "shell-tools"
+
 enum spec_source { SOURCE_LOCAL, SOURCE_GIT, SOURCE_URL, SOURCE_IMAGE };
 
 /*
@@ -44,7 +48,7 @@ struct spec_variable {
 };
 
 struct spec_kernel {
-    const char *profile;     /* "standard" or "minimal" */
+    const char *profile;     /* "minimal", "standard" or "full" */
     struct strings features; /* sorted */
 };
 
@@ -81,6 +85,7 @@ struct spec_grant {
     struct strings egress;   /* "api.example.org:443", "*.example.org:80"; lower case, sorted */
     struct strings requests; /* egress: "GET /v1/..."; sorted; empty if any traffic may pass */
     uint64_t rate;           /* egress: how many an hour (10/s is 36000); 0 if not given */
+    uint64_t quota;          /* egress: the most requests of a run; 0 if not given */
     bool passthrough;        /* egress */
     const char *for_grant;   /* secret: the name of an egress grant */
     const char *header, *query, *prefix; /* secret */

@@ -1,11 +1,9 @@
 /* Makes an empty volume, or the disk of a workspace. */
 #include "launch/disks/volume_format.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/folder.h"
 #include "base/process.h"
 #include "base/units.h"
 
@@ -53,16 +51,9 @@ static bool discard_by_default(int fd, struct error *err)
            error_system(err, "can't write a new volume");
 }
 
-bool volume_format(const char *path, uint64_t size, struct error *err)
+bool volume_format(int fd, uint64_t size, struct error *err)
 {
-    AUTO_ARENA struct arena arena = {0};
-    AUTO_DRAFT struct draft draft = {0};
-
-    if (!draft_open(&draft, path_parent(&arena, path), 0600, err))
-        return false;
-    /* Another run may have made it meanwhile. */
-    return format(draft.fd, size, NULL, err) && discard_by_default(draft.fd, err) &&
-           (draft_commit(&draft, path, DRAFT_KEEP, err) || err->system_errno == EEXIST);
+    return format(fd, size, NULL, err) && discard_by_default(fd, err);
 }
 
 /* Trees of packages have many small files, so there is an inode for each two blocks. */

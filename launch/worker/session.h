@@ -6,6 +6,7 @@
 
 #include "launch/worker/changes.h"
 #include "launch/worker/frames.h"
+#include "launch/worker/missing.h"
 #include "launch/worker/outputs.h"
 
 enum phase {
@@ -23,6 +24,7 @@ struct session_stream {
     uint64_t dropped;  /* of those, how many came past the output limit */
     uint64_t total_at_freeze;
     struct buffer waiting; /* from the guest, and not yet passed on */
+    struct last_words last_words;
     bool has_ended;
     bool has_no_reader, was_told_of_close;
 };

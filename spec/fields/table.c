@@ -193,6 +193,10 @@ static const struct spec_field grant_fields[] = {
     {"rate", SHAPE_ONE, &type_rate, IN_GRANT(EGRESS, rate), .least = 1, .most = 1000000ULL * 3600,
      .help = "How often the guest may connect or, where the gate reads requests, send one.",
      .example = "10/s"},
+    {"quota", SHAPE_ONE, &type_count, IN_GRANT(EGRESS, quota), .least = 1, .most = 1000000000,
+     .help = "The most HTTP requests that a run may make with this grant. Later ones get a 403, "
+             "and so does a WebSocket, whose messages would not be counted.",
+     .example = "500"},
     {"passthrough", SHAPE_ONE, &type_flag, IN_GRANT(EGRESS, passthrough),
      .help = "Whether the gate leaves HTTP unread, for gRPC, client certificates and pinned keys. "
              "The guest can then reach any site that the same server hosts.",
@@ -296,7 +300,8 @@ static const struct spec_field spec_fields[] = {
      .example = "registry.example.org/team/agent:1.4"},
     {"packages", SHAPE_SET, &type_package, IN_SPEC(packages),
      .help = "Debian packages to put in the image, with those that they depend on. The lock pins "
-             "their versions, and none of their scripts runs.",
+             "their versions, and none of their scripts runs. `" SPEC_SHELL_TOOLS
+             "` stands for a shell and the usual commands.",
      .example = "[python3, ca-certificates]"},
     {"files", SHAPE_RECORDS, FILE_ENTRIES, IN_SPEC(files),
      .help = "Files to put in the image, from beside the spec, a git repository, a download or "

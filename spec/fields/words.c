@@ -132,7 +132,7 @@ static bool read_name(struct field_reading *reading)
         return reading_refuse(
             reading, RULE_BAD_NAME, "is too long",
             arena_printf(reading->arena, "use at most %zu characters", type->longest));
-    return (strspn(name, type->first) > 0 && strspn(name, type->later) == length) ||
+    return (strspn(name, type->first) > 0 && strspn(name + 1, type->later) == length - 1) ||
            reading_refuse(reading, RULE_BAD_NAME,
                           arena_printf(reading->arena, "is not %s", type->noun), type->rule);
 }
@@ -207,12 +207,13 @@ const struct value_type type_profile = {
         (const struct field_choice[]){
             {"standard", "runs ordinary language runtimes"},
             {"minimal", "runs one static program"},
+            {"full", "also runs PostgreSQL, browsers and programs with a sandbox of their own"},
             {0},
         },
 };
 
 static const struct field_choice features[] = {
-#define KERNEL_FEATURE(name, summary, provides, in_standard) \
+#define KERNEL_FEATURE(name, summary, provides, signs, packages, in_standard, in_full) \
     {name, (in_standard) ? summary " (part of standard)" : (summary)},
 #include "kernel-features.inc"
 #undef KERNEL_FEATURE

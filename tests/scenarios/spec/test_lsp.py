@@ -107,7 +107,7 @@ class Session(unittest.TestCase):
             ('{"limits": {"cpus": 1, "‸"}}', LIMITS[1:]),
             ('{\n  "limits": {\n    "‸\n', LIMITS),
             ("grants:\n  a:\n    ‸", KINDS),
-            ("grants:\n  a: {egress: [], ‸}", ["requests", "rate", "passthrough"]),
+            ("grants:\n  a: {egress: [], ‸}", ["requests", "rate", "quota", "passthrough"]),
             ("files:\n  - ‸", ["git", "url", "image", "from", "to", "exclude"]),
             ("build:\n  - files:\n      - git: a\n        ‸", ["ref", "from", "to", "exclude"]),
             ("grants:\n  ‸", []),
@@ -127,7 +127,7 @@ class Session(unittest.TestCase):
         names.parent.mkdir(parents=True)
         names.write_text("jq\npython3\npython3-numpy\npython3-yaml\n")
         for text, labels in [
-            ("kernel: {profile: ‸}", ["standard", "minimal"]),
+            ("kernel: {profile: ‸}", ["standard", "minimal", "full"]),
             ("allow:\n  - shell\n  - ‸", ["package-manager", "override"]),
             ("arguments: ‸\nname: a", ["true", "false"]),
             ("limits:\n  time: ‸", ["10m", "90s", "none"]),
