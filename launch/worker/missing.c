@@ -21,6 +21,9 @@ static const struct {
     const char *name, *signs, *remedy;
 } files[] = {ABSENT_FROM_ROOT(ROW)};
 
+/* The last two are SQLite's. */
+#define READ_ONLY_SIGNS "Read-only file system|EROFS|readonly database|unable to open database file"
+
 void last_words_add(struct last_words *words, struct bytes more)
 {
     size_t taken = SMALLER(more.size, LAST_WORDS_MAX);
@@ -96,4 +99,9 @@ void missing_explain(struct bytes console, const struct last_words *errors, stru
                           "%sthe program looked for %s, which its root lacks; if that is why it "
                           "failed, add %s",
                           out->size ? "\n" : "", files[i].name, files[i].remedy);
+    if (bears_out(&arena, errors, READ_ONLY_SIGNS))
+        buffer_printf(out,
+                      "%sthe root and the inputs are read-only; if the program has to write there, "
+                      "as SQLite does beside a database in WAL mode, add its folder to `writable`",
+                      out->size ? "\n" : "");
 }

@@ -125,6 +125,13 @@ page_data() {
     page_running
 }
 
+page_workspaces() {
+    git init -q -b main project
+    printf 'def add(a, b):\n    return a - b\n' >project/sum.py
+    git -C project add sum.py
+    git -C project -c user.name=reader -c user.email=reader@example.org commit -qm 'Add a sum'
+}
+
 page_snapshots() {
     shell_image agent "$waits" <<<'grants: {report: {output: /out, size: 1MiB}}'
     start agent --bind report=./first

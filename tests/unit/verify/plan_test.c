@@ -6,6 +6,8 @@ TEST(format_2_is_written_back_and_format_1_has_none_of_its_members)
 {
     static const char *const faults[][2] = {
         {"\"format\": 2", "\"format\": 1"},
+        {"\"/app\"", "\"/app/..\""},
+        {"\"kind\": \"input\"", "\"kind\": \"workspace\", \"size\": 1"},
         {"\"grace_ms\": 20000", "\"grace_ms\": 60001"},
         {"\"for\": \"api\"", "\"for\": \"rpc\""},
         {"\"query\"", "\"header\": \"X\", \"query\""},
@@ -35,7 +37,7 @@ TEST(the_sample_is_written_back_byte_for_byte)
 
     assert_succeeds(plan_parse(&arena, text, &plan, &err), &err);
     assert_int_equal(plan.limits.millicpus, 500);
-    assert_int_equal(plan.grants.count, GRANT_KIND_COUNT);
+    assert_int_equal(plan.grants.count, GRANT_WORKSPACE); /* each kind of format 1 */
     assert_int_equal(plan_grant(&plan, "web")->port, 8080);
     assert_string_equal(plan_grant(&plan, "token")->egress, "api");
     assert_int_equal(plan_band(&plan, "observe")->grants.count, 4);
