@@ -12,7 +12,7 @@
 #define MOUNT_OPTION_DISCARD 0x400
 
 /* The features are named, so that the host's mke2fs.conf can't add one that guests lack. */
-static bool format(int fd, uint64_t size, const char *option, struct error *err)
+static bool format(int fd, uint64_t size, const char *inode_ratio, struct error *err)
 {
     static const char features[] = "none,has_journal,extent,filetype,dir_index,dir_nlink,"
                                    "sparse_super,large_file,huge_file,flex_bg,extra_isize";
@@ -24,7 +24,8 @@ static bool format(int fd, uint64_t size, const char *option, struct error *err)
                                      "-O",
                                      features,
                                      "-Eassume_storage_prezeroed=1",
-                                     option ? option : "-q",
+                                     inode_ratio ? inode_ratio
+                                                 : "-q", /* else mke2fs goes by the size */
                                      "/proc/self/fd/3",
                                      NULL};
     struct process_plan plan = {arguments, NULL, (int[]){-1, -1, STDERR_FILENO, fd}, 4};

@@ -140,11 +140,10 @@ bool workspace_open(struct run *run, int inputs, int fd, uint64_t *size_out, str
     workspace->survey = arena_copy(run->arena, survey.content.data, survey.content.size);
     *size_out = size - size % WIRE_PAGE;
     workspace->room = *size_out + disk.size;
-    if (run->request->from
-            ? ftruncate(fd, (off_t)*size_out) < 0 && !error_system(err, "can't restore its disk")
-            : !volume_format_workspace(fd, *size_out, err))
-        return false;
-    return home_folder(run->arena, HOME_STATE, CHANGE_FOLDER, &folder, err) &&
+    if (run->request->from && ftruncate(fd, (off_t)*size_out) < 0)
+        return error_system(err, "can't restore its disk");
+    return (run->request->from || volume_format_workspace(fd, *size_out, err)) &&
+           home_folder(run->arena, HOME_STATE, CHANGE_FOLDER, &folder, err) &&
            draft_open(&workspace->records, folder, 0600, err);
 }
 

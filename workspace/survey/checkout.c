@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
 #include "base/text_file.h"
@@ -28,6 +29,14 @@ bool checkout_read_patterns(struct arena *arena, const char *path, const char **
            error_set(err, ERROR_INVALID, "%s is %s, so git ignores nothing that it lists",
                      text_printable(path).s, file.encoding) ||
            error_help(err, "save the file as UTF-8");
+}
+
+bool checkout_is_at(const char *folder)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *own = path_join(&arena, folder, ".git");
+
+    return file_exists(folder_exists(own) ? path_join(&arena, own, "HEAD") : own);
 }
 
 struct index_reading {

@@ -33,7 +33,10 @@ struct host_checkout {
     struct map tracked; /* a struct tracked_path for each path from the top, folders too */
 };
 
-/* checkout.c: reads what it tracks in FOLDER, which is its top or lies in it. */
+/* checkout.c: whether FOLDER has a .git that is a file, or a folder with a HEAD. */
+bool checkout_is_at(const char *folder);
+
+/* Reads what it tracks in FOLDER, which is its top or lies in it. */
 MUST_USE bool checkout_read(struct host_checkout *checkout, const char *folder, struct error *err);
 
 /* Notes that FILE goes in as it is in STATUS, with that inode. */

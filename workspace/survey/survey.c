@@ -204,7 +204,7 @@ static bool walk(struct survey *survey, struct surveyed_folder folder, int fd, s
         return error_system(err, "can't list %s", text_printable(checkout.top).s);
     strings_sort_unique(&names);
 
-    bool is_checkout = strings_contain(&names, ".git");
+    bool is_checkout = strings_contain(&names, ".git") && checkout_is_at(checkout.top);
     if (is_checkout) {
         folder = (struct surveyed_folder){folder.path, &checkout, folder.path, false, folder.depth};
         if (!checkout_read(&checkout, checkout.top, err) || !add_excludes(survey, &folder, err))
@@ -233,8 +233,8 @@ static bool find_checkout_around(struct survey *survey, struct host_checkout *ch
     struct arena *arena = &survey->arena;
     const char *top = survey->request->folder;
 
-    while (!file_exists(path_join(arena, top, ".git")))
-        if (text_equal(top, "/") || !(top = path_parent(arena, top)))
+    for (; !checkout_is_at(top); top = path_parent(arena, top))
+        if (text_equal(top, "/"))
             return true;
     *checkout = (struct host_checkout){arena, .top = top};
     if (!text_equal(top, survey->request->folder) &&

@@ -113,7 +113,8 @@ def test_the_rules_at_the_start_hold_and_withheld_files_stay():
     top = checkout("top", "mkdir src; echo '*.o' >.gitignore; : >src/a.o; git add -f src")
     sh("echo login >src/.netrc; : >src/b.o", top)
     script = """echo new >.gitignore; : >new; : >c.o; echo edit >src/a.o; mv src lib; mkdir src
-        echo edit >src/a.o; mkdir only; : >only/d.o; mkfifo pipe; git init -q inner; : >inner/file"""
+        echo edit >src/a.o; mkdir only; : >only/d.o; mkfifo pipe
+        git init -q inner; : >inner/file"""
     run(top, script)
     assert changes() == {
         ".gitignore": "modified",

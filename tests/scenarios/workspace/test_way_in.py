@@ -77,6 +77,12 @@ def test_tracked_and_included_files_go_in_although_they_are_ignored():
     assert b"personal" not in Path("aside/ignore").read_bytes()
 
 
+@pytest.mark.quick
+def test_an_empty_git_folder_makes_no_checkout():
+    sh("mkdir -p .git top/inner/.git; : >top/inner/file")
+    assert chosen("top") == {"inner", "inner/file"}
+
+
 FORMS = {
     "shallow": "git clone -q --depth 1 file://$PWD/origin top",
     "partial": "git clone -q --filter=blob:none file://$PWD/origin top",
@@ -105,10 +111,8 @@ def test_each_form_of_checkout_gives_a_clean_repository(form):
 def test_a_checkout_from_a_stranger_runs_nothing_and_reaches_no_other():
     top = checkout("top", "echo '* filter=evil' >.gitattributes; echo one >file")
     trap = f"touch {Path('ran').resolve()}"
-    sh(
-        f"for key in core.fsmonitor filter.evil.clean core.pager; do git config $key '{trap}'; done",
-        top,
-    )
+    for key in ("core.fsmonitor", "filter.evil.clean", "core.pager"):
+        sh(f"git config {key} '{trap}'", top)
     sh("echo two >file; touch -d 2100-01-01 file", top)
     chosen(top)
     assert not Path("ran").exists()
