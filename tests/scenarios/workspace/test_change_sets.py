@@ -129,14 +129,15 @@ MALFORMED = {
     "a huge size": struct.pack("<HHIQQ", 0, FILE, 1, 2**64 - 1, 2) + b"a\0",
     "a kind": record("a", 7),
     "a folder with content": record("a", FOLDER, b"x"),
-    "endless messages": record("", MESSAGE, bytes(600_000)) * 2,
-    "too many": record("", LOST) * 500_001,
+    "endless messages": record("", MESSAGE, bytes(1000)),
+    "too many": record("", LOST),
 }
+REPEATS = {"endless messages": 1100, "too many": 500_001}
 
 
 @pytest.mark.parametrize("name", MALFORMED)
 def test_malformed_records_are_not_read(name):
-    keep(MALFORMED[name])
+    keep(MALFORMED[name] * REPEATS.get(name, 1))
     for words in (["changes", "job"], ["apply", "job", "--partial"]):
         assert "are malformed" in hutch(*words, status=2).stderr
     assert content(".") == {"top": None}
