@@ -21,6 +21,7 @@ DEFINE_CLEANUP(git_treebuilder *, git_treebuilder_free)
 DEFINE_CLEANUP(git_tree *, git_tree_free)
 DEFINE_CLEANUP(git_commit *, git_commit_free)
 DEFINE_CLEANUP(git_signature *, git_signature_free)
+DEFINE_CLEANUP(git_odb *, git_odb_free)
 DEFINE_CLEANUP(git_reference *, git_reference_free)
 
 struct branch_checkout {
@@ -240,14 +241,33 @@ static const char *compose_message(const struct branch_job *job)
                         summary->run, digest_text(&summary->image).s);
 }
 
+/* Not git_commit_create(), which in libgit2 1.5 succeeds when it can't write the commit. */
+static bool write_commit(const struct branch_job *job, const git_oid *tree_id,
+                         const git_commit *parent, struct error *err)
+{
+    git_repository *repository = job->checkout->repository;
+    CLEANUP(auto_git_signature_free) git_signature *author = NULL;
+    CLEANUP(auto_git_tree_free) git_tree *tree = NULL;
+    CLEANUP(auto_git_odb_free) git_odb *objects = NULL;
+    CLEANUP(git_buf_dispose) git_buf text = {0};
+
+    return (git_tree_lookup(&tree, repository, tree_id) == 0 &&
+            git_signature_new(&author, AUTHOR, ADDRESS, (git_time_t)job->set->summary.time, 0) ==
+                0 &&
+            git_commit_create_buffer(&text, repository, author, author, NULL, compose_message(job),
+                                     tree, parent ? 1 : 0, &parent) == 0 &&
+            git_repository_odb(&objects, repository) == 0 &&
+            git_odb_write(&job->checkout->commit, objects, text.ptr, text.size,
+                          GIT_OBJECT_COMMIT) == 0) ||
+           git_fails(job, err);
+}
+
 /* Puts one side of the changes on top of the checkout's `commit`, which is zero if it has none. */
 static bool commit_side(struct branch_job *job, size_t position, struct error *err)
 {
     struct branch_checkout *checkout = job->checkout;
     CLEANUP(auto_git_commit_free) git_commit *parent = NULL;
-    CLEANUP(auto_git_signature_free) git_signature *author = NULL;
     CLEANUP(auto_git_treebuilder_free) git_treebuilder *empty = NULL;
-    CLEANUP(auto_git_tree_free) git_tree *tree = NULL;
 
     if (!git_oid_is_zero(&checkout->commit) &&
         git_commit_lookup(&parent, checkout->repository, &checkout->commit) < 0)
@@ -263,12 +283,7 @@ static bool commit_side(struct branch_job *job, size_t position, struct error *e
         return git_fails(job, err);
     if (job->side == SIDE_BEFORE && parent && git_oid_equal(&id, git_commit_tree_id(parent)))
         return true;
-    return (git_tree_lookup(&tree, checkout->repository, &id) == 0 &&
-            git_signature_new(&author, AUTHOR, ADDRESS, (git_time_t)job->set->summary.time, 0) ==
-                0 &&
-            git_commit_create_v(&checkout->commit, checkout->repository, NULL, author, author, NULL,
-                                compose_message(job), tree, parent ? 1 : 0, parent) == 0) ||
-           git_fails(job, err);
+    return write_commit(job, &id, parent, err);
 }
 
 static bool commit_checkout(struct branch_job *job, size_t position, struct error *err)

@@ -50,8 +50,8 @@ static void take_setting(void *config, char *piece)
                       piece + strlen("core."), value + 1);
 }
 
-static bool write_config(const struct host_checkout *checkout, const char *folder,
-                         struct error *err)
+static bool write_git_config(const struct host_checkout *checkout, const char *folder,
+                             struct error *err)
 {
     AUTO_BUFFER struct buffer config = {0};
 
@@ -190,7 +190,7 @@ bool repository_write(const struct host_checkout *checkout, const char *folder,
     AUTO_ARENA struct arena arena = {0};
 
     return folder_make(path_join(&arena, folder, "objects/pack"), 0700, err) &&
-           write_config(checkout, folder, err) && write_head(&arena, checkout, folder, err) &&
+           write_git_config(checkout, folder, err) && write_head(&arena, checkout, folder, err) &&
            put(folder, "info/exclude",
                bytes_of_text(arena_printf(&arena, "%s\n%s", checkout->excludes, more_excludes)),
                err) &&

@@ -93,7 +93,7 @@ GUARDS = {
         skipped("is_ignored", "return false;", "hutch-workspace"),
         "options/checkout",
     ),
-    "own_settings_for_git": (hosts_own("write_config", "config"), "options/checkout"),
+    "own_settings_for_git": (hosts_own("write_git_config", "config"), "options/checkout"),
     "reachable_history": (hosts_own("write_pack", "objects"), "options/checkout"),
     "repositories_by_name": (
         Edit(r"return judge_place\(set, change\);", "return NULL;", "hutch-build"),
