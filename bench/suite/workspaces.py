@@ -15,7 +15,7 @@ from . import images
 from .measure import HUTCH, Bench, Comparison, interleave, output
 
 LARGE, SMALL = 100_000, 100
-ROUNDS_MAX = 5
+ROUNDS_MAX = 3
 
 
 def make_checkout(folder: Path, files: int) -> None:
@@ -45,6 +45,7 @@ class Workspace:
         make_checkout(folder, files)
         self.command = [*image.run, "--name", "bench", "--bind", f"repo={folder}"]
         self.back: list[float] = []
+        self.ended: list[float] = []
         self.applied: list[float] = []
         self.memory: list[float] = []
 
@@ -53,11 +54,13 @@ class Workspace:
         with subprocess.Popen(self.command, stdout=subprocess.PIPE, stderr=quiet) as run:
             assert run.stdout
             run.stdout.readline()
-            start = time.perf_counter()
+            start = time.time()
             _, status, usage = os.wait4(run.pid, 0)
         if status != 0:
             raise SystemExit("the run with a workspace failed")
-        self.back.append(1000 * (time.perf_counter() - start))
+        self.ended.append(1000 * (time.time() - start))
+        summaries = Path(os.environ["XDG_STATE_HOME"], "hutch/changes").glob("*.json")
+        self.back.append(1000 * (max(path.stat().st_mtime for path in summaries) - start))
         self.memory.append(usage.ru_maxrss / 1024)
 
     def run(self) -> float:
@@ -85,6 +88,7 @@ def compare(bench: Bench) -> list[Comparison]:
     return [
         Comparison(f"{work}, going in", "cp -a", "ms", copies, samples["cp"], 2),
         Comparison(f"{work}, one edit back", few, "ms", large.back, small.back[1:]),
+        Comparison(f"{work}, to the run's end", few, "ms", large.ended, small.ended[1:]),
         Comparison(f"{work}, changes and apply", few, "ms", large.applied, small.applied[1:]),
         Comparison(f"{work}, largest process", few, "MiB", large.memory, small.memory[1:]),
     ]
