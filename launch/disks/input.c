@@ -302,10 +302,11 @@ static bool finish(struct input_writer *writer, size_t root, struct error *err)
 static bool copy_top(struct input_writer *writer, struct input_source source, const char *name,
                      struct input_children *children, struct error *err)
 {
-    AUTO_CLOSE int fd = source.fd = open(source.path, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(source.path, O_PATH | O_CLOEXEC);
     struct input_child *child = list_push(&writer->arena, children);
 
     child->name = name;
+    source.fd = fd;
     return copy(writer, &source, &child->index, err);
 }
 

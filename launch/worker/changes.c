@@ -102,7 +102,7 @@ static void look_back(struct change_writer *writer)
 
     snprintf(on_disk, sizeof on_disk, "%zu/%s", writer->grant, report->path);
     struct input_found found = input_disk_find(writer->disk, on_disk);
-    record->before = kind_of(found.mode);
+    record->before = (uint16_t)kind_of(found.mode);
     record->before_size = found.content.size;
     report->before = found.content;
 
@@ -145,7 +145,8 @@ bool changes_begin(struct change_writer *writer, const struct wire_entry *entry,
     enum path_kind after = entry_kinds[entry->kind].kind;
     size_t size = SMALLER(path.size, WIRE_PATH_MAX);
     *(char *)mempcpy(report->path, path.data, size) = '\0';
-    report->record = (struct change_record){PATH_ABSENT, after, (uint32_t)size, entry->size, 0};
+    report->record =
+        (struct change_record){PATH_ABSENT, (uint16_t)after, (uint32_t)size, entry->size, 0};
     report->before = (struct bytes){0};
     report->is_dropped = false;
     if (!charge(writer, err))
