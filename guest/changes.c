@@ -208,8 +208,9 @@ static size_t walk(const struct layered_folder *folder)
             ? !add_names(&names, folder->upper)
             : !add_names(&names, folder->merged) || !add_names(&names, folder->lower))
         send_header(WIRE_ENTRY_TOO_LARGE, 0);
-    if (names.items)
-        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    if (!names.items)
+        return 0;
+    qsort(names.items, names.count, sizeof *names.items, compare_names);
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
 

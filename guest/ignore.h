@@ -67,10 +67,11 @@ static inline bool ignore_decide(const char *sections, const char *path, bool is
     bool is_ignored = false;
 
     for (const char *line = NULL; *sections; sections = line + strlen(line) + 1) {
-        size_t length = strlen(sections + 1);
+        const char *folder = sections + 1;
+        size_t length = strlen(folder);
 
-        line = sections + length + 2;
-        if (strncmp(path, sections + 1, length) != 0)
+        line = folder + length + 1;
+        if (strncmp(path, folder, length) != 0)
             continue;
         is_ignored &= *sections != IGNORE_ANEW;
         is_within &= *sections != IGNORE_ANEW || path + length != name;

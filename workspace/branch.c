@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <git2.h>
+#include <git2/sys/repository.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -21,6 +22,7 @@ DEFINE_CLEANUP(git_treebuilder *, git_treebuilder_free)
 DEFINE_CLEANUP(git_tree *, git_tree_free)
 DEFINE_CLEANUP(git_commit *, git_commit_free)
 DEFINE_CLEANUP(git_signature *, git_signature_free)
+DEFINE_CLEANUP(git_index *, git_index_free)
 DEFINE_CLEANUP(git_odb *, git_odb_free)
 DEFINE_CLEANUP(git_reference *, git_reference_free)
 
@@ -286,6 +288,16 @@ static bool commit_side(struct branch_job *job, size_t position, struct error *e
     return write_commit(job, &id, parent, err);
 }
 
+/* The index is only asked for attributes and line ends, and libgit2 reads no split or sparse one.
+ */
+static bool open_index(git_repository *repository)
+{
+    CLEANUP(auto_git_index_free) git_index *index = NULL;
+
+    return git_repository_index(&index, repository) == 0 ||
+           (git_index_new(&index) == 0 && git_repository_set_index(repository, index) == 0);
+}
+
 static bool commit_checkout(struct branch_job *job, size_t position, struct error *err)
 {
     struct branch_checkout *checkout = job->checkout;
@@ -299,6 +311,7 @@ static bool commit_checkout(struct branch_job *job, size_t position, struct erro
                                   strlen(folder) - SMALLER(strlen(folder), strlen(noted->prefix)));
     if (git_repository_open_ext(&checkout->repository, checkout->top, GIT_REPOSITORY_OPEN_NO_SEARCH,
                                 NULL) < 0 ||
+        !open_index(checkout->repository) ||
         (noted->commit && git_oid_fromstrp(&checkout->commit, noted->commit) < 0))
         return git_fails(job, err);
     for (job->side = SIDE_BEFORE; job->side < CHANGE_SIDES; job->side++)

@@ -295,7 +295,7 @@ bool survey_folder(const struct survey_request *request, struct error *err)
     AUTO_CLOSE int fd = open(request->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_BUFFER struct buffer lines = {0};
     struct surveyed_folder folder = {"", .checkout_path = ""};
-    struct host_checkout around;
+    struct host_checkout around = {0};
 
     clock_gettime(CLOCK_REALTIME_COARSE, &survey.begun);
     if (!reserved_find_own(&survey.arena, &survey.own, err) ||

@@ -48,6 +48,24 @@ def checkout(folder, script="echo one >file"):
     return Path(folder)
 
 
+CLONES = {
+    "shallow": "git clone -q --depth 1 file://$PWD/origin top",
+    "partial": "git clone -q --filter=blob:none file://$PWD/origin top",
+    "borrowing": "git clone -q --shared origin top",
+    "detached": "git clone -q origin top; git -C top checkout -q --detach",
+    "split": "git clone -q origin top; git -C top update-index --split-index --index-version 4",
+    "sparse": "git clone -q origin top; git -C top sparse-checkout set --sparse-index one",
+    "sha256": "git init -q --object-format=sha256 top; cd top; : >a; git add a; git commit -qm a",
+}
+
+
+def clone(form):
+    """Makes ./top, a checkout of that form."""
+    checkout("origin", "mkdir one two; echo 1 >one/a; echo 2 >two/b")
+    sh("echo 3 >one/a; git commit -qam second; git config uploadpack.allowFilter true", "origin")
+    sh(CLONES[form])
+
+
 def content(folder, skipped=(".git",)):
     """By path: a file's bytes with whether it runs, a link's target, or None for a folder."""
     found = {}

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from folders import STATE, changes, checkout, committed, content, hutch, review, sh
+from folders import CLONES, STATE, changes, checkout, clone, committed, content, hutch, review, sh
 
 pytestmark = [pytest.mark.quick, pytest.mark.needs("git")]
 
@@ -284,6 +284,17 @@ def test_a_branch_sets_uncommitted_edits_apart_and_runs_no_hook():
         == "oldminemine and more"
     )
     assert committed(top, "agent/fix")["dos"] == (b"a\n", False)
+
+
+@pytest.mark.parametrize("form", CLONES)
+def test_a_branch_in_each_form_of_checkout(form):
+    clone(form)
+    keep(folder("one", FOLDER), edit("one/a", b"3\n"))
+    if form == "sha256":
+        assert "can't commit in" in hutch("apply", "job", "--branch", "b", status=2).stderr
+    else:
+        hutch("apply", "job", "--branch", "b")
+        assert sh("git diff --name-only HEAD b; git show b:one/a", "top") == "one/a\nevil"
 
 
 def test_what_cannot_go_on_a_branch():

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from folders import GIT, STATE, changes, checkout, content, hutch, run, sh
+from folders import CLONES, GIT, STATE, changes, checkout, clone, content, hutch, run, sh
 
 pytestmark = pytest.mark.needs("git")
 boots = pytest.mark.image("coder")
@@ -83,23 +83,10 @@ def test_an_empty_git_folder_makes_no_checkout():
     assert chosen("top") == {"inner", "inner/file"}
 
 
-FORMS = {
-    "shallow": "git clone -q --depth 1 file://$PWD/origin top",
-    "partial": "git clone -q --filter=blob:none file://$PWD/origin top",
-    "borrowing": "git clone -q --shared origin top",
-    "detached": "git clone -q origin top; git -C top checkout -q --detach",
-    "split": "git clone -q origin top; git -C top update-index --split-index --index-version 4",
-    "sparse": "git clone -q origin top; git -C top sparse-checkout set --sparse-index one",
-    "sha256": "git init -q --object-format=sha256 top; cd top; : >a; git add a; git commit -qm a",
-}
-
-
 @pytest.mark.quick
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", CLONES)
 def test_each_form_of_checkout_gives_a_clean_repository(form):
-    checkout("origin", "mkdir one two; echo 1 >one/a; echo 2 >two/b")
-    sh("echo 3 >one/a; git commit -qam second; git config uploadpack.allowFilter true", "origin")
-    sh(FORMS[form])
+    clone(form)
     before = content("top", skipped=())
     chosen("top")
     assert content("top", skipped=()) == before
