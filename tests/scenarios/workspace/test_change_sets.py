@@ -287,7 +287,10 @@ def test_a_branch_sets_uncommitted_edits_apart_and_runs_no_hook():
 
 
 @pytest.mark.parametrize("form", CLONES)
-def test_a_branch_in_each_form_of_checkout(form):
+def test_a_branch_in_each_form_of_checkout(form, monkeypatch):
+    # libgit2 1.5 leaks PCRE2's matches when it looks for a repository's extensions.
+    Path("leaks").write_text("leak:libpcre2\n")
+    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={Path('leaks').resolve()}")
     clone(form)
     keep(folder("one", FOLDER), edit("one/a", b"3\n"))
     if form == "sha256":

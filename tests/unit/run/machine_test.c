@@ -49,7 +49,7 @@ TEST(kvm_never_falls_back_to_emulation)
 TEST(all_other_disks_share_one_throttle)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct disks disks = {{{-1, GIB, NULL}, {-1, GIB, "volume"}}, 2};
+    struct disks disks = {{{-1, GIB, NULL, false}, {-1, GIB, "volume", false}}, 2};
     struct machine machine = {&host, &limits, &disks, true, false, MACHINE_BOOTS};
     const char *drives = values(&arena, &machine, "-drive", false);
     const char *throttle = "locking=off,drop-cache=off,throttling.group=io,"
