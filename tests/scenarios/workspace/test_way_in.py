@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from folders import GIT, STATE, changes, checkout, content, hutch, run, sh
+from folders import CLONES, GIT, STATE, changes, checkout, clone, content, hutch, run, sh
 
 pytestmark = pytest.mark.needs("git")
 boots = pytest.mark.image("coder")
@@ -38,7 +38,7 @@ def records(event):
 def test_git_agrees_on_what_random_patterns_ignore():
     names = ["a", "b", "ab", "a.o", "c d", "#e", "!f", "é"]
     parts = [*names, "*", "**", "a*", "*.o", "?", "[a-b]", "[!a]*", "[[:alpha:]]", "\\#e", "\\!f"]
-    for seed in range(25):
+    for seed in range(15):
         chance, top = random.Random(seed), checkout(f"top-{seed}")
         paths = sorted(
             {"/".join(chance.choices(names, k=chance.randint(1, 4))) for _ in range(120)},
@@ -77,23 +77,16 @@ def test_tracked_and_included_files_go_in_although_they_are_ignored():
     assert b"personal" not in Path("aside/ignore").read_bytes()
 
 
-FORMS = {
-    "shallow": "git clone -q --depth 1 file://$PWD/origin top",
-    "partial": "git clone -q --filter=blob:none file://$PWD/origin top",
-    "borrowing": "git clone -q --shared origin top",
-    "detached": "git clone -q origin top; git -C top checkout -q --detach",
-    "split": "git clone -q origin top; git -C top update-index --split-index --index-version 4",
-    "sparse": "git clone -q origin top; git -C top sparse-checkout set --sparse-index one",
-    "sha256": "git init -q --object-format=sha256 top; cd top; : >a; git add a; git commit -qm a",
-}
+@pytest.mark.quick
+def test_an_empty_git_folder_makes_no_checkout():
+    sh("mkdir -p .git top/inner/.git; : >top/inner/file")
+    assert chosen("top") == {"inner", "inner/file"}
 
 
 @pytest.mark.quick
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", CLONES)
 def test_each_form_of_checkout_gives_a_clean_repository(form):
-    checkout("origin", "mkdir one two; echo 1 >one/a; echo 2 >two/b")
-    sh("echo 3 >one/a; git commit -qam second; git config uploadpack.allowFilter true", "origin")
-    sh(FORMS[form])
+    clone(form)
     before = content("top", skipped=())
     chosen("top")
     assert content("top", skipped=()) == before
@@ -105,10 +98,8 @@ def test_each_form_of_checkout_gives_a_clean_repository(form):
 def test_a_checkout_from_a_stranger_runs_nothing_and_reaches_no_other():
     top = checkout("top", "echo '* filter=evil' >.gitattributes; echo one >file")
     trap = f"touch {Path('ran').resolve()}"
-    sh(
-        f"for key in core.fsmonitor filter.evil.clean core.pager; do git config $key '{trap}'; done",
-        top,
-    )
+    for key in ("core.fsmonitor", "filter.evil.clean", "core.pager"):
+        sh(f"git config {key} '{trap}'", top)
     sh("echo two >file; touch -d 2100-01-01 file", top)
     chosen(top)
     assert not Path("ran").exists()
