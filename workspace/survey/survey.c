@@ -204,7 +204,7 @@ static bool walk(struct survey *survey, struct surveyed_folder folder, int fd, s
         return error_system(err, "can't list %s", text_printable(checkout.top).s);
     strings_sort_unique(&names);
 
-    bool is_checkout = strings_contain(&names, ".git");
+    bool is_checkout = strings_contain(&names, ".git") && checkout_is_at(checkout.top);
     if (is_checkout) {
         folder = (struct surveyed_folder){folder.path, &checkout, folder.path, false, folder.depth};
         if (!checkout_read(&checkout, checkout.top, err) || !add_excludes(survey, &folder, err))
@@ -233,8 +233,8 @@ static bool find_checkout_around(struct survey *survey, struct host_checkout *ch
     struct arena *arena = &survey->arena;
     const char *top = survey->request->folder;
 
-    while (!file_exists(path_join(arena, top, ".git")))
-        if (text_equal(top, "/") || !(top = path_parent(arena, top)))
+    for (; !checkout_is_at(top); top = path_parent(arena, top))
+        if (text_equal(top, "/"))
             return true;
     *checkout = (struct host_checkout){arena, .top = top};
     if (!text_equal(top, survey->request->folder) &&
@@ -295,7 +295,7 @@ bool survey_folder(const struct survey_request *request, struct error *err)
     AUTO_CLOSE int fd = open(request->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_BUFFER struct buffer lines = {0};
     struct surveyed_folder folder = {"", .checkout_path = ""};
-    struct host_checkout around;
+    struct host_checkout around = {0};
 
     clock_gettime(CLOCK_REALTIME_COARSE, &survey.begun);
     if (!reserved_find_own(&survey.arena, &survey.own, err) ||

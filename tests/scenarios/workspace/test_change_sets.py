@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from folders import STATE, changes, checkout, committed, content, hutch, review, sh
+from folders import CLONES, STATE, changes, checkout, clone, committed, content, hutch, review, sh
 
 pytestmark = [pytest.mark.quick, pytest.mark.needs("git")]
 
@@ -107,14 +107,14 @@ REFUSED = {
 @pytest.mark.parametrize("name", REFUSED)
 def test_what_is_refused_costs_only_itself(name):
     records, cause = REFUSED[name]
-    keep(*records, record("ü-good"))
+    keep(*records, record("🙂"))
     found = review(status=1)
     assert cause in found["missing"][0]["cause"]
     assert cause in hutch("apply", "job", status=1).stderr and content("top", ()) == {}
     hutch("apply", "job", "--partial")
     leaves = {path for path, held in content("top", ()).items() if held is not None}
     assert leaves == {change["path"] for change in found["changes"] if change["after"] != "folder"}
-    assert "ü-good" in leaves and not leaves & {lost["path"] for lost in found["missing"]}
+    assert "🙂" in leaves and not leaves & {lost["path"] for lost in found["missing"]}
     assert os.listdir(".") == ["top"]
 
 
@@ -129,14 +129,15 @@ MALFORMED = {
     "a huge size": struct.pack("<HHIQQ", 0, FILE, 1, 2**64 - 1, 2) + b"a\0",
     "a kind": record("a", 7),
     "a folder with content": record("a", FOLDER, b"x"),
-    "endless messages": record("", MESSAGE, bytes(600_000)) * 2,
-    "too many": record("", LOST) * 500_001,
+    "endless messages": record("", MESSAGE, bytes(1000)),
+    "too many": record("", LOST),
 }
+REPEATS = {"endless messages": 1100, "too many": 500_001}
 
 
 @pytest.mark.parametrize("name", MALFORMED)
 def test_malformed_records_are_not_read(name):
-    keep(MALFORMED[name])
+    keep(MALFORMED[name] * REPEATS.get(name, 1))
     for words in (["changes", "job"], ["apply", "job", "--partial"]):
         assert "are malformed" in hutch(*words, status=2).stderr
     assert content(".") == {"top": None}
@@ -283,6 +284,20 @@ def test_a_branch_sets_uncommitted_edits_apart_and_runs_no_hook():
         == "oldminemine and more"
     )
     assert committed(top, "agent/fix")["dos"] == (b"a\n", False)
+
+
+@pytest.mark.parametrize("form", CLONES)
+def test_a_branch_in_each_form_of_checkout(form, monkeypatch):
+    # libgit2 1.5 leaks PCRE2's matches when it looks for a repository's extensions.
+    Path("leaks").write_text("leak:libpcre2\n")
+    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={Path('leaks').resolve()}")
+    clone(form)
+    keep(folder("one", FOLDER), edit("one/a", b"3\n"))
+    if form == "sha256":
+        assert "can't commit in" in hutch("apply", "job", "--branch", "b", status=2).stderr
+    else:
+        hutch("apply", "job", "--branch", "b")
+        assert sh("git diff --name-only HEAD b; git show b:one/a", "top") == "one/a\nevil"
 
 
 def test_what_cannot_go_on_a_branch():
