@@ -11,7 +11,16 @@ from pathlib import Path
 from . import chart, report
 from .measure import Bench, Comparison
 
-GROUPS = ["launches", "memory", "streams", "outputs", "workspaces", "calls", "checkpoints", "builds"]
+GROUPS = [
+    "launches",
+    "memory",
+    "streams",
+    "outputs",
+    "workspaces",
+    "calls",
+    "checkpoints",
+    "builds",
+]
 GROUPS += ["newcomer", "verify", "lint", "network", "neighbours"]
 
 

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/folder.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/drive/client.h"
@@ -47,7 +48,7 @@ static bool need_run(struct broker *broker, struct error *err)
 {
     if (broker->pid == 0 && !broker->has_ended && !boot(broker, err))
         error_print(err);
-    if (broker->folder && !broker->has_ended &&
+    if (broker->folder && !broker->has_ended && folder_exists(broker->folder) &&
         poll(&(struct pollfd){broker->lifeline, POLLIN, 0}, 1, 0) == 0)
         return true;
     broker_end(broker);

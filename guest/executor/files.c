@@ -203,8 +203,8 @@ static void unpack_entry(const struct wire_entry *entry, const char *path)
     size_t size = 0;
 
     if (entry->kind == WIRE_ENTRY_FOLDER) {
-        need(mkdir(path, (entry->mode & 0777) | S_IRWXU) == 0 ||
-                 (stat(path, &found) == 0 && S_ISDIR(found.st_mode)),
+        need((stat(path, &found) == 0 && S_ISDIR(found.st_mode)) ||
+                 mkdir(path, (entry->mode & 0777) | S_IRWXU) == 0,
              "make", path);
     } else if (entry->kind == WIRE_ENTRY_LINK) {
         need(receive(WIRE_CONTENT, &size) && (unlink(path) == 0 || errno == ENOENT) &&
