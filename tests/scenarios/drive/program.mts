@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import * as hutch from "hutch";
 
-const MEET = "mkdir -p met; touch met/$0; until [ -e met/all ]; do sleep 1; done; echo $0";
+const MEET = "exec 3<>meeting; echo $0 >>met; read -r _ <&3; echo $0";
 const WAIT = "x += 1; import os, time; os.mkdir('begun'); time.sleep(600)";
 const start = (options = {}) => hutch.Sandbox.start("driven.hutch", { emulate: true, timeout: 120000, ...options });
 
@@ -28,7 +28,7 @@ const start = (options = {}) => hutch.Sandbox.start("driven.hutch", { emulate: t
   // None of these ends until all have begun.
   const numbers = Array.from({ length: 20 }, (_, number) => `${number}`);
   const answers = Promise.all(numbers.map((number) => box.exec(["sh", "-c", MEET, number])));
-  await until("[ $(ls met | wc -l) = 20 ] && touch met/all");
+  await until("[ $(wc -l <met) = 20 ] && seq 20 >meeting");
   assert.deepEqual((await answers).map((answer) => answer.text.trim()), numbers);
 
   const interrupted = assert.rejects(box.eval(WAIT), /KeyboardInterrupt/);

@@ -10,8 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import hutch
 
-MEET = "mkdir -p met; touch met/$0; until [ -e met/all ]; do sleep 1; done; echo $0"
-WAIT = "import os, time; os.mkdir('begun'); time.sleep(600)"
+MEET = "exec 3<>meeting; echo $0 >>met; read -r _ <&3; echo $0"
+RELEASE = "until [ $(wc -l <met) = 20 ]; do sleep 1; done; seq 20 >meeting"
+WAIT = "import os, time; os.mkdir('begun')\nwhile True: time.sleep(0.1)"
 
 
 def raised(kind, action, *arguments, **options):
@@ -45,8 +46,9 @@ def plain(box):
         assert box.read("a/b.txt") == "строка\n".encode()
 
         # None of these ends until all have begun.
+        box.exec(["sh", "-c", "mkfifo meeting; >met"])
         answers = pool.map(lambda n: box.exec(["sh", "-c", MEET, str(n)]).text, range(20))
-        until(box, "[ $(ls met | wc -l) = 20 ] && touch met/all")
+        box.exec(["sh", "-c", RELEASE])
         assert list(answers) == [f"{n}\n" for n in range(20)]
 
         pending = pool.submit(box.eval, WAIT)
@@ -78,9 +80,9 @@ async def awaited():
     async with hutch.AsyncSandbox("driven.hutch", emulate=True, timeout=120) as box:
         await box.eval("x = 1")
         mark = await box.checkpoint()
+        await box.exec(["sh", "-c", "mkfifo meeting; >met"])
         meeting = [box.exec(["sh", "-c", MEET, str(n)]) for n in range(20)]
-        last = "until [ $(ls met | wc -l) = 20 ]; do sleep 1; done; touch met/all"
-        answers = await asyncio.gather(*meeting, box.exec(["sh", "-c", last]))
+        answers = await asyncio.gather(*meeting, box.exec(["sh", "-c", RELEASE]))
         assert [answer.text for answer in answers[:20]] == [f"{n}\n" for n in range(20)]
 
         for stop in (box.interrupt, lambda: asyncio.sleep(0, pending.cancel())):

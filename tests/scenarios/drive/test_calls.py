@@ -61,10 +61,14 @@ def test_a_client_that_breaks_the_rules_costs_only_its_own_call():
             halting.sendall(echo[11:])
             assert next_frame(halting) == (STDOUT, b"done\n")
 
+        sample = Path(os.environ["REPO"], "tests/samples/calls-1")
+        with call(address, (sample / "client").read_bytes()) as connection:
+            assert connection.makefile("rb").read() == (sample / "executor").read_bytes()
+
         waiting = [call(address, sleep) for _ in range(64)]
         assert cut(call(address, sleep)) == LIMIT
         waiting[0].sendall(frame(SIGNAL, 9))
         assert next_frame(waiting[0]) == (DONE, (137).to_bytes(4, "little"))
         run.stdout.close()
     log = Path(json.loads(Path("result.json").read_text())["audit"]["path"]).read_text()
-    assert (run.returncode, log.count('"event":"call"'), "touch" in log) == (0, 68, False)
+    assert (run.returncode, log.count('"event":"call"'), "touch" in log) == (0, 69, False)

@@ -70,6 +70,7 @@ page_image() {
     export SYFT_CHECK_FOR_APP_UPDATE=false
 }
 page_inspect() { fixture python; }
+page_libraries() { export PYTHONPATH=$REPO/sdk/python PYTHONDONTWRITEBYTECODE=1; }
 page_rules() { printf 'hutch: 1\nname: a\npackages: [jq]\ncommand: [/usr/bin/jq]\n\nlimits:\n  memory: 256\n' >hutch.yaml; }
 page_trust() { checkout hello; }
 

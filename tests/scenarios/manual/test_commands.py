@@ -14,12 +14,19 @@ from harness.registry import Registry
 
 pytestmark = [pytest.mark.image("hello", "jq"), pytest.mark.needs("docker-registry")]
 
-STAND_INS = {"run", "resume"}  # for an application, whose statuses they leave free
+STAND_INS = {
+    "run",
+    "resume",
+    "exec",
+    "eval",
+    "mcp",
+    "wait",
+}  # for an application, whose statuses they leave free
 
 WITHOUT_REPORT = {
     *STAND_INS,  # stdout is the application's; --result is their JSON
     *("init", "lsp", "stop", "revoke", "band", "rollback"),  # they act, and print no result
-    *("apply", "discard"),
+    *("apply", "discard", "cp"),
 }
 
 # Each runs with --format json, in this order, while the run `live` goes on: the command, its
@@ -63,7 +70,8 @@ ABSENT = [
     *(f"{name} absent" for name in ("run", "resume", "stop", "checkpoint", "audit show")),
     *(f"{name} absent absent" for name in ("diff", "extract", "revoke", "band", "rollback")),
     *(f"{name} absent" for name in ("volume remove", "trust add", "key show", "init --from")),
-    *(f"{name} absent" for name in ("changes", "apply", "discard")),
+    *(f"{name} absent" for name in ("changes", "apply", "discard", "eval", "mcp", "wait")),
+    *("exec absent -- true", "cp absent:a b"),
     "export absent --as archive -o out",
 ]
 

@@ -1,4 +1,4 @@
-"""The recipes of Claude Code and Codex, through a whole tool loop with a scripted model."""
+"""Claude Code and Codex, through whole tool loops with a scripted model."""
 
 import json
 import os
@@ -77,3 +77,44 @@ def test_codex_with_its_own_sandbox():
     results = drive("codex", [("exec", in_code(line)) for line in lines], "exec", "Do the work")
     assert "Read-only file system" in results[4]
     assert git("ls-tree", "--name-only", "agent").split() == ["moved.txt", "new.txt"]
+
+
+@pytest.mark.needs("npm")
+@pytest.mark.image("driven-fully")
+def test_claude_code_on_the_host_uses_every_tool_of_hutch_mcp():
+    shutil.copytree(Path(os.environ["REPO"], "recipes/claude-code"), "agent")
+    subprocess.run(["npm", "ci", "--silent", "--no-audit"], cwd="agent", check=True)
+    Path("project").mkdir()
+    steps = [
+        ("write_file", {"path": "a.txt", "content": "one\n"}, "written"),
+        ("checkpoint", {}, "1"),
+        ("edit_file", {"path": "a.txt", "old_text": "one", "new_text": "two"}, "written"),
+        ("exec", {"command": "cat a.txt"}, "two"),
+        ("rollback", {"checkpoint": "1"}, "as it was"),
+        ("read_file", {"path": "a.txt"}, "one"),
+        ("python", {"code": "6 * 7"}, "42"),
+        ("changes", {}, "+one"),
+    ]
+    script = Script([(f"mcp__sandbox__{name}", given) for name, given, _ in steps])
+    servers.serve(443, script.serve, enter_island())
+
+    words = ["mcp", "driven-fully.hutch", "--emulate", "--bind", "repo=project"]
+    settings = json.dumps({"mcpServers": {"sandbox": {"command": "hutch", "args": words}}})
+    kept = ("PATH", "SSL_CERT_FILE", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TMPDIR")
+    said = subprocess.check_output(
+        ["agent/node_modules/.bin/claude", "-p", "Do the work", "--strict-mcp-config"]
+        + [f"--mcp-config={settings}", "--allowedTools=mcp__sandbox", "--tools="],
+        stdin=subprocess.DEVNULL,
+        text=True,
+        timeout=240,
+        env={name: os.environ[name] for name in kept}
+        | {
+            "HOME": os.path.abspath("agent"),
+            "ANTHROPIC_API_KEY": KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "NODE_EXTRA_CA_CERTS": os.environ["SSL_CERT_FILE"],
+        },
+    )
+    assert said == f"{script.answer}\n"
+    for number, (_, _, wanted) in enumerate(steps):
+        assert wanted in json.dumps(script.results[number])

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.quick
 # A sample of the format whose version each constant holds.
 CONSTANTS = {
     "AUDIT_FORMAT": "audit",
+    "CALLS_VERSION": "calls",
     "CHANGE_SET_FORMAT": "changes",
     "CHECKPOINT_NOTE_FORMAT": "note",
     "CHECKSUM_FORMAT": "checksum",
@@ -39,7 +40,7 @@ CONSTANTS = {
     "WORKER_PROTOCOL": "worker",
     "WRAPPER_FORMAT": "wrapper",
 }
-VERSION = r'^#define (\w+_FORMAT|\w+_PROTOCOL|WIRE_VERSION|\w+_MAGIC) (?:"hutch\D+|")?(\d+)\b'
+VERSION = r'^#define (\w+_FORMAT|\w+_PROTOCOL|WIRE_VERSION|CALLS_VERSION|\w+_MAGIC) (?:"hutch\D+|")?(\d+)\b'
 SAMPLES = {path.name for path in (REPO / "tests/samples").iterdir()}
 
 
