@@ -49,7 +49,8 @@ def check_each_way(top, bound, expected, has_git):
 
     shutil.copytree(top, "patched", symlinks=True, ignore=shutil.ignore_patterns(".git"))
     patch = hutch("changes", "job", "--format", "patch").stdout
-    sh("git init -q; git apply", "patched", patch.encode())
+    # Git knows no empty folders, and puts no file in the place of a folder that holds one.
+    sh("find . -type d -empty -delete; git init -q; git apply", "patched", patch.encode())
     assert files_of(visible(content(Path("patched", prefix)))) == files_of(wanted)
 
     if has_git:
