@@ -26,6 +26,7 @@ const start = (options = {}) => hutch.Sandbox.start("driven.hutch", { emulate: t
   assert.equal(Buffer.from(await box.read("a/b.txt")).toString(), "строка\n");
 
   // None of these ends until all have begun.
+  await box.exec(["sh", "-c", "mkfifo meeting; >met"]);
   const numbers = Array.from({ length: 20 }, (_, number) => `${number}`);
   const answers = Promise.all(numbers.map((number) => box.exec(["sh", "-c", MEET, number])));
   await until("[ $(wc -l <met) = 20 ] && seq 20 >meeting");

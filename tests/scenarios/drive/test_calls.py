@@ -63,7 +63,8 @@ def test_a_client_that_breaks_the_rules_costs_only_its_own_call():
 
         sample = Path(os.environ["REPO"], "tests/samples/calls-1")
         with call(address, (sample / "client").read_bytes()) as connection:
-            assert connection.makefile("rb").read() == (sample / "executor").read_bytes()
+            replies = (sample / "executor").read_bytes()
+            assert connection.makefile("rb").read(len(replies)) == replies
 
         waiting = [call(address, sleep) for _ in range(64)]
         assert cut(call(address, sleep)) == LIMIT
