@@ -201,6 +201,19 @@ static bool check_emptied(struct folder_job *job, size_t position, struct error 
     return true;
 }
 
+/* Where case is ignored, the new name seems to be there already, and the deletion would take it. */
+static bool check_not_respelled(const struct folder_job *job, size_t position, struct error *err)
+{
+    const struct path_change *changes = job->set->changes.items;
+    const struct path_change *twin = change_respelled(job->set, &changes[position]);
+
+    return !twin || job->found[twin - changes].inode != job->found[position].inode ||
+           error_set(err, ERROR_UNTRUSTED,
+                     "nothing was applied, since this file system takes %s for %s",
+                     text_printable(twin->path).s, text_printable(changes[position].path).s) ||
+           error_help(err, "use --branch, and let git rename it");
+}
+
 static bool examine_all(struct folder_job *job, struct error *err)
 {
     const struct path_change *changes = job->set->changes.items;
@@ -212,6 +225,10 @@ static bool examine_all(struct folder_job *job, struct error *err)
         if (job->found[i].is_due && S_ISDIR(job->found[i].mode) &&
             changes[i].sides[SIDE_BEFORE].kind == PATH_FOLDER &&
             path_is_file_or_link(&changes[i].sides[SIDE_AFTER]) && !check_emptied(job, i, err))
+            return false;
+    for (size_t i = 1; i < job->set->changes.count; i++)
+        if (job->found[i].mode && changes[i].sides[SIDE_AFTER].kind == PATH_ABSENT &&
+            !check_not_respelled(job, i, err))
             return false;
     return job->conflicts == 0 ||
            error_set(err, ERROR_UNTRUSTED,

@@ -101,6 +101,16 @@ void change_set_check(struct change_set *set)
     change_set_check_repositories(set, -1);
 }
 
+const struct path_change *change_respelled(const struct change_set *set,
+                                           const struct path_change *deleted)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const struct path_change *twin =
+        map_get(&set->names, name_key(&arena, deleted->parent, change_name(deleted)));
+
+    return twin && twin->sides[SIDE_BEFORE].kind == PATH_ABSENT ? twin : NULL;
+}
+
 struct folder_content {
     const struct change_set *set;
     size_t position;

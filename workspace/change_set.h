@@ -95,6 +95,10 @@ const char *change_name(const struct path_change *change);
 /* Sets the refusals that follow from the set alone. change_set_parse() has done that. */
 void change_set_check(struct change_set *set);
 
+/* The new path that a deleted one differs from only in case or Unicode form; or NULL. */
+const struct path_change *change_respelled(const struct change_set *set,
+                                           const struct path_change *deleted);
+
 /* Refuses what would make or change a repository, together with what the open FOLDER holds. */
 void change_set_check_repositories(struct change_set *set, int folder);
 

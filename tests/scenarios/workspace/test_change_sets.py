@@ -211,6 +211,16 @@ def test_paths_select_and_a_file_keeps_its_permissions_and_its_other_names():
     assert "applied already" in hutch("apply", "job").stderr
 
 
+def test_a_rename_that_the_file_system_cannot_see_loses_no_file():
+    # Two names of one file are what a file system that ignores case shows.
+    sh("mkdir top; cd top; printf old >Readme; ln Readme README")
+    keep(record("README", FILE, b"old"), record("Readme", ABSENT, before=FILE, old=b"old"))
+    assert "takes README for Readme" in hutch("apply", "job", status=1).stderr
+    sh("rm README; cp Readme README", "top")
+    hutch("apply", "job")
+    assert content("top") == {"README": (b"old", False)}
+
+
 def test_a_name_that_two_runs_had_is_not_guessed():
     keep(record("a"), label="20260101-000000-00000001.job")
     keep(record("b"), label="20260102-000000-00000002.job")
