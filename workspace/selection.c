@@ -70,6 +70,9 @@ bool selection_make(const struct change_set *set, const struct strings *paths, b
     struct selection selection = {
         arena_array(set->arena, set->changes.count, sizeof *selection.marks), 0, true};
 
+    if (strings_contain(paths, ""))
+        return error_set(err, ERROR_USAGE, "one of the paths is empty") ||
+               error_help(err, "to apply all of the changes, name no path");
     if (!set->summary.is_whole && !accepts_part)
         return refuse_part("some of the work", "the guest did not finish its report", err);
     LIST_EACH (path, &set->lost)

@@ -204,6 +204,7 @@ def test_paths_select_and_a_file_keeps_its_permissions_and_its_other_names():
         folder("d"), record("d/a"), record("d/b"), record("file", EXECUTABLE, b"new", FILE, b"old")
     )
     assert "nothing changed at e" in hutch("apply", "job", "e", status=2).stderr
+    assert "is empty" in hutch("apply", "job", "", status=2).stderr
     assert "hutch discard" in hutch("apply", "job", "./d/b").stderr
     assert content("top") == {"d": None, "d/b": (b"evil", False), "file": (b"old", False)}
     hutch("apply", "job")
