@@ -298,12 +298,41 @@ static bool open_index(git_repository *repository)
            (git_index_new(&index) == 0 && git_repository_set_index(repository, index) == 0);
 }
 
+/* A branch is a path, so none can lie in another. One that has no commit yet may be checked out. */
+static bool check_name(const struct branch_job *job, struct error *err)
+{
+    git_repository *repository = job->checkout->repository;
+    CLEANUP(git_strarray_dispose) git_strarray names = {0};
+    CLEANUP(auto_git_reference_free) git_reference *head = NULL;
+    git_oid found;
+
+    if (git_reference_name_to_id(&found, repository, job->name) == 0 &&
+        git_oid_equal(&found, &job->checkout->commit))
+        return true;
+    if (git_reference_list(&names, repository) < 0 ||
+        git_reference_lookup(&head, repository, "HEAD") < 0)
+        return git_fails(job, err);
+
+    const char *taken =
+        text_equal(git_reference_symbolic_target(head), job->name) ? job->name : NULL;
+    for (size_t i = 0; !taken && i < names.count; i++)
+        if (path_is_within(names.strings[i], job->name) ||
+            path_is_within(job->name, names.strings[i]))
+            taken = names.strings[i];
+    return !taken ||
+           error_set(err, ERROR_USAGE, "%s has a branch %s already",
+                     text_printable(job->checkout->top).s,
+                     text_printable(taken + strlen("refs/heads/")).s) ||
+           error_help(err, "pick another name%s",
+                      text_equal(taken, job->name) ? ""
+                                                   : ": git can't have both NAME and NAME/MORE");
+}
+
 static bool commit_checkout(struct branch_job *job, size_t position, struct error *err)
 {
     struct branch_checkout *checkout = job->checkout;
     const struct changed_checkout *noted = checkout->noted;
     const char *folder = job->set->summary.folder;
-    git_oid found;
 
     checkout->top =
         *noted->path ? path_join(job->arena, folder, noted->path)
@@ -317,11 +346,7 @@ static bool commit_checkout(struct branch_job *job, size_t position, struct erro
     for (job->side = SIDE_BEFORE; job->side < CHANGE_SIDES; job->side++)
         if (!commit_side(job, position, err))
             return false;
-    return git_reference_name_to_id(&found, checkout->repository, job->name) == GIT_ENOTFOUND ||
-           git_oid_equal(&found, &checkout->commit) ||
-           error_set(err, ERROR_USAGE, "%s has a branch %s already",
-                     text_printable(checkout->top).s, job->name + strlen("refs/heads/")) ||
-           error_help(err, "pick another name");
+    return check_name(job, err);
 }
 
 /* A kill may have left this same update's lock. */

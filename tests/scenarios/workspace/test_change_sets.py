@@ -287,6 +287,9 @@ def test_a_branch_sets_uncommitted_edits_apart_and_runs_no_hook():
         (top / ".git/hooks" / name).chmod(0o755)
     keep(record("dos", FILE, b"a\r\n"), edit("file", b"mine", b"mine and more"))
     assert "has a branch main already" in hutch("apply", "job", "--branch", "main", status=2).stderr
+    sh("git -c core.hooksPath=none branch old/fix", top)
+    for name, taken in [("main/fix", "main"), ("old", "old/fix")]:
+        assert f"a branch {taken} al" in hutch("apply", "job", "--branch", name, status=2).stderr
     assert "can't name a branch" in hutch("apply", "job", "--branch", "a..b", status=2).stderr
     hutch("apply", "job", "--branch", "agent/fix")
     assert not Path("ran").exists()
@@ -314,6 +317,11 @@ def test_a_branch_in_each_form_of_checkout(form, monkeypatch):
 def test_what_cannot_go_on_a_branch():
     keep(record("a"))
     assert "no git checkout" in hutch("apply", "job", "--branch", "b", status=1).stderr
+    sh("git init -q -b main", "top")
+    unborn = {"checkouts": [{"path": "", "prefix": "", "commit": None}], "hooks": []}
+    (summary,) = (STATE / "changes").glob("*.json")
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"survey": unborn}))
+    assert "a branch main already" in hutch("apply", "job", "--branch", "main", status=2).stderr
     script = "echo 'secret filter=crypt' >.gitattributes; echo .env >.gitignore; mkdir d; : >d/a"
     top = checkout("top", script)
     for records, words in [
