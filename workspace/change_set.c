@@ -29,8 +29,10 @@ bool change_summary_parse(struct arena *arena, struct bytes text,
     const cJSON *root = NULL;
 
     *summary_out = (struct change_summary){0};
-    return json_parse(arena, text, &root, err) &&
-           json_need_version(root, "format", CHANGE_SET_FORMAT, err) &&
+    if (!json_parse(arena, text, &root, err))
+        return false;
+    summary_out->branch = json_text(root, "branch");
+    return json_need_version(root, "format", CHANGE_SET_FORMAT, err) &&
            json_need_text(root, "run", &summary_out->run, err) &&
            json_need_text(root, "name", &summary_out->name, err) &&
            json_need_text(root, "grant", &summary_out->grant, err) &&

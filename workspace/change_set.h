@@ -14,6 +14,7 @@
 struct change_summary {
     const char *run, *name, *grant, *image_name;
     const char *folder; /* real, when the run began */
+    const char *branch; /* that all of them were committed on; or NULL */
     struct digest image;
     struct digest digest; /* of the records */
     uint64_t time, files, size;

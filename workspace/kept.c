@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "launch/run/folder.h"
 
@@ -71,8 +72,31 @@ bool kept_take(struct arena *arena, const char *run, struct kept_changes *kept, 
                       kept->summary.run));
 }
 
-bool kept_remove(const struct kept_changes *kept, bool keeps_summary, struct error *err)
+/* The new member goes before the supervisor's, which stay as they are. */
+static bool note_branch(const struct kept_changes *kept, const char *branch, struct error *err)
 {
-    return folder_remove(kept->files.records, err) &&
-           (keeps_summary || folder_remove(kept->files.summary, err));
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUFFER struct buffer noted = {0};
+    struct json_writer json = {.out = &noted, .indent_levels = 1};
+    struct bytes text;
+
+    if (!file_read(&arena, kept->files.summary, CHANGE_SUMMARY_SIZE_MAX, &text, err))
+        return false;
+
+    const char *members = text.data + strcspn(text.data, "{");
+    json_begin_object(&json, NULL);
+    json_put_text(&json, "branch", branch);
+    buffer_printf(&noted, ",%s", members + (*members == '{'));
+    return file_write(kept->files.summary, buffer_bytes(&noted), 0600, DRAFT_REPLACE, err);
+}
+
+bool kept_mark_applied(const struct kept_changes *kept, const char *branch, struct error *err)
+{
+    return (!branch || kept->summary.branch || note_branch(kept, branch, err)) &&
+           folder_remove(kept->files.records, err);
+}
+
+bool kept_remove(const struct kept_changes *kept, struct error *err)
+{
+    return folder_remove(kept->files.records, err) && folder_remove(kept->files.summary, err);
 }

@@ -32,5 +32,8 @@ static inline bool kept_is_applied(const struct kept_changes *kept)
     return kept->records_fd < 0 && kept->summary.size > 0;
 }
 
-/* Removes the records, which marks it as applied; or all of it. */
-MUST_USE bool kept_remove(const struct kept_changes *kept, bool keeps_summary, struct error *err);
+/* Removes the records, and leaves a summary that names the BRANCH, if there is one. */
+MUST_USE bool kept_mark_applied(const struct kept_changes *kept, const char *branch,
+                                struct error *err);
+
+MUST_USE bool kept_remove(const struct kept_changes *kept, struct error *err);

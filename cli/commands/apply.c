@@ -27,6 +27,23 @@ static bool carry_out(struct invocation *call, const struct kept_changes *kept,
                    : apply_to_folder(&set, selection, folder, err));
 }
 
+/* Only the command that applied them may succeed again. */
+static bool check_same_place(const struct change_summary *summary, const char *branch,
+                             struct error *err)
+{
+    if (!summary->branch)
+        return !branch ||
+               error_set(err, ERROR_MISSING,
+                         "the changes of %s were applied to %s, and are no longer kept",
+                         summary->run, text_printable(summary->folder).s) ||
+               error_help(err, "commit them there with git");
+    return text_equal(summary->branch, branch) ||
+           error_set(err, ERROR_MISSING,
+                     "the changes of %s went on the branch %s, and are no longer kept",
+                     summary->run, text_printable(summary->branch).s) ||
+           error_help(err, "take them from there with git");
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_KEPT_CHANGES struct kept_changes kept = KEPT_CHANGES_INIT;
@@ -39,6 +56,8 @@ static bool run(struct invocation *call, struct error *err)
         return error_set(err, ERROR_UNTRUSTED,
                          "the guest of %s was ended before it had reported a change",
                          kept.summary.run);
+    if (kept_is_applied(&kept) && !check_same_place(&kept.summary, branch, err))
+        return false;
     if (kept.records_fd < 0) {
         message_note(kept_is_applied(&kept) ? "the changes of %s have been applied already"
                                             : "%s changed nothing",
@@ -46,7 +65,7 @@ static bool run(struct invocation *call, struct error *err)
         return true;
     }
     if (!carry_out(call, &kept, &selection, err) ||
-        (selection.is_all && !kept_remove(&kept, true, err)))
+        (selection.is_all && !kept_mark_applied(&kept, branch, err)))
         return false;
     message_note("%s %s changes of %s %s%s%s%s", branch ? "committed" : "applied",
                  selection.is_all ? "the" : "those", kept.summary.run,

@@ -67,7 +67,7 @@ static bool open_live(struct arena *arena, const char *folder, struct kept_chang
 
     if (client_call_folder(arena, folder, "changes", NULL, &answer, err) &&
         kept_open(arena, change_store_locate(arena, folder, json_text(answer, "value")), kept, err))
-        return kept_remove(kept, false, err);
+        return kept_remove(kept, err);
     kept_close(kept);
     return kept_find(arena, strrchr(folder, '/') + 1, kept, &ignored);
 }

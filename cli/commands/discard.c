@@ -10,7 +10,7 @@ static bool run(struct invocation *call, struct error *err)
         /* One whose summary is damaged has been found, and can go like any other. */
         if ((!kept_take(call->arena, *name, &kept, err) &&
              (!kept.files.label || err->kind != ERROR_INVALID)) ||
-            !kept_remove(&kept, false, err))
+            !kept_remove(&kept, err))
             return false;
     }
     return true;

@@ -210,6 +210,7 @@ def test_paths_select_and_a_file_keeps_its_permissions_and_its_other_names():
     hutch("apply", "job")
     assert (Path("top/file").stat().st_mode & 0o777, Path("twin").read_text()) == (0o750, "old")
     assert "applied already" in hutch("apply", "job").stderr
+    assert "no longer kept" in hutch("apply", "job", "--branch", "b", status=2).stderr
 
 
 def test_a_rename_that_the_file_system_cannot_see_loses_no_file():
@@ -292,6 +293,9 @@ def test_a_branch_sets_uncommitted_edits_apart_and_runs_no_hook():
         assert f"a branch {taken} al" in hutch("apply", "job", "--branch", name, status=2).stderr
     assert "can't name a branch" in hutch("apply", "job", "--branch", "a..b", status=2).stderr
     hutch("apply", "job", "--branch", "agent/fix")
+    assert "applied already" in hutch("apply", "job", "--branch", "agent/fix").stderr
+    for words in ([], ["--branch", "other"]):
+        assert "on the branch agent/fix" in hutch("apply", "job", *words, status=2).stderr
     assert not Path("ran").exists()
     assert (
         sh("git show agent/fix^^:file agent/fix^:file agent/fix:file", top)
