@@ -225,26 +225,13 @@ static bool walk(struct survey *survey, struct surveyed_folder folder, int fd, s
                             folder.depth == 0 ? survey->ignore : "", survey->begun, err);
 }
 
-/* A checkout that tracks files in the bound folder has a say. Its history would give away the rest.
- */
-static bool find_checkout_around(struct survey *survey, struct host_checkout *checkout,
-                                 struct error *err)
+static void survey_free(struct survey *survey)
 {
-    struct arena *arena = &survey->arena;
-    const char *top = survey->request->folder;
-
-    for (; !checkout_is_at(top); top = path_parent(arena, top))
-        if (text_equal(top, "/"))
-            return true;
-    *checkout = (struct host_checkout){arena, .top = top};
-    if (!text_equal(top, survey->request->folder) &&
-        !checkout_read(checkout, survey->request->folder, err))
-        return false;
-    if (checkout->tracked.count > 0) {
-        survey->top = top;
-        survey->bound = from(top, survey->request->folder);
-    }
-    return true;
+    buffer_free(&survey->granted);
+    buffer_free(&survey->in_force);
+    buffer_free(&survey->rules);
+    buffer_free(&survey->text);
+    arena_free(&survey->arena);
 }
 
 /* Takes up the rules of the folders from the top of the checkout down to the bound one. */
@@ -254,12 +241,41 @@ static bool approach(struct survey *survey, struct surveyed_folder *folder, stru
 
     if (!add_excludes(survey, folder, err))
         return false;
-    describe_checkout(survey, folder);
     LIST_EACH (name, &names) {
         if (!add_ignore_file(survey, folder, err))
             return false;
         folder->path = beneath(&survey->arena, folder->path, *name);
         folder->is_ignored = is_ignored(survey, folder, folder->path, true);
+    }
+    return true;
+}
+
+/* A checkout around the bound folder has a say. Its history would give away the rest. */
+static bool find_checkout_around(struct survey *survey, struct host_checkout *checkout,
+                                 struct error *err)
+{
+    struct arena *arena = &survey->arena;
+    const char *top = survey->request->folder;
+
+    for (; !checkout_is_at(top); top = path_parent(arena, top))
+        if (text_equal(top, "/"))
+            return true;
+    if (text_equal(top, survey->request->folder))
+        return true;
+
+    CLEANUP(survey_free)
+    struct survey trial = {survey->request, .top = top,
+                           .bound = from(top, survey->request->folder)};
+    struct surveyed_folder folder = {"", checkout, .checkout_path = ""};
+    *checkout = (struct host_checkout){arena, .top = top};
+    if (!checkout_read(checkout, survey->request->folder, err) || !approach(&trial, &folder, err))
+        return false;
+
+    /* Unless it tracks nothing there, and would ignore a file of any name. */
+    if (checkout->tracked.count > 0 ||
+        !is_ignored(&trial, &folder, beneath(arena, folder.path, "\1"), false)) {
+        survey->top = top;
+        survey->bound = trial.bound;
     }
     return true;
 }
@@ -278,15 +294,6 @@ static bool write_aside(struct survey *survey, struct error *err)
                       buffer_bytes(&survey->text), 0600, DRAFT_PASSING, err) &&
            file_write(path_join(&survey->arena, aside, WIRE_ASIDE_RULES),
                       buffer_bytes(&survey->rules), 0600, DRAFT_PASSING, err);
-}
-
-static void survey_free(struct survey *survey)
-{
-    buffer_free(&survey->granted);
-    buffer_free(&survey->in_force);
-    buffer_free(&survey->rules);
-    buffer_free(&survey->text);
-    arena_free(&survey->arena);
 }
 
 bool survey_folder(const struct survey_request *request, struct error *err)
@@ -311,6 +318,8 @@ bool survey_folder(const struct survey_request *request, struct error *err)
     json_begin_object(&survey.json, NULL);
     json_begin_array(&survey.json, "checkouts");
     folder.checkout = *survey.bound ? &around : NULL;
+    if (folder.checkout)
+        describe_checkout(&survey, &folder);
     return (!folder.checkout || approach(&survey, &folder, err)) &&
            walk(&survey, folder, fd, err) && write_aside(&survey, err);
 }

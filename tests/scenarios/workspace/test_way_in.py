@@ -78,6 +78,14 @@ def test_tracked_and_included_files_go_in_although_they_are_ignored():
 
 
 @pytest.mark.quick
+def test_a_checkouts_rules_hold_in_a_folder_that_it_does_not_track_yet():
+    top = checkout("top", "printf 'local.conf\\nwork\\nscratch/*\\n' >.gitignore")
+    sh("for d in new work scratch; do mkdir $d; touch $d/code $d/local.conf; done", top)
+    assert chosen(top / "new") == {"code"}
+    assert chosen(top / "work") == chosen(top / "scratch") == {"code", "local.conf"}
+
+
+@pytest.mark.quick
 def test_an_empty_git_folder_makes_no_checkout():
     sh("mkdir -p .git top/inner/.git; : >top/inner/file")
     assert chosen("top") == {"inner", "inner/file"}
