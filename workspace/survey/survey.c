@@ -170,7 +170,8 @@ static bool visit(struct survey *survey, const struct surveyed_folder *folder, i
     bool is_folder = S_ISDIR(status.st_mode);
     bool is_own = reserved_by_identity(&survey->own, &status);
     struct tracked_path *tracked = find_tracked(folder, path, is_folder);
-    inside.is_ignored = (is_folder || !tracked) && is_ignored(survey, folder, path, is_folder);
+    inside.is_ignored = ((is_folder || !tracked) && is_ignored(survey, folder, path, is_folder)) ||
+                        (is_folder && !tracked && reserved_by_shape(fd, name, NULL));
     if (!tracked && ((inside.is_ignored && !is_included(survey, inner)) ||
                      (!is_own && reserved_by_name(reserved_fold(&arena, inner)))))
         return true;

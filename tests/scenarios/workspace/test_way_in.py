@@ -86,6 +86,14 @@ def test_a_checkouts_rules_hold_in_a_folder_that_it_does_not_track_yet():
 
 
 @pytest.mark.quick
+def test_a_repository_under_another_name_stays_out():
+    checkout("origin")
+    sh("git clone -q --bare origin top/.bare; git -C top/.bare worktree add -q ../main main")
+    assert chosen("top") == {"main", "main/file"}
+    assert ".bare/HEAD" in chosen("top", "include=.bare")
+
+
+@pytest.mark.quick
 def test_an_empty_git_folder_makes_no_checkout():
     sh("mkdir -p .git top/inner/.git; : >top/inner/file")
     assert chosen("top") == {"inner", "inner/file"}
