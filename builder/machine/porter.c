@@ -1,6 +1,8 @@
 /* An image with GNU tar and one volume, booted where the microVMs of steps are. */
 #include "builder/machine/porter.h"
 
+#include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -24,7 +26,12 @@ static const char spec_text[] = "hutch: 1\n"
 #define PACK \
     "--create --format=posix --pax-option=delete=atime,delete=ctime --sort=name " \
     "--sparse --numeric-owner ."
-#define UNPACK "--extract --same-permissions --warning=no-timestamp --warning=no-unknown-keyword"
+#define UNPACK \
+    "--extract --same-permissions --block-number " \
+    "--warning=no-timestamp --warning=no-unknown-keyword"
+
+/* Tar does not mind a cut between two files. With --block-number it says this of a proper end. */
+#define END_MARK "** Block of NULs **"
 
 static bool build(struct arena *arena, struct porter *porter, struct error *err)
 {
@@ -114,5 +121,12 @@ bool porter_pack(const struct porter *porter, int disk, int tar_out, struct erro
 
 bool porter_unpack(const struct porter *porter, int tar, int disk, struct error *err)
 {
-    return lend(porter, disk, UNPACK, (int[]){tar, -1, STDERR_FILENO}, err);
+    AUTO_CLOSE int output = memfd_create("stdout", MFD_CLOEXEC);
+    char said[256] = "";
+
+    if (output < 0)
+        return error_system(err, "can't start the guest that copies");
+    return lend(porter, disk, UNPACK, (int[]){tar, output, STDERR_FILENO}, err) &&
+           ((pread(output, said, sizeof said - 1, 0) > 0 && strstr(said, END_MARK)) ||
+            error_set(err, ERROR_INVALID, "the archive is cut short"));
 }

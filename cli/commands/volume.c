@@ -57,10 +57,11 @@ static bool import(struct invocation *call, const char *name, const char *path, 
         return false;
     if (!porter_unpack(&porter, archive, disk.fd, err))
         return error_wrap(err, "no volume was made") ||
-               error_help(err,
-                          "it takes a tar archive that is not compressed, and whose files fit "
-                          "in --size, which is %s",
-                          units_size(size).s);
+               error_help(
+                   err,
+                   "it takes a whole tar archive that is not compressed, and whose files fit "
+                   "in --size, which is %s",
+                   units_size(size).s);
     if (!volume_draft_commit(&disk, name, &(struct volume_owner){0}, err))
         return false;
     message_note("made the volume %s, which belongs to the first image that binds it", name);
