@@ -8,8 +8,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ._call import Call, Listener
-from ._call import STDERR, STDOUT
+from ._call import STDERR, STDOUT, Call, Listener
 from ._errors import EndedError, HutchError, LimitError, RefusedError
 
 Path = str | os.PathLike[str]

@@ -85,10 +85,13 @@ async def awaited():
         answers = await asyncio.gather(*meeting, box.exec(["sh", "-c", RELEASE]))
         assert [answer.text for answer in answers[:20]] == [f"{n}\n" for n in range(20)]
 
-        for stop in (box.interrupt, lambda: asyncio.sleep(0, pending.cancel())):
+        for cancels in (False, True):
             pending = asyncio.create_task(box.eval(f"x += 1; {WAIT}", check=False))
             await box.exec(["sh", "-c", "until rmdir begun; do sleep 0.2; done"])
-            await stop()
+            if cancels:
+                pending.cancel()
+            else:
+                await box.interrupt()
             await asyncio.wait([pending])
             assert pending.cancelled() or "KeyboardInterrupt" in pending.result().traceback
         assert (await box.eval("x")).value == "3"

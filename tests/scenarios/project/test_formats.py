@@ -40,7 +40,7 @@ CONSTANTS = {
     "WORKER_PROTOCOL": "worker",
     "WRAPPER_FORMAT": "wrapper",
 }
-VERSION = r'^#define (\w+_FORMAT|\w+_PROTOCOL|WIRE_VERSION|CALLS_VERSION|\w+_MAGIC) (?:"hutch\D+|")?(\d+)\b'
+VERSION = r'^#define (\w+_(?:FORMAT|PROTOCOL|MAGIC)|(?:WIRE|CALLS)_VERSION) (?:"hutch\D+|")?(\d+)\b'
 SAMPLES = {path.name for path in (REPO / "tests/samples").iterdir()}
 
 

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.quick
 HEAD = "hutch: 1\nname: test\ncommand: [program]\n"
 GRANTS = "grants:\n  logs: {input: /in}\n  api: {egress: ['example.org:443']}\n"
 LIMITS = ["cpus", "memory", "scratch", "time", "grace", "output", "io"]
-KINDS = ["input", "output", "volume", "env", "egress", "secret", "identity", "listen"]
+KINDS = ["input", "output", "volume", "workspace", "env", "egress", "secret", "identity", "listen"]
 
 
 def position_of(text):
