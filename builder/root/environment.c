@@ -13,14 +13,19 @@
 #define LOCALES "/usr/lib/locale"
 #define LOCALE_SOURCES "/usr/share/i18n"
 
-/* A value with a digit may be a rule, such as CET-1CEST, which needs no file. */
+/* Such as CET-1CEST,M3.5.0,M10.5.0/3, which needs no file. Etc/GMT+5 is a file's name. */
+static bool is_rule(const char *zone)
+{
+    return strpbrk(zone, "0123456789") && zone[strcspn(zone, "/,")] != '/';
+}
+
 static bool check_zone(const struct assembly *assembly, const char *value, struct error *err)
 {
     const char *zone = value + (*value == ':');
     const struct node *file =
         tree_resolve(assembly->tree, path_join(assembly->arena, ZONES_FOLDER, zone));
 
-    if ((file && file->type == NODE_FILE) || !*zone || strpbrk(zone, "0123456789") ||
+    if ((file && file->type == NODE_FILE) || !*zone || is_rule(zone) ||
         strcasecmp(zone, "UTC") == 0 || text_equal(zone, "/etc/localtime") ||
         sources_variable(assembly->root, "TZDIR"))
         return true;
@@ -113,8 +118,10 @@ static bool compile_locales(struct assembly *assembly, const struct strings *nam
 static bool is_locale_variable(const char *name)
 {
     static const char *const names[] = {
-        "LANG",        "LC_ALL",      "LC_COLLATE", "LC_CTYPE", "LC_MEASUREMENT",
-        "LC_MESSAGES", "LC_MONETARY", "LC_NUMERIC", "LC_PAPER", "LC_TIME",
+        "LANG",           "LC_ALL",       "LC_COLLATE",  "LC_CTYPE",
+        "LC_MEASUREMENT", "LC_MESSAGES",  "LC_MONETARY", "LC_NUMERIC",
+        "LC_PAPER",       "LC_TIME",      "LC_ADDRESS",  "LC_IDENTIFICATION",
+        "LC_NAME",        "LC_TELEPHONE",
     };
 
     for (size_t i = 0; i < COUNT_OF(names); i++)
