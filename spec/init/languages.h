@@ -35,6 +35,9 @@ const char *node_script(const struct outline *outline, const char *folder, const
 const char *node_modules_place(const struct outline *outline);
 const char *node_modules_parent(const struct outline *outline);
 
+/* The line with which a step takes every node_modules out of COPY, its copy of the project. */
+const char *node_modules_removal(const struct outline *outline, const char *copy);
+
 /* What `npm run NAME` would start, if it takes neither npm nor a shell; else nothing. */
 struct strings node_command(struct outline *outline, const char *folder, const char *name);
 

@@ -97,7 +97,9 @@ void node_settle(struct outline *outline, const char *folder, bool with_dev, boo
         !json_first(json_get(manifest, "optionalDependencies")) &&
         !json_get(manifest, "workspaces"))
         return;
-    outline->has_npm_dev = with_dev && has_dev;
+    outline->has_npm_workspaces =
+        json_get(manifest, "workspaces") || strstr(outline_read(outline, path), "\"file:");
+    outline->has_npm_dev = with_dev && (has_dev || json_get(manifest, "workspaces"));
     outline->npm = outline_has(outline, shrinkwrap)
                        ? shrinkwrap
                        : outline_path(outline, folder, "package-lock.json");
@@ -132,11 +134,36 @@ const char *node_modules_parent(const struct outline *outline)
     return place ? place : "/";
 }
 
+/* One that the build has made, as Next.js does for a server, stays. */
+const char *node_modules_removal(const struct outline *outline, const char *copy)
+{
+    const char *parent = node_modules_parent(outline);
+
+    if (!outline->has_npm_workspaces || text_equal(parent, "/"))
+        return arena_printf(outline->arena, "rm -rf %s/node_modules", copy);
+    return arena_printf(
+        outline->arena,
+        "(cd %s && find . -name node_modules -prune -print0) | (cd %s && xargs -0 rm -rf)",
+        outline_word(outline, parent), copy);
+}
+
+/* The entry of LOCK whose package has the command PROGRAM, or NULL. */
+static const cJSON *provider_of(const cJSON *lock, const char *program)
+{
+    const cJSON *found = NULL;
+
+    JSON_EACH (package, json_get(lock, "packages"))
+        if (json_get(json_get(package, "bin"), program) && (!found || json_get(found, "dev")))
+            found = package;
+    return found;
+}
+
 struct strings node_command(struct outline *outline, const char *folder, const char *name)
 {
     struct arena *arena = outline->arena;
     const char *script = node_script(outline, folder, name);
     struct strings words = {0};
+    struct error ignored;
 
     if (!script && text_equal(name, "start") &&
         outline_has(outline, outline_path(outline, folder, "server.js")))
@@ -148,7 +175,9 @@ struct strings node_command(struct outline *outline, const char *folder, const c
         return (struct strings){0};
     if (text_equal(words.items[0], "node") || strchr(words.items[0], '/'))
         return words;
-    if (!outline->npm)
+
+    const cJSON *lock = outline->npm ? load(outline, outline->npm, &ignored) : NULL;
+    if (!outline->npm || (lock && !provider_of(lock, words.items[0])))
         return (struct strings){0};
     words.items[0] = path_join(arena, node_modules_parent(outline),
                                path_join(arena, "node_modules/.bin", words.items[0]));
@@ -170,6 +199,14 @@ static const char *main_script(const struct outline *outline, const cJSON *manif
     return NULL;
 }
 
+static bool is_for_node(const char *program)
+{
+    const char *extension = strrchr(program, '.');
+
+    return text_equal(program, "node") || strstr(program, "node_modules/") ||
+           (extension && word_is_among(extension, ".js .mjs .cjs"));
+}
+
 static void choose_command(struct outline *outline, const cJSON *manifest, const char *node)
 {
     struct arena *arena = outline->arena;
@@ -177,6 +214,8 @@ static void choose_command(struct outline *outline, const cJSON *manifest, const
     const char *start = node_script(outline, ".", "start");
     struct strings words = node_command(outline, ".", "start");
 
+    if (words.count > 0 && !is_for_node(words.items[0]))
+        words.count = 0;
     *list_push(arena, &outline->command) = node;
     for (size_t i = 0; i < words.count; i++)
         if (i > 0 || !text_equal(words.items[i], "node"))
@@ -200,8 +239,27 @@ static void add_build(struct outline *outline)
     step->title = "The project's build script.";
     *list_push(arena, outline->npm ? &step->uses : &step->packages) = "npm";
     step->files = outline->files;
-    step->lines = strings_split(
-        arena, "cp -R /app /out/app\ncd /out/app\nnpm run build\nrm -rf node_modules", "\n");
+    step->lines = strings_split(arena, "cp -R /app /out/app\ncd /out/app\nnpm run build", "\n");
+    *list_push(arena, &step->lines) = node_modules_removal(outline, "/out/app");
+}
+
+/* As with ts-node, or nodemon. */
+static bool starts_with_dev_tool(struct outline *outline)
+{
+    const char *script = node_script(outline, ".", "start");
+    struct strings words = strings_split(outline->arena, script ? script : "", " ");
+    struct error ignored;
+
+    if (words.count == 0)
+        return false;
+
+    const cJSON *lock = load(outline, "package-lock.json", &ignored);
+    if (lock ? !json_get(provider_of(lock, words.items[0]), "dev")
+             : !json_get(json_get(manifest_in(outline, "."), "devDependencies"), words.items[0]))
+        return false;
+    outline_note(outline, "the start script runs %s, so the image has the development dependencies",
+                 text_printable(words.items[0]).s);
+    return true;
 }
 
 /* The version that .nvmrc or .node-version asks for, if Debian has another; or "". */
@@ -234,7 +292,7 @@ bool node_survey(struct outline *outline)
     }
     *list_push(arena, &outline->files) = (struct spec_file){.from = ".", .to = "/app"};
     outline->workdir = "/app";
-    node_settle(outline, ".", false, true);
+    node_settle(outline, ".", starts_with_dev_tool(outline), true);
     if (node_script(outline, ".", "build"))
         add_build(outline);
     choose_command(outline, manifest_in(outline, "."),

@@ -32,7 +32,7 @@ struct outline {
     struct strings packages, remove, allow, command;
     struct spec_files files;
     const char *pip, *npm;
-    bool has_npm_dev;
+    bool has_npm_dev, has_npm_workspaces;
     struct strings npm_scripts;
     struct LIST_OF(struct outline_step) steps;
     bool takes_arguments, is_server;

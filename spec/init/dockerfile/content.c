@@ -11,14 +11,33 @@ static bool has_package(const struct outline *outline, const char *prefix)
     return false;
 }
 
+static bool has_own_python(const struct stage *stage)
+{
+    return text_equal(stage->facts.family, "python") ||
+           (text_equal(stage->facts.family, "uv") && stage->image &&
+            strstr(stage->image, "python"));
+}
+
 static void settle_packages(struct translator *translator)
 {
     struct outline *outline = translator->outline;
     const struct stage *stage = translator->stage;
 
     LIST_EACH (package, &stage->packages) {
+        /* In `packages` it would have pip install for Debian's Python, which the command is not. */
+        bool is_other_python = text_starts_with(*package, "python3") && has_own_python(stage) &&
+                               python_is_needed(&stage->python);
+
         if (word_is_among(*package, "python3-pip python3-venv") && python_is_needed(&stage->python))
             outline_pass_over(outline, *package, REASON_INSTALLER);
+        else if (is_other_python &&
+                 word_is_among(*package, "python3 python3-dev python3-setuptools python3-wheel"))
+            outline_pass_over(outline, *package, "the base has a Python of its own");
+        else if (is_other_python)
+            outline_todo(outline,
+                         "%s is for Debian's Python, and the base has its own; add the module to "
+                         "the requirements, or the libraries that it needs to packages",
+                         text_printable(*package).s);
         else if (text_equal(*package, "ca-certificates") && stage->image &&
                  stage->packages.count == 1)
             outline_pass_over(outline, *package, "an egress grant brings the certificates");
@@ -113,7 +132,7 @@ static void settle_python(struct translator *translator)
 
     if (!python_is_needed(&stage->python))
         return;
-    if ((is_system || (text_equal(stage->facts.family, "uv") && !strstr(stage->image, "python"))) &&
+    if ((is_system || (text_equal(stage->facts.family, "uv") && !has_own_python(stage))) &&
         !has_package(outline, "python3"))
         *list_push(translator->arena, &outline->packages) = "python3";
     if (stage->python_project)

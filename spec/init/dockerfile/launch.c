@@ -91,18 +91,34 @@ static struct strings without_npm(struct translator *translator, struct strings 
     if (words.count <= name || !word_is_among(words.items[0], "npm yarn pnpm") || !folder)
         return words;
 
+    bool is_npm = text_equal(words.items[0], "npm");
     struct strings script = node_command(translator->outline, folder, words.items[name]);
-    if (script.count == 0 && !text_equal(words.items[0], "npm")) {
-        script = strings_split(translator->arena, "npm run", " ");
-        append_all(translator->arena, &script, words_from(words, name));
-        return script;
-    }
-    if (script.count == 0)
+    struct strings arguments = words_from(words, name + 1);
+
+    /* Up to a --, npm takes options for itself, and one may choose another workspace's script. */
+    if (arguments.count > 0 && text_equal(arguments.items[0], "--"))
+        arguments = words_from(arguments, 1);
+    else if (is_npm && arguments.count > 0)
         return words;
-    translator_note(translator, "command is what package.json has for %s, so that npm need not run",
-                    words.items[name]);
-    name += name + 1 < words.count && text_equal(words.items[name + 1], "--");
-    append_all(translator->arena, &script, words_from(words, name + 1));
+    if (script.count > 0) {
+        translator_note(translator,
+                        "command is what package.json has for %s, so that npm need not run",
+                        words.items[name]);
+    } else if (is_npm) {
+        return words;
+    } else if (node_script(translator->outline, folder, words.items[name])) {
+        script = strings_split(translator->arena, "npm run", " ");
+        *list_push(translator->arena, &script) = words.items[name];
+        if (arguments.count > 0)
+            *list_push(translator->arena, &script) = "--";
+    } else {
+        translator_mark(translator, NULL,
+                        "npm takes the place of %s, and package.json has no such script; say in "
+                        "command what to run",
+                        words.items[0]);
+        return words;
+    }
+    append_all(translator->arena, &script, arguments);
     return script;
 }
 

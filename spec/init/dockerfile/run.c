@@ -93,6 +93,7 @@ static const struct family {
     {USER_PROGRAMS, .reason = REASON_USER},
     {"corepack", .reason = REASON_INSTALLER},
     {"update-ca-certificates ldconfig", .reason = "hutch makes what it would"},
+    {"locale-gen update-locale", .reason = "hutch compiles the locales that env names"},
     {"setcap", .reason = "the program may use low ports as it is, and gets no other capability"},
     {FETCHERS, .advice = "a build has no network; name the address in files, with url or git"},
     {"yum dnf microdnf zypper pacman dpkg add-apt-repository apt-key",

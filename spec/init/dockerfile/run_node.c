@@ -57,6 +57,11 @@ static void install(struct run_state *run)
         run_mark(run, "a spec has one lock for npm, and this is a second; join them as workspaces");
         return;
     }
+    struct strings omitted = run_values(run, "--omit");
+    if (run_values(run, "-w --workspace --filter").count > 0 ||
+        strings_contain(&omitted, "optional") || run_has(run, "--no-optional"))
+        translator_pass_over(run->translator, "the choice of packages",
+                             "hutch installs those of all workspaces, and the optional ones");
     *node = (struct node_needs){folder, place, !omits_dev(run), !run_has(run, "--ignore-scripts")};
 
     /* npm runs this script after it installs. Many only set up git's hooks. */

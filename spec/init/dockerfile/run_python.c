@@ -40,6 +40,27 @@ static void add_options(struct run_state *run, const char *option, const struct 
     }
 }
 
+/* Without its index, a private package's name would be looked up in the public one. */
+static void add_index(struct run_state *run, const char *option, const char *short_option,
+                      const char *variables)
+{
+    struct strings values =
+        run_values(run, arena_printf(run->arena, "%s %s", option, short_option));
+    bool is_given = values.count > 0 && *short_option;
+
+    LIST_EACH (variable, &run->variables) {
+        if (is_given || !word_is_among(variable->name, variables) || !variable->value)
+            continue;
+        struct strings addresses = strings_split(run->arena, variable->value, BLANKS);
+        if (variable->is_withheld)
+            run_mark(run, "%s holds a login; name that index when you pin the requirements",
+                     variable->name);
+        LIST_EACH (address, &addresses)
+            *list_push(run->arena, &values) = *address;
+    }
+    add_options(run, option, &values);
+}
+
 /* A name with a version, an address, or a path such as .[server]. */
 static void add_requirement(struct run_state *run, const char *written)
 {
@@ -82,8 +103,6 @@ static void install(struct run_state *run, struct strings operands)
     struct strings lists = run_values(run, "-r --requirement"),
                    places = run_values(run, PLACE_OPTIONS),
                    editable = run_values(run, "-e --editable"),
-                   index = run_values(run, "-i --index-url"),
-                   extra = run_values(run, "--extra-index-url"),
                    limits = run_values(run, "-c --constraint");
 
     LIST_EACH (list, &lists)
@@ -97,18 +116,38 @@ static void install(struct run_state *run, struct strings operands)
         add_place(run, *place);
     LIST_EACH (limit, &limits)
         *limit = run_local(run, *limit) ? run_local(run, *limit) : *limit;
-    add_options(run, "--index-url", &index);
-    add_options(run, "--extra-index-url", &extra);
+    add_index(run, "--index-url", "-i", "PIP_INDEX_URL UV_INDEX_URL UV_DEFAULT_INDEX");
+    add_index(run, "--extra-index-url", "", "PIP_EXTRA_INDEX_URL UV_EXTRA_INDEX_URL");
     add_options(run, "--constraint", &limits);
     if (run_values(run, "-f --find-links").count > 0 && !run_has(run, "--no-index"))
         translator_note(run->translator,
                         "if --find-links matters, put it in the requirements file");
 }
 
+/* -qrFILE becomes -q -r FILE. */
+static struct strings with_options_apart(struct arena *arena, const struct strings *words)
+{
+    struct strings apart = {0};
+
+    LIST_EACH (word, words) {
+        const char *rest = *word;
+        bool has_value = rest[0] != '-' || strchr("-", rest[1]);
+
+        for (rest += !has_value; !has_value && *rest; rest++) {
+            *list_push(arena, &apart) = arena_printf(arena, "-%c", *rest);
+            has_value = word_is_among(apart.items[apart.count - 1], VALUE_OPTIONS);
+        }
+        if (*rest)
+            *list_push(arena, &apart) = rest + (rest != *word && *rest == '=');
+    }
+    return apart;
+}
+
 static void use_pip(struct run_state *run, size_t skipped)
 {
-    struct strings operands = run_operands(run, VALUE_OPTIONS);
+    run->words = with_options_apart(run->arena, &run->words);
 
+    struct strings operands = run_operands(run, VALUE_OPTIONS);
     skipped = SMALLER(skipped, operands.count);
     operands = (struct strings){skipped ? operands.items + skipped : operands.items,
                                 operands.count - skipped, 0};
@@ -158,6 +197,35 @@ void run_python(struct run_state *run)
         run_with_python(run, "python3");
 }
 
+/* The options that choose extras, groups and members, as the tool's export takes them. */
+static void add_choices(struct run_state *run)
+{
+    static const char *const choosers[][2] = {
+        {"--extra", "--extra"},           {"--extras", "--extras -E"},  {"--group", "--group -G"},
+        {"--only-group", "--only-group"}, {"--with", "--with"},         {"--only", "--only"},
+        {"--package", "--package"},       {"--no-extra", "--no-extra"},
+    };
+    struct outline *outline = run->translator->outline;
+    struct strings *choices = &run->stage->python.choices;
+
+    for (size_t i = 0; i < COUNT_OF(choosers); i++) {
+        struct strings values = run_values(run, choosers[i][1]);
+        LIST_EACH (value, &values) {
+            const char *choice = arena_printf(run->arena, "%s=%s", choosers[i][0], *value);
+            if (!text_equal(choice, "--only=main"))
+                outline_add(outline, choices, choice);
+        }
+    }
+    LIST_EACH (word, &run->words)
+        if (word_is_among(*word, "--all-extras --all-groups --all-packages"))
+            outline_add(outline, choices, *word);
+    if (run_has(run, "sync install") && !text_equal(run->program, "pipenv") &&
+        !run_has(run, "--no-dev --prod --production --no-default-groups") &&
+        run_values(run, "--only --only-group").count == 0)
+        translator_pass_over(run->translator, "any groups that come by default, such as dev",
+                             "hutch installs those that are asked for by name");
+}
+
 /* uv sync, poetry install, and their exports. */
 static void install_lock(struct run_state *run)
 {
@@ -169,8 +237,6 @@ static void install_lock(struct run_state *run)
     const char *lock = local ? python_find_lock(run->translator->outline,
                                                 path_parent(run->arena, local), run->program)
                              : NULL;
-    static const char *const choosers[] = {"--extra", "--extras", "-E",
-                                           "--group", "--with",   "--package"};
 
     if (lock && strstr(outline_read(run->translator->outline, lock), "{ editable = "))
         run->stage->python_project = path_parent(run->arena, lock);
@@ -181,14 +247,7 @@ static void install_lock(struct run_state *run)
     else
         run_mark(run, "the context has no lock of %s's for %s; make it, and run init again",
                  run->program, folder);
-    for (size_t i = 0; i < COUNT_OF(choosers); i++) {
-        struct strings values = run_values(run, choosers[i]);
-        LIST_EACH (value, &values)
-            outline_add(run->translator->outline, &needs->choices,
-                        arena_printf(run->arena, "%s=%s", choosers[i], *value));
-    }
-    if (run_has(run, "--all-extras"))
-        outline_add(run->translator->outline, &needs->choices, "--all-extras");
+    add_choices(run);
 
     const struct variable *place = variables_find(&run->variables, "UV_PROJECT_ENVIRONMENT");
     add_place(run, place && place->value && !text_starts_with(place->value, "/usr")

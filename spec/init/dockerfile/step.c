@@ -200,9 +200,8 @@ static struct outline_step *begin_step(struct translator *translator, const stru
     LIST_EACH (line, &script->lines)
         *list_push(translator->arena, &step->lines) = *line;
     if (strings_contain(&step->uses, "npm"))
-        add_line(translator, step, "rm -rf %s",
-                 script_path(translator,
-                             guest_path(translator->arena, stage->node.place, "node_modules")));
+        *list_push(translator->arena, &step->lines) =
+            node_modules_removal(outline, script_path(translator, stage->node.place));
     return step;
 }
 
@@ -266,6 +265,38 @@ static void add_mode_step(struct translator *translator, const struct stage *sta
              "cp -R " STEP_SOURCES "/. /out && find /out -type f -exec chmod +x {} +");
 }
 
+static bool is_built_on(const struct translator *translator, const struct stage *parent)
+{
+    LIST_EACH (stage, &translator->stages)
+        if (stage->is_needed && stage->parent == parent)
+            return true;
+    return false;
+}
+
+/* Says what is lost of a STAGE that the image only copies from. STEP is its step, or NULL. */
+static void account_for(struct translator *translator, const struct stage *stage,
+                        const struct outline_step *step)
+{
+    struct outline *outline = translator->outline;
+
+    if (step && step->files.count > 0)
+        outline_note(outline, "unlike Docker's, the image discloses the local files of every "
+                              "stage, so that anyone can rebuild it");
+    if (!step && is_built_on(translator, stage))
+        return;
+    if (!step && stage->script.lines.count > 0)
+        outline_pass_over(outline,
+                          arena_printf(translator->arena, "the commands of %s", stage->title),
+                          "the image takes nothing that they make");
+    LIST_EACH (package, &stage->packages)
+        if (!(step && stage->script.has_tools) && !strings_contain(&outline->packages, *package))
+            outline_pass_over(outline, *package,
+                              python_is_needed(&stage->python)
+                                  ? "only an earlier stage has it; what pip needs to compile goes "
+                                    "in pip: {lock: FILE, packages: [...]}"
+                                  : "only an earlier stage has it");
+}
+
 void settle_steps(struct translator *translator)
 {
     struct stage *last = translator->stage;
@@ -278,10 +309,8 @@ void settle_steps(struct translator *translator)
             step = step ? step : begin_step(translator, stage);
             add_export(translator, import, step);
         }
-        if (!step && stage->is_needed && !stage->is_in_root && stage->script.lines.count > 0)
-            outline_pass_over(translator->outline,
-                              arena_printf(translator->arena, "the commands of %s", stage->title),
-                              "the image takes nothing that they make");
+        if (stage->is_needed && !stage->is_in_root)
+            account_for(translator, stage, step);
     }
     if (last->script.lines.count == 0)
         return;

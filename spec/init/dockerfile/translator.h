@@ -17,7 +17,7 @@
 
 #define REASON_USER "the program runs as user 1000, and can read all of the image"
 #define REASON_INSTALLER "hutch does the installing, from the lock"
-#define REASON_FOLDER "the root is read-only: the program can write to /tmp, and to a volume"
+#define REASON_FOLDER "the root is read-only, but for /tmp, volumes and what `writable` names"
 
 /* Of variables, of copies, of packages and the like, in one stage. */
 #define STAGE_ITEMS_MAX 1000
