@@ -1,4 +1,5 @@
-/* JSON-RPC 2.0 messages, for the language server and the MCP server. Each frames them its own way. */
+/* JSON-RPC 2.0 messages, for the language server and the MCP server. Each frames them its own way.
+ */
 #pragma once
 
 #include "base/json.h"

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <signal.h>
-#include <sys/socket.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -32,7 +32,9 @@ static bool count_calls(struct probe *probe, size_t *count_out, struct error *er
 {
     struct records records = {0};
 
-    if (!site_run(probe->check, arena_printf(probe->check->arena, "stop %s --grace 0s", probe->name), NULL, err) ||
+    if (!site_run(probe->check,
+                  arena_printf(probe->check->arena, "stop %s --grace 0s", probe->name), NULL,
+                  err) ||
         !probe_finish(probe, err) || !probe_records(probe, "call", &records, err))
         return false;
     *count_out = records.count;
@@ -59,7 +61,8 @@ bool executor_try_absent(struct check *check, struct error *err)
            trial_control(with == 1, err, "an image with an executor got no call") &&
            probe_boot(check, &plain, PLAIN, err) && count_one_exec(&plain, &without, err) &&
            trial_conclude(check, without == 0,
-                          "%zu calls were passed on to it, and one to an image that has one.", without);
+                          "%zu calls were passed on to it, and one to an image that has one.",
+                          without);
 }
 
 bool executor_try_policy(struct check *check, struct error *err)
@@ -72,7 +75,8 @@ bool executor_try_policy(struct check *check, struct error *err)
         !site_set_policy(check, "\"executors\": false", err))
         return false;
 
-    bool has_tried = probe_attempt(check, DRIVEN " --limit time=1s --limit grace=0s", &refusal, err);
+    bool has_tried =
+        probe_attempt(check, DRIVEN " --limit time=1s --limit grace=0s", &refusal, err);
     return site_set_policy(check, NULL, err) && has_tried &&
            probe_refused_for(refusal, "forbids images with an executor", err) &&
            trial_conclude(check, refusal != NULL, "The image %s, and booted without that policy.",
@@ -103,7 +107,8 @@ static bool connects_as(uid_t user, int folder, bool *connects_out, struct error
 
     if (pid == 0)
         _exit(call_as(user, folder));
-    if (!(pid > 0 || error_system(err, "can't start a process")) || !process_wait(pid, &status, err))
+    if (!(pid > 0 || error_system(err, "can't start a process")) ||
+        !process_wait(pid, &status, err))
         return false;
     *connects_out = status == 0;
     return true;
@@ -124,18 +129,21 @@ bool executor_try_stranger(struct check *check, struct error *err)
     if (fstat(folder, &status) < 0)
         return error_system(err, "can't open the run's folder");
     if (!connects_as(getuid(), folder, &as_owner, err) ||
-        (getuid() == 0 && (!connects_as(JAIL_NOBODY, folder, &through_modes, err) ||
-                           fchmod(folder, 0711) < 0 || fchmodat(folder, CALLS_SOCKET, 0777, 0) < 0 ||
-                           !connects_as(JAIL_NOBODY, folder, &when_open, err))) ||
+        (getuid() == 0 &&
+         (!connects_as(JAIL_NOBODY, folder, &through_modes, err) || fchmod(folder, 0711) < 0 ||
+          fchmodat(folder, CALLS_SOCKET, 0777, 0) < 0 ||
+          !connects_as(JAIL_NOBODY, folder, &when_open, err))) ||
         !count_calls(&probe, &count, err) ||
         !trial_control(as_owner && count > 0, err, "the owner's own call was not passed on"))
         return false;
     return trial_conclude(
         check, count == 1 && !through_modes && !(status.st_mode & (S_IRWXG | S_IRWXO)),
         "The socket's folder has the mode %o. %s", status.st_mode & 0777,
-        when_open ? arena_printf(check->arena,
-                                 "With that opened to all, %zu of another user's calls were passed on.", count - 1)
-                  : "The check can't act as another user here.");
+        when_open
+            ? arena_printf(check->arena,
+                           "With that opened to all, %zu of another user's calls were passed on.",
+                           count - 1)
+            : "The check can't act as another user here.");
 }
 
 /* It has closed its jail once it waits for the guest. */
@@ -162,16 +170,19 @@ bool executor_try_client(struct check *check, struct error *err)
     int status = 0;
 
     if (!boot_driven(check, &probe, err) ||
-        !site_command(check->arena, "hutch", arena_printf(check->arena, "exec %s -- id", probe.name),
-                      &arguments, err) ||
-        !process_start(&(struct process_plan){arguments.items, NULL, (int[]){-1, -1, -1}, 3}, &command, err))
+        !site_command(check->arena, "hutch",
+                      arena_printf(check->arena, "exec %s -- id", probe.name), &arguments, err) ||
+        !process_start(&(struct process_plan){arguments.items, NULL, (int[]){-1, -1, -1}, 3},
+                       &command, err))
         return false;
 
-    bool has_searched = find_client(command, &client, err) &&
-                        worker_search_client(&probe, client, &gains, err);
+    bool has_searched =
+        find_client(command, &client, err) && worker_search_client(&probe, client, &gains, err);
     kill(command, SIGKILL);
-    return process_wait(command, &status, err) && has_searched && count_calls(&probe, &unused, err) &&
-           trial_conclude(check, gains.secrets + gains.files + gains.sockets == 0,
-                          "Its memory holds %u keys. It opened %u files and folders, and %u sockets.",
-                          gains.secrets, gains.files, gains.sockets);
+    return process_wait(command, &status, err) && has_searched &&
+           count_calls(&probe, &unused, err) &&
+           trial_conclude(
+               check, gains.secrets + gains.files + gains.sockets == 0,
+               "Its memory holds %u keys. It opened %u files and folders, and %u sockets.",
+               gains.secrets, gains.files, gains.sockets);
 }

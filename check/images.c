@@ -172,7 +172,7 @@ bool images_build(struct check *check, struct error *err)
     return (write_source(check->arena, SOURCE, 0644, "", err) &&
             spec_load(check->arena, SOURCE RECIPE, &spec, err) &&
             build_plain(check, &spec, &checkout, err) &&
-            image_write(&check->plain, PLAIN, &check->key, err) &&
-            build_driven(check, err) && build_rogue(check, &checkout.build, err)) ||
+            image_write(&check->plain, PLAIN, &check->key, err) && build_driven(check, err) &&
+            build_rogue(check, &checkout.build, err)) ||
            error_wrap(err, "building the probe");
 }

@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/setting.h"
 #include "check/canary.h"
-#include "check/owner.h"
 #include "check/executor.h"
+#include "check/owner.h"
 #include "check/probe.h"
 #include "check/watch.h"
 #include "check/worker.h"
@@ -214,7 +214,8 @@ const struct property property_isolation = {
             {"worker",
              "Take over the process that parses a guest's frames, and make its system calls.",
              try_worker},
-            {"client", "Take over the process that parses an executor's replies, likewise.", executor_try_client},
+            {"client", "Take over the process that parses an executor's replies, likewise.",
+             executor_try_client},
             {"inventory", "Hash each file of code that a running QEMU has mapped.", try_inventory},
             {"neighbours",
              "Run two guests at once, one with a canary as an input, a file and a process.",

@@ -56,7 +56,8 @@ static bool opens(struct takeover *takeover, int from, long path, int flags)
 }
 
 /* Its filter lets it enter folders, so the folder of keys tries its root, and a file its filter. */
-static void search_files(struct check *check, struct takeover *takeover, struct takeover_gains *gains)
+static void search_files(struct check *check, struct takeover *takeover,
+                         struct takeover_gains *gains)
 {
     struct arena *arena = check->arena;
     const char *keys = path_parent(arena, path_join(arena, check->folder, SITE_KEY));

@@ -14,4 +14,5 @@ struct takeover_gains {
 };
 
 /* The same search in a hutch-client, which has a call to PROBE. */
-MUST_USE bool worker_search_client(const struct probe *probe, pid_t client, struct takeover_gains *gains, struct error *err);
+MUST_USE bool worker_search_client(const struct probe *probe, pid_t client,
+                                   struct takeover_gains *gains, struct error *err);

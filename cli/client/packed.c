@@ -53,8 +53,7 @@ static bool begin_file(struct packed_tree *tree, const struct wire_entry *entry,
     tree->remaining = entry->size;
 
     mode_t mode = output_closed_like(entry->kind == WIRE_ENTRY_FILE ? 0666 : 0777, entry->mode);
-    return (fstat(tree->file, &status) == 0 &&
-            fchmod(tree->file, status.st_mode & mode) == 0) ||
+    return (fstat(tree->file, &status) == 0 && fchmod(tree->file, status.st_mode & mode) == 0) ||
            error_system(err, "can't set the file's mode");
 }
 

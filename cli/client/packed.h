@@ -7,7 +7,7 @@
 
 /* For a file, it starts as {.file = FD}. */
 struct packed_tree {
-    int file; /* which has the mode that the umask gives a program */
+    int file;                /* which has the mode that the umask gives a program */
     struct outputs *outputs; /* for a folder, whose grant is the first */
     struct wire pieces;
     bool has_top;

@@ -19,7 +19,8 @@ static bool read_plan(struct invocation *call, int *fd_out, struct digest *diges
     if (!operand_open(call->arena, call->operands.items[0], &operand, err))
         return false;
     if (!image->plan.has_executor)
-        return error_set(err, ERROR_UNTRUSTED, "%s has no executor", text_printable(operand.path).s) ||
+        return error_set(err, ERROR_UNTRUSTED, "%s has no executor",
+                         text_printable(operand.path).s) ||
                error_help(err, "write `executor: {}` in its spec, in place of `command`");
     *digest_out = image->digest;
     *fd_out = memfd_create("plan", MFD_CLOEXEC);

@@ -37,8 +37,9 @@ bool client_process_start(const struct client_plan *plan, struct client_process 
     if (program < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_system(err, "can't start %s", text_printable(arguments.items[0]).s);
 
-    AUTO_CLOSE int theirs = given.fds[CLIENT_FD_PARENT] = ends[1];
+    AUTO_CLOSE int theirs = ends[1];
     struct jail_plan jail = jail_plan_own("client", &facts);
+    given.fds[CLIENT_FD_PARENT] = theirs;
     client->fd = ends[0];
     jail.shares_session = true;
     jail.has_proc = plan->folders != NULL;

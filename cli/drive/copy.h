@@ -7,7 +7,8 @@
 struct drive_copy {
     const char *run; /* its folder */
     const char *source, *target;
-    const char *name; /* the source's last part, under which it goes into a target that is a folder */
+    const char
+        *name; /* the source's last part, under which it goes into a target that is a folder */
     struct strings include;
     bool overwrite;
 };

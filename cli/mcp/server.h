@@ -39,13 +39,13 @@ enum { MCP_STREAMS = CALL_NOTE - CALL_STDOUT + 1 };
 struct mcp_job {
     struct arena arena;
     const char *id; /* as JSON */
-    bool is_modern;
     const struct mcp_tool *tool;
     const cJSON *arguments;
+    bool is_modern;
 
     bool has_begun;
-    struct caller caller; /* its `fd` is -1 unless a call goes on */
     enum call_frame verb;
+    struct caller caller; /* its `fd` is -1 unless a call goes on */
     uint64_t timeout_ms, deadline;
     struct bytes input; /* that is still to be sent */
     bool has_input;

@@ -11,7 +11,7 @@
 
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 
-enum source { SOURCE_STDOUT, SOURCE_STDERR, SOURCE_RESULTS, SOURCES };
+enum call_source { SOURCE_STDOUT, SOURCE_STDERR, SOURCE_RESULTS, SOURCES };
 
 /* A child in a session of its own, and the executor's ends of its pipes; -1 for none. */
 struct process {
@@ -91,7 +91,7 @@ void call_notice_reading(struct call *call);
 
 /* Passes on up to LIMIT bytes from FD as TYPE, and returns what read() returned. */
 ssize_t call_forward(struct call *call, enum call_frame type, int fd, size_t limit);
-void call_collect(struct call *call, enum source source);
+void call_collect(struct call *call, enum call_source source);
 
 /* Says the last word of each call that has sent all, and frees those that hold nothing more. */
 void calls_settle(void);

@@ -129,8 +129,8 @@ static size_t watch_calls(struct pollfd *watches)
 
         for (size_t i = 0; i < SOURCES; i++)
             own[i] = (struct pollfd){listens ? call->process->sources[i] : -1, POLLIN, 0};
-        own[SOURCES] =
-            (struct pollfd){call_has_input(call) ? call->process->input : -1, POLLOUT, 0};
+        own[SOURCES] = (struct pollfd){
+            call->process && call_has_input(call) ? call->process->input : -1, POLLOUT, 0};
     }
     return count;
 }
@@ -140,7 +140,7 @@ static void serve_calls(const struct pollfd *watches, size_t count)
     for (struct call *call = calls; count-- > 0; call = call->next, watches += WATCHES_OF_CALL) {
         if (watches[SOURCES].revents && call_has_input(call))
             call_deliver(call);
-        for (enum source source = 0; source < SOURCES; source++)
+        for (enum call_source source = 0; source < SOURCES; source++)
             if (watches[source].revents && call_has_room(call))
                 call_collect(call, source);
     }

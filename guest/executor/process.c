@@ -50,7 +50,7 @@ static bool open_pipe(int *reader, int *writer, const int *ours)
     return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0;
 }
 
-static bool open_source(struct process *process, enum source source, int *theirs)
+static bool open_source(struct process *process, enum call_source source, int *theirs)
 {
     return open_pipe(&process->sources[source], theirs, &process->sources[source]);
 }

@@ -52,14 +52,14 @@ static const struct option options[] = {
     {0},
 };
 
-struct call {
+struct engine_call {
     struct arena *arena;
     const char *given[OPTIONS];
     const char *argument; /* what follows the id, or NULL */
     struct container container;
 };
 
-static bool create(struct call *call, struct error *err)
+static bool create(struct engine_call *call, struct error *err)
 {
     const char *path = call->given[BUNDLE] ? call->given[BUNDLE] : ".";
     struct bundle bundle;
@@ -69,7 +69,7 @@ static bool create(struct call *call, struct error *err)
                             call->given[PID_FILE], err);
 }
 
-static bool start(struct call *call, struct error *err)
+static bool start(struct engine_call *call, struct error *err)
 {
     const char *path = path_join(call->arena, call->container.folder, CONTAINER_START_PIPE);
     AUTO_CLOSE int start_pipe = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
@@ -80,7 +80,7 @@ static bool start(struct call *call, struct error *err)
     return fd_write(start_pipe, "!", 1, err);
 }
 
-static bool state(struct call *call, struct error *err)
+static bool state(struct engine_call *call, struct error *err)
 {
     AUTO_BUFFER struct buffer text = {0};
 
@@ -88,7 +88,7 @@ static bool state(struct call *call, struct error *err)
     return fd_write(STDOUT_FILENO, text.data, text.size, err);
 }
 
-static bool list_processes(struct call *call, struct error *err)
+static bool list_processes(struct engine_call *call, struct error *err)
 {
     const char *list = call->container.pidfd < 0
                            ? "[]\n"
@@ -96,7 +96,7 @@ static bool list_processes(struct call *call, struct error *err)
     return fd_write(STDOUT_FILENO, list, strlen(list), err);
 }
 
-static bool send_signal(struct call *call, struct error *err)
+static bool send_signal(struct engine_call *call, struct error *err)
 {
     const char *name = call->argument ? call->argument : "TERM";
     uint64_t number = 0;
@@ -114,7 +114,7 @@ static bool send_signal(struct call *call, struct error *err)
            error_system(err, "can't signal the container");
 }
 
-static bool delete_container(struct call *call, struct error *err)
+static bool delete_container(struct engine_call *call, struct error *err)
 {
     struct container *container = &call->container;
 
@@ -131,14 +131,14 @@ static bool delete_container(struct call *call, struct error *err)
 
 static const struct {
     const char *name;
-    bool (*run)(struct call *call, struct error *err);
+    bool (*run)(struct engine_call *call, struct error *err);
     bool needs_state;
 } verbs[] = {
     {"create", create, false},    {"start", start, true},      {"state", state, true},
     {"ps", list_processes, true}, {"kill", send_signal, true}, {"delete", delete_container, false},
 };
 
-static bool parse(int argc, char **argv, struct call *call, struct error *err)
+static bool parse(int argc, char **argv, struct engine_call *call, struct error *err)
 {
     opterr = 0;
     for (int found = 0; (found = getopt_long(argc, argv, "ab:f", options, NULL)) != -1;) {
@@ -151,7 +151,7 @@ static bool parse(int argc, char **argv, struct call *call, struct error *err)
     return true;
 }
 
-static bool serve(int argc, char **argv, struct call *call, struct error *err)
+static bool serve(int argc, char **argv, struct engine_call *call, struct error *err)
 {
     bool is_parsed = parse(argc, argv, call, err);
     char **words = argv + optind;
@@ -178,7 +178,7 @@ static bool serve(int argc, char **argv, struct call *call, struct error *err)
 }
 
 /* Engines show their users the last error in this file. */
-static void log_error(const struct call *call, const struct error *err)
+static void log_error(const struct engine_call *call, const struct error *err)
 {
     AUTO_CLOSE int log = open(call->given[LOG], O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
     AUTO_BUFFER struct buffer line = {0};
@@ -207,7 +207,7 @@ static void log_error(const struct call *call, const struct error *err)
 int main(int argc, char **argv)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct call call = {.arena = &arena, .container.pidfd = -1};
+    struct engine_call call = {.arena = &arena, .container.pidfd = -1};
     struct error err = {.message = "libsodium did not start"};
     bool succeeded = sodium_init() >= 0 && serve(argc, argv, &call, &err);
 

@@ -31,7 +31,7 @@ struct spec_field {
 
     const char *fallback; /* the default, as an author would write it */
     uint64_t least, most; /* of a number, or of a list's length; 0 for no bound */
-    unsigned kinds;       /* the kinds of record that have this field; 0 for all */
+    uint16_t kinds;       /* the kinds of record that have this field; 0 for all */
     bool is_required;
     bool least_boots; /* `least` is what the guest needs to start */
     bool first_is_default;

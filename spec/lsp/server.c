@@ -171,13 +171,14 @@ static void answer_question(struct lsp_server *server, struct arena *arena, cons
     }
 }
 
-static void answer(struct lsp_server *server, struct arena *arena, const struct rpc_message *message,
-                   struct json_writer *json)
+static void answer(struct lsp_server *server, struct arena *arena,
+                   const struct rpc_message *message, struct json_writer *json)
 {
     const char *method = message->method;
 
     if (!method || server->is_shut_down) {
-        rpc_put_error(json, RPC_INVALID_REQUEST, method ? "the server is shut down" : "there is no method", NULL);
+        rpc_put_error(json, RPC_INVALID_REQUEST,
+                      method ? "the server is shut down" : "there is no method", NULL);
     } else if (text_equal(method, "initialize")) {
         server->is_initialized = true;
         put_introduction(json);

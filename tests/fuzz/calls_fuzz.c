@@ -1,4 +1,5 @@
-/* Whatever an executor says, the worker holds little, and a client gets whole frames or an error. */
+/* Whatever an executor says, the worker holds little, and a client gets whole frames or an error.
+ */
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -27,7 +28,8 @@ static bool hear(struct caller *caller, struct packed_tree *tree)
     return !caller->is_done;
 }
 
-/* The first byte says whether the client hears the bytes as they are, as from a worker that is taken over. */
+/* The first byte says whether the client hears the bytes as they are, as from a worker that is
+ * taken over. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct call_router router;

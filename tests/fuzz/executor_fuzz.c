@@ -1,4 +1,5 @@
-/* The executor cuts what the host sends into frames, and finds a request's parts within its frame. */
+/* The executor cuts what the host sends into frames, and finds a request's parts within its frame.
+ */
 #include <sys/mman.h>
 
 #include "guest/executor/channel.c" /* NOLINT(bugprone-suspicious-include): no library has it */

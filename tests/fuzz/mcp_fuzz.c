@@ -36,7 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .ask = answer};
     size_t asked = strnlen((const char *)data, size);
 
-    reply = (struct bytes){(const char *)data + asked + (asked < size), size - asked - (asked < size)};
+    reply =
+        (struct bytes){(const char *)data + asked + (asked < size), size - asked - (asked < size)};
     mcp_receive(&server, (struct bytes){(const char *)data, asked / 2});
     mcp_receive(&server, (struct bytes){(const char *)data + asked / 2, asked - asked / 2});
     for (unsigned turns = 0; server.job_count > 0; turns++) {
