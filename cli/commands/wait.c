@@ -75,7 +75,7 @@ const struct command command_wait = {
         "RUN is the name or the id of a run that was started with --detach, and may have\n"
         "ended already. This prints what the run wrote to stdout and stderr, and has its\n"
         "status. Those are then removed; otherwise they are kept for a week.",
-    .examples = "hutch wait \"$(hutch run job.hutch --detach)\"",
+    .examples = "hutch run job.hutch --detach --name job\nhutch wait job",
     .min_operands = 1,
     .max_operands = 1,
     .failure_status = RUN_STATUS_FAILED,

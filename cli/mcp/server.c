@@ -152,9 +152,14 @@ static void add_job(struct mcp_server *server, struct arena *arena,
     } else {
         struct mcp_job *job = server->jobs[server->job_count++] =
             memory_resize(NULL, 1, sizeof *job);
-        *job = (struct mcp_job){*arena,    message->id,
-                                tool,      json_get(message->params, "arguments"),
-                                is_modern, .caller.wire.fd = -1};
+        *job = (struct mcp_job){
+            .arena = *arena,
+            .id = message->id,
+            .tool = tool,
+            .arguments = json_get(message->params, "arguments"),
+            .is_modern = is_modern,
+            .caller.wire.fd = -1,
+        };
         *arena = (struct arena){0};
     }
 }

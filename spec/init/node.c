@@ -130,7 +130,7 @@ const char *node_modules_place(const struct outline *outline)
 
 const char *node_modules_parent(const struct outline *outline)
 {
-    const char *place = node_modules_place(outline);
+    const char *place = outline->npm ? node_modules_place(outline) : NULL;
     return place ? place : "/";
 }
 

@@ -45,10 +45,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         mcp_receive(&server, (struct bytes){0});
     }
     for (const char *line = buffer_text(&server.output), *end = NULL; *line; line = end + 1) {
-        cJSON *parsed = cJSON_ParseWithOpts(line, &end, false);
+        AUTO_ARENA struct arena arena = {0};
+        const cJSON *parsed = NULL;
+        struct error err;
 
-        fuzz_require(cJSON_IsObject(parsed) && *end == '\n' && end == strchr(line, '\n'));
-        cJSON_Delete(parsed);
+        end = strchr(line, '\n');
+        fuzz_require(
+            end && json_parse(&arena, (struct bytes){line, (size_t)(end - line)}, &parsed, &err) &&
+            cJSON_IsObject(parsed));
     }
     mcp_free(&server);
     return 0;
