@@ -13,7 +13,8 @@
 #define HEADER_SIZE sizeof(struct wire_header)
 #define STATUS_NOT_RUNNING 126
 
-/* The most that a pipe holds. What a process in the background writes after that is not waited for. */
+/* The most that a pipe holds. What a process in the background writes after that is not waited for.
+ */
 #define REMAINS_MAX (1024 * 1024)
 
 /* What a person types to end a terminal's input. The first may only end an unfinished line. */
@@ -238,13 +239,10 @@ void call_collect(struct call *call, enum source source)
     int *fd = &call->process->sources[source];
     size_t *remains = &call->remains[source];
 
-    if (source == SOURCE_RESULTS) {
-        python_take_results(call);
-        return;
-    }
-    ssize_t count = *fd < 0 ? 0
-                            : call_forward(call, source == SOURCE_STDOUT ? CALL_STDOUT : CALL_STDERR,
-                                           *fd, WIRE_PAYLOAD_MAX);
+    ssize_t count = *fd < 0
+                        ? 0
+                        : call_forward(call, source == SOURCE_STDOUT ? CALL_STDOUT : CALL_STDERR,
+                                       *fd, WIRE_PAYLOAD_MAX);
     if (count == 0 || (count < 0 && errno != EAGAIN))
         process_close_end(fd);
     *remains -= count > 0 ? SMALLER((size_t)count, *remains) : *remains;
@@ -262,7 +260,8 @@ static void settle(struct call *call)
         channel_send(CALL_DONE, call->number, &call->status, sizeof call->status);
     call->is_silent = true;
     process_close_end(&call->own.input);
-    call->is_finished = call->own.sources[SOURCE_STDOUT] < 0 && call->own.sources[SOURCE_STDERR] < 0;
+    call->is_finished =
+        call->own.sources[SOURCE_STDOUT] < 0 && call->own.sources[SOURCE_STDERR] < 0;
 }
 
 void calls_settle(void)

@@ -44,7 +44,7 @@ struct call {
     bool input_has_ended;
     int offered; /* what the pipe would hold had none been read; -1 once the client knows */
 
-    /* Once its work is over, what its pipes hold is still sent, and at most this much. */
+    /* Before a result and before its end, what its pipes hold is sent, and at most this much. */
     bool is_over;
     size_t remains[SOURCES];
     uint32_t status;

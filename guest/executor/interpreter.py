@@ -101,23 +101,40 @@ def add_error(error: BaseException) -> int:
     return INTERRUPTED if isinstance(error, KeyboardInterrupt) else RAISED
 
 
+def add_results(source: str, name: str, names: dict[str, Any]) -> None:
+    try:
+        value = evaluate(source, name, names)
+        if value is not None:
+            names["_"] = value
+            add_value(value)
+    finally:
+        # A figure that an error left open would be drawn on again by the next try.
+        if hasattr(sys.modules.get("matplotlib.pyplot"), "get_fignums"):
+            show()
+
+
 def run(source: str, name: str, names: dict[str, Any]) -> int:
     global is_interruptible
     linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
     try:
         try:
             is_interruptible = True
-            value = evaluate(source, name, names)
-            if value is not None:
-                names["_"] = value
-                add_value(value)
-            if hasattr(sys.modules.get("matplotlib.pyplot"), "get_fignums"):
-                show()
+            add_results(source, name, names)
         finally:
             is_interruptible = False
     except BaseException as error:
         return add_error(error)
     return 0
+
+
+def flush_streams() -> None:
+    """The code may have replaced, closed or detached any of them."""
+    for stream in (sys.__stdout__, sys.__stderr__, sys.stdout, sys.stderr):
+        try:
+            if stream:
+                stream.flush()
+        except Exception:
+            continue
 
 
 def interrupt(*_: object) -> None:
@@ -132,8 +149,8 @@ def serve() -> None:
     os.environ.setdefault("MPLBACKEND", "agg")
     sys.meta_path.insert(0, PyplotFinder)
     sys.path[0], sys.argv = "", [""]
-    streams: list[Any] = [sys.stdout, sys.stderr]
-    streams[0].reconfigure(line_buffering=True)
+    stdout: Any = sys.stdout
+    stdout.reconfigure(line_buffering=True)
 
     # Pickle looks for the code's classes there. This module is kept alive under another name.
     main = types.ModuleType("__main__")
@@ -150,9 +167,7 @@ def serve() -> None:
             source = pieces.read(int.from_bytes(size, "little")).decode(errors="surrogateescape")
             count += 1
             status = run(source, f"<eval {count}>", main.__dict__)
-            for stream in streams:
-                if not stream.closed:
-                    stream.flush()
+            flush_streams()
             if os.getpid() != own_pid:
                 os._exit(status)  # the code has forked, and this is its child
             results.append(HEADER.pack(DONE, status, 0))

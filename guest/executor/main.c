@@ -140,9 +140,11 @@ static void serve_calls(const struct pollfd *watches, size_t count)
     for (struct call *call = calls; count-- > 0; call = call->next, watches += WATCHES_OF_CALL) {
         if (watches[SOURCES].revents && call_has_input(call))
             call_deliver(call);
-        for (enum source source = 0; source < SOURCES; source++)
+        for (enum source source = SOURCE_STDOUT; source <= SOURCE_STDERR; source++)
             if (watches[source].revents && call_has_room(call))
                 call_collect(call, source);
+        if (watches[SOURCE_RESULTS].revents)
+            python_take_results(call);
     }
 }
 
@@ -162,8 +164,10 @@ int main(int argc, char **argv)
         perror("executor: can't watch its children");
         return 1;
     }
-    if (argc > 1 && strcmp(argv[1], CALLS_WITH_PYTHON) == 0)
+    if (argc > 1 && strcmp(argv[1], CALLS_WITH_PYTHON) == 0) {
+        memset(argv[1], 0, strlen(argv[1])); /* or `pkill -9 -f python` would end the run */
         python_enable();
+    }
 
     while (!is_stopping || others_are_left()) {
         calls_settle();

@@ -84,6 +84,8 @@ static void take_header(struct call *call)
     } else if (result.type < CALL_VALUE || result.type > CALL_FIGURE) {
         process_signal(&interpreter, SIGKILL);
     } else if (result.length > 0) {
+        /* What the code has printed comes before its result, and a pipe holds at most this much. */
+        call->remains[SOURCE_STDOUT] = call->remains[SOURCE_STDERR] = CALL_WINDOW;
         return;
     } else if (!call->is_silent) {
         channel_send(result.type, call->number, NULL, 0);
@@ -103,6 +105,8 @@ void python_take_results(struct call *call)
             header_size += count > 0 ? (size_t)count : 0;
             if (header_size == sizeof result)
                 take_header(call);
+        } else if (call->remains[SOURCE_STDOUT] + call->remains[SOURCE_STDERR] > 0) {
+            call_collect(call, call->remains[SOURCE_STDOUT] ? SOURCE_STDOUT : SOURCE_STDERR);
         } else {
             count = call_forward(call, result.type, *fd, result.length);
             result.length -= count > 0 ? (uint32_t)count : 0;
