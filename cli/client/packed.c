@@ -53,8 +53,7 @@ static bool begin_file(struct packed_tree *tree, const struct wire_entry *entry,
     tree->remaining = entry->size;
 
     mode_t mode = output_closed_like(entry->kind == WIRE_ENTRY_FILE ? 0666 : 0777, entry->mode);
-    return (fstat(tree->file, &status) == 0 &&
-            fchmod(tree->file, status.st_mode & mode) == 0) ||
+    return (fstat(tree->file, &status) == 0 && fchmod(tree->file, status.st_mode & mode) == 0) ||
            error_system(err, "can't set the file's mode");
 }
 
@@ -70,7 +69,9 @@ static bool take_entry(struct packed_tree *tree, struct bytes payload, struct er
     if (!tree->outputs)
         return begin_file(tree, &entry, err);
     if (is_top)
-        return entry.kind == WIRE_ENTRY_FOLDER || broken("a file where it had a folder");
+        return entry.kind == WIRE_ENTRY_FOLDER ||
+               error_set(err, ERROR_INVALID, "%s is a folder, and what the guest has is not",
+                         text_printable(tree->outputs->grants[0].host_path).s);
     return outputs_begin(tree->outputs, 0, &entry, cursor.rest, err);
 }
 

@@ -139,6 +139,20 @@ static void pack_content(int fd, uint64_t size, const char *path)
     close(fd);
 }
 
+/* A file of /proc has a size of 0, whatever it holds. Returns how much is in `chunk`. */
+static size_t read_sizeless(int fd, const char *path)
+{
+    size_t size = 0;
+
+    for (ssize_t count = 1; count > 0; size += (size_t)count) {
+        errno = EFBIG;
+        need(size < sizeof chunk && (count = read(fd, chunk + size, sizeof chunk - size)) >= 0,
+             "read", path);
+    }
+    close(fd);
+    return size;
+}
+
 static size_t top_length;
 
 /* The tree's top comes first, with an empty path. */
@@ -146,7 +160,6 @@ static int pack_entry(const char *path, const struct stat *status, int kind, str
 {
     const char *inner = place->level ? path + top_length + 1 : "";
     struct wire_entry entry = {0, WIRE_ENTRY_OTHER, status->st_mode & 0777};
-    char target[WIRE_LINK_MAX];
     int fd = -1;
 
     errno = EACCES;
@@ -154,19 +167,23 @@ static int pack_entry(const char *path, const struct stat *status, int kind, str
     if (S_ISDIR(status->st_mode)) {
         entry.kind = WIRE_ENTRY_FOLDER;
     } else if (S_ISLNK(status->st_mode)) {
-        ssize_t size = readlink(path, target, sizeof target);
+        ssize_t size = readlink(path, chunk, WIRE_LINK_MAX);
         need(size > 0, "read", path);
         entry = (struct wire_entry){(uint64_t)size, WIRE_ENTRY_LINK, entry.mode};
     } else if (S_ISREG(status->st_mode)) {
         need((fd = open(path, O_RDONLY)) >= 0, "read", path);
         entry.size = (uint64_t)status->st_size;
         entry.kind = status->st_mode & S_IXUSR ? WIRE_ENTRY_EXECUTABLE : WIRE_ENTRY_FILE;
+        if (entry.size == 0 && place->level == 0) {
+            entry.size = read_sizeless(fd, path);
+            fd = -1;
+        }
     }
     send_frame(WIRE_ENTRY, &entry, sizeof entry, inner);
     if (fd >= 0)
         pack_content(fd, entry.size, path);
     else if (entry.size > 0)
-        send_frame(WIRE_CONTENT, target, entry.size, "");
+        send_frame(WIRE_CONTENT, chunk, entry.size, "");
     return 0;
 }
 
