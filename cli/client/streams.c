@@ -55,10 +55,20 @@ void streams_open(struct client_streams *streams)
     }
 }
 
-static bool write_all(const struct sink *sink, struct bytes data, struct error *err)
+/* A reader that has stalled, as a pager does, keeps no signal from the command. */
+static bool write_all(struct client_streams *streams, enum wire_stream which, struct bytes data,
+                      struct error *err)
 {
+    const struct sink *sink = &streams->sinks[which];
+
     while (data.size > 0) {
-        poll(&(struct pollfd){sink->fd, POLLOUT, 0}, 1, -1);
+        struct pollfd watches[] = {{sink->fd, POLLOUT, 0}, {CLIENT_FD_PARENT, POLLIN, 0}};
+
+        if (poll(watches, COUNT_OF(watches), -1) > 0 && watches[1].revents) {
+            if (!hear_parent(&streams->caller, err))
+                return false;
+            caller_flush(&streams->caller);
+        }
 
         ssize_t count = sink_write(sink, data);
         if (count < 0 && errno != EAGAIN)
@@ -74,9 +84,9 @@ static bool show(struct client_streams *streams, enum wire_stream which, struct 
     AUTO_BUFFER struct buffer shown = {0};
 
     if (!streams->is_terminal[which])
-        return write_all(&streams->sinks[which], data, err);
+        return write_all(streams, which, data, err);
     screen_filter(&streams->screens[which], data, &shown);
-    return write_all(&streams->sinks[which], buffer_bytes(&shown), err);
+    return write_all(streams, which, buffer_bytes(&shown), err);
 }
 
 static bool take_frame(struct client_streams *streams, const struct frame *frame, struct error *err)
@@ -176,7 +186,7 @@ static void restore_screens(struct client_streams *streams)
         AUTO_BUFFER struct buffer text = {0};
 
         screen_restore(&streams->screens[i], &text);
-        (void)write_all(&streams->sinks[i], buffer_bytes(&text), &ignored);
+        (void)write_all(streams, i, buffer_bytes(&text), &ignored);
     }
 }
 
