@@ -202,6 +202,22 @@ static void answer(struct mcp_server *server, struct arena *arena,
     }
 }
 
+/*
+ * A model may write \u0000, or half of a surrogate pair, which hutch's JSON does not take. Its
+ * client would wait for ever for an error that has the request's id.
+ */
+static const char *id_despite_escapes(struct arena *arena, struct bytes line)
+{
+    char *plain = arena_copy(arena, line.data, line.size);
+    struct rpc_message message;
+    struct error ignored;
+
+    for (char *escape = plain; (escape = strstr(escape, "\\u")); escape += 2)
+        escape[1] = 'n';
+    return rpc_parse(arena, (struct bytes){plain, line.size}, &message, &ignored) ? message.id
+                                                                                  : "null";
+}
+
 static void take_line(struct mcp_server *server, struct bytes line)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -211,7 +227,7 @@ static void take_line(struct mcp_server *server, struct bytes line)
     if (strspn(line.data, " \t\r") >= line.size)
         return;
     if (!rpc_parse(&arena, line, &message, &err))
-        refuse(server, message.id, RPC_PARSE_ERROR, err.message, NULL);
+        refuse(server, id_despite_escapes(&arena, line), RPC_PARSE_ERROR, err.message, NULL);
     else if (!message.is_notification)
         answer(server, &arena, &message);
     else if (text_equal(message.method, "notifications/cancelled"))

@@ -64,6 +64,9 @@ def test_bad_messages_get_errors_and_the_server_goes_on():
         (b'{"id": 1, "method": "tools/list", "params": %s}' % meta, -32022),
     ]:
         assert server.send(line)["error"]["code"] == code
+    for escape in (rb"\u0000", rb"\ud83d"):
+        answer = server.send(b'{"method": "tools/call", "params": {"a": "%s"}, "id": 5}' % escape)
+        assert (answer["id"], answer["error"]["code"]) == (5, -32700)
     assert server.send(b'{"id": -7, "method": "ping"}') == {
         "jsonrpc": "2.0",
         "id": -7,
