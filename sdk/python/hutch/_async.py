@@ -23,7 +23,14 @@ class AsyncSandbox(Run):
     """As Sandbox. It starts at `async with`, or at start()."""
 
     async def start(self) -> "AsyncSandbox":
-        await asyncio.to_thread(self._start)
+        starting = asyncio.ensure_future(asyncio.to_thread(self._start))
+        try:
+            await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            # The thread goes on, and nobody else would end the run that it starts.
+            await asyncio.gather(starting, return_exceptions=True)
+            await asyncio.to_thread(self._end)
+            raise
         return self
 
     async def close(self) -> None:

@@ -38,6 +38,10 @@ class ProgramError(HutchError):
         super().__init__(message)
         self.result = result
 
+    def __reduce__(self) -> tuple[type, tuple[str, ExecResult | EvalResult]]:
+        """A pool of processes hangs on an error that it can't unpickle."""
+        return type(self), (str(self), self.result)
+
 
 class FileError(ProgramError):
     """The guest could not read or write a file."""

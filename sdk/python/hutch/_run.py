@@ -5,6 +5,8 @@ import os
 import socket
 import subprocess
 import tempfile
+import threading
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -51,24 +53,33 @@ class Run:
         self._folder = -1
         self._calls: dict[socket.socket, Any] = {}  # that go on, each with its lock for sending
         self._has_told_of_end = False
+        self._ending = threading.Lock()
+        runs.add(self)
+
+    def _leave_to_parent(self) -> None:
+        """A child that kept these open would keep the run and its commands from ending."""
+        self._ending = threading.Lock()
+        if self._process and self._process.stdout:
+            self._process.stdout.close()
+        while self._calls:
+            self._calls.popitem()[0].close()
 
     def _start(self) -> None:
         """The run ends when nobody reads its stdout any more, and so with this process."""
         if self._process:
             return
+        # `run` would start an image's own program. This refuses such an image, and boots nothing.
+        self._command("mcp", self._words[0], failure=RefusedError)
         self._report = tempfile.TemporaryFile()
         words = ["run", *self._words, f"--result=/dev/fd/{self._report.fileno()}"]
-        try:
-            self._process = subprocess.Popen(
-                [self._program, *words],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                pass_fds=[self._report.fileno()],
-                start_new_session=True,
-            )
-        except OSError as error:
-            self._report.close()
-            raise HutchError(f"can't start {self._program}: {error.strerror}") from None
+        self._process = subprocess.Popen(
+            [self._program, *words],
+            bufsize=0,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            pass_fds=[self._report.fileno()],
+            start_new_session=True,
+        )
         try:
             self._find_calls()
         except BaseException:
@@ -78,25 +89,26 @@ class Run:
     def _find_calls(self) -> None:
         assert self._process and self._process.stdout
         self.id = self._process.stdout.readline(100).decode(errors="replace").strip()
-        runs = json.loads(self._command("ps", "--format=json"))["runs"]
-        paths = [run.get("calls") for run in runs if run["id"] == self.id]
+        listed = json.loads(self._command("ps", "--format=json"))["runs"]
+        paths = [run.get("calls") for run in listed if run["id"] == self.id]
         if not any(paths):
-            cause = self._end().get("error") or "the image has no executor, or it has ended"
+            cause = self._end().get("error") or "the run has ended"
             raise RefusedError(cause)
         folder, name = os.path.split(paths[0])
         self._folder = os.open(folder, os.O_PATH)
         self._address = f"/proc/self/fd/{self._folder}/{name}"  # the whole path may be too long
 
     def _end(self) -> dict[str, Any]:
-        if self._process and self._process.stdout and self.result is None:
-            self._process.stdout.close()
-            self._process.wait()
-            with self._report as report:
-                report.seek(0)
-                self.result = json.loads(report.read() or "{}")
-            folder, self._folder = self._folder, -1
-            if folder >= 0:
-                os.close(folder)
+        with self._ending:
+            if self._process and self._process.stdout and self.result is None:
+                self._process.stdout.close()
+                self._process.wait()
+                with self._report as report:
+                    report.seek(0)
+                    self.result = json.loads(report.read() or "{}")
+                folder, self._folder = self._folder, -1
+                if folder >= 0:
+                    os.close(folder)
         return self.result or {}
 
     def _close(self, is_failing: bool) -> None:
@@ -117,19 +129,22 @@ class Run:
         kind = LimitError if result.get("limit") else EndedError
         return kind(result.get("error") or "the run has ended")
 
-    def _command(self, *words: str, fine: tuple[int, ...] = (0,)) -> bytes:
-        done = subprocess.run(
-            [self._program, *words], stdin=subprocess.DEVNULL, capture_output=True
-        )
-        if done.returncode not in fine:
+    def _command(self, *words: str, failure: type[HutchError] = HutchError) -> bytes:
+        try:
+            done = subprocess.run(
+                [self._program, *words], stdin=subprocess.DEVNULL, capture_output=True
+            )
+        except OSError as error:
+            raise HutchError(f"can't start {self._program}: {error.strerror}") from None
+        if done.returncode:
             said = done.stderr.decode(errors="replace").strip().removeprefix("hutch: error: ")
-            raise (RefusedError if done.returncode == 1 else HutchError)(said)
+            raise RefusedError(said) if done.returncode == 1 else failure(said)
         return done.stdout
 
-    def _steer(self, verb: str, *words: str, fine: tuple[int, ...] = (0,)) -> bytes:
+    def _steer(self, verb: str, *words: str) -> bytes:
         if not self._process or self._process.poll() is not None:
             raise self._explain_end()
-        return self._command(verb, self.id, *words, fine=fine)
+        return self._command(verb, self.id, *words)
 
     def _connect(
         self, call: Call, on_stdout: Listener | None, on_stderr: Listener | None
@@ -144,3 +159,14 @@ class Run:
             connection.close()
             raise self._explain_end() from None
         return connection
+
+
+runs: weakref.WeakSet[Run] = weakref.WeakSet()
+
+
+def leave_to_parent() -> None:
+    for run in runs:
+        run._leave_to_parent()
+
+
+os.register_at_fork(after_in_child=leave_to_parent)

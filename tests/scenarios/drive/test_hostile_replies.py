@@ -86,7 +86,7 @@ def fake_program(run):
     listed = json.dumps({"runs": [{"id": "box", "calls": str(run.folder / "calls-1")}]})
     waits = "import select; watch = select.poll(); watch.register(1, 0); watch.poll()"
     Path("fake").write_text(
-        f"#!/bin/sh\n[ $1 = ps ] && exec echo '{listed}'\necho box; exec python3 -c '{waits}'\n"
+        f"#!/bin/sh\n[ $1 = run ] || exec echo '{listed}'\necho box; exec python3 -c '{waits}'\n"
     )
     Path("fake").chmod(0o755)
     return "./fake"
