@@ -24,6 +24,27 @@ function openNameless(): number {
   return fd;
 }
 
+function command(program: string, words: string[], failure = HutchError): Promise<Uint8Array> {
+  const options = { encoding: "buffer", maxBuffer: 1 << 30 } as const;
+  return new Promise((resolve, reject) => {
+    const child = execFile(program, words, options, (error, stdout, stderr) => {
+      const said = stderr
+        .toString()
+        .trim()
+        .replace(/^hutch: error: /, "");
+      if (!error) resolve(stdout);
+      else if (error.syscall) reject(new HutchError(`can't start hutch: ${error.message}`));
+      else reject(new (error.code === 1 ? RefusedError : failure)(said || error.message));
+    });
+    child.stdin?.end();
+  });
+}
+
+/** `run` would start an image's own program. This refuses such an image, and boots nothing. */
+export async function needExecutor(program: string, image: string): Promise<void> {
+  await command(program, ["mcp", image], RefusedError);
+}
+
 /** The run ends when nobody reads its stdout any more, and so with this process. */
 export class Run {
   id = "";
@@ -62,10 +83,7 @@ export class Run {
     const listed = this.id ? await this.command("ps", "--format=json") : '{"runs": []}';
     const runs: { id: string; calls?: string }[] = JSON.parse(listed.toString()).runs;
     const path = runs.find((run) => run.id === this.id)?.calls;
-    if (!path)
-      throw new RefusedError(
-        (await this.end()).error ?? "the image has no executor, or it has ended",
-      );
+    if (!path) throw new RefusedError((await this.end()).error ?? "the run has ended");
     this.#folder = openSync(dirname(path), "r");
     this.address = `/proc/self/fd/${this.#folder}/${basename(path)}`; // the whole path may be too long
 
@@ -86,17 +104,6 @@ export class Run {
   }
 
   command(...words: string[]): Promise<Uint8Array> {
-    const options = { encoding: "buffer", maxBuffer: 1 << 30 } as const;
-    return new Promise((resolve, reject) =>
-      execFile(this.program, words, options, (error, stdout, stderr) => {
-        const said = stderr
-          .toString()
-          .trim()
-          .replace(/^hutch: error: /, "");
-        if (error)
-          reject(new (error.code === 1 ? RefusedError : HutchError)(said || error.message));
-        else resolve(stdout);
-      }),
-    );
+    return command(this.program, words);
   }
 }

@@ -1,10 +1,10 @@
 /** The sandbox. Any number of its calls may be awaited at once. */
-import { connect, type Socket } from "node:net";
+import { Socket } from "node:net";
 import { resolve } from "node:path";
 import { Call, EVAL, EXEC, INTERRUPT, type Listener, READ, STDERR, STDOUT, WRITE } from "./call.js";
 import { CallTimeout, EndedError, FileError, HutchError, LimitError } from "./errors.js";
 import type { EvalResult, ExecResult } from "./results.js";
-import { Run, type RunResult } from "./run.js";
+import { needExecutor, Run, type RunResult } from "./run.js";
 
 /** The options of `hutch run`, and two for the calls. */
 export interface SandboxOptions {
@@ -47,6 +47,17 @@ function pairs(prefix: string, values: Record<string, string> = {}): string[] {
   return Object.entries(values).map(([key, value]) => `${prefix}${key}=${value}`);
 }
 
+/** If the host has closed its end, it has first said why. A failed write would drop that unread. */
+class Connection extends Socket {
+  override _write(data: Uint8Array, encoding: BufferEncoding, done: () => void): void {
+    super._write(data, encoding, () => done());
+  }
+
+  override _writev(chunks: { chunk: unknown; encoding: BufferEncoding }[], done: () => void): void {
+    super._writev?.(chunks, () => done());
+  }
+}
+
 /** A run of an image that has an executor. */
 export class Sandbox {
   #run: Run;
@@ -60,7 +71,9 @@ export class Sandbox {
   }
 
   static async start(image: string, options: SandboxOptions = {}): Promise<Sandbox> {
-    const run = new Run(options.program ?? "hutch", [
+    const program = options.program ?? "hutch";
+    await needExecutor(program, resolve(image));
+    const run = new Run(program, [
       resolve(image),
       ...(options.options ?? []),
       ...pairs("--bind=", options.bind),
@@ -152,7 +165,7 @@ export class Sandbox {
     call.room = this.#options.maxReply ?? 256 << 20;
     call.listeners.set(STDOUT, options.onStdout).set(STDERR, options.onStderr);
 
-    const connection = connect(this.#run.address ?? (await this.#explainEnd()));
+    const connection = new Connection().connect(this.#run.address ?? (await this.#explainEnd()));
     const { promise, finish } = deferred();
     const timer = setTimeout(
       () => finish(new CallTimeout(`the call did not end in ${timeout} ms`)),
@@ -174,9 +187,14 @@ export class Sandbox {
         finish(error);
       }
     });
-    connection
-      .on("error", () => {})
-      .on("close", () => finish(new EndedError("the run ended before the call did")));
+    let hasGone = false;
+    connection.on("error", (error: NodeJS.ErrnoException) => {
+      hasGone = error.code === "ENOENT" || error.code === "ECONNREFUSED";
+    });
+    connection.on("close", () => {
+      if (hasGone) this.#explainEnd().catch(finish);
+      else finish(new EndedError("the run ended before the call did"));
+    });
     send();
     try {
       await promise;

@@ -80,9 +80,11 @@ def test_python(size):
 
 
 @pytest.mark.needs("npm")
+@pytest.mark.image("driven", "busybox")
 @pytest.mark.parametrize("size", SIZES)
 def test_typescript(size):
     run(*install_typescript(), shutil.copy(HERE / "program.mts", "."))
     run("node", shutil.copy(HERE / "parser.mjs", "."))
+    run("node", shutil.copy(HERE / "refusals.mjs", "."))
     run("node", "program.mjs", str(size))
     await_no_runs()
