@@ -234,7 +234,7 @@ ssize_t call_forward(struct call *call, enum call_frame type, int fd, size_t lim
     return count;
 }
 
-void call_collect(struct call *call, enum source source)
+void call_collect(struct call *call, enum call_source source)
 {
     int *fd = &call->process->sources[source];
     size_t *remains = &call->remains[source];
@@ -251,7 +251,7 @@ void call_collect(struct call *call, enum source source)
 /* What it left in the background may go on writing, and must not die of a closed pipe. */
 static void settle(struct call *call)
 {
-    for (enum source source = SOURCE_STDOUT; source <= SOURCE_STDERR; source++)
+    for (enum call_source source = SOURCE_STDOUT; source <= SOURCE_STDERR; source++)
         while (call->remains[source] > 0 && call_has_room(call))
             call_collect(call, source);
     if (call->remains[SOURCE_STDOUT] + call->remains[SOURCE_STDERR] > 0)

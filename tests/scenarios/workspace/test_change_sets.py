@@ -204,11 +204,23 @@ def test_paths_select_and_a_file_keeps_its_permissions_and_its_other_names():
         folder("d"), record("d/a"), record("d/b"), record("file", EXECUTABLE, b"new", FILE, b"old")
     )
     assert "nothing changed at e" in hutch("apply", "job", "e", status=2).stderr
+    assert "is empty" in hutch("apply", "job", "", status=2).stderr
     assert "hutch discard" in hutch("apply", "job", "./d/b").stderr
     assert content("top") == {"d": None, "d/b": (b"evil", False), "file": (b"old", False)}
     hutch("apply", "job")
     assert (Path("top/file").stat().st_mode & 0o777, Path("twin").read_text()) == (0o750, "old")
     assert "applied already" in hutch("apply", "job").stderr
+    assert "no longer kept" in hutch("apply", "job", "--branch", "b", status=2).stderr
+
+
+def test_a_rename_that_the_file_system_cannot_see_loses_no_file():
+    # Two names of one file are what a file system that ignores case shows.
+    sh("mkdir top; cd top; printf old >Readme; ln Readme README")
+    keep(record("README", FILE, b"old"), record("Readme", ABSENT, before=FILE, old=b"old"))
+    assert "takes README for Readme" in hutch("apply", "job", status=1).stderr
+    sh("rm README; cp Readme README", "top")
+    hutch("apply", "job")
+    assert content("top") == {"README": (b"old", False)}
 
 
 def test_a_name_that_two_runs_had_is_not_guessed():
@@ -276,8 +288,14 @@ def test_a_branch_sets_uncommitted_edits_apart_and_runs_no_hook():
         (top / ".git/hooks" / name).chmod(0o755)
     keep(record("dos", FILE, b"a\r\n"), edit("file", b"mine", b"mine and more"))
     assert "has a branch main already" in hutch("apply", "job", "--branch", "main", status=2).stderr
+    sh("git -c core.hooksPath=none branch old/fix", top)
+    for name, taken in [("main/fix", "main"), ("old", "old/fix")]:
+        assert f"a branch {taken} al" in hutch("apply", "job", "--branch", name, status=2).stderr
     assert "can't name a branch" in hutch("apply", "job", "--branch", "a..b", status=2).stderr
     hutch("apply", "job", "--branch", "agent/fix")
+    assert "applied already" in hutch("apply", "job", "--branch", "agent/fix").stderr
+    for words in ([], ["--branch", "other"]):
+        assert "on the branch agent/fix" in hutch("apply", "job", *words, status=2).stderr
     assert not Path("ran").exists()
     assert (
         sh("git show agent/fix^^:file agent/fix^:file agent/fix:file", top)
@@ -303,6 +321,11 @@ def test_a_branch_in_each_form_of_checkout(form, monkeypatch):
 def test_what_cannot_go_on_a_branch():
     keep(record("a"))
     assert "no git checkout" in hutch("apply", "job", "--branch", "b", status=1).stderr
+    sh("git init -q -b main", "top")
+    unborn = {"checkouts": [{"path": "", "prefix": "", "commit": None}], "hooks": []}
+    (summary,) = (STATE / "changes").glob("*.json")
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"survey": unborn}))
+    assert "a branch main already" in hutch("apply", "job", "--branch", "main", status=2).stderr
     script = "echo 'secret filter=crypt' >.gitattributes; echo .env >.gitignore; mkdir d; : >d/a"
     top = checkout("top", script)
     for records, words in [
