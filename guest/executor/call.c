@@ -239,10 +239,6 @@ void call_collect(struct call *call, enum call_source source)
     int *fd = &call->process->sources[source];
     size_t *remains = &call->remains[source];
 
-    if (source == SOURCE_RESULTS) {
-        python_take_results(call);
-        return;
-    }
     ssize_t count = *fd < 0
                         ? 0
                         : call_forward(call, source == SOURCE_STDOUT ? CALL_STDOUT : CALL_STDERR,
