@@ -24,6 +24,7 @@ static bool has_type(const cJSON *value, const char *type)
     return text_equal(type, "boolean") ? cJSON_IsBool(value) : cJSON_IsString(value);
 }
 
+/* Some models send null for what they leave out. All that is required is text. */
 bool mcp_check_arguments(struct mcp_job *job, struct error *err)
 {
     const cJSON *properties = NULL, *required = NULL;
@@ -38,13 +39,13 @@ bool mcp_check_arguments(struct mcp_job *job, struct error *err)
         if (!type)
             return error_set(err, ERROR_INVALID, "%s takes no argument \"%s\"", job->tool->name,
                              text_printable(argument->string).s);
-        if (!has_type(argument, type))
+        if (!cJSON_IsNull(argument) && !has_type(argument, type))
             return error_set(err, ERROR_INVALID, "\"%s\" must be of the type %s%s",
                              argument->string, type,
                              text_equal(type, "number") ? ", and above 0" : "");
     }
     JSON_EACH (name, required)
-        if (!json_get(job->arguments, name->valuestring))
+        if (!json_text(job->arguments, name->valuestring))
             return error_set(err, ERROR_INVALID, "\"%s\" is missing", name->valuestring);
     return true;
 }
@@ -53,7 +54,7 @@ static double number_or(const struct mcp_job *job, const char *key, double fallb
 {
     const cJSON *value = json_get(job->arguments, key);
 
-    return value ? SMALLER(value->valuedouble, most) : fallback;
+    return cJSON_IsNumber(value) ? SMALLER(value->valuedouble, most) : fallback;
 }
 
 static void set_timeout(struct mcp_job *job)

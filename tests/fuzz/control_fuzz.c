@@ -12,12 +12,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_CLOSE int folder_fd = open(folder.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_CLOSE int client = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     CLEANUP(control_close) struct control control = {.listener = -1};
-    struct sockaddr_un address = control_address(folder_fd);
+    struct sockaddr_un address = control_address(folder_fd, CONTROL_SOCKET);
     const cJSON *answer = NULL;
     struct error err;
 
     fuzz_require(control_listen(&(struct run_folder){.path = folder.path, .fd = folder_fd},
-                                &control, &err) &&
+                                CONTROL_SOCKET, SOCK_SEQPACKET, &control.listener, &err) &&
                  connect(client, (struct sockaddr *)&address, sizeof address) == 0 &&
                  send(client, data, SMALLER(size, 2 * CONTROL_MESSAGE_MAX), 0) >= 0);
 

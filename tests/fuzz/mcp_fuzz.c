@@ -44,6 +44,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fuzz_require(turns < 8 * MCP_JOBS_MAX);
         mcp_receive(&server, (struct bytes){0});
     }
+    /* That is sound JSON, which only hutch's own reader refuses. */
+    for (char *nul = server.output.data; nul && (nul = strstr(nul, "\\u0000"));)
+        nul[5] = '1';
     for (const char *line = buffer_text(&server.output), *end = NULL; *line; line = end + 1) {
         AUTO_ARENA struct arena arena = {0};
         const cJSON *parsed = NULL;

@@ -31,7 +31,7 @@ await check("write_file", { path: "new/a.txt", content: "один\ntwo\ntwo\n" }
 await check("edit_file", { path: "new/a.txt", old_text: "один", new_text: "one" }, /written/);
 await check("read_file", { path: "new/a.txt", limit: 1 }, /^one\n.*offset 2/);
 await check("exec", { command: "cat; echo noise >&2; exit 3", stdin: "in" }, /^in\n\[stderr\]\nnoise\n.*status 3/, true);
-await check("python", { code: "x = 6\nx * 7" }, /^42$/);
+await check("python", { code: "x = 6\nx * 7", timeout: null }, /^42$/);
 const mark = await check("checkpoint", {}, /^1$/);
 await check("exec", { args: ["rm", "-r", "new"] }, /status 0/);
 await check("changes", {}, /nothing has changed/);
