@@ -7,14 +7,6 @@
 /* While this much waits for the guest, no client is read. */
 #define BACKLOG_MAX WIRE_PAYLOAD_MAX
 
-const struct worker_cut_reason worker_cuts[] = {
-    [WORKER_CUT_TIME] = {CALL_CUT_LIMIT, "the run reached its time limit"},
-    [WORKER_CUT_OUTPUT] = {CALL_CUT_LIMIT, "the run reached its output limit"},
-    [WORKER_CUT_STOPPED] = {CALL_CUT_ENDED, "the run was stopped"},
-    [WORKER_CUT_ENDED] = {CALL_CUT_ENDED, "the run has ended"},
-    [WORKER_CUT_ROLLED_BACK] = {CALL_CUT_ROLLED_BACK, "the run was rolled back during the call"},
-};
-
 static void queue(struct wire *wire, unsigned type, unsigned number, struct bytes payload)
 {
     wire_send(wire, (enum wire_type)type, number, payload.data, payload.size, NULL);
