@@ -1,4 +1,4 @@
-/* What git says of a checkout: where its objects are, its HEAD, and what it tracks. */
+/* What git says of a checkout: its HEAD, what it ignores, and what it tracks. */
 #include "workspace/survey/checkout.h"
 
 #include <stdlib.h>
@@ -102,29 +102,6 @@ static void take_entry(void *context, char *piece)
     add_folders(reading->checkout, path);
 }
 
-/* A .git that is broken sends git to a checkout further up, and a forged one to any other. */
-static bool locate(struct host_checkout *checkout, const char **own_out, struct error *err)
-{
-    struct arena *arena = checkout->arena;
-    const char *answer = NULL;
-
-    if (!git_ask_text(arena, checkout->top,
-                      "rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir",
-                      &answer, err))
-        return false;
-
-    struct strings lines = strings_split(arena, answer ? answer : "", "\n");
-    if (lines.count != 3 || !text_equal(lines.items[0], checkout->top) ||
-        (text_ends_with(lines.items[1], "/.git") &&
-         !text_equal(path_parent(arena, lines.items[1]), checkout->top)))
-        return error_set(err, ERROR_INVALID, "the .git in %s is broken, or another checkout's",
-                         text_printable(checkout->top).s) ||
-               error_help(err, "repair or remove it, or add that folder to the grant's `ignore`");
-    *own_out = lines.items[1];
-    checkout->common = lines.items[2];
-    return true;
-}
-
 static bool find_users_excludes(struct host_checkout *checkout, struct error *err)
 {
     const char *named = NULL, *own = NULL;
@@ -144,11 +121,10 @@ bool checkout_read(struct host_checkout *checkout, const char *folder, struct er
     struct arena *arena = checkout->arena;
     struct index_reading reading = {.checkout = checkout};
     struct stat index = {0};
-    const char *own = NULL;
 
-    if (!locate(checkout, &own, err))
+    if (!git_folder_find(checkout, err))
         return false;
-    stat(path_join(arena, own, "index"), &index);
+    stat(path_join(arena, checkout->own, "index"), &index);
     checkout->indexed = index.st_mtim;
     return git_ask_text(arena, folder, "rev-parse -q --verify HEAD", &checkout->commit, err) &&
            git_ask_text(arena, folder, "symbolic-ref -q HEAD", &checkout->branch, err) &&

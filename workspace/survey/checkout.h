@@ -25,6 +25,7 @@ struct host_checkout {
     struct arena *arena;
     const char *top;
 
+    const char *own;             /* the folder that holds its HEAD and its index */
     const char *common;          /* the folder that holds its objects */
     const char *commit, *branch; /* HEAD's; either may be NULL */
     const char *excludes;        /* the text of info/exclude */
@@ -46,6 +47,12 @@ void checkout_note_copy(const struct host_checkout *checkout, struct tracked_pat
 /* The text of a file of patterns; "" if PATH is no regular file. */
 MUST_USE bool checkout_read_patterns(struct arena *arena, const char *path, const char **text_out,
                                      struct error *err);
+
+/* git_folder.c: sets `own` and `common`, and fails unless they are this checkout's. */
+MUST_USE bool git_folder_find(struct host_checkout *checkout, struct error *err);
+
+/* Fails if git would take objects from any other folder than `common`. */
+MUST_USE bool git_folder_check_objects(const struct host_checkout *checkout, struct error *err);
 
 /*
  * repository.c: makes FOLDER a .git with the history that HEAD reaches, and nothing else of the

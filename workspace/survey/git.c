@@ -15,7 +15,10 @@
 #include "base/process.h"
 #include "base/text.h"
 
-#define SETTINGS "-c core.fsmonitor=false -c core.hooksPath=/dev/null -c core.fsync=none"
+/* An index of packs can name a pack by any path. */
+#define SETTINGS \
+    "-c core.fsmonitor=false -c core.hooksPath=/dev/null -c core.fsync=none " \
+    "-c core.multiPackIndex=false"
 
 DEFINE_CLEANUP(FILE *, fclose)
 

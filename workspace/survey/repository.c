@@ -95,7 +95,7 @@ static bool write_shallow(struct arena *arena, const struct host_checkout *check
 static bool write_pack(struct arena *arena, const struct host_checkout *checkout,
                        const char *folder, struct error *err)
 {
-    return write_shallow(arena, checkout, folder, err) &&
+    return git_folder_check_objects(checkout, err) && write_shallow(arena, checkout, folder, err) &&
            put(folder, "objects/info/alternates",
                bytes_of_text(arena_printf(arena, "%s/objects\n", checkout->common)), err) &&
            git_ask(

@@ -52,6 +52,7 @@ CLONES = {
     "shallow": "git clone -q --depth 1 file://$PWD/origin top",
     "partial": "git clone -q --filter=blob:none file://$PWD/origin top",
     "borrowing": "git clone -q --shared origin top",
+    "separate": "git clone -q --separate-git-dir elsewhere origin top",
     "detached": "git clone -q origin top; git -C top checkout -q --detach",
     "split": "git clone -q origin top; git -C top update-index --split-index --index-version 4",
     "sparse": "git clone -q origin top; git -C top sparse-checkout set --sparse-index one",

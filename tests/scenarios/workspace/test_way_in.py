@@ -19,14 +19,30 @@ KEY = (
     + "MC4CAQAwBQYDK2VwBCIEIHx9kq3uVZ7oTj1sLw0aBn5RfY8dGcE2mP6iXeUhKtOy"
 )
 
+# What the owner of such a clone does, as the refusal tells it.
+REMEDIES = {
+    "borrowing": 'git repack -a && rm "$(git rev-parse --git-path objects/info/alternates)"',
+    "separate": 'git config core.worktree "$PWD"',
+}
+
+
+def survey(folder, *words):
+    sh("rm -rf aside")
+    command = ["hutch-workspace", Path(folder).resolve(), Path("aside").resolve(), *words]
+    return subprocess.run(command, capture_output=True, env=os.environ | GIT)
+
 
 def chosen(folder, *words):
     """The paths that go in, with the .git folders in ./aside."""
-    sh("rm -rf aside")
-    command = ["hutch-workspace", Path(folder).resolve(), Path("aside").resolve(), *words]
-    done = subprocess.run(command, capture_output=True, env=os.environ | GIT)
+    done = survey(folder, *words)
     assert done.returncode == 0, done.stderr
     return {os.fsdecode(path[1:]) for path in done.stdout.split(b"\0") if path}
+
+
+def refusal(folder):
+    done = survey(folder)
+    assert done.returncode > 0
+    return done.stderr.decode()
 
 
 def records(event):
@@ -103,6 +119,10 @@ def test_an_empty_git_folder_makes_no_checkout():
 @pytest.mark.parametrize("form", CLONES)
 def test_each_form_of_checkout_gives_a_clean_repository(form):
     clone(form)
+    if form in REMEDIES:
+        assert form != "borrowing" or chosen("top/one") == {"a"}
+        assert REMEDIES[form] in refusal("top")
+        sh(REMEDIES[form], "top")
     before = content("top", skipped=())
     chosen("top")
     assert content("top", skipped=()) == before
@@ -111,7 +131,7 @@ def test_each_form_of_checkout_gives_a_clean_repository(form):
 
 
 @pytest.mark.quick
-def test_a_checkout_from_a_stranger_runs_nothing_and_reaches_no_other():
+def test_a_checkout_from_a_stranger_runs_nothing():
     top = checkout("top", "echo '* filter=evil' >.gitattributes; echo one >file")
     trap = f"touch {Path('ran').resolve()}"
     for key in ("core.fsmonitor", "filter.evil.clean", "core.pager"):
@@ -120,10 +140,68 @@ def test_a_checkout_from_a_stranger_runs_nothing_and_reaches_no_other():
     chosen(top)
     assert not Path("ran").exists()
 
+
+# Each makes ./forged lead to the history of ../private, or of its worktree or its bare clone.
+DISOWNED, LINKED = "does not name it", "is a link"
+EMPTY = "git init -q; git -C ../private rev-parse HEAD >.git/HEAD"
+SHARE = "echo ref: refs/heads/main >{0}/HEAD; echo $PWD/../private/.git >{0}/commondir"
+FORGERIES = {
+    "file": ("echo gitdir: ../private/.git >.git", DISOWNED),
+    "file to a bare one": ("echo gitdir: ../bare >.git", DISOWNED),
+    "file to a worktree's": ("cp ../side/.git .", DISOWNED),
+    "link": ("ln -s ../bare .git", DISOWNED),
+    "link to a worktree's file": ("ln -s ../side/.git .", DISOWNED),
+    "commondir": (f"mkdir .git; {SHARE.format('.git')}", DISOWNED),
+    "an accomplice beside it": (
+        f"""mkdir -p ../x/worktrees/y; {SHARE.format("../x/worktrees/y")}
+        echo $PWD/.git >../x/worktrees/y/gitdir; echo gitdir: ../x/worktrees/y >.git""",
+        DISOWNED,
+    ),
+    "alternates": (
+        f"{EMPTY}; echo ../../../private/.git/objects >.git/objects/info/alternates",
+        "borrows",
+    ),
+    "objects": (f"{EMPTY}; rm -r .git/objects; ln -s ../../private/.git/objects .git", LINKED),
+    "packs": (f"{EMPTY}; ln -s $PWD/../private/.git/objects/pack/* .git/objects/pack", LINKED),
+}
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("name", FORGERIES)
+def test_a_checkout_from_a_stranger_reaches_no_other(name):
+    script, cause = FORGERIES[name]
     checkout("private")
-    sh(f"mkdir forged; echo 'gitdir: {Path('private/.git').resolve()}' >forged/.git")
-    with pytest.raises(AssertionError, match="broken, or another checkout's"):
-        chosen("forged")
+    sh("git repack -qad; git worktree add -q ../side; git clone -q --bare . ../bare", "private")
+    sh(f"git -C bare config core.bare false; mkdir forged; cd forged; {script}")
+    assert sh("git log --format=%s", "forged") == "first\n"
+    assert cause in refusal("forged")
+    assert not list(Path("aside").rglob("*.pack"))
+
+
+@pytest.mark.quick
+def test_an_index_of_packs_reaches_no_pack_elsewhere():
+    packs = checkout("forged") / ".git/objects/pack"
+    sh("git repack -qad; git multi-pack-index write", "forged")
+    (name,) = (path.name.encode() for path in packs.glob("*.idx"))
+    sh(f"mv {packs}/*.idx private.idx; mv {packs}/*.pack private.pack")
+    index, outside = packs / "multi-pack-index", b"../../../../private.idx".rjust(len(name), b"/")
+    forged = index.read_bytes().replace(name, outside)
+    index.unlink()
+    index.write_bytes(forged)
+    assert "bad object" in refusal("forged")
+
+
+@pytest.mark.quick
+def test_worktrees_and_submodules_are_vouched_for():
+    checkout("library")
+    checkout("top", "git -c protocol.file.allow=always submodule -q add ../library lib")
+    sh("git worktree add -q ../side; git -C lib sparse-checkout set", "top")
+    sh("git -c protocol.file.allow=always submodule -q update --init", "side")
+    for top in ("top", "side"):
+        assert chosen(top) == {".gitmodules", "lib", "lib/file"}
+        assert chosen(f"{top}/lib") == {"file"}
+    sh("mv side moved")
+    assert "git worktree repair" in refusal("moved")
 
 
 @boots
