@@ -35,8 +35,14 @@ bool checkout_is_at(const char *folder)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *own = path_join(&arena, folder, ".git");
+    const char *is_bare = NULL;
+    struct error ignored; /* checkout_read() meets it again */
 
-    return file_exists(folder_exists(own) ? path_join(&arena, own, "HEAD") : own);
+    if (folder_exists(own))
+        return file_exists(path_join(&arena, own, "HEAD"));
+    return file_exists(own) &&
+           !(git_ask_text(&arena, folder, "rev-parse --is-bare-repository", &is_bare, &ignored) &&
+             text_equal(is_bare, "true"));
 }
 
 struct index_reading {

@@ -107,6 +107,10 @@ def test_a_repository_under_another_name_stays_out():
     sh("git clone -q --bare origin top/.bare; git -C top/.bare worktree add -q ../main main")
     assert chosen("top") == {"main", "main/file"}
     assert ".bare/HEAD" in chosen("top", "include=.bare")
+    sh("echo gitdir: ./.bare >.git; mkdir notes; : >notes/one", "top")
+    assert chosen("top") == {"main", "main/file", "notes", "notes/one"}
+    assert list(Path("aside").rglob(".git")) == [Path("aside/layer/main/.git")]
+    assert chosen("top/notes") == {"one"}
 
 
 @pytest.mark.quick
