@@ -14,12 +14,16 @@
 #include "guest/ignore.h"
 #include "guest/init.h"
 
+/* A kernel that is built in its tree leaves fewer. */
+#define IGNORED_MAX 50000
+
 static struct {
     const struct workspace_layers *layers;
     char path[WIRE_PATH_MAX + NAME_MAX + 2]; /* of the entry in hand */
     size_t announced; /* the host knows the folders that end within this much of it */
     uint64_t room;
     size_t message_room;
+    size_t ignored; /* how many new paths have stayed behind */
 } report;
 
 /* One folder in each layer, or -1. With no upper one, any of its names may have changed. */
@@ -101,11 +105,28 @@ static void send_link(int folder, const char *name)
 }
 
 /* A file that can't be read to its end is filled up with zeros, and named as lost. */
-static void send_file(int folder, const char *name, const struct stat *status)
+static void send_content(int fd, uint64_t size)
 {
     static const char zeros[WIRE_PAGE];
-    uint64_t size = (uint64_t)status->st_size;
     ssize_t count = 0;
+
+    while (size > 0 && (count = port_forward(WIRE_CONTENT, report.layers->grant, fd, size)) > 0)
+        size -= (uint64_t)count;
+    if (size == 0)
+        return;
+    for (; size > 0; size -= SMALLER(size, sizeof zeros))
+        port_send(WIRE_CONTENT, report.layers->grant, zeros, SMALLER(size, sizeof zeros), NULL);
+    send_header(WIRE_ENTRY_TOO_LARGE, 0);
+}
+
+static int open_file(int folder, const char *name)
+{
+    return openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+static void send_file(int folder, const char *name, const struct stat *status)
+{
+    uint64_t size = (uint64_t)status->st_size;
 
     if (size > report.room) {
         send_header(WIRE_ENTRY_TOO_LARGE, 0);
@@ -113,15 +134,37 @@ static void send_file(int folder, const char *name, const struct stat *status)
     }
     announce(status->st_mode & S_IXUSR ? WIRE_ENTRY_EXECUTABLE : WIRE_ENTRY_FILE, size);
 
-    int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    while (size > 0 && (count = port_forward(WIRE_CONTENT, report.layers->grant, fd, size)) > 0)
-        size -= (uint64_t)count;
+    int fd = open_file(folder, name);
+    send_content(fd, size);
     close(fd);
-    if (size == 0)
+}
+
+static void send_ignored(void)
+{
+    struct wire_entry entry = {0, WIRE_ENTRY_IGNORED, 0};
+    bool is_named = report.ignored < IGNORED_MAX && strlen(report.path) <= WIRE_PATH_MAX;
+
+    if (report.ignored++ <= IGNORED_MAX)
+        port_send(WIRE_ENTRY, report.layers->grant, &entry, sizeof entry,
+                  is_named ? report.path : "");
+}
+
+/* Only the host reads it, to learn whether an ignored path is more than a build's product. */
+static void send_index(int checkout)
+{
+    int fd = open_file(checkout, ".git/index");
+    struct stat status;
+
+    if (fd < 0)
         return;
-    for (; size > 0; size -= SMALLER(size, sizeof zeros))
-        port_send(WIRE_CONTENT, report.layers->grant, zeros, SMALLER(size, sizeof zeros), NULL);
-    send_header(WIRE_ENTRY_TOO_LARGE, 0);
+    if (fstat(fd, &status) < 0 || (uint64_t)status.st_size > report.room) {
+        send_header(WIRE_ENTRY_TOO_LARGE, 0);
+    } else {
+        report.room -= (uint64_t)status.st_size;
+        send_header(WIRE_ENTRY_INDEX, (uint64_t)status.st_size);
+        send_content(fd, (uint64_t)status.st_size);
+    }
+    close(fd);
 }
 
 /* Its mode is 0 if there is nothing, or only a pipe or a socket. */
@@ -182,6 +225,8 @@ static void visit(const struct layered_folder *folder, const char *name)
     mode_t was = before.st_mode, is = after.st_mode;
     bool is_ignored = (S_ISDIR(is) || !was) && ignore_covers(report.layers->rules, report.path,
                                                              S_ISDIR(is), folder->is_ignored);
+    if (!was && is && is_ignored)
+        send_ignored();
     if (!was && (is_ignored || (is_known && !is)))
         return;
     if (!is_known || strlen(report.path) > WIRE_PATH_MAX) {
@@ -202,7 +247,8 @@ static void visit(const struct layered_folder *folder, const char *name)
 static size_t walk(const struct layered_folder *folder)
 {
     struct name_list names = {0};
-    size_t length = strlen(report.path);
+    size_t length = strlen(report.path), ignored_before = report.ignored;
+    bool has_used_git = false;
 
     if (folder->upper >= 0
             ? !add_names(&names, folder->upper)
@@ -215,6 +261,7 @@ static size_t walk(const struct layered_folder *folder)
         const char *name = names.items[i];
 
         if (strcmp(name, ".git") == 0) {
+            has_used_git = true;
             commits_send(report.layers->grant, folder->merged, report.path, &report.message_room);
         } else if (i == 0 || strcmp(name, names.items[i - 1]) != 0) {
             snprintf(report.path + length, sizeof report.path - length, "%s%s", length ? "/" : "",
@@ -224,6 +271,8 @@ static size_t walk(const struct layered_folder *folder)
             report.announced = SMALLER(report.announced, length);
         }
     }
+    if (has_used_git && report.ignored > ignored_before)
+        send_index(folder->merged);
     for (size_t i = 0; i < names.count; i++)
         free(names.items[i]);
     free(names.items);
@@ -235,6 +284,7 @@ void changes_send(const struct workspace_layers *layers)
     report.layers = layers;
     report.room = layers->room;
     report.message_room = WIRE_MESSAGES_MAX;
+    report.ignored = 0;
     port_gather();
     walk(&(struct layered_folder){layers->merged, layers->upper, layers->lower, false});
     port_send(WIRE_REPORTED, layers->grant, NULL, 0, NULL);

@@ -152,6 +152,8 @@ enum wire_entry_kind {
     /* Only in a workspace's report. */
     WIRE_ENTRY_DELETED, /* a folder's is followed by one for all that was in it */
     WIRE_ENTRY_MESSAGE, /* of a commit in the checkout at its path; the newest comes first */
+    WIRE_ENTRY_IGNORED, /* it is new, and stays behind. An empty path stands for unnamed ones */
+    WIRE_ENTRY_INDEX,   /* .git/index of the checkout at its path, after the ignored paths in it */
 };
 
 struct wire_entry {

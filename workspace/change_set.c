@@ -42,6 +42,7 @@ bool change_summary_parse(struct arena *arena, struct bytes text,
            json_need_digest(root, "digest", &summary_out->digest, err) &&
            json_need_number(root, "time", &summary_out->time, err) &&
            json_need_number(root, "files", &summary_out->files, err) &&
+           json_need_number(root, "ignored", &summary_out->ignored, err) &&
            json_need_number(root, "size", &summary_out->size, err) &&
            json_need_bool(root, "whole", &summary_out->is_whole, err) &&
            parse_survey(arena, json_get(root, "survey"), summary_out, err);
@@ -68,7 +69,7 @@ static bool take_record(struct cursor *cursor, struct path_change *change)
     *before = (struct path_state){(enum path_kind)before_kind, cursor_take(cursor, before_size)};
     return !cursor->overrun && path_size <= WIRE_PATH_MAX &&
            strnlen(change->path, path_size + 1) == path_size && before_kind <= PATH_LINK &&
-           after_kind <= PATH_MESSAGE && (path_is_file_or_link(before) || before_size == 0) &&
+           after_kind <= PATH_INDEX && (path_is_file_or_link(before) || before_size == 0) &&
            (path_is_file_or_link(after) || after_size == 0);
 }
 
@@ -133,7 +134,11 @@ bool change_set_parse(struct change_set *set, struct bytes records, struct error
         else if (after->kind == PATH_LOST && *last->path && text_equal(change.path, last->path))
             last->refusal = CHANGE_IS_LOST;
         else if (after->kind == PATH_LOST)
-            *list_push(set->arena, &set->lost) = change.path;
+            *list_push(set->arena, &set->lost) = (struct lost_path){change.path, CHANGE_IS_LOST};
+        else if (after->kind == PATH_IGNORED)
+            left_out_add(set, change.path);
+        else if (after->kind == PATH_INDEX)
+            left_out_check(set, change.path, after->content);
         else
             attach(set, change);
     }

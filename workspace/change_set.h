@@ -17,7 +17,7 @@ struct change_summary {
     const char *branch; /* that all of them were committed on; or NULL */
     struct digest image;
     struct digest digest; /* of the records */
-    uint64_t time, files, size;
+    uint64_t time, files, ignored, size;
     bool is_whole;
 
     /* Each comes after the one that holds it. */
@@ -51,7 +51,15 @@ struct change_set {
 
     /* A tree, in the order of the records. The first stands for the bound folder. */
     struct LIST_OF(struct path_change) changes;
-    struct strings lost; /* paths of which the guest could not tell */
+    struct LIST_OF(struct lost_path {
+        const char *path;
+        const char *cause;
+    }) lost; /* work that is in no record */
+    struct LIST_OF(struct ignored_path {
+        const char *path;
+        bool is_staged; /* it or something in it, so it is among the lost too */
+    }) ignored;         /* new ones, in the order of the tree; none lies in another */
+    bool has_unnamed_ignored;
     struct LIST_OF(struct commit_message {
         const char *checkout;
         struct bytes text;
@@ -102,6 +110,10 @@ const struct path_change *change_respelled(const struct change_set *set,
 
 /* Refuses what would make or change a repository, together with what the open FOLDER holds. */
 void change_set_check_repositories(struct change_set *set, int folder);
+
+/* left_out.c: these take a record of PATH_IGNORED, and one of PATH_INDEX. */
+void left_out_add(struct change_set *set, const char *path);
+void left_out_check(struct change_set *set, const char *checkout, struct bytes index);
 
 /* risks.c: how the change could run code on the host, as "a git hook"; or NULL. */
 const char *change_risk(const struct change_set *set, const struct path_change *change);

@@ -30,6 +30,16 @@ bool kept_open(struct arena *arena, struct stored_changes files, struct kept_cha
            (file_open(files.records, &kept->records_fd, &size, err) || err->system_errno == ENOENT);
 }
 
+/* A run that only made ignored files does not hold on to its name. */
+static bool has_changes(struct arena *arena, const struct stored_changes *stored)
+{
+    AUTO_KEPT_CHANGES struct kept_changes kept = KEPT_CHANGES_INIT;
+    struct error unread;
+
+    return stored->size && (!kept_open(arena, *stored, &kept, &unread) || kept.summary.files ||
+                            !kept.summary.ignored);
+}
+
 /* Were the newest to win, the same command would apply an older run's changes the second time. */
 bool kept_find(struct arena *arena, const char *run, struct kept_changes *kept, struct error *err)
 {
@@ -42,7 +52,7 @@ bool kept_find(struct arena *arena, const char *run, struct kept_changes *kept, 
     LIST_EACH (stored, &store) {
         if (!run_label_matches(stored->label, run))
             continue;
-        if (newest && newest->size)
+        if (newest && has_changes(arena, newest))
             *list_push(arena, &ids) = arena_copy(arena, newest->label, strcspn(newest->label, "."));
         newest = stored;
     }

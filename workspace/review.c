@@ -7,6 +7,9 @@
 
 #define CUT_SHORT "The guest did not finish its report, so any other change may be missing."
 
+/* More would bury the changes. */
+#define IGNORED_SHOWN_MAX 20
+
 struct review_line {
     const char *path;
     const struct path_change *change; /* NULL for one that did not come back */
@@ -22,6 +25,8 @@ struct review {
     const struct change_set *set;
     FILE *out;
     struct review_lines risky, others, missing;
+    struct strings ignored; /* the first of those that are not missing */
+    size_t more_ignored;
 };
 
 static const char *const kind_names[] = {NULL, "folder", "file", "executable", "link"};
@@ -88,9 +93,15 @@ static void sort_out(struct review *review)
                 (struct review_line){change->path, change, .note = risk};
         }
     }
-    LIST_EACH (path, &set->lost)
+    LIST_EACH (lost, &set->lost)
         *list_push(&review->arena, &review->missing) =
-            (struct review_line){*path, .note = CHANGE_IS_LOST};
+            (struct review_line){lost->path, .note = lost->cause};
+    LIST_EACH (ignored, &set->ignored) {
+        if (!ignored->is_staged && review->ignored.count < IGNORED_SHOWN_MAX)
+            *list_push(&review->arena, &review->ignored) = ignored->path;
+        else
+            review->more_ignored += !ignored->is_staged;
+    }
     pair_renames(review);
 }
 
@@ -170,6 +181,17 @@ static bool write_diffs(const struct review *review, enum patch_purpose purpose,
     return true;
 }
 
+static void write_ignored(const struct review *review)
+{
+    if (review->ignored.count)
+        fputs("These are new and ignored, and were left out:\n", review->out);
+    LIST_EACH (path, &review->ignored)
+        fprintf(review->out, "  %s\n", text_printable(*path).s);
+    if (review->more_ignored)
+        fprintf(review->out, "So were %s%zu more.\n",
+                review->set->has_unnamed_ignored ? "over " : "", review->more_ignored);
+}
+
 static bool write_text(const struct review *review, struct error *err)
 {
     const struct change_summary *summary = &review->set->summary;
@@ -180,6 +202,7 @@ static bool write_text(const struct review *review, struct error *err)
             text_printable(summary->folder).s);
     write_warnings(review, "");
     write_lines(review, "", review->risky.count ? "Other changes:" : "Changes:", &review->others);
+    write_ignored(review);
     LIST_EACH (message, &review->set->messages) {
         AUTO_BUFFER struct buffer text = {0};
 
@@ -262,6 +285,8 @@ static void write_json(const struct review *review, bool is_whole)
     json_begin_array(&json, "missing");
     put_lines(review, &json, &review->missing);
     json_end_array(&json);
+    json_put_strings(&json, "ignored", &review->ignored);
+    json_put_number(&json, "more_ignored", review->more_ignored);
     json_begin_array(&json, "commits");
     LIST_EACH (message, &review->set->messages) {
         json_begin_object(&json, NULL);

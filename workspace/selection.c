@@ -75,9 +75,9 @@ bool selection_make(const struct change_set *set, const struct strings *paths, b
                error_help(err, "to apply all of the changes, name no path");
     if (!set->summary.is_whole && !accepts_part)
         return refuse_part("some of the work", "the guest did not finish its report", err);
-    LIST_EACH (path, &set->lost)
-        if (is_wanted(&wanted, *path, true) && !accepts_part)
-            return refuse_part(*path, "the guest could not send it", err);
+    LIST_EACH (lost, &set->lost)
+        if (is_wanted(&wanted, lost->path, true) && !accepts_part)
+            return refuse_part(*lost->path ? lost->path : "some of the work", lost->cause, err);
     for (size_t i = 1; i < set->changes.count; i = change_next(set, i)) {
         const struct path_change *change = &set->changes.items[i];
 

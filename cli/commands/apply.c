@@ -65,12 +65,18 @@ static bool run(struct invocation *call, struct error *err)
         return true;
     }
     if (!carry_out(call, &kept, &selection, err) ||
-        (selection.is_all && !kept_mark_applied(&kept, branch, err)))
+        (selection.is_all && !kept_mark_applied(&kept, selection.count ? branch : NULL, err)))
         return false;
-    message_note("%s %s changes of %s %s%s%s%s", branch ? "committed" : "applied",
-                 selection.is_all ? "the" : "those", kept.summary.run,
-                 branch ? "on the branch " : "", branch ? branch : "", branch ? " in " : "to ",
-                 text_printable(kept.summary.folder).s);
+    if (selection.is_all && selection.count == 0)
+        message_note("%s changed nothing", kept.summary.run);
+    else
+        message_note("%s %s changes of %s %s%s%s%s", branch ? "committed" : "applied",
+                     selection.is_all ? "the" : "those", kept.summary.run,
+                     branch ? "on the branch " : "", branch ? branch : "", branch ? " in " : "to ",
+                     text_printable(kept.summary.folder).s);
+    if (kept.summary.ignored)
+        message_detail(CHANGE_IGNORED_NOTE, kept.summary.ignored,
+                       kept.summary.ignored == 1 ? " was" : "s were");
     if (!selection.is_all)
         message_detail("all are kept until `hutch discard %s`", kept.summary.run);
     return true;

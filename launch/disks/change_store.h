@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include <stdint.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -23,6 +23,9 @@
 #define CHANGE_RECORDS_MAX 500000
 #define CHANGE_PATHS_SIZE_MAX (64 * MIB)
 
+/* It takes their number, and " was" or "s were". */
+#define CHANGE_IGNORED_NOTE "%" PRIu64 " new path%s ignored and left out, committed or not"
+
 enum path_kind {
     PATH_ABSENT,
     PATH_FOLDER,
@@ -30,9 +33,11 @@ enum path_kind {
     PATH_EXECUTABLE,
     PATH_LINK,
 
-    /* These two are only ever `after`, and may come between any two other records. */
+    /* These are only ever `after`, and may come between any two other records. */
     PATH_LOST,    /* the guest could not send what is there */
     PATH_MESSAGE, /* of a commit in the checkout at that path; the newest comes first */
+    PATH_IGNORED, /* as WIRE_ENTRY_IGNORED */
+    PATH_INDEX,   /* as WIRE_ENTRY_INDEX */
 };
 
 /* It is followed by the path and a NUL byte, the content after, and the content before. */

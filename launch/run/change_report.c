@@ -18,7 +18,7 @@ bool change_report_take(struct run *run, const struct change_notice *notice)
 
     if (!workspace->binding || (!notice->is_last && !workspace->awaits_live) ||
         notice->size > 3 * workspace->room + CHANGE_PATHS_SIZE_MAX + GIB ||
-        (notice->files | notice->lost) > UINT32_MAX)
+        (notice->files | notice->lost | notice->ignored) > UINT32_MAX)
         return false;
     *(notice->is_last ? &workspace->last : &workspace->live) = *notice;
     workspace->awaits_live &= notice->is_last != 0;
@@ -40,6 +40,7 @@ static void put_counts(struct json_writer *json, const struct run *run,
     json_put_bool(json, "whole", notice->is_whole);
     json_put_number(json, "files", notice->files);
     json_put_number(json, "lost", notice->lost);
+    json_put_number(json, "ignored", notice->ignored);
     json_put_number(json, "size", notice->size);
     json_put_digest(json, "digest", digest);
 }
@@ -171,6 +172,8 @@ void change_report_print(const struct run *run)
                      last->is_whole ? "" : ", and maybe more", run->folder.id);
     else if (workspace->is_kept && last->is_whole)
         message_note("nothing changed in %s", workspace->binding->grant->name);
+    if (workspace->is_kept && last->ignored)
+        message_detail(CHANGE_IGNORED_NOTE, last->ignored, last->ignored == 1 ? " was" : "s were");
 }
 
 void change_report_put(struct json_writer *json, const struct run *run)

@@ -23,6 +23,8 @@ static const struct {
     [WIRE_ENTRY_TOO_LARGE] = {true, false, PATH_LOST},
     [WIRE_ENTRY_DELETED] = {true, false, PATH_ABSENT},
     [WIRE_ENTRY_MESSAGE] = {true, true, PATH_MESSAGE},
+    [WIRE_ENTRY_IGNORED] = {true, false, PATH_IGNORED},
+    [WIRE_ENTRY_INDEX] = {true, true, PATH_INDEX},
 };
 
 void changes_open(struct change_writer *writer, int fd)
@@ -80,6 +82,7 @@ static void finish_record(struct change_report *report)
         return;
     report->notice.size += end + report->before.size;
     report->notice.lost += record->after == PATH_LOST;
+    report->notice.ignored += record->after == PATH_IGNORED;
     report->notice.files +=
         record->after < PATH_LOST && LARGER(record->before, record->after) > PATH_FOLDER;
     report->has_changes |= report->differs && record->after != PATH_MESSAGE;

@@ -165,6 +165,7 @@ struct change_notice {
     uint64_t size;     /* of the whole records; 0 if none of them is a change */
     uint64_t files;    /* how many files and links were added, changed or deleted */
     uint64_t lost;     /* how many paths the guest could not send */
+    uint64_t ignored;  /* how many new paths it named as ignored */
 };
 
 struct output_totals {

@@ -34,7 +34,8 @@ struct host_checkout {
     struct map tracked; /* a struct tracked_path for each path from the top, folders too */
 };
 
-/* checkout.c: whether FOLDER has a .git folder with a HEAD, or a .git file of no bare repository. */
+/* checkout.c: whether FOLDER has a .git folder with a HEAD, or a .git file of no bare repository.
+ */
 bool checkout_is_at(const char *folder);
 
 /* Reads what it tracks in FOLDER, which is its top or lies in it. */

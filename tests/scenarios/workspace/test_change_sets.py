@@ -15,7 +15,7 @@ from folders import CLONES, STATE, changes, checkout, clone, committed, content,
 pytestmark = [pytest.mark.quick, pytest.mark.needs("git")]
 
 SAMPLE = Path(os.environ["REPO"], "tests/samples/changes-1")
-ABSENT, FOLDER, FILE, EXECUTABLE, LINK, LOST, MESSAGE = range(7)
+ABSENT, FOLDER, FILE, EXECUTABLE, LINK, LOST, MESSAGE, IGNORED, INDEX = range(9)
 UNSAFE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202e]|\r(?!\n)")
 
 
@@ -118,6 +118,43 @@ def test_what_is_refused_costs_only_itself(name):
     assert os.listdir(".") == ["top"]
 
 
+# What makes an index, and the paths that are then missing.
+INDEXES = {
+    "plain": ("git add .", ["in/a", "in/a.b"]),
+    "sha256": ("rm -rf .git; git init -q --object-format=sha256; git add .", ["in/a", "in/a.b"]),
+    "only intended": ("git add -N a", ["in/a"]),
+    "sparse": ("git add .; git update-index --skip-worktree a/x", ["in/a.b"]),
+    "of other paths": ("git add ab", []),
+    "version 4": ("git add ab; git update-index --index-version 4", ["in"]),
+    "split": ("git add ab; git update-index --split-index", ["in"]),
+    "cut": ("git add ab; truncate -s -1 .git/index", ["in"]),
+}
+
+
+@pytest.mark.parametrize("name", INDEXES)
+def test_an_ignored_path_that_may_be_staged_is_missing(name):
+    script, missing = INDEXES[name]
+    sh(f"git init -q guest; cd guest; mkdir a; touch a/x a.b ab; {script}")
+    paths = ["in/a", "in/a-", "in/a.b", *(f"in/n{number}" for number in range(10, 40))]
+    index = record("in", INDEX, Path("guest/.git/index").read_bytes())
+    keep(*(record(path, IGNORED) for path in paths), index)
+    found, others = review(status=int(bool(missing))), [p for p in paths if p not in missing]
+    assert sorted(lost["path"] for lost in found["missing"]) == missing
+    assert (found["ignored"], found["more_ignored"]) == (others[:20], len(others) - 20)
+    keep(record("", IGNORED), index)
+    assert "can't tell" in hutch("apply", "job", status=1).stderr
+
+
+def test_a_run_that_made_only_ignored_files_is_in_no_ones_way():
+    top = checkout("top")
+    for label in ("20260102-150404-00000000.job", "20260102-150405-9f86d081.job"):
+        keep(record("a\x1b.o", IGNORED), label=label, files=0, ignored=1)
+    assert "left out:\n  a\\x1b.o\n" in hutch("changes", "job").stdout
+    assert hutch("changes", "job", "--format", "patch").stdout == ""
+    assert "changed nothing" in hutch("apply", "job", "--branch", "b").stderr
+    assert sh("git branch", top) == "* main\n"
+
+
 MALFORMED = {
     **{
         f"path {p!r}": record(p) for p in ["../x", "a/../../x", "/x", "", ".", "a//b", "a/", "a\0b"]
@@ -127,7 +164,7 @@ MALFORMED = {
     "out of order": record("b") + record("a"),
     "cut": record("a")[:-1],
     "a huge size": struct.pack("<HHIQQ", 0, FILE, 1, 2**64 - 1, 2) + b"a\0",
-    "a kind": record("a", 7),
+    "a kind": record("a", 9),
     "a folder with content": record("a", FOLDER, b"x"),
     "endless messages": record("", MESSAGE, bytes(1000)),
     "too many": record("", LOST),

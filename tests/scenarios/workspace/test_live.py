@@ -122,6 +122,23 @@ def test_the_rules_at_the_start_hold_and_withheld_files_stay():
         "new": "added",
         "src/a.o": "modified",
     }
-    hutch("apply", "job")
+    assert review()["ignored"] == ["c.o", "lib/a.o", "only/d.o"]
+    assert "3 new paths were ignored" in hutch("apply", "job").stderr
     assert sorted(os.listdir(top / "src")) == [".netrc", "a.o", "b.o"]
     assert os.listdir(top / "inner") == ["file"]
+
+
+def test_work_that_is_committed_at_an_ignored_path_is_not_lost_in_silence():
+    top = checkout("top", "mkdir -p src/util; echo code >src/util/a; echo lib/ >.gitignore")
+    before = content(top)
+    script = """git mv src/util src/lib; git commit -qm move; : >made.pyc
+        git init -q inner; cd inner; : >staged.pyc; git add ."""
+    assert "3 new paths were ignored and left out" in run(top, script).stderr
+    found = review(status=1)
+    assert [lost["path"] for lost in found["missing"]] == ["inner/staged.pyc", "src/lib"]
+    assert found["ignored"] == ["made.pyc"]
+    for words in ([], ["--branch", "b"], ["src"]):
+        assert "staged or committed" in hutch("apply", "job", *words, status=1).stderr
+    assert content(top) == before
+    hutch("apply", "job", "--partial")
+    assert os.listdir(top / "src") == []

@@ -139,6 +139,7 @@ def test_an_agents_session_with_20000_ignored_files():
     done = run(top, AGENT.replace("PACKAGES", "100") + "find node_modules -type f | wc -l")
     assert done.stdout == "20000\n"
     found = review()
+    assert (found["ignored"], found["missing"]) == (["node_modules", "x.log"], [])
     assert [commit["message"] for commit in found["commits"]] == [
         "Fix the sum\n\nIt subtracted.\n",
         "Say more\n",
