@@ -69,7 +69,9 @@ static bool take_entry(struct packed_tree *tree, struct bytes payload, struct er
     if (!tree->outputs)
         return begin_file(tree, &entry, err);
     if (is_top)
-        return entry.kind == WIRE_ENTRY_FOLDER || broken("a file where it had a folder");
+        return entry.kind == WIRE_ENTRY_FOLDER ||
+               error_set(err, ERROR_INVALID, "%s is a folder, and what the guest has is not",
+                         text_printable(tree->outputs->grants[0].host_path).s);
     return outputs_begin(tree->outputs, 0, &entry, cursor.rest, err);
 }
 
