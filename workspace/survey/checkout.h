@@ -25,6 +25,7 @@ struct host_checkout {
     struct arena *arena;
     const char *top;
 
+    const char *own;             /* the folder that holds its HEAD and its index */
     const char *common;          /* the folder that holds its objects */
     const char *commit, *branch; /* HEAD's; either may be NULL */
     const char *excludes;        /* the text of info/exclude */
@@ -33,7 +34,8 @@ struct host_checkout {
     struct map tracked; /* a struct tracked_path for each path from the top, folders too */
 };
 
-/* checkout.c: whether FOLDER has a .git that is a file, or a folder with a HEAD. */
+/* checkout.c: whether FOLDER has a .git folder with a HEAD, or a .git file of no bare repository.
+ */
 bool checkout_is_at(const char *folder);
 
 /* Reads what it tracks in FOLDER, which is its top or lies in it. */
@@ -46,6 +48,12 @@ void checkout_note_copy(const struct host_checkout *checkout, struct tracked_pat
 /* The text of a file of patterns; "" if PATH is no regular file. */
 MUST_USE bool checkout_read_patterns(struct arena *arena, const char *path, const char **text_out,
                                      struct error *err);
+
+/* git_folder.c: sets `own` and `common`, and fails unless they are this checkout's. */
+MUST_USE bool git_folder_find(struct host_checkout *checkout, struct error *err);
+
+/* Fails if git would take objects from any other folder than `common`. */
+MUST_USE bool git_folder_check_objects(const struct host_checkout *checkout, struct error *err);
 
 /*
  * repository.c: makes FOLDER a .git with the history that HEAD reaches, and nothing else of the
