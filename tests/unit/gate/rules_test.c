@@ -134,8 +134,9 @@ TEST(no_set_of_grants_lets_a_secret_stray)
     assert_int_equal(rules_secrets_for(&rules, &(struct destination){{"b.example.org"}, 443}), 0);
     for (unsigned bits = 0; bits < 1U << (COUNT + 3); bits++) {
         bool posts = bits & 8, has_secret = bits & 16, is_encrypted = bits & 32;
-        struct request_facts facts = {posts ? "POST" : "GET", &path,
-                                      has_secret ? GRANT_BIT(TOKEN) : 0, is_encrypted, false};
+        struct request_facts facts = {
+            posts ? "POST" : "GET", &path, has_secret ? GRANT_BIT(TOKEN) : 0,
+            is_encrypted,           false, false};
         bool may_write = posts && (bits & GRANT_BIT(WRITE));
 
         rules.active = bits % 8;
