@@ -106,7 +106,7 @@ class Whole(unittest.TestCase):
         done = subprocess.run(command, capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertRegex(done.stdout, r"^3  minimal +holds\n   The trusted code is small")
-        self.assertRegex(done.stdout, r"\n7  options +holds +17 of 17 trials hold\n$")
+        self.assertRegex(done.stdout, r"\n7  options +holds +24 of 24 trials hold\n$")
         self.assertLessEqual(max(map(len, done.stdout.splitlines())), 80)
         self.assertNotIn("\x1b", done.stdout + done.stderr)
 

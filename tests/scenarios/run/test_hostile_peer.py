@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import struct
 import subprocess
 import tempfile
@@ -65,12 +66,13 @@ class HostilePeer(unittest.TestCase):
     def setUp(self):
         self.place = Path(tempfile.mkdtemp(dir="."))
         self.out = self.place / "out"
-        self.image = ["data.hutch", "--band", "write", "--bind", f"out={self.out}"]
+        self.image = None
 
     def launch(self, script, *flags, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL):
         """Gives the result, after the checks that hold for every ending."""
         Path("peer/share/qemu/qboot.rom").write_bytes(script)
-        command = ["hutch-launch", "run", "--emulate", "--cold", *self.image]
+        image = self.image or ["data.hutch", "--band", "write", "--bind", f"out={self.out}"]
+        command = ["hutch-launch", "run", "--emulate", "--cold", *image]
         command += ["--result", "result.json", *flags]
         path = f"{Path('peer/bin').resolve()}:{os.environ['PATH']}"
         with open("stderr", "wb") as stderr:
@@ -85,7 +87,8 @@ class HostilePeer(unittest.TestCase):
         self.assertEqual(launcher.returncode, result["status"], self.stderr)
         self.assertNotRegex(self.stderr, "[\0-\t\v-\x1f\x7f-\x9f\u202e]")
         if "/sanitize/" not in os.environ["PATH"]:
-            self.assertLess(usage.ru_maxrss, MEMORY_MAX_KIB)
+            inherited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # a child starts with it
+            self.assertLessEqual(usage.ru_maxrss, max(MEMORY_MAX_KIB, inherited))
         subprocess.run(["hutch-launch", "audit", "verify", result["run"]], check=True)
         self.assertEqual(list(Path(os.environ["XDG_STATE_HOME"], "hutch/runs").glob("*/")), [])
         return result
