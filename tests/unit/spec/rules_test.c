@@ -95,12 +95,18 @@ static void check_examples(struct arena *arena, const struct record *record)
 TEST(examples_and_defaults_of_fields_are_valid)
 {
     AUTO_ARENA struct arena arena = {0};
-    AUTO_BUFFER struct buffer whole = {0};
+    static const char *const left_out[] = {"executor", "command arguments"};
 
     check_examples(&arena, field_spec.record);
-    FIELD_EACH (field, field_spec.record)
-        buffer_printf(&whole, "%s: %s\n", field->name, field->example);
-    assert_string_equal(broken_rules(read_text(&arena, buffer_text(&whole))), "");
+    for (size_t i = 0; i < COUNT_OF(left_out); i++) {
+        AUTO_BUFFER struct buffer whole = {0};
+        struct strings names = strings_split(&arena, left_out[i], " ");
+
+        FIELD_EACH (field, field_spec.record)
+            if (!strings_contain(&names, field->name))
+                buffer_printf(&whole, "%s: %s\n", field->name, field->example);
+        assert_string_equal(broken_rules(read_text(&arena, buffer_text(&whole))), "");
+    }
 }
 
 int main(void)
