@@ -38,16 +38,20 @@ def compare(bench: Bench) -> list[Comparison]:
             answers.read(size)
             answers.readline()
 
-        ways = {
+        trips = {
             "eval": lambda: median_ms(lambda: box.eval("1+1")),
             "line": lambda: median_ms(lambda: ask(b"1+1\n")),
+        }
+        files = {
             "write": lambda: elapsed_ms(lambda: box.write("/tmp/data", data)),
             "stdin": lambda: elapsed_ms(lambda: ask(b"take(%d)\n" % len(data), data)),
             "read": lambda: elapsed_ms(lambda: box.read("/tmp/data")),
             "stdout": lambda: elapsed_ms(lambda: ask(b"give()\n", size=len(data))),
         }
-        interleave(1, ways)
-        samples = interleave(min(bench.rounds, ROUNDS_MAX), ways)
+        samples = {}
+        for ways, rounds in (trips, bench.rounds), (files, min(bench.rounds, ROUNDS_MAX)):
+            interleave(1, ways)
+            samples |= interleave(rounds, ways)
     size = f"a file of {MEBIBYTES} MiB"
     return [
         Comparison(work, baseline, "ms", samples[ours], samples[theirs], 2)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -62,8 +63,15 @@ void python_enqueue(struct call *call, const struct call_request *request)
         call_fail(call, CALL_STATUS_DIED, "this image's executor has no `python`");
         return;
     }
-    call_add_input(call, &size, sizeof size);
-    call_add_input(call, request->arguments[0], size);
+    /* Room for a whole window would be mapped and unmapped for each call. */
+    call->input = malloc(sizeof size + size);
+    if (!call->input) {
+        call_fail(call, CALL_STATUS_DIED, "the guest has no memory left for this code");
+        return;
+    }
+    memcpy(call->input, &size, sizeof size);
+    memcpy(call->input + sizeof size, request->arguments[0], size);
+    call->input_size = sizeof size + size;
 }
 
 static struct call *served_call(void)
