@@ -48,7 +48,7 @@ def compare(bench: Bench) -> list[Comparison]:
             "read": lambda: elapsed_ms(lambda: box.read("/tmp/data")),
             "stdout": lambda: elapsed_ms(lambda: ask(b"give()\n", size=len(data))),
         }
-        samples = {}
+        samples: dict[str, list[float]] = {}
         for ways, rounds in (trips, bench.rounds), (files, min(bench.rounds, ROUNDS_MAX)):
             interleave(1, ways)
             samples |= interleave(rounds, ways)
