@@ -71,21 +71,23 @@ bool git_ask(const struct git_question *question, struct error *err)
     AUTO_ARENA struct arena arena = {0};
     AUTO_CLOSE int input = memfd_create("stdin", MFD_CLOEXEC);
     AUTO_CLOSE int errors = memfd_create("stderr", MFD_CLOEXEC);
+    AUTO_CLOSE int writer = -1;
     const char *given = question->input ? question->input : "";
     pid_t pid = -1;
-    int ends[2];
-    int status = 0;
+    int reader = -1, status = 0;
 
-    if (errors < 0 || pwrite(input, given, strlen(given), 0) < 0 || pipe2(ends, O_CLOEXEC) < 0)
+    if (errors < 0 || pwrite(input, given, strlen(given), 0) < 0)
         return error_system(err, "can't start git");
+    if (!process_pipe(&reader, &writer, err))
+        return false;
 
-    CLEANUP(auto_fclose) FILE *output = fdopen(ends[0], "r");
+    CLEANUP(auto_fclose) FILE *output = fdopen(reader, "r");
     const struct process_plan plan = {spell(&arena, question).items, NULL,
-                                      (int[]){input, ends[1], errors}, 3};
-    bool is_started = process_start(&plan, &pid, err);
-    close(ends[1]);
-    if (!is_started)
+                                      (int[]){input, writer, errors}, 3};
+
+    if (!process_start(&plan, &pid, err))
         return error_help(err, "a workspace that is a checkout needs it");
+    fd_close(&writer);
 
     char *piece = NULL;
     for (size_t room = 0; getdelim(&piece, &room, '\0', output) > 0;)
