@@ -29,9 +29,13 @@ static const struct {
 
 void changes_open(struct change_writer *writer, int fd)
 {
+    char on_disk[64];
+
     changes_close(writer, false);
     writer->report =
         (struct change_report){fd, .notice = {WORKER_REPORTED, .is_last = fd == writer->last_fd}};
+    snprintf(on_disk, sizeof on_disk, "%zu" WIRE_ASIDE "/" WIRE_ASIDE_RULES, writer->grant);
+    writer->report.rules = input_disk_find(writer->disk, on_disk).content.data;
     writer->is_open = true;
 }
 
@@ -111,11 +115,10 @@ static void look_back(struct change_writer *writer)
 
     for (const char *slash = report->path; (slash = strchr(slash, '/')); slash++)
         depth++;
-    snprintf(on_disk, sizeof on_disk, "%zu" WIRE_ASIDE "/" WIRE_ASIDE_RULES, writer->grant);
     report->is_ignored[depth] =
         (!found.mode || record->after == PATH_FOLDER) &&
-        ignore_covers(input_disk_find(writer->disk, on_disk).content.data, report->path,
-                      record->after == PATH_FOLDER, report->is_ignored[depth - 1]);
+        ignore_covers(report->rules, report->path, record->after == PATH_FOLDER,
+                      report->is_ignored[depth - 1]);
     report->is_dropped = !found.mode && report->is_ignored[depth];
 }
 

@@ -19,6 +19,7 @@ struct change_writer {
     bool is_open;
     struct change_report {
         int fd;
+        const char *rules; /* for guest/ignore.h, on the disk */
         struct change_notice notice;
         uint64_t entries, paths_size, content_size, messages_size; /* that were announced */
         bool has_changes;
