@@ -32,8 +32,7 @@ static bool read_status(int fd, int *status_out, struct error *err)
     AUTO_BUFFER struct buffer text = {0};
     uint64_t status = 0;
 
-    if (fd < 0 || !fd_read_all(fd, sizeof "255", &text, err) ||
-        !text_to_number(buffer_text(&text), &status))
+    if (!fd_read_all(fd, sizeof "255", &text, err) || !text_to_number(buffer_text(&text), &status))
         return error_set(err, ERROR_FAILED, "the run's launcher died") ||
                error_help(err, "`hutch audit show` tells how far it got");
     *status_out = (int)status;

@@ -146,9 +146,9 @@ static size_t pass_input(struct call *call, const char *data, size_t size)
     return (size_t)count;
 }
 
-void call_add_input(struct call *call, const void *data, size_t size)
+static void add_input(struct call *call, const void *data, size_t size)
 {
-    size_t passed = call->process && call->input_size == 0 ? pass_input(call, data, size) : 0;
+    size_t passed = call->input_size == 0 ? pass_input(call, data, size) : 0;
 
     if (passed == size)
         return;
@@ -203,7 +203,7 @@ void call_hear(const struct wire_header *header, const char *payload)
     if (header->type == CALL_CREDIT)
         call->credit = (uint32_t)SMALLER((uint64_t)call->credit + fixed.number, CALL_WINDOW);
     else if (header->type == CALL_INPUT && takes_input)
-        call_add_input(call, payload, header->length);
+        add_input(call, payload, header->length);
     else if (header->type == CALL_INPUT_END && takes_input)
         call->input_has_ended = true;
     else if (header->type == CALL_SIGNAL && fixed.number < NSIG)

@@ -37,7 +37,7 @@ struct call {
     struct process *process; /* its own; or the interpreter, and NULL while it waits for that */
     uint32_t credit;
 
-    /* Input that its process has not taken yet, in room for a window. */
+    /* Input that its process has not taken yet. A command's lies in room for a window. */
     char *input;
     size_t input_start, input_size;
     uint32_t input_passed; /* since the last credit */
@@ -81,7 +81,6 @@ void call_abandon(struct call *call);
 void call_end(struct call *call, uint32_t status);
 void call_note(struct call *call, const char *text);
 void call_fail(struct call *call, uint32_t status, const char *why);
-void call_add_input(struct call *call, const void *data, size_t size);
 
 /* Whether it has something for its process, and room for something from it. */
 bool call_has_input(const struct call *call);
