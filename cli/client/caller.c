@@ -9,26 +9,9 @@
 #include "base/text.h"
 #include "base/units.h"
 
-void caller_add_part(struct buffer *parts, enum call_part letter, const char *text)
-{
-    buffer_append(parts, &(char){(char)letter}, 1);
-    buffer_append(parts, text, strlen(text) + 1);
-}
-
 static void send_frame(struct caller *caller, enum call_frame type, const void *data, size_t size)
 {
     wire_send(&caller->wire, (enum wire_type)type, 0, data, size, NULL);
-}
-
-bool caller_request(struct caller *caller, enum call_frame verb, struct bytes parts,
-                    struct error *err)
-{
-    if (parts.size > WIRE_PAYLOAD_MAX)
-        return error_set(err, ERROR_INVALID, "the request has %s, and may have %s",
-                         units_size(parts.size).s, units_size(WIRE_PAYLOAD_MAX).s) ||
-               error_help(err, "put the text in a file in the guest, and use that");
-    send_frame(caller, verb, parts.data, parts.size);
-    return true;
 }
 
 /* Credit alone is no bound: a guest can give it for data that it never read. */

@@ -1,8 +1,7 @@
 /* A client's end of one call. Every reply is taken to be hostile. Nothing here ever waits. */
 #pragma once
 
-#include "guest/executor/calls.h"
-#include "launch/worker/frames.h"
+#include "launch/drive/request.h"
 
 /* A guest that copies a file is never silent for this long, unless it is stuck or hostile. */
 #define CALLER_SILENCE_MS 60000
@@ -16,13 +15,6 @@ struct caller {
     bool is_done;
     uint32_t status; /* at most 255 */
 };
-
-/* Appends one part of a request. */
-void caller_add_part(struct buffer *parts, enum call_part letter, const char *text);
-
-/* Refuses a request that is too long for one frame. */
-MUST_USE bool caller_request(struct caller *caller, enum call_frame verb, struct bytes parts,
-                             struct error *err);
 
 /* How much input may be sent now. Sending none ends the input. */
 size_t caller_input_room(const struct caller *caller);

@@ -10,10 +10,10 @@
 #include "base/command.h"
 #include "base/text.h"
 #include "cli/client/packed.h"
-#include "cli/client/protocol.h"
 #include "cli/client/streams.h"
 #include "cli/mcp/server.h"
 #include "launch/confine/jail.h"
+#include "launch/drive/protocol.h"
 #include "launch/run/run.h"
 
 /* For the MCP server: its longest message, as text and as a tree, and what its calls may hold. */

@@ -11,7 +11,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/client/protocol.h"
+#include "launch/drive/protocol.h"
 
 /* The terminal is another job's, so it is left alone for this long. */
 #define BACKGROUND_MS 200

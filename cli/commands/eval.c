@@ -3,8 +3,7 @@
 #include <unistd.h>
 
 #include "base/text_file.h"
-#include "cli/client/caller.h"
-#include "cli/drive/client.h"
+#include "launch/drive/client.h"
 #include "launch/run/run.h"
 
 static bool run(struct invocation *call, struct error *err)
@@ -19,7 +18,8 @@ static bool run(struct invocation *call, struct error *err)
         return error_wrap(err, "the code on stdin");
     if (memchr(code.text.data, '\0', code.text.size))
         return error_set(err, ERROR_INVALID, "the code on stdin holds a NUL byte");
-    caller_add_part(&parts, CALL_ARGUMENT, arena_copy(call->arena, code.text.data, code.text.size));
+    request_add_part(&parts, CALL_ARGUMENT,
+                     arena_copy(call->arena, code.text.data, code.text.size));
     return drive_like_program(call, CALL_EVAL, buffer_bytes(&parts), err);
 }
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "builder/ship/operand.h"
 #include "cli/drive/broker.h"
-#include "cli/drive/client.h"
+#include "launch/drive/client.h"
 #include "launch/run/usage.h"
 
 /* This only describes the tools. The run verifies the image, and is tied to it by its digest. */

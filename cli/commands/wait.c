@@ -6,7 +6,7 @@
 
 #include "base/folder.h"
 #include "base/text.h"
-#include "cli/drive/client.h"
+#include "launch/drive/client.h"
 #include "launch/run/run.h"
 
 /* Of the runs that have had one name, the newest. */

@@ -10,7 +10,7 @@
 #include "base/folder.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "cli/drive/client.h"
+#include "launch/drive/client.h"
 #include "launch/run/client.h"
 #include "launch/run/run.h"
 

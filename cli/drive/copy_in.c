@@ -11,9 +11,9 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/client/caller.h"
-#include "cli/drive/client.h"
 #include "cli/drive/copy.h"
 #include "launch/disks/input_content.h"
+#include "launch/drive/client.h"
 
 #define PIECE_SIZE (64 * KIB)
 
@@ -184,9 +184,9 @@ bool copy_in(struct arena *arena, const struct drive_copy *copy, int *status_out
     AUTO_CLOSE int reader = -1;
     struct input input = {copy->source, .include = copy->include};
 
-    caller_add_part(&parts, CALL_ARGUMENT, copy->target);
-    caller_add_part(&parts, CALL_ARGUMENT, copy->name);
-    caller_add_part(&parts, CALL_HAS_INPUT, "");
+    request_add_part(&parts, CALL_ARGUMENT, copy->target);
+    request_add_part(&parts, CALL_ARGUMENT, copy->name);
+    request_add_part(&parts, CALL_HAS_INPUT, "");
     if (!reserved_find_own(arena, &packer.screen.own, err) || !pack_all(&packer, &input, err) ||
         !refuse_keys(&input, err) || !process_pipe(&reader, &packer.out, err))
         return false;

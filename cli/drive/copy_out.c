@@ -8,8 +8,8 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "cli/client/caller.h"
-#include "cli/drive/client.h"
 #include "cli/drive/copy.h"
+#include "launch/drive/client.h"
 #include "launch/run/run.h"
 #include "launch/worker/outputs.h"
 
@@ -19,7 +19,7 @@ static bool fetch(const struct drive_copy *copy, struct client_plan plan, int *s
     AUTO_CLIENT struct client_process client = CLIENT_PROCESS_INIT;
     AUTO_BUFFER struct buffer parts = {0};
 
-    caller_add_part(&parts, CALL_ARGUMENT, copy->source);
+    request_add_part(&parts, CALL_ARGUMENT, copy->source);
     if (!drive_call(copy->run, CALL_PACK, buffer_bytes(&parts), plan, &client, err))
         return false;
     *status_out = client_process_wait(&client);

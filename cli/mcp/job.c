@@ -25,8 +25,8 @@ bool mcp_job_call(struct mcp_server *server, struct mcp_job *job, enum call_fram
                   struct buffer *parts, struct bytes input, struct error *err)
 {
     if (input.data)
-        caller_add_part(parts, CALL_HAS_INPUT, "");
-    if (!caller_request(&job->caller, verb, buffer_bytes(parts), err) ||
+        request_add_part(parts, CALL_HAS_INPUT, "");
+    if (!request_queue(&job->caller.wire, verb, buffer_bytes(parts), err) ||
         !server->ask(CLIENT_ASK_CALL, "", &job->caller.wire.fd, NULL, err))
         return false;
     job->verb = verb;

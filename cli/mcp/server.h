@@ -11,7 +11,7 @@
 
 #include "base/rpc.h"
 #include "cli/client/caller.h"
-#include "cli/client/protocol.h"
+#include "launch/drive/protocol.h"
 #include "verify/plan.h"
 
 /* The largest file that the tools read, write or edit, and room for that as JSON. */

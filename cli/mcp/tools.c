@@ -69,7 +69,7 @@ static bool call_with(struct mcp_server *server, struct mcp_job *job, enum call_
 {
     AUTO_BUFFER struct buffer parts = {0};
 
-    caller_add_part(&parts, CALL_ARGUMENT, json_text(job->arguments, key));
+    request_add_part(&parts, CALL_ARGUMENT, json_text(job->arguments, key));
     return mcp_job_call(server, job, verb, &parts, input, err);
 }
 
@@ -91,14 +91,14 @@ static bool begin_exec(struct mcp_server *server, struct mcp_job *job, struct er
     if (!command == !json_first(json_get(job->arguments, "args")))
         return error_set(err, ERROR_INVALID, "give either \"command\" or \"args\"");
     if (command) {
-        caller_add_part(&parts, CALL_ARGUMENT, shell_of(&server->plan));
-        caller_add_part(&parts, CALL_ARGUMENT, "-c");
-        caller_add_part(&parts, CALL_ARGUMENT, command);
+        request_add_part(&parts, CALL_ARGUMENT, shell_of(&server->plan));
+        request_add_part(&parts, CALL_ARGUMENT, "-c");
+        request_add_part(&parts, CALL_ARGUMENT, command);
     }
     JSON_EACH (argument, json_get(job->arguments, "args"))
-        caller_add_part(&parts, CALL_ARGUMENT, argument->valuestring);
+        request_add_part(&parts, CALL_ARGUMENT, argument->valuestring);
     if (folder)
-        caller_add_part(&parts, CALL_FOLDER, folder);
+        request_add_part(&parts, CALL_FOLDER, folder);
     set_timeout(job);
     return mcp_job_call(server, job, CALL_EXEC, &parts,
                         input ? bytes_of_text(input) : (struct bytes){0}, err);

@@ -8,8 +8,7 @@
 #include "base/clock.h"
 #include "base/signals.h"
 #include "base/text.h"
-#include "cli/client/caller.h"
-#include "cli/drive/client.h"
+#include "launch/drive/client.h"
 #include "launch/run/run.h"
 
 struct driven_program {

@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/client/caller.h"
-#include "cli/drive/client.h"
+#include "launch/drive/client.h"
 #include "launch/run/run.h"
 
 static void add_terminal(struct arena *arena, struct buffer *parts)
@@ -12,8 +11,8 @@ static void add_terminal(struct arena *arena, struct buffer *parts)
     struct wire_terminal size = terminal_size();
     const char *kind = getenv("TERM");
 
-    caller_add_part(parts, CALL_TERMINAL, arena_printf(arena, "%u %u", size.rows, size.columns));
-    caller_add_part(parts, CALL_VARIABLE, arena_printf(arena, "TERM=%.64s", kind ? kind : "dumb"));
+    request_add_part(parts, CALL_TERMINAL, arena_printf(arena, "%u %u", size.rows, size.columns));
+    request_add_part(parts, CALL_VARIABLE, arena_printf(arena, "TERM=%.64s", kind ? kind : "dumb"));
 }
 
 static bool run(struct invocation *call, struct error *err)
@@ -24,21 +23,21 @@ static bool run(struct invocation *call, struct error *err)
     if (call->trailing.count == 0 || call->operands.count > 1)
         return error_set(err, ERROR_USAGE, "exec needs a run, then --, and then a command");
     LIST_EACH (argument, &call->trailing)
-        caller_add_part(&parts, CALL_ARGUMENT, *argument);
+        request_add_part(&parts, CALL_ARGUMENT, *argument);
     if (option_given(call, "tty"))
         add_terminal(call->arena, &parts);
     LIST_EACH (variable, &variables) {
         if (**variable == '=' || !strchr(*variable, '='))
             return error_set(err, ERROR_USAGE, "--env needs NAME=VALUE");
-        caller_add_part(&parts, CALL_VARIABLE, *variable);
+        request_add_part(&parts, CALL_VARIABLE, *variable);
     }
     if (option_given(call, "workdir"))
-        caller_add_part(&parts, CALL_FOLDER, option_value(call, "workdir"));
-    caller_add_part(&parts, CALL_HAS_INPUT, "");
+        request_add_part(&parts, CALL_FOLDER, option_value(call, "workdir"));
+    request_add_part(&parts, CALL_HAS_INPUT, "");
     return drive_like_program(call, CALL_EXEC, buffer_bytes(&parts), err);
 }
 
-const struct command command_exec = {
+const struct command launch_command_exec = {
     .name = "exec",
     .group = GROUP_DRIVE,
     .summary = "run a command in a live run",

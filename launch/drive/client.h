@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/command.h"
-#include "cli/client/protocol.h"
+#include "launch/drive/protocol.h"
+#include "launch/drive/request.h"
 #include "launch/run/data.h"
 
 /* Connects to the calls of the run whose folder that is. */

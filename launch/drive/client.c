@@ -1,5 +1,5 @@
 /* Starts hutch-client in its jail, and gives it a call. */
-#include "cli/drive/client.h"
+#include "launch/drive/client.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -8,7 +8,6 @@
 
 #include "base/process.h"
 #include "base/text.h"
-#include "cli/client/caller.h"
 #include "launch/run/run.h"
 
 bool drive_connect(const char *folder, int *fd_out, struct error *err)
@@ -73,12 +72,13 @@ void client_process_end(struct client_process *client)
 bool drive_call(const char *folder, enum call_frame verb, struct bytes parts,
                 struct client_plan plan, struct client_process *client, struct error *err)
 {
-    CLEANUP(caller_close) struct caller caller = {.wire.fd = -1};
+    CLEANUP(wire_free) struct wire request = {0};
+    AUTO_CLOSE int connection = -1;
 
-    if (!caller_request(&caller, verb, parts, err) || !drive_connect(folder, &caller.wire.fd, err))
+    if (!request_queue(&request, verb, parts, err) || !drive_connect(folder, &connection, err))
         return false;
-    plan.fds[CLIENT_FD_CALL] = caller.wire.fd;
+    plan.fds[CLIENT_FD_CALL] = connection;
     return client_process_start(&plan, client, err) &&
-           (fd_send(client->fd, buffer_bytes(&caller.wire.queue), NULL, 0) ||
+           (fd_send(client->fd, buffer_bytes(&request.queue), NULL, 0) ||
             error_system(err, "can't give hutch-client its request"));
 }
