@@ -128,16 +128,26 @@ ssize_t fd_receive(int socket, void *data, size_t size, int fds_out[FDS_PER_MESS
     return received;
 }
 
+static bool check_regular(const char *path, const struct stat *status, struct error *err)
+{
+    return S_ISREG(status->st_mode) ||
+           error_set(err, ERROR_INVALID, "%s is %s", text_printable(path).s,
+                     S_ISDIR(status->st_mode) ? "a folder, not a file" : "not a regular file");
+}
+
 bool file_open(const char *path, int *fd_out, uint64_t *size_out, struct error *err)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct stat status;
 
+    /* Merely opening a device can set it going, as it does a watchdog. */
+    if (stat(path, &status) == 0 && !check_regular(path, &status, err))
+        return false;
+
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0 || fstat(fd, &status) < 0)
         return error_system(err, "can't open %s", text_printable(path).s);
-    if (!S_ISREG(status.st_mode))
-        return error_set(err, ERROR_INVALID, "%s is %s", text_printable(path).s,
-                         S_ISDIR(status.st_mode) ? "a folder, not a file" : "not a regular file");
+    if (!check_regular(path, &status, err))
+        return false;
     *fd_out = take_fd(&fd);
     *size_out = (uint64_t)status.st_size;
     return true;

@@ -40,7 +40,7 @@ MUST_USE bool fd_send(int socket, struct bytes message, const int *fds, size_t c
 /* Takes one, likewise, and returns what recv() would. Each descriptor that did not come is -1. */
 ssize_t fd_receive(int socket, void *data, size_t size, int fds_out[FDS_PER_MESSAGE_MAX]);
 
-/* Opens a regular file for reading. A pipe or a device in its place is an error, never a wait. */
+/* Opens a regular file for reading. A pipe or a device in its place is an error, and not opened. */
 MUST_USE bool file_open(const char *path, int *fd_out, uint64_t *size_out, struct error *err);
 
 /* Reads a regular file of at most LIMIT bytes. A NUL byte follows the content. */

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -170,4 +171,12 @@ bool process_capture(struct arena *arena, const char *const *arguments, struct b
     return (collect(arena, out, limit, &output->out, err) &&
             collect(arena, errors, limit, &output->errors, err)) ||
            error_wrap(err, "the output of %s", text_printable(arguments[0]).s);
+}
+
+/* In any user namespace, the owner of /proc is whoever stands for the host's root. */
+bool process_is_host_root(void)
+{
+    struct stat proc;
+
+    return geteuid() == 0 && stat("/proc/self/..", &proc) == 0 && proc.st_uid == 0;
 }

@@ -97,3 +97,14 @@ MUST_USE bool policy_read(struct arena *arena, const char *path, struct bytes *t
 
 /* The policy in force. An absent file is fine; one that can't be read or parsed is an error. */
 MUST_USE bool policy_load(struct arena *arena, struct policy *policy_out, struct error *err);
+
+/* A plan's limits, as the policy lowers them. */
+static inline struct limits policy_cap_limits(const struct policy *policy,
+                                              const struct limits *limits)
+{
+    struct limits capped;
+
+    for (size_t i = 0; i < LIMIT_COUNT; i++)
+        capped.value[i] = SMALLER(limits->value[i], policy->run_caps.value[i]);
+    return capped;
+}

@@ -76,6 +76,7 @@ bool ceilings_impose(struct arena *arena, const struct cgroup *parent,
 
     ceilings->request = *request;
     ceilings->started = clock_milliseconds();
+    ceilings->millicpus = request->cpu_thousandths;
     ceilings->memory_ceiling = request->ram_bytes + request->allowance_bytes;
     if (!admit(arena, policy, ceilings, err))
         return false;
@@ -105,6 +106,56 @@ struct cgroup ceilings_make_beside(struct arena *arena, const struct cgroup *par
                : (struct cgroup){0};
 }
 
+static bool check_change(const struct ceilings *ceilings, enum limit limit, uint64_t wanted,
+                         uint64_t most, struct error *err)
+{
+    const struct limit_field *field = &limit_fields[limit];
+
+    if (wanted > most)
+        return error_set(err, ERROR_UNTRUSTED, "%s can't rise to %s: the guest was started with %s",
+                         field->name, quantity_text(field->unit, wanted).s,
+                         quantity_text(field->unit, most).s) ||
+               error_help(err, "start a new run with that limit");
+    return wanted == 0 || wanted == most || !strings_contain(&ceilings->fallbacks, field->name) ||
+           error_set(err, ERROR_FAILED, "%s can't be lowered: no cgroup holds that limit",
+                     field->name);
+}
+
+bool ceilings_plan_change(const struct ceilings *ceilings, uint64_t millicpus, uint64_t ram_bytes,
+                          struct ceilings_change *change_out, struct error *err)
+{
+    const struct ceilings_request *request = &ceilings->request;
+    uint64_t held = cgroup_count(&ceilings->cgroup, COUNTER_MEMORY_PRIVATE) +
+                    cgroup_count(&ceilings->cgroup, COUNTER_MEMORY_SHARED);
+
+    if (!check_change(ceilings, LIMIT_CPUS, millicpus, request->cpu_thousandths, err) ||
+        !check_change(ceilings, LIMIT_MEMORY, ram_bytes, request->ram_bytes, err))
+        return false;
+    *change_out = (struct ceilings_change){millicpus ? millicpus : ceilings->millicpus,
+                                           ram_bytes ? ram_bytes + request->allowance_bytes
+                                                     : ceilings->memory_ceiling};
+    return change_out->memory_ceiling >= SMALLER(held, ceilings->memory_ceiling) ||
+           error_set(err, ERROR_FAILED,
+                     "memory can't be lowered to %s: the monitor holds %s, its allowance is %s, "
+                     "and a guest gives none back",
+                     units_size(ram_bytes).s, units_size(held).s,
+                     units_size(request->allowance_bytes).s);
+}
+
+bool ceilings_apply_change(struct ceilings *ceilings, const struct ceilings_change *change,
+                           struct error *err)
+{
+    if (change->millicpus != ceilings->millicpus &&
+        !cgroup_limit(&ceilings->cgroup, CONTROLLER_CPU, change->millicpus, err))
+        return false;
+    ceilings->millicpus = change->millicpus;
+    if (change->memory_ceiling != ceilings->memory_ceiling &&
+        !cgroup_limit(&ceilings->cgroup, CONTROLLER_MEMORY, change->memory_ceiling, err))
+        return false;
+    ceilings->memory_ceiling = change->memory_ceiling;
+    return true;
+}
+
 void ceilings_release(struct ceilings *ceilings)
 {
     if (!ceilings->is_admitted)
@@ -116,7 +167,7 @@ void ceilings_release(struct ceilings *ceilings)
 void ceilings_put(struct json_writer *json, const char *key, const struct ceilings *ceilings)
 {
     json_begin_object(json, key);
-    json_put_number(json, "millicpus", ceilings->request.cpu_thousandths);
+    json_put_number(json, "millicpus", ceilings->millicpus);
     json_put_number(json, "memory_bytes", ceilings->memory_ceiling);
     json_put_number(json, "cgroup_version", ceilings->cgroup.version);
     json_put_strings(json, "fallbacks", &ceilings->fallbacks);

@@ -27,6 +27,7 @@ struct ceilings_request {
 /* Starts as {0}. */
 struct ceilings {
     struct ceilings_request request;
+    uint64_t millicpus;       /* these two are in force, and at most what was requested */
     uint64_t memory_ceiling;  /* guest RAM and the monitor's allowance */
     struct cgroup cgroup;     /* the monitor's */
     struct strings fallbacks; /* "cpus", "memory": those that no cgroup holds */
@@ -53,6 +54,21 @@ MUST_USE bool ceilings_impose(struct arena *arena, const struct cgroup *parent,
  */
 struct cgroup ceilings_make_beside(struct arena *arena, const struct cgroup *parent,
                                    const struct cgroup_owner *owner, const char *role);
+
+/* New ceilings for a live run. Its share of the node stays, so that it can have that back. */
+struct ceilings_change {
+    uint64_t millicpus, memory_ceiling;
+};
+
+/*
+ * Either of MILLICPUS and RAM_BYTES may be 0, which keeps that ceiling. Refuses more than the run
+ * started with, and less memory than it holds, since a guest can give none back.
+ */
+MUST_USE bool ceilings_plan_change(const struct ceilings *ceilings, uint64_t millicpus,
+                                   uint64_t ram_bytes, struct ceilings_change *change_out,
+                                   struct error *err);
+MUST_USE bool ceilings_apply_change(struct ceilings *ceilings, const struct ceilings_change *change,
+                                    struct error *err);
 
 /* Admits one more sealed memory file, which counts once however many runs hold it. */
 MUST_USE bool ceilings_admit_copy(const struct policy *policy, struct ceilings *ceilings, int copy,

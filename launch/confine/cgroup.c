@@ -39,6 +39,10 @@ static const struct counter_source {
                              {CONTROLLER_MEMORY, "memory.peak", NULL, 1}},
     [COUNTER_MEMORY_KILLS] = {{CONTROLLER_MEMORY, "memory.oom_control", "oom_kill", 1},
                               {CONTROLLER_MEMORY, "memory.events", "oom_kill", 1}},
+    [COUNTER_MEMORY_PRIVATE] = {{CONTROLLER_MEMORY, "memory.stat", "rss", 1},
+                                {CONTROLLER_MEMORY, "memory.stat", "anon", 1}},
+    [COUNTER_MEMORY_SHARED] = {{CONTROLLER_MEMORY, "memory.stat", "shmem", 1},
+                               {CONTROLLER_MEMORY, "memory.stat", "shmem", 1}},
 };
 
 static bool limit_cpu(struct arena *arena, unsigned version, const char *folder,
@@ -62,13 +66,27 @@ static bool limit_memory(struct arena *arena, unsigned version, const char *fold
     const char *text = arena_printf(arena, "%" PRIu64, bytes);
     const char *swap =
         path_join(arena, folder, version == 2 ? "memory.swap.max" : "memory.memsw.limit_in_bytes");
+    struct error ignored;
 
     if (version == 2)
         return setting_write(path_join(arena, folder, "memory.max"), text, err) &&
                (!file_exists(swap) || setting_write(swap, "0", err));
+    /* The limit with swap can never be the lower one, so it goes first on the way up. */
+    bool has_risen = setting_write(swap, text, &ignored);
     return setting_write(path_join(arena, folder, "memory.limit_in_bytes"), text, err) &&
            setting_write(path_join(arena, folder, "memory.swappiness"), "0", err) &&
-           (!file_exists(swap) || setting_write(swap, text, err));
+           (has_risen || !file_exists(swap) || setting_write(swap, text, err));
+}
+
+bool cgroup_limit(const struct cgroup *cgroup, enum controller controller, uint64_t ceiling,
+                  struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *folder = cgroup->folders[controller];
+
+    if (controller == CONTROLLER_MEMORY)
+        return limit_memory(&arena, cgroup->version, folder, ceiling, err);
+    return !ceiling || limit_cpu(&arena, cgroup->version, folder, ceiling, err);
 }
 
 bool cgroup_make(struct arena *arena, const struct cgroup *parent, const struct cgroup_owner *owner,
@@ -86,14 +104,24 @@ bool cgroup_make(struct arena *arena, const struct cgroup *parent, const struct 
     if (mkdir(folder, 0755) < 0 && errno != EEXIST)
         return error_system(err, "can't make a cgroup in %s",
                             text_printable(parent->folders[controller]).s);
-    if ((controller == CONTROLLER_CPU && ceiling &&
-         !limit_cpu(arena, parent->version, folder, ceiling, err)) ||
-        (controller == CONTROLLER_MEMORY &&
-         !limit_memory(arena, parent->version, folder, ceiling, err)))
+
+    struct cgroup made = {.version = parent->version};
+    made.folders[controller] = folder;
+    if (!cgroup_limit(&made, controller, ceiling, err))
         return false;
     cgroup->version = parent->version;
     cgroup->folders[controller] = folder;
     return true;
+}
+
+bool cgroup_remove_folder(const char *folder, struct error *err)
+{
+    for (unsigned i = 0; i < BUSY_POLLS_MAX; i++) {
+        if (rmdir(folder) == 0 || errno != EBUSY)
+            return true;
+        usleep(BUSY_POLL_US);
+    }
+    return error_set(err, ERROR_FAILED, "the cgroup %s is still in use", text_printable(folder).s);
 }
 
 bool cgroup_remove(const char *link, struct error *err)
@@ -102,12 +130,7 @@ bool cgroup_remove(const char *link, struct error *err)
 
     if (readlink(link, cgroup, sizeof cgroup - 1) < 0)
         return errno == ENOENT || error_system(err, "can't read %s", text_printable(link).s);
-    for (unsigned i = 0; i < BUSY_POLLS_MAX; i++) {
-        if (rmdir(cgroup) == 0 || errno != EBUSY)
-            return true;
-        usleep(BUSY_POLL_US);
-    }
-    return error_set(err, ERROR_FAILED, "the cgroup %s is still in use", text_printable(cgroup).s);
+    return cgroup_remove_folder(cgroup, err);
 }
 
 const char *cgroup_unified_folder(const struct cgroup *cgroup)

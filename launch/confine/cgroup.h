@@ -36,8 +36,13 @@ MUST_USE bool cgroup_make(struct arena *arena, const struct cgroup *parent,
                           const struct cgroup_owner *owner, enum controller controller,
                           uint64_t ceiling, struct cgroup *cgroup, struct error *err);
 
-/* Removes the cgroup that such a link names. Its processes must have been ended. */
+/* Sets such a ceiling anew. */
+MUST_USE bool cgroup_limit(const struct cgroup *cgroup, enum controller controller,
+                           uint64_t ceiling, struct error *err);
+
+/* Removes the cgroup that such a link names, or that folder. Its processes must have been ended. */
 MUST_USE bool cgroup_remove(const char *link, struct error *err);
+MUST_USE bool cgroup_remove_folder(const char *folder, struct error *err);
 
 /* A new process enters version 2 by this folder, and version 1 by calling cgroup_join(). */
 const char *cgroup_unified_folder(const struct cgroup *cgroup);
@@ -49,6 +54,8 @@ enum counter {
     COUNTER_THROTTLED_PERIODS,
     COUNTER_MEMORY_PEAK,
     COUNTER_MEMORY_KILLS,
+    COUNTER_MEMORY_PRIVATE, /* these two are what the kernel can't take back */
+    COUNTER_MEMORY_SHARED,
 };
 
 /* 0 if the host doesn't count it. */

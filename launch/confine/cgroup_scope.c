@@ -5,6 +5,7 @@
 #include <systemd/sd-bus.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "base/text.h"
 
 #define SYSTEMD \
@@ -16,7 +17,7 @@
 DEFINE_CLEANUP(sd_bus *, sd_bus_flush_close_unref)
 
 struct scope_job {
-    char unit[32];
+    const char *unit;
     bool has_ended, is_done;
 };
 
@@ -36,17 +37,18 @@ static int hear_of_job(sd_bus_message *signal, void *context, sd_bus_error *unus
 }
 
 /* systemd answers once it has queued the job, and moves the process when it gets to that. */
-bool cgroup_enter_scope(void)
+bool cgroup_start_scope(const char *unit, const char *slice, pid_t pid)
 {
     CLEANUP(auto_sd_bus_flush_close_unref) sd_bus *bus = NULL;
-    struct scope_job job = {0};
+    struct scope_job job = {.unit = unit};
+    bool is_root = process_is_host_root();
 
-    snprintf(job.unit, sizeof job.unit, "hutch-%d.scope", getpid());
-    if ((geteuid() == 0 ? sd_bus_open_system(&bus) : sd_bus_open_user(&bus)) < 0 ||
+    slice = slice ? slice : (is_root ? "system.slice" : "app.slice");
+    if ((is_root ? sd_bus_open_system(&bus) : sd_bus_open_user(&bus)) < 0 ||
         sd_bus_match_signal_async(bus, NULL, SYSTEMD, "JobRemoved", hear_of_job, NULL, &job) < 0 ||
         sd_bus_call_method(bus, SYSTEMD, "StartTransientUnit", NULL, NULL, "ssa(sv)a(sa(sv))",
-                           job.unit, "fail", 3, "PIDs", "au", 1, (uint32_t)getpid(), "Delegate",
-                           "b", 1, "CollectMode", "s", "inactive-or-failed", 0) < 0)
+                           job.unit, "fail", 4, "PIDs", "au", 1, (uint32_t)pid, "Slice", "s", slice,
+                           "Delegate", "b", 1, "CollectMode", "s", "inactive-or-failed", 0) < 0)
         return false;
     for (unsigned seconds = 0; !job.has_ended && seconds < JOB_SECONDS;) {
         int progress = sd_bus_process(bus, NULL);
@@ -55,4 +57,12 @@ bool cgroup_enter_scope(void)
         seconds += progress == 0 && sd_bus_wait(bus, 1000000) <= 0;
     }
     return job.is_done;
+}
+
+bool cgroup_enter_scope(void)
+{
+    char unit[32];
+
+    snprintf(unit, sizeof unit, "hutch-%d.scope", getpid());
+    return cgroup_start_scope(unit, NULL, getpid());
 }

@@ -18,6 +18,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "launch/confine/oom.h"
 
 /* Any folder will do for building the new root, if every host has it and no program needs it. */
 #define STAGE "/sys"
@@ -142,8 +143,9 @@ bool jail_enter(const struct jail_plan *plan, const struct jail_command *command
 
     if (read(channel, &go, 1) != 1)
         return error_set(err, ERROR_FAILED, "the launcher is gone");
-    if (!cgroup_join(command->cgroup, err) || !become_jailed_user(plan, channel, err) ||
-        !build_root(plan, err) || !place_descriptors(command, err))
+    if (!cgroup_join(command->cgroup, err) || !oom_give_up_protection(err) ||
+        !become_jailed_user(plan, channel, err) || !build_root(plan, err) ||
+        !place_descriptors(command, err))
         return false;
     if ((!plan->shares_session && setsid() < 0) || sethostname("jail", strlen("jail")) < 0)
         return error_system(err, "can't leave the launcher's session");

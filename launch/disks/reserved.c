@@ -117,9 +117,10 @@ bool reserved_find_own(struct arena *arena, struct reserved_places *places_out, 
                 add_own(arena, places_out, home_default(arena, home, users_homes[i]));
     }
     add_own(arena, places_out, path_parent(arena, POLICY_SYSTEM_PATH));
-    reserved_add(arena, places_out,
-                 path_join(arena, runtime && geteuid() != 0 ? runtime : "/run", "hutch-oci"),
-                 RESERVED_OWN, RESERVED_FOLDER);
+    reserved_add(arena, places_out, "/run/hutch-oci", RESERVED_OWN, RESERVED_FOLDER);
+    if (runtime)
+        reserved_add(arena, places_out, path_join(arena, runtime, "hutch-oci"), RESERVED_OWN,
+                     RESERVED_FOLDER);
     return reserved_add_aliases(arena, places_out, err);
 }
 

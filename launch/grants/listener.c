@@ -8,7 +8,16 @@
 #include "base/text.h"
 #include "launch/gate/address.h"
 
-/* VALUE is "PORT", for loopback, or "ADDRESS:PORT". The port 0 lets the host choose one. */
+/* A kernel can be started without IPv6. */
+static const char *every_address(void)
+{
+    return file_exists("/proc/net/if_inet6") ? "::" : "0.0.0.0";
+}
+
+/*
+ * VALUE is "PORT", for loopback, or "ADDRESS:PORT", where "*" is every address of both families.
+ * The port 0 lets the host choose one.
+ */
 static bool parse_binding(const char *value, struct address *address_out, uint16_t *port_out)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -23,6 +32,8 @@ static bool parse_binding(const char *value, struct address *address_out, uint16
     if (!text_to_number(colon ? colon + 1 : value, &port) || port > UINT16_MAX)
         return false;
     *port_out = (uint16_t)port;
+    if (text_equal(host, "*"))
+        return address_parse(every_address(), address_out);
     return address_parse(host && !text_equal(host, "localhost") ? host : "127.0.0.1", address_out);
 }
 
@@ -30,6 +41,7 @@ bool listener_bind(const struct binding *binding, struct audit *audit, int *fd_o
                    struct error *err)
 {
     const int yes = 1;
+    const int no = 0;
     struct address address;
     uint16_t port;
 
@@ -43,6 +55,8 @@ bool listener_bind(const struct binding *binding, struct audit *audit, int *fd_o
     AUTO_CLOSE int fd = socket(local.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) < 0 ||
+        (binding->value[0] == '*' && local.any.sa_family == AF_INET6 &&
+         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no) < 0) ||
         bind(fd, &local.any, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
         getsockname(fd, &local.any, &size) < 0)
         return error_system(err, "can't listen on %s", address_text(&address, port).s);

@@ -217,8 +217,7 @@ bool permit_narrow(struct arena *arena, const struct plan *plan, const struct po
     LIST_EACH (word, &flags->arguments)
         *list_push(arena, &permit.command) = *word;
 
-    for (size_t i = 0; i < LIMIT_COUNT; i++)
-        permit.limits.value[i] = SMALLER(plan->limits.value[i], policy->run_caps.value[i]);
+    permit.limits = policy_cap_limits(policy, &plan->limits);
     permit.grace_ms = plan_grace(plan);
     LIST_EACH (text, &flags->limits)
         if (!lower_limit(arena, *text, &permit, err))

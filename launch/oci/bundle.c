@@ -11,13 +11,15 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "launch/oci/translate.h"
+#include "launch/run/folder.h"
 #include "verify/container.h"
 #include "verify/image.h"
 
-#define CONFIG_SIZE_MAX (16 * MIB) /* real ones have some 20 KiB, most of it a seccomp profile */
 /* Engines make ids of 64 digits and show 12, which is how people will name the run. */
 #define GENERATED_ID_LENGTH 64
 #define RUN_NAME_LENGTH 12
+
+#define IMAGE_DEPTH_MAX 8 /* of folders; an image has two */
 
 static bool host_wants_emulation(struct arena *arena, bool *emulate_out, struct error *err)
 {
@@ -36,13 +38,30 @@ static bool host_wants_emulation(struct arena *arena, bool *emulate_out, struct 
            error_wrap(err, "%s", text_printable(path).s);
 }
 
-static int stop_at_link(const char *path, const struct stat *status, int type, struct FTW *place)
+/* nftw() passes no context on. It opens folders alone. */
+static struct error stranger;
+
+static int stop_at_stranger(const char *path, const struct stat *status, int type,
+                            struct FTW *place)
 {
-    (void)path, (void)status, (void)place;
-    return type == FTW_SL;
+    const char *what = "a device";
+
+    if (type == FTW_NS || type == FTW_DNR)
+        what = "unreadable";
+    else if (place->level > IMAGE_DEPTH_MAX)
+        what = "too deep in folders";
+    else if (S_ISREG(status->st_mode) || S_ISDIR(status->st_mode))
+        return 0;
+    else if (S_ISLNK(status->st_mode))
+        what = "a link";
+    else if (S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode))
+        what = "a pipe or a socket";
+    error_record(&stranger, ERROR_UNTRUSTED, "this container wraps no hutch image: %s is %s",
+                 text_printable(path).s, what);
+    return 1;
 }
 
-/* The container's files are a stranger's, and a link among them would be followed on the host. */
+/* The container's files are a stranger's. A link or a device among them would be the host's. */
 static bool find_image(struct arena *arena, const struct bundle *bundle, const char **path_out,
                        struct error *err)
 {
@@ -52,11 +71,35 @@ static bool find_image(struct arena *arena, const struct bundle *bundle, const c
         return error_wrap(err, "the root in config.json");
     *path_out =
         arena_printf(arena, "%s" CONTAINER_IMAGE_PATH, path_join(arena, bundle->path, root));
-    if (nftw(*path_out, stop_at_link, 8, FTW_PHYS) == 0)
+    error_record(&stranger, ERROR_UNTRUSTED,
+                 "this container wraps no hutch image, and hutch-oci runs nothing else");
+    if (nftw(*path_out, stop_at_stranger, IMAGE_DEPTH_MAX, FTW_PHYS) == 0)
         return true;
-    error_set(err, ERROR_UNTRUSTED,
-              "this container wraps no hutch image, and hutch-oci runs nothing else");
+    *err = stranger;
     return error_help(err, "`hutch export IMAGE --as container` makes one that does");
+}
+
+/* An image's own volumes can put its files there. */
+static bool check_resolver(const char *path, struct error *err)
+{
+    struct stat status;
+
+    return !path || stat(path, &status) < 0 || S_ISREG(status.st_mode) ||
+           error_set(err, ERROR_UNTRUSTED, "the mount at /etc/resolv.conf is not a regular file");
+}
+
+static void describe_run(struct arena *arena, const char *id, const struct plan *plan,
+                         struct container_run *run)
+{
+    if (plan_name_is_valid(id))
+        run->name = strlen(id) == GENERATED_ID_LENGTH ? arena_copy(arena, id, RUN_NAME_LENGTH) : id;
+    run->has_executor = plan->has_executor;
+    LIST_EACH (grant, &plan->grants) {
+        if (grant->kind != GRANT_SECRET)
+            continue;
+        *list_push(arena, &run->secret_names) = grant->name;
+        *list_push(arena, &run->secret_names) = grant->variable;
+    }
 }
 
 static bool plan_launch(struct arena *arena, const char *id, struct bundle *bundle,
@@ -65,7 +108,6 @@ static bool plan_launch(struct arena *arena, const char *id, struct bundle *bund
     struct strings *command = &bundle->command;
     struct translation translation;
     struct policy policy;
-    struct limits limits;
     struct image image;
     const char *folder = NULL;
     const char *rule = NULL;
@@ -76,26 +118,23 @@ static bool plan_launch(struct arena *arena, const char *id, struct bundle *bund
         !find_image(arena, bundle, &folder, err) || !image_open(arena, folder, &image, err) ||
         !trust_decide(arena, &policy, &image.digest, &image.signatures, &rule, err))
         return false;
-    for (size_t i = 0; i < LIMIT_COUNT; i++)
-        limits.value[i] = SMALLER(image.plan.limits.value[i], policy.run_caps.value[i]);
-    if (!translate(arena, bundle->config, bundle->path, &image.plan, &limits, &translation, err))
-        return false;
 
-    const char *name = arena_printf(arena, "%.*s", RUN_NAME_LENGTH, id);
+    struct limits limits = policy_cap_limits(&policy, &image.plan.limits);
+    if (!translate(arena, bundle->config, bundle->path, &image.plan, &limits, &translation, err) ||
+        !check_resolver(translation.resolver, err) ||
+        !home_path(arena, HOME_STATE, RUN_FOLDERS, &bundle->run.place, err))
+        return false;
+    describe_run(arena, id, &image.plan, &bundle->run);
+
     *list_push(arena, command) = "run";
     *list_push(arena, command) = folder;
     *list_push(arena, command) = arena_printf(arena, "--digest=%s", digest_text(&image.digest).s);
-    if (plan_name_is_valid(id))
-        *list_push(arena, command) =
-            arena_printf(arena, "--name=%s", strlen(id) == GENERATED_ID_LENGTH ? name : id);
+    *list_push(arena, command) = "--report-oom";
+    if (bundle->run.name)
+        *list_push(arena, command) = arena_printf(arena, "--name=%s", bundle->run.name);
     if (emulate)
         *list_push(arena, command) = "--emulate";
-    LIST_EACH (flag, &translation.flags)
-        *list_push(arena, command) = *flag;
-    *list_push(arena, command) = "--";
-    LIST_EACH (argument, &translation.arguments)
-        *list_push(arena, command) = *argument;
-    *list_push(arena, command) = NULL;
+    translation_append(arena, &translation, command);
     bundle->secrets = translation.secrets;
     bundle->resolver = translation.resolver;
     return true;

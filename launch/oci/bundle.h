@@ -1,7 +1,10 @@
 /* Reads an engine's bundle, and decides what its container's process will be. */
 #pragma once
 
-#include "base/json.h"
+#include "base/units.h"
+#include "launch/oci/container.h"
+
+#define CONFIG_SIZE_MAX (16 * MIB) /* real ones have some 20 KiB, most of it a seccomp profile */
 
 /* The host's own settings for hutch-oci. A user's file takes the place of the system's. */
 #define SETTINGS_FORMAT 1
@@ -16,6 +19,7 @@ struct bundle {
     struct strings command;
     struct strings secrets;
     const char *resolver;
+    struct container_run run;
 };
 
 /*

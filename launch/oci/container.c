@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/json_writer.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "verify/json_tree.h"
@@ -26,7 +27,7 @@ void container_close(struct container *container)
 bool container_locate(struct arena *arena, const char *root, const char *id,
                       struct container *container, struct error *err)
 {
-    const char *runtime = geteuid() != 0 ? getenv("XDG_RUNTIME_DIR") : NULL;
+    const char *runtime = process_is_host_root() ? NULL : getenv("XDG_RUNTIME_DIR");
 
     if (!*id || *id == '.' || strchr(id, '/'))
         return error_set(err, ERROR_USAGE, "\"%s\" can't name a container", text_printable(id).s);
@@ -66,9 +67,30 @@ bool container_save(struct arena *arena, const struct container *container, stru
     json_put_number(&json, "format", CONTAINER_STATE_FORMAT);
     json_put_text(&json, "start_time", start_time(arena, container->pid));
     put_common(&json, container, container->pid);
+    json_put_strings(&json, "cgroups", &container->cgroups);
+    json_begin_object(&json, "run");
+    json_put_text(&json, "place", container->run.place);
+    json_put_text(&json, "name", container->run.name);
+    json_put_bool(&json, "executor", container->run.has_executor);
+    json_put_strings(&json, "secrets", &container->run.secret_names);
+    json_end_object(&json);
     json_end_object(&json);
     return file_write(path_join(arena, container->folder, "state.json"), buffer_bytes(&text), 0600,
                       DRAFT_KEEP, err);
+}
+
+/* A container that an earlier release made has neither member. */
+static bool read_run(struct arena *arena, const cJSON *state, struct container *container,
+                     struct error *err)
+{
+    const cJSON *run = json_get(state, "run");
+
+    container->run = (struct container_run){json_text(run, "place"),
+                                            json_text(run, "name"),
+                                            cJSON_IsTrue(json_get(run, "executor")),
+                                            {0}};
+    return !run || (json_need_strings(arena, run, "secrets", &container->run.secret_names, err) &&
+                    json_need_strings(arena, state, "cgroups", &container->cgroups, err));
 }
 
 bool container_load(struct arena *arena, struct container *container, struct error *err)
@@ -84,7 +106,8 @@ bool container_load(struct arena *arena, struct container *container, struct err
                          text_printable(container->id).s);
     if (!json_need_version(state, "format", CONTAINER_STATE_FORMAT, err) ||
         !json_need_number(state, "pid", &pid, err) ||
-        !json_need_text(state, "bundle", &container->bundle, err))
+        !json_need_text(state, "bundle", &container->bundle, err) ||
+        !read_run(arena, state, container, err))
         return error_wrap(err, "the container's state");
     container->annotations = json_get(state, "annotations");
     container->pid = (pid_t)pid;

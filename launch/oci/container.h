@@ -10,10 +10,20 @@
 /* Holds the container's process back until `start` writes to it, and then it is removed. */
 #define CONTAINER_START_PIPE "start"
 
+/* What `exec` and `update` need to know of its run. All {0} for a pod's pause container. */
+struct container_run {
+    const char *place; /* the folder of all runs; engines don't always pass HOME on */
+    const char *name;  /* NULL if the container's id can't be one */
+    bool has_executor;
+    struct strings secret_names; /* of those grants, and of their variables */
+};
+
 /* Starts as {.pidfd = -1}. */
 struct container {
     const char *id, *folder, *bundle;
     const cJSON *annotations;
+    struct container_run run;
+    struct strings cgroups; /* the folders that were made for it */
     pid_t pid;
     int pidfd; /* -1 once the process has ended */
 };

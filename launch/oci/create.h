@@ -2,9 +2,12 @@
 #pragma once
 
 #include "launch/oci/bundle.h"
-#include "launch/oci/container.h"
+#include "launch/oci/child.h"
 
-/* CONSOLE_SOCKET and PID_FILE are the engine's, or NULL. A failure leaves nothing behind. */
+/* A failure leaves nothing behind. */
 MUST_USE bool container_create(struct arena *arena, struct container *container,
-                               const struct bundle *bundle, const char *console_socket,
-                               const char *pid_file, struct error *err);
+                               const struct bundle *bundle, const struct child_handover *handover,
+                               struct error *err);
+
+/* Undoes that, once the process has ended. */
+MUST_USE bool container_remove(const struct container *container, struct error *err);

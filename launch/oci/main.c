@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "launch/oci/create.h"
+#include "launch/oci/steer.h"
 
 /* A killed launcher is gone at once; this only bounds the wait on a host in trouble. */
 #define KILL_WAIT_MS 30000
@@ -25,30 +26,50 @@ static const char usage[] =
     "An OCI runtime for container engines, which boots what `hutch export --as container` "
     "wrote.\n\n"
     "  create [--bundle FOLDER] [--pid-file FILE] [--console-socket SOCKET] ID\n"
-    "  start ID\n  state ID\n  ps ID\n  kill ID [SIGNAL]\n  delete [--force] ID\n\n"
+    "  start ID\n  state ID\n  ps ID\n  kill ID [SIGNAL]\n  delete [--force] ID\n"
+    "  exec --process FILE [--detach] [--pid-file FILE] [--console-socket SOCKET] ID\n"
+    "  update --resources FILE ID\n\n"
     "Example:\n  podman run --rm --runtime hutch-oci registry.example.org/team/agent:1.4\n";
 
-enum { ROOT, LOG, LOG_FORMAT, BUNDLE, PID_FILE, CONSOLE, FORCE, HELP, VERSION, IGNORED, OPTIONS };
+enum {
+    ROOT,
+    LOG,
+    LOG_FORMAT,
+    BUNDLE,
+    PID_FILE,
+    CONSOLE,
+    PROCESS,
+    DETACH,
+    RESOURCES,
+    FORCE,
+    HELP,
+    VERSION,
+    IGNORED,
+    OPTIONS
+};
 
 static const struct option options[] = {
-    {"root", required_argument, NULL, ROOT},
-    {"log", required_argument, NULL, LOG},
-    {"log-format", required_argument, NULL, LOG_FORMAT},
-    {"bundle", required_argument, NULL, BUNDLE},
-    {"pid-file", required_argument, NULL, PID_FILE},
-    {"console-socket", required_argument, NULL, CONSOLE},
-    {"force", no_argument, NULL, FORCE},
-    {"help", no_argument, NULL, HELP},
-    {"version", no_argument, NULL, VERSION},
+    [ROOT] = {"root", required_argument, NULL, ROOT},
+    [LOG] = {"log", required_argument, NULL, LOG},
+    [LOG_FORMAT] = {"log-format", required_argument, NULL, LOG_FORMAT},
+    [BUNDLE] = {"bundle", required_argument, NULL, BUNDLE},
+    [PID_FILE] = {"pid-file", required_argument, NULL, PID_FILE},
+    [CONSOLE] = {"console-socket", required_argument, NULL, CONSOLE},
+    [PROCESS] = {"process", required_argument, NULL, PROCESS},
+    [DETACH] = {"detach", no_argument, NULL, DETACH},
+    [RESOURCES] = {"resources", required_argument, NULL, RESOURCES},
+    [FORCE] = {"force", no_argument, NULL, FORCE},
+    [HELP] = {"help", no_argument, NULL, HELP},
+    [VERSION] = {"version", no_argument, NULL, VERSION},
     /* Engines pass these to any runtime. They have no meaning for a microVM. */
     {"all", no_argument, NULL, IGNORED},
     {"debug", no_argument, NULL, IGNORED},
-    {"detach", no_argument, NULL, IGNORED},
     {"format", required_argument, NULL, IGNORED},
     {"no-new-keyring", no_argument, NULL, IGNORED},
     {"no-pivot", no_argument, NULL, IGNORED},
-    {"process", required_argument, NULL, IGNORED},
+    /* These say again what the form of the cgroup's path says, and the process's file. */
     {"systemd-cgroup", no_argument, NULL, IGNORED},
+    {"tty", no_argument, NULL, IGNORED},
     {0},
 };
 
@@ -59,14 +80,19 @@ struct engine_call {
     struct container container;
 };
 
+static struct child_handover handover_of(const struct engine_call *call)
+{
+    return (struct child_handover){call->given[CONSOLE], call->given[PID_FILE]};
+}
+
 static bool create(struct engine_call *call, struct error *err)
 {
     const char *path = call->given[BUNDLE] ? call->given[BUNDLE] : ".";
+    struct child_handover handover = handover_of(call);
     struct bundle bundle;
 
     return bundle_load(call->arena, path, call->container.id, &bundle, err) &&
-           container_create(call->arena, &call->container, &bundle, call->given[CONSOLE],
-                            call->given[PID_FILE], err);
+           container_create(call->arena, &call->container, &bundle, &handover, err);
 }
 
 static bool start(struct engine_call *call, struct error *err)
@@ -78,6 +104,41 @@ static bool start(struct engine_call *call, struct error *err)
         return error_set(err, ERROR_FAILED, "can't start a container that is %s",
                          container_status(call->arena, &call->container));
     return fd_write(start_pipe, "!", 1, err);
+}
+
+/* The JSON file that OPTION names; "-" is stdin. */
+static bool read_document(const struct engine_call *call, int option, const cJSON **document_out,
+                          struct error *err)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    const char *path = call->given[option];
+
+    if (!path)
+        return error_set(err, ERROR_USAGE, "--%s is missing", options[option].name);
+    if (!text_equal(path, "-"))
+        return json_load(call->arena, path, CONFIG_SIZE_MAX, document_out, err);
+    return (fd_read_all(STDIN_FILENO, CONFIG_SIZE_MAX, &text, err) &&
+            json_parse(call->arena, buffer_bytes(&text), document_out, err)) ||
+           error_wrap(err, "--%s", options[option].name);
+}
+
+static bool exec(struct engine_call *call, struct error *err)
+{
+    struct child_handover handover = handover_of(call);
+    const cJSON *process = NULL;
+
+    return steer_check_executor(&call->container, err) &&
+           read_document(call, PROCESS, &process, err) &&
+           steer_exec(call->arena, &call->container, process,
+                      call->given[DETACH] ? &handover : NULL, err);
+}
+
+static bool update(struct engine_call *call, struct error *err)
+{
+    const cJSON *resources = NULL;
+
+    return read_document(call, RESOURCES, &resources, err) &&
+           steer_update(call->arena, &call->container, resources, err);
 }
 
 static bool state(struct engine_call *call, struct error *err)
@@ -126,7 +187,7 @@ static bool delete_container(struct engine_call *call, struct error *err)
     if (container->pidfd >= 0 && pidfd_send_signal(container->pidfd, SIGKILL, NULL, 0) == 0 &&
         poll(&(struct pollfd){container->pidfd, POLLIN, 0}, 1, KILL_WAIT_MS) != 1)
         return error_set(err, ERROR_FAILED, "the container's process did not end");
-    return folder_remove(container->folder, err);
+    return container_remove(container, err);
 }
 
 static const struct {
@@ -136,6 +197,7 @@ static const struct {
 } verbs[] = {
     {"create", create, false},    {"start", start, true},      {"state", state, true},
     {"ps", list_processes, true}, {"kill", send_signal, true}, {"delete", delete_container, false},
+    {"exec", exec, true},         {"update", update, true},
 };
 
 static bool parse(int argc, char **argv, struct engine_call *call, struct error *err)
@@ -153,15 +215,10 @@ static bool parse(int argc, char **argv, struct engine_call *call, struct error 
 
 static bool serve(int argc, char **argv, struct engine_call *call, struct error *err)
 {
-    bool is_parsed = parse(argc, argv, call, err);
-    char **words = argv + optind;
-
-    for (char **word = argv; *word; word++)
-        if (text_equal(*word, "exec") && (!is_parsed || word == words))
-            return error_set(err, ERROR_UNTRUSTED,
-                             "exec is refused: a guest runs the one command in its spec");
-    if (!is_parsed)
+    if (!parse(argc, argv, call, err))
         return false;
+
+    char **words = argv + optind;
     if (call->given[VERSION] || call->given[HELP])
         return fputs(call->given[HELP] ? usage : "hutch-oci " HUTCH_VERSION "\n", stdout) >= 0;
     for (size_t i = 0; i < COUNT_OF(verbs) && words[0] && words[1]; i++) {
@@ -173,7 +230,7 @@ static bool serve(int argc, char **argv, struct engine_call *call, struct error 
                    verbs[i].run(call, err);
     }
     error_set(err, ERROR_USAGE,
-              "hutch-oci takes create, start, state, ps, kill or delete, and an id");
+              "hutch-oci takes create, start, state, ps, kill, delete, exec or update, and an id");
     return error_help(err, "see `hutch-oci --help`");
 }
 

@@ -6,9 +6,8 @@
 
 #include "base/folder.h"
 #include "base/text.h"
+#include "launch/oci/resources.h"
 #include "verify/container.h"
-
-#define DEFAULT_CPU_PERIOD_US 100000
 
 /* What Docker, podman, containerd or CRI-O grant unasked. A guest gets none of them either. */
 static const char *const default_capabilities[] = {
@@ -85,12 +84,9 @@ static bool is_default_capability(const char *name)
     return false;
 }
 
-/* Refuses what no microVM can be given, whatever its image: privileges and devices. */
-static bool check_privileges(const cJSON *config, struct error *err)
+static bool check_capabilities(const cJSON *process, struct error *err)
 {
-    const cJSON *device = json_first(json_get(json_get(config, "linux"), "devices"));
-
-    JSON_EACH (set, json_get(json_get(config, "process"), "capabilities")) {
+    JSON_EACH (set, json_get(process, "capabilities")) {
         JSON_EACH (capability, set) {
             const char *name = cJSON_GetStringValue(capability);
             if (!is_default_capability(name))
@@ -100,6 +96,16 @@ static bool check_privileges(const cJSON *config, struct error *err)
                                  text_printable(name ? name : "one without a name").s);
         }
     }
+    return true;
+}
+
+/* Refuses what no microVM can be given, whatever its image: privileges and devices. */
+static bool check_privileges(const cJSON *config, struct error *err)
+{
+    const cJSON *device = json_first(json_get(json_get(config, "linux"), "devices"));
+
+    if (!check_capabilities(json_get(config, "process"), err))
+        return false;
     if (!device)
         return true;
     return error_set(
@@ -236,24 +242,13 @@ static bool translate_variables(struct job *job, struct error *err)
     return true;
 }
 
-/* Engines write 0, -1 or nothing for no limit. */
-static uint64_t resource(const cJSON *config, const char *group, const char *key, uint64_t fallback)
-{
-    const cJSON *resources = json_get(json_get(config, "linux"), "resources");
-    double value = cJSON_GetNumberValue(json_get(json_get(resources, group), key));
-
-    return value >= 1 && value <= (double)UNITS_MAX ? (uint64_t)value : fallback;
-}
-
 static void translate_limits(struct job *job, const struct limits *limits)
 {
-    uint64_t ram = resource(job->config, "memory", "limit", LIMIT_NONE);
-    uint64_t quota = resource(job->config, "cpu", "quota", LIMIT_NONE);
-    uint64_t period = resource(job->config, "cpu", "period", DEFAULT_CPU_PERIOD_US);
-    uint64_t millicpus = quota == LIMIT_NONE ? LIMIT_NONE : LARGER(1000 * quota / period, 1);
+    struct engine_resources asked = resources_of_config(job->config);
+    uint64_t ram = asked.memory ? asked.memory : LIMIT_NONE;
 
-    if (millicpus < limits->millicpus)
-        add_flag(job, "--limit=cpus=%s", units_fraction(millicpus).s);
+    if (asked.millicpus && asked.millicpus < limits->millicpus)
+        add_flag(job, "--limit=cpus=%s", units_fraction(asked.millicpus).s);
     /* Memory and scratch together are the guest's RAM, and shrink in proportion. */
     if (ram < limits->memory + limits->scratch) {
         __uint128_t share = (__uint128_t)ram * limits->scratch / (limits->memory + limits->scratch);
@@ -265,7 +260,7 @@ static void translate_limits(struct job *job, const struct limits *limits)
 /* A published port is the engine's to forward. On the host's own network it stays on loopback. */
 static void translate_listeners(struct job *job)
 {
-    const char *address = config_network(job->config) ? "0.0.0.0:" : "";
+    const char *address = config_network(job->config) ? "*:" : "";
 
     LIST_EACH (grant, &job->plan->grants)
         if (grant->kind == GRANT_LISTEN)
@@ -318,4 +313,50 @@ bool translate(struct arena *arena, const cJSON *config, const char *bundle,
     translate_listeners(&job);
     return check_privileges(config, err) && translate_process(&job, err) &&
            translate_mounts(&job, err) && translate_variables(&job, err);
+}
+
+/* The engine repeats the container's variables, which hold its secrets and were dropped before. */
+static bool is_for_command(struct arena *arena, const char *variable, const cJSON *container,
+                           const struct strings *secret_names)
+{
+    const char *name = arena_copy(arena, variable, strcspn(variable, "="));
+
+    return !strings_contain(secret_names, name) && !holds(json_get(container, "env"), variable);
+}
+
+bool translate_exec(struct arena *arena, const cJSON *config, const cJSON *process,
+                    const struct strings *secret_names, struct translation *translation_out,
+                    struct error *err)
+{
+    const cJSON *container = json_get(config, "process");
+    const char *folder = json_text(process, "cwd");
+    bool has_terminal = cJSON_IsTrue(json_get(process, "terminal"));
+    struct job job = {.arena = arena, .out = translation_out};
+    struct strings variables = {0};
+
+    *translation_out = (struct translation){0};
+    if (!check_capabilities(process, err) ||
+        !json_need_strings(arena, process, "args", &translation_out->arguments, err) ||
+        (json_get(process, "env") && !json_need_strings(arena, process, "env", &variables, err)))
+        return false;
+    if (has_terminal)
+        add_flag(&job, "--tty");
+    if (folder && *folder && !text_equal(folder, json_text(container, "cwd")))
+        add_flag(&job, "--workdir=%s", folder);
+    LIST_EACH (variable, &variables)
+        if (is_for_command(arena, *variable, container, secret_names) ||
+            (has_terminal && text_starts_with(*variable, "TERM=")))
+            add_flag(&job, "--env=%s", *variable);
+    return true;
+}
+
+void translation_append(struct arena *arena, const struct translation *translation,
+                        struct strings *command)
+{
+    LIST_EACH (flag, &translation->flags)
+        *list_push(arena, command) = *flag;
+    *list_push(arena, command) = "--";
+    LIST_EACH (argument, &translation->arguments)
+        *list_push(arena, command) = *argument;
+    *list_push(arena, command) = NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "base/message.h"
 #include "base/signals.h"
+#include "launch/confine/oom.h"
 #include "launch/run/run.h"
 
 /* For a worker that was told to wait for no reader. It may still be syncing the outputs. */
@@ -92,6 +93,17 @@ static void settle(struct run *run)
     } else if (is_applications && output_report_count(run, OUTPUT_LOST) > 0) {
         output_report_settle(run);
     }
+}
+
+/* This comes well before the run's end, after which an engine may no longer be watching. */
+static void report_oom(const struct run *run)
+{
+    const struct cgroup_owner owner = {run->folder.path, run->folder.id};
+    struct error err;
+
+    if (run->request->reports_oom && run->worker.summary.lacked_memory && run->ending.status != 0 &&
+        !oom_count_kill(&run->own_cgroup, &owner, &err))
+        message_warning("the host's cgroup does not show the lack of memory: %s", err.message);
 }
 
 static bool close_record(struct run *run, struct error *err)
@@ -198,6 +210,7 @@ int run_conclude(struct run *run)
 
     end_processes(run);
     settle(run);
+    report_oom(run);
     change_report_keep(run);
 
     /* A run whose record or result is lost has failed, whatever the application did. */

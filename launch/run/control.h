@@ -5,8 +5,9 @@
  *     {"version":1,"verb":"stop","argument":"10000"}
  *     {"version":1, ...}   or   {"version":1,"error":"...","help":"..."}
  *
- * "stop" has the milliseconds between SIGTERM and the end of the monitor as its argument. Other
- * verbs belong to their commands. This is the supervisor's end, which never waits for a caller.
+ * "stop" has the milliseconds between SIGTERM and the end of the monitor as its argument, and
+ * "ceilings" has thousandths of a CPU and bytes of RAM, with 0 for one that stays. Other verbs
+ * belong to their commands. This is the supervisor's end, which never waits for a caller.
  */
 #pragma once
 

@@ -83,7 +83,7 @@ bool run_folder_sweep(struct arena *arena, const char **runs_out, struct strings
     struct strings labels;
 
     *live_out = (struct strings){0};
-    if (!home_path(arena, HOME_STATE, "runs", runs_out, err))
+    if (!home_path(arena, HOME_STATE, RUN_FOLDERS, runs_out, err))
         return false;
     if (!folder_list(arena, *runs_out, &labels, err))
         return err->system_errno == ENOENT;

@@ -10,6 +10,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 
+#define RUN_FOLDERS "runs" /* in the state folder */
+
 /* Starts as {0}. */
 struct run_folder {
     const char *id;    /* unique, and sorts by time: "20260102-150405-9f86d081" */

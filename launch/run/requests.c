@@ -136,6 +136,36 @@ static bool move_band(struct run *run, struct control_call *call, struct error *
     return true;
 }
 
+/* More than the plan and the policy allow means that much, as it does when an engine starts a run.
+ */
+static bool change_ceilings(struct run *run, struct control_call *call, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct strings words = strings_split(&arena, call->argument, " ");
+    struct limits most = policy_cap_limits(&run->policy, &run->permit.plan->limits);
+    struct ceilings_change change;
+    uint64_t millicpus = 0;
+    uint64_t ram = 0;
+
+    if (words.count != 2 || !text_to_number(words.items[0], &millicpus) ||
+        !text_to_number(words.items[1], &ram))
+        return error_set(err, ERROR_USAGE, "ceilings needs thousandths of a CPU, and bytes");
+    if (!ceilings_plan_change(&run->ceilings, SMALLER(millicpus, most.millicpus),
+                              SMALLER(ram, machine_ram(&most)), &change, err))
+        return false;
+    if (change.millicpus != run->ceilings.millicpus ||
+        change.memory_ceiling != run->ceilings.memory_ceiling) {
+        struct json_writer *json = audit_begin(&run->audit, "ceilings");
+
+        json_put_number(json, "millicpus", change.millicpus);
+        json_put_number(json, "memory_bytes", change.memory_ceiling);
+        if (!audit_commit(&run->audit, err) || !ceilings_apply_change(&run->ceilings, &change, err))
+            return false;
+    }
+    control_answer(call, NULL, NULL);
+    return true;
+}
+
 /* It stays in the queue for requests_take_queued(). */
 static bool queue(struct run *run, struct control_call *call, struct error *err)
 {
@@ -150,11 +180,12 @@ static const struct request_rule {
     bool (*serve)(struct run *run, struct control_call *call, struct error *err);
     enum run_stage stage; /* for which it waits */
 } rules[] = {
-    {"status", status, STAGE_VERIFYING},         {"stop", stop, STAGE_VERIFYING},
-    {"revoke", revoke_grant, STAGE_ADMITTED},    {"band", move_band, STAGE_ADMITTED},
-    {"checkpoint", queue, STAGE_VERIFYING},      {"checkpoint-keep", queue, STAGE_VERIFYING},
-    {"checkpoint-stop", queue, STAGE_VERIFYING}, {"rollback", queue, STAGE_VERIFYING},
-    {"changes", queue, STAGE_VERIFYING},         {"denials", list_denials, STAGE_VERIFYING},
+    {"status", status, STAGE_VERIFYING},           {"stop", stop, STAGE_VERIFYING},
+    {"revoke", revoke_grant, STAGE_ADMITTED},      {"band", move_band, STAGE_ADMITTED},
+    {"checkpoint", queue, STAGE_VERIFYING},        {"checkpoint-keep", queue, STAGE_VERIFYING},
+    {"checkpoint-stop", queue, STAGE_VERIFYING},   {"rollback", queue, STAGE_VERIFYING},
+    {"changes", queue, STAGE_VERIFYING},           {"denials", list_denials, STAGE_VERIFYING},
+    {"ceilings", change_ceilings, STAGE_ADMITTED},
 };
 
 static const struct request_rule *rule_for(const struct control_call *call)

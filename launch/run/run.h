@@ -47,7 +47,7 @@ struct run_request {
     const char *digest, *name, *result, *from; /* each may be NULL */
     struct strings notes;                      /* for the record */
     struct launch_flags flags;
-    bool wants_terminal, overwrite, is_cold, detaches;
+    bool wants_terminal, overwrite, is_cold, detaches, reports_oom;
 };
 
 enum ending_kind {

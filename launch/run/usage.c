@@ -15,6 +15,8 @@ const struct command_option run_options[] = {
     {"detach", NULL, "print the run's id once it has started, and return", 'd', false},
     {"overwrite", NULL, "let outputs replace existing files", 0, false},
     {"result", "FILE", "write how the run ended, and what it used, as JSON", 0, false},
+    {"report-oom", NULL, "if the guest runs out of memory, make the host's cgroup say so", 0,
+     false},
     {"emulate", NULL, "boot without KVM; for tests, and no security boundary", 0, false},
     {"cold", NULL, "boot the kernel, and use no snapshot", 0, false},
     {"from", "ID", "go on from a kept checkpoint; `resume` adds the flags it needs", 0, false},
@@ -42,6 +44,7 @@ struct run_request run_request_of(const struct invocation *call)
         .wants_terminal = option_given(call, "tty"),
         .overwrite = option_given(call, "overwrite"),
         .detaches = option_given(call, "detach"),
+        .reports_oom = option_given(call, "report-oom"),
         .is_cold = option_given(call, "cold"),
     };
 }
