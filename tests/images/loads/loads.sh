@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: loads.sh LOAD [NUMBER]
-# Says "ready", then leans on one ceiling. Only `work` and `exit` end by themselves.
+# Says "ready", then leans on one ceiling. Only `work`, `gorge` and `exit` end by themselves.
 
 echo ready
 case $1 in
@@ -24,6 +24,10 @@ allocate)
         busybox dd if=/dev/zero bs=8M | busybox sleep 1000 &
         busybox usleep 50000
     done 2>/dev/null
+    ;;
+gorge)
+    hoard=x
+    while :; do hoard=$hoard$hoard; done
     ;;
 fork)
     # Each child waits on a pipe for good. A shell that can't fork exits, so an outer one goes on.
