@@ -173,10 +173,9 @@ bool process_capture(struct arena *arena, const char *const *arguments, struct b
            error_wrap(err, "the output of %s", text_printable(arguments[0]).s);
 }
 
-/* In any user namespace, the owner of /proc is whoever stands for the host's root. */
-bool process_is_host_root(void)
+bool process_is_system_root(void)
 {
-    struct stat proc;
+    struct stat root;
 
-    return geteuid() == 0 && stat("/proc/self/..", &proc) == 0 && proc.st_uid == 0;
+    return geteuid() == 0 && stat("/", &root) == 0 && root.st_uid == 0;
 }

@@ -42,8 +42,8 @@ struct process_output {
 MUST_USE bool process_capture(struct arena *arena, const char *const *arguments, struct bytes input,
                               uint64_t limit, struct process_output *output, struct error *err);
 
-/* Whether this runs as the host's root, which uid 0 in a rootless engine is not. */
-bool process_is_host_root(void);
+/* Whether this runs as the root who owns this system, which uid 0 in a rootless engine is not. */
+bool process_is_system_root(void);
 
 /* The absolute path of a program in PATH or in the system's folders, or NULL. */
 const char *process_find(struct arena *arena, const char *name);

@@ -41,7 +41,7 @@ bool cgroup_start_scope(const char *unit, const char *slice, pid_t pid)
 {
     CLEANUP(auto_sd_bus_flush_close_unref) sd_bus *bus = NULL;
     struct scope_job job = {.unit = unit};
-    bool is_root = process_is_host_root();
+    bool is_root = process_is_system_root();
 
     slice = slice ? slice : (is_root ? "system.slice" : "app.slice");
     if ((is_root ? sd_bus_open_system(&bus) : sd_bus_open_user(&bus)) < 0 ||

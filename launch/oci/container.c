@@ -27,7 +27,7 @@ void container_close(struct container *container)
 bool container_locate(struct arena *arena, const char *root, const char *id,
                       struct container *container, struct error *err)
 {
-    const char *runtime = process_is_host_root() ? NULL : getenv("XDG_RUNTIME_DIR");
+    const char *runtime = process_is_system_root() ? NULL : getenv("XDG_RUNTIME_DIR");
 
     if (!*id || *id == '.' || strchr(id, '/'))
         return error_set(err, ERROR_USAGE, "\"%s\" can't name a container", text_printable(id).s);

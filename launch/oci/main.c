@@ -41,6 +41,7 @@ enum {
     PROCESS,
     DETACH,
     RESOURCES,
+    ALL,
     FORCE,
     HELP,
     VERSION,
@@ -58,11 +59,11 @@ static const struct option options[] = {
     [PROCESS] = {"process", required_argument, NULL, PROCESS},
     [DETACH] = {"detach", no_argument, NULL, DETACH},
     [RESOURCES] = {"resources", required_argument, NULL, RESOURCES},
+    [ALL] = {"all", no_argument, NULL, ALL},
     [FORCE] = {"force", no_argument, NULL, FORCE},
     [HELP] = {"help", no_argument, NULL, HELP},
     [VERSION] = {"version", no_argument, NULL, VERSION},
     /* Engines pass these to any runtime. They have no meaning for a microVM. */
-    {"all", no_argument, NULL, IGNORED},
     {"debug", no_argument, NULL, IGNORED},
     {"format", required_argument, NULL, IGNORED},
     {"no-new-keyring", no_argument, NULL, IGNORED},
@@ -168,9 +169,9 @@ static bool send_signal(struct engine_call *call, struct error *err)
             ;
     if (number >= NSIG)
         return error_set(err, ERROR_USAGE, "there is no signal %s", text_printable(name).s);
-    /* Engines look for these very words. */
+    /* Engines look for these very words. With --all they only make sure that nothing is left. */
     if (call->container.pidfd < 0)
-        return error_set(err, ERROR_FAILED, "container not running");
+        return call->given[ALL] || error_set(err, ERROR_FAILED, "container not running");
     return pidfd_send_signal(call->container.pidfd, (int)number, NULL, 0) == 0 ||
            error_system(err, "can't signal the container");
 }
@@ -207,8 +208,8 @@ static bool parse(int argc, char **argv, struct engine_call *call, struct error 
         if (found == '?')
             return error_set(err, ERROR_USAGE, "the option %s is refused",
                              text_printable(argv[optind - 1]).s);
-        found = found == 'b' ? BUNDLE : (found == 'f' ? FORCE : found);
-        call->given[found < OPTIONS ? found : IGNORED] = optarg ? optarg : "";
+        found = found == 'b' ? BUNDLE : (found == 'f' ? FORCE : (found == 'a' ? ALL : found));
+        call->given[found] = optarg ? optarg : "";
     }
     return true;
 }

@@ -83,7 +83,7 @@ bool steer_check_executor(const struct container *container, struct error *err)
 static bool join_container(const struct container *container, struct error *err)
 {
     return container->cgroups.count == 0 || engine_cgroup_follow(container->pid, err) ||
-           !process_is_host_root();
+           !process_is_system_root();
 }
 
 bool steer_exec(struct arena *arena, const struct container *container, const cJSON *process,

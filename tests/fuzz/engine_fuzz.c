@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "launch/oci/container.h"
+#include "launch/oci/engine_cgroup.h"
 #include "launch/oci/translate.h"
 #include "tests/support/scratch.h"
 
@@ -40,6 +41,33 @@ static void read_as_state(struct arena *arena, struct bytes text)
     container_close(&container);
 }
 
+/* It lies beneath the root of the cgroups, and is not that root. */
+static void check_cgroup(struct arena *arena, const char *text)
+{
+    struct cgroup_name name;
+    struct error err;
+
+    if (!text || !engine_cgroup_parse(arena, text, &name, &err) || !name.path)
+        return;
+
+    struct cgroup cgroup = engine_cgroup_locate(arena, "0::/own", name.path);
+    const char *folder = cgroup_unified_folder(&cgroup);
+    fuzz_require(!folder || (text_starts_with(folder, "/sys/fs/cgroup/") &&
+                             !text_ends_with(folder, "/") && !strstr(folder, "/..")));
+}
+
+/* A container's own process, run again, gets none of its variables but a terminal's. */
+static void check_exec(struct arena *arena, const cJSON *config)
+{
+    struct translation translation;
+    struct error err;
+
+    if (translate_exec(arena, config, json_get(config, "process"), &(struct strings){0},
+                       &translation, &err))
+        LIST_EACH (flag, &translation.flags)
+            fuzz_require(text_equal(*flag, "--tty") || text_starts_with(*flag, "--env=TERM="));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct arena lasting;
@@ -58,6 +86,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!json_parse(&arena, text, &config, &err))
         return 0;
     read_as_state(&arena, text);
+    check_cgroup(&arena, json_text(json_get(config, "linux"), "cgroupsPath"));
+    check_exec(&arena, config);
     if (!config_is_pause(config) &&
         translate(&arena, config, "/nonexistent", &plan, &plan.limits, &translation, &err))
         LIST_EACH (flag, &translation.flags)

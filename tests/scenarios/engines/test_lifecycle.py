@@ -6,18 +6,21 @@ import os
 import select
 import shutil
 import socket
+import stat
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
 import pytest
 
-pytestmark = [pytest.mark.image("busybox"), pytest.mark.needs("unshare")]
+pytestmark = [pytest.mark.image("busybox", "pod"), pytest.mark.needs("unshare")]
 
 ENTRY_POINT = "/needs-the-hutch-oci-runtime"
 SETTINGS = Path(os.environ["XDG_CONFIG_HOME"], "hutch/oci.json")
 PR_SET_CHILD_SUBREAPER = 36
+IN_OPEN = 0x20
 
 
 def setUpModule():
@@ -33,16 +36,18 @@ class Lifecycle(unittest.TestCase):
         shutil.copy(Path(os.environ["REPO"], "tests/samples/oci-settings-1.json"), SETTINGS)
         self.addCleanup(self.call, "delete", "--force", "c")
 
-    def call(self, *words, expect=0, output=subprocess.PIPE):
+    def call(self, *words, expect=0, output=subprocess.PIPE, given=None):
         log = self.bundle / "log.json"
         options = ["--root", self.bundle / "state", "--log", log, "--log-format", "json"]
-        done = subprocess.run(["hutch-oci", *options, *words], stdout=output, stderr=output)
+        command = ["hutch-oci", *options, *words]
+        done = subprocess.run(command, input=given, stdout=output, stderr=output)
         self.error = json.loads(log.read_text().splitlines()[-1])["msg"] if log.exists() else ""
         self.assertEqual(done.returncode, expect, self.error)
         return done.stdout
 
     def create(self, script, *options, expect=0, terminal=False, **config):
-        process = {"args": [ENTRY_POINT, "sh", "-c", script], "terminal": terminal}
+        arguments = ["sh", "-c", script] if script else []
+        process = {"args": [ENTRY_POINT, *arguments], "terminal": terminal}
         config |= {"root": {"path": "rootfs"}, "process": process}
         (self.bundle / "config.json").write_text(json.dumps(config))
         reader, writer = os.pipe()
@@ -73,6 +78,7 @@ class Lifecycle(unittest.TestCase):
         self.assertEqual(self.exit_status(), 9)
         self.assertEqual(self.status(), "stopped")
         self.call("kill", "c", "9", expect=1)
+        self.call("kill", "--all", "c", "9")
         self.call("delete", "c")
         self.call("state", "c", expect=1)
         self.assertIn("does not exist", self.error)
@@ -109,6 +115,84 @@ class Lifecycle(unittest.TestCase):
         ours = f"/proc/{(self.bundle / 'pid').read_text()}/ns/net"
         self.assertEqual(os.readlink(ours), os.readlink(path))
 
+    def test_exec_waits_for_the_executor(self):
+        shutil.rmtree(self.image)
+        shutil.copytree("pod.hutch", self.image)
+        process = self.bundle / "process.json"
+        process.write_text(json.dumps({"args": ["busybox", "sh", "-c", "cat; exit 3"]}))
+        self.create(None)
+        self.call("exec", "--process", process, "c", expect=1)
+        self.assertIn("container not running", self.error)
+        self.call("start", "c")
+        self.assertEqual(self.call("exec", "--process", process, "c", given=b"in", expect=3), b"in")
+
+    def cgroups_of(self, pid):
+        lines = [line.split(":", 2) for line in Path(f"/proc/{pid}/cgroup").read_text().split()]
+        paths = {names: path for _, names, path in lines if {"cpu", "memory"} & {*names.split(",")}}
+        paths = paths or {"": lines[-1][2]}
+        return [Path(f"/sys/fs/cgroup/{names}{path}") for names, path in paths.items()]
+
+    def update(self, expect=0, **resources):
+        given = json.dumps(resources).encode()
+        self.call("update", "--resources", "-", "c", given=given, expect=expect)
+        status = json.loads(subprocess.check_output(["hutch", "ps", "--format", "json"]))
+        return [status["runs"][0]["ceilings"][key] for key in ("millicpus", "memory_bytes")]
+
+    @unittest.skipUnless(os.geteuid() == 0, "needs root")
+    def test_the_engines_cgroup_and_its_limits(self):
+        name = f"hutch-test-{os.getpid()}"
+        limits = {"cpu": {"quota": 80000}, "memory": {"limit": 256 << 20}}
+        self.create("sleep 100", linux={"cgroupsPath": name, "resources": limits})
+        launcher = (self.bundle / "pid").read_text()
+        cgroups = self.cgroups_of(launcher)
+        self.assertEqual({cgroup.name for cgroup in cgroups}, {name})
+        self.call("create", "--bundle", self.bundle, "d", expect=1, output=subprocess.DEVNULL)
+        self.assertIn("has processes already", self.error)
+
+        self.call("start", "c")
+        self.assertEqual(self.update(cpu={"quota": 50000}), [500, (256 + 128) << 20])
+        self.assertEqual(self.update(memory={"limit": 128 << 20}), [500, (128 + 128) << 20])
+        self.assertEqual(self.update(**limits), [800, (256 + 128) << 20])
+        for more in {"cpu": {"quota": -1}}, {"cpu": {"quota": 1000}, "memory": {"limit": 300 << 20}}:
+            self.assertEqual(self.update(expect=1, **more), [800, (256 + 128) << 20])
+            self.assertIn("can't rise", self.error)
+
+        children = Path(f"/proc/{launcher}/task/{launcher}/children")
+        for _ in range(600):
+            if len(worker_and_monitor := children.read_text().split()) == 2:
+                break
+            time.sleep(0.1)
+        for inner, outer in zip(self.cgroups_of(worker_and_monitor[1]), cgroups, strict=True):
+            self.assertTrue(inner.is_relative_to(outer), inner)
+        self.call("delete", "--force", "c")
+        self.assertEqual([cgroup for cgroup in cgroups if cgroup.exists()], [])
+
+    def refuse_unopened(self, path, kind, reason):
+        path.unlink(missing_ok=True)
+        os.mknod(path, kind | 0o644, os.stat("/dev/null").st_rdev)
+        libc = ctypes.CDLL(None)
+        with open(libc.inotify_init(), "rb") as openings:
+            self.assertGreater(libc.inotify_add_watch(openings.fileno(), bytes(path), IN_OPEN), 0)
+            self.call("create", "--bundle", self.bundle, "c", expect=1, output=subprocess.DEVNULL)
+            self.assertEqual(select.select([openings], [], [], 0)[0], [])
+        self.assertIn(reason, self.error)
+        path.unlink()
+
+    def refuse_everywhere(self, kind, name):
+        self.create("true", mounts=[{"destination": "/etc/resolv.conf", "source": "resolver"}])
+        self.call("delete", "c")
+        self.refuse_unopened(self.bundle / "resolver", kind, "resolv.conf is not a regular file")
+        for path in self.image / "stray", *self.image.glob("blobs/*/*"), self.image / "index.json":
+            self.refuse_unopened(path, kind, f"{path.name} is {name}")
+        self.refuse_unopened(self.bundle / "config.json", kind, "is not a regular file")
+
+    def test_no_pipe_in_a_bundle_is_opened(self):
+        self.refuse_everywhere(stat.S_IFIFO, "a pipe")
+
+    @unittest.skipUnless(os.geteuid() == 0, "needs root")
+    def test_no_device_in_a_bundle_is_opened(self):
+        self.refuse_everywhere(stat.S_IFCHR, "a device")
+
     def test_hooks_are_not_run(self):
         hook = {"path": "/usr/bin/touch", "args": ["touch", str(self.bundle / "ran")]}
         self.create("true", hooks={"prestart": [hook], "poststart": [hook]})
@@ -123,6 +207,7 @@ class Lifecycle(unittest.TestCase):
         self.image.symlink_to(Path("busybox.hutch").resolve())
         self.create("true", expect=1)
         self.assertIn("wraps no hutch image", self.error)
+        self.assertIn("hutch-image is a link", self.error)
 
     @unittest.skipIf({"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()), "has KVM")
     def test_only_the_host_chooses_emulation(self):

@@ -23,25 +23,33 @@ struct example {
     const char *process, *rest, *expected;
 };
 
+static const cJSON *parse(struct arena *arena, const char *example)
+{
+    char *text = arena_text(arena, example);
+    const cJSON *json = NULL;
+    struct error err;
+
+    for (char *quote = text; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    assert_succeeds(json_parse(arena, bytes_of_text(text), &json, &err), &err);
+    return json;
+}
+
 static bool run(struct arena *arena, const struct example *example, struct translation *out,
                 struct error *err)
 {
     char *text = arena_printf(arena, "{'process': {'args': ['" CONTAINER_ENTRY_POINT "']%s%s}%s%s}",
                               *example->process ? ", " : "", example->process,
                               *example->rest ? ", " : "", example->rest);
-    const cJSON *config = NULL;
 
-    for (char *quote = text; (quote = strchr(quote, '\''));)
-        *quote = '"';
-    assert_succeeds(json_parse(arena, bytes_of_text(text), &config, err), err);
-    return translate(arena, config, "/bundle", &plan, &plan.limits, out, err);
+    return translate(arena, parse(arena, text), "/bundle", &plan, &plan.limits, out, err);
 }
 
 TEST(settings_bind_and_lower)
 {
     static const struct example examples[] = {
         {"", "", "--bind=web=8080"},
-        {"", "'linux': {'namespaces': [{'type': 'network'}]}", "--bind=web=0.0.0.0:8080"},
+        {"", "'linux': {'namespaces': [{'type': 'network'}]}", "--bind=web=*:8080"},
         {"", "'annotations': {'hutch.band': 'act', 'hutch.without': 'web'}",
          "--band=act --without=web"},
         {"", "'linux': {'resources': {'cpu': {'quota': 50000}, 'memory': {'limit': 134217728}}}",
@@ -95,11 +103,40 @@ TEST(all_else_is_refused_by_name)
     }
 }
 
+TEST(exec_passes_on_only_what_is_its_own)
+{
+    static const struct example examples[] = {
+        {"'cwd': '/', 'env': ['SAME=1', 'TERM=xterm']", "", ""},
+        {"'cwd': '/in', 'env': ['SAME=2', 'NEW=1']", "", "--workdir=/in --env=SAME=2 --env=NEW=1"},
+        {"'env': ['TOKEN=hush', 'TOKEN=rotated']", "", ""},
+        {"'terminal': true, 'env': ['TERM=xterm']", "", "--tty --env=TERM=xterm"},
+    };
+    AUTO_ARENA struct arena arena = {0};
+    const cJSON *config =
+        parse(&arena, "{'process': {'cwd': '/', 'env': ['SAME=1', 'TERM=xterm', 'TOKEN=hush']}}");
+    struct strings secrets = strings_split(&arena, "token TOKEN", " ");
+    struct translation translation;
+    struct error err;
+
+    for (size_t i = 0; i < COUNT_OF(examples); i++) {
+        const cJSON *process =
+            parse(&arena, arena_printf(&arena, "{'args': ['ls', '-l'], %s}", examples[i].process));
+
+        assert_succeeds(translate_exec(&arena, config, process, &secrets, &translation, &err), &err);
+        assert_string_equal(strings_join(&arena, &translation.flags, " "), examples[i].expected);
+        assert_string_equal(strings_join(&arena, &translation.arguments, " "), "ls -l");
+    }
+    const cJSON *privileged = parse(&arena, "{'capabilities': {'bounding': ['CAP_SYS_ADMIN']}}");
+    assert_fails_with(translate_exec(&arena, config, privileged, &secrets, &translation, &err),
+                      &err, "CAP_SYS_ADMIN");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(settings_bind_and_lower),
         cmocka_unit_test(all_else_is_refused_by_name),
+        cmocka_unit_test(exec_passes_on_only_what_is_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
