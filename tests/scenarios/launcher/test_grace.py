@@ -4,9 +4,12 @@ import json
 import os
 import pty
 import shutil
+import signal
+import time
 from pathlib import Path
 
 import pytest
+from harness.process import child_of
 from live import TWOFOLD, Live, hutch, need, old_image
 
 pytestmark = pytest.mark.image("twofold", "data")
@@ -64,23 +67,42 @@ def test_a_reader_that_has_stalled_costs_no_work(age):
     assert (Path("out/report").read_text(), notes(image)) == ("done\n", "kept")
 
 
-@pytest.mark.parametrize(
-    "last", ["cat /dev/zero >/out/more; sleep 1 | sleep 1", "exec yes >/out/more"]
-)
-def test_memory_that_no_process_holds_costs_no_work(last):
+def roomy_image():
     shutil.copytree("data.spec", "roomy")
     spec = Path("roomy/hutch.yaml")
     spec.write_text(spec.read_text().replace("size: 1MiB", "size: 1GiB"))
     need("build", "roomy", "-o", "roomy.hutch")
+    return "roomy.hutch"
+
+
+def test_outputs_that_wait_for_a_slow_host_take_no_more_memory():
+    flags = ["--band=write", "--bind=out=out", "--limit=memory=48MiB", "--limit=scratch=1MiB"]
+    script = "head -c 22000000 /dev/zero >/out/large; echo worked; sleep 1"
+    with Live("slow", "run", roomy_image(), *flags, "--", "sh", "-c", script) as run:
+        assert run.line() == "worked"
+        worker = child_of(run.pid, "hutch-worker")
+        os.kill(worker, signal.SIGSTOP)
+        time.sleep(4)
+        os.kill(worker, signal.SIGCONT)
+        assert run.end()["status"] == 0, run.errors()
+    assert Path("out/large").stat().st_size == 22000000
+
+
+@pytest.mark.parametrize(
+    "last", ["cat /dev/zero >/out/more; sleep 1 | sleep 1", "exec yes >/out/more"]
+)
+def test_memory_that_no_process_holds_costs_no_work(last):
+    image = roomy_image()
     flags = [*BOTH, "--limit=memory=32MiB", "--limit=scratch=1MiB", "--limit=time=20s"]
     script = f"{WORK} head -c 9000000 /dev/zero >/disk/large; "
     script += f"head -c 15000000 /dev/zero >/out/large; {last}"
     hutch("volume", "remove", "notes")
-    with Live("swamped", "run", "roomy.hutch", *flags, "--", "sh", "-c", script) as run:
+    with Live("swamped", "run", image, *flags, "--", "sh", "-c", script) as run:
         result = run.end()
+    assert result["ending"] != "guest_failure", run.errors()
     # It may thrash until its time is up.
     assert result["limit"] == "time" or result["reported_by_guest"]["out_of_memory"], run.errors()
-    assert (Path("out/report").read_text(), notes("roomy.hutch")) == ("done\n", "kept")
+    assert (Path("out/report").read_text(), notes(image)) == ("done\n", "kept")
 
 
 def test_the_application_gets_term_first():
