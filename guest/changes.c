@@ -144,6 +144,7 @@ static void send_ignored(void)
     struct wire_entry entry = {0, WIRE_ENTRY_IGNORED, 0};
     bool is_named = report.ignored < IGNORED_MAX && strlen(report.path) <= WIRE_PATH_MAX;
 
+    moves_note(MOVES_IGNORED, report.path, 0);
     if (report.ignored++ <= IGNORED_MAX)
         port_send(WIRE_ENTRY, report.layers->grant, &entry, sizeof entry,
                   is_named ? report.path : "");
@@ -215,6 +216,17 @@ static void descend(const struct layered_folder *above, const char *name, mode_t
     close(folder.lower);
 }
 
+static void note_contents(const struct stat *before, const struct stat *after)
+{
+    bool has_content = after->st_mode && !S_ISDIR(after->st_mode);
+
+    if (has_content)
+        moves_note(MOVES_SENT, report.path, (uint64_t)after->st_size);
+    if (before->st_mode && !S_ISDIR(before->st_mode))
+        moves_note(has_content ? MOVES_REPLACED : MOVES_DELETED, report.path,
+                   (uint64_t)before->st_size);
+}
+
 static void visit(const struct layered_folder *folder, const char *name)
 {
     struct stat before, after;
@@ -233,6 +245,7 @@ static void visit(const struct layered_folder *folder, const char *name)
         send_header(WIRE_ENTRY_TOO_LARGE, 0);
         return;
     }
+    note_contents(&before, &after);
     if (S_ISREG(is))
         send_file(folder->merged, name, &after);
     else if (S_ISLNK(is))
@@ -287,5 +300,6 @@ void changes_send(const struct workspace_layers *layers)
     report.ignored = 0;
     port_gather();
     walk(&(struct layered_folder){layers->merged, layers->upper, layers->lower, false});
+    moves_send(layers);
     port_send(WIRE_REPORTED, layers->grant, NULL, 0, NULL);
 }

@@ -91,7 +91,21 @@ struct workspace_layers {
 
 void changes_send(const struct workspace_layers *layers);
 
-/* commits.c: sends the messages of the new commits in the checkout FOLDER, which is at PATH. */
+/* moves.c: takes note of a report's paths, and then names the ignored ones that hold its work. */
+enum moves_role {
+    MOVES_SENT,     /* a file or link that comes back, with its size now */
+    MOVES_REPLACED, /* one that has another in its place, with its size before */
+    MOVES_DELETED,  /* one that has none */
+    MOVES_IGNORED,  /* a new path that stays behind */
+};
+
+void moves_note(enum moves_role role, const char *path, uint64_t size);
+void moves_send(const struct workspace_layers *layers);
+
+/*
+ * commits.c: sends the messages of the new commits in the checkout FOLDER, which is at PATH, and
+ * names the stash and the branches that have other new commits.
+ */
 void commits_send(unsigned grant, int folder, const char *path, size_t *room);
 
 /* processes.c: the application, and the network relay in images that have one. */

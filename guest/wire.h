@@ -154,6 +154,9 @@ enum wire_entry_kind {
     WIRE_ENTRY_MESSAGE, /* of a commit in the checkout at its path; the newest comes first */
     WIRE_ENTRY_IGNORED, /* it is new, and stays behind. An empty path stands for unnamed ones */
     WIRE_ENTRY_INDEX,   /* .git/index of the checkout at its path, after the ignored paths in it */
+    WIRE_ENTRY_MOVED, /* it was named as ignored, and holds something that was deleted elsewhere */
+    WIRE_ENTRY_UNMERGED, /* it is the stash or a branch, with a new commit that HEAD doesn't reach
+                          */
 };
 
 struct wire_entry {

@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "guest/wire.h"
 
+#define IS_UNMERGED "it has work that the guest left out of its current branch and its files"
+
 static bool parse_survey(struct arena *arena, const cJSON *survey, struct change_summary *summary,
                          struct error *err)
 {
@@ -69,7 +71,7 @@ static bool take_record(struct cursor *cursor, struct path_change *change)
     *before = (struct path_state){(enum path_kind)before_kind, cursor_take(cursor, before_size)};
     return !cursor->overrun && path_size <= WIRE_PATH_MAX &&
            strnlen(change->path, path_size + 1) == path_size && before_kind <= PATH_LINK &&
-           after_kind <= PATH_INDEX && (path_is_file_or_link(before) || before_size == 0) &&
+           after_kind <= PATH_UNMERGED && (path_is_file_or_link(before) || before_size == 0) &&
            (path_is_file_or_link(after) || after_size == 0);
 }
 
@@ -139,6 +141,10 @@ bool change_set_parse(struct change_set *set, struct bytes records, struct error
             left_out_add(set, change.path);
         else if (after->kind == PATH_INDEX)
             left_out_check(set, change.path, after->content);
+        else if (after->kind == PATH_MOVED)
+            left_out_moved(set, change.path);
+        else if (after->kind == PATH_UNMERGED)
+            *list_push(set->arena, &set->lost) = (struct lost_path){change.path, IS_UNMERGED};
         else
             attach(set, change);
     }

@@ -57,8 +57,8 @@ struct change_set {
     }) lost; /* work that is in no record */
     struct LIST_OF(struct ignored_path {
         const char *path;
-        bool is_staged; /* it or something in it, so it is among the lost too */
-    }) ignored;         /* new ones, in the order of the tree; none lies in another */
+        bool is_work; /* it or something in it, so it is among the lost too */
+    }) ignored;       /* new ones, in the order of the tree; none lies in another */
     bool has_unnamed_ignored;
     struct LIST_OF(struct commit_message {
         const char *checkout;
@@ -111,9 +111,10 @@ const struct path_change *change_respelled(const struct change_set *set,
 /* Refuses what would make or change a repository, together with what the open FOLDER holds. */
 void change_set_check_repositories(struct change_set *set, int folder);
 
-/* left_out.c: these take a record of PATH_IGNORED, and one of PATH_INDEX. */
+/* left_out.c: these take a record of PATH_IGNORED, one of PATH_INDEX and one of PATH_MOVED. */
 void left_out_add(struct change_set *set, const char *path);
 void left_out_check(struct change_set *set, const char *checkout, struct bytes index);
+void left_out_moved(struct change_set *set, const char *path);
 
 /* risks.c: how the change could run code on the host, as "a git hook"; or NULL. */
 const char *change_risk(const struct change_set *set, const struct path_change *change);

@@ -1,6 +1,7 @@
 /*
  * Tells work from build products among the new paths that the ignore rules kept back: work is what
- * the guest's git has in its index. An index is hostile bytes, of which only the paths are read.
+ * the guest's git has in its index, and what the guest says was moved there. An index is hostile
+ * bytes, of which only the paths are read.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 #include "workspace/change_set.h"
 
 #define IS_STAGED "it is staged or committed, but was ignored when the run began"
+#define IS_MOVED "a deleted file was moved there, but it was ignored when the run began"
 #define IS_UNKNOWN "hutch can't tell whether the ignored paths there are staged or committed"
 
 /* Of an index, as gitformat-index(5) has it. */
@@ -77,6 +79,21 @@ static int compare_with_ignored(const void *path, const void *item)
     return change_path_follows(path, ignored->path) ? 1 : -1;
 }
 
+/* Returns whether one of the named ignored paths holds PATH. */
+static bool count_as_work(struct change_set *set, const char *path, const char *cause)
+{
+    struct ignored_path *found = set->ignored.count == 0
+                                     ? NULL
+                                     : bsearch(path, set->ignored.items, set->ignored.count,
+                                               sizeof *found, compare_with_ignored);
+
+    if (found && !found->is_work) {
+        found->is_work = true;
+        *list_push(set->arena, &set->lost) = (struct lost_path){found->path, cause};
+    }
+    return found != NULL;
+}
+
 void left_out_add(struct change_set *set, const char *path)
 {
     if (*path)
@@ -94,16 +111,16 @@ void left_out_check(struct change_set *set, const char *checkout, struct bytes i
 
     if (!is_read || set->has_unnamed_ignored)
         *list_push(set->arena, &set->lost) = (struct lost_path){checkout, IS_UNKNOWN};
-    for (size_t i = 0; is_read && set->ignored.count > 0 && i < paths.count; i++) {
+    for (size_t i = 0; is_read && i < paths.count; i++) {
         char path[WIRE_PATH_MAX + 2]; /* enough to tell what it lies in */
 
         snprintf(path, sizeof path, "%s%s%s", checkout, *checkout ? "/" : "", paths.items[i]);
-
-        struct ignored_path *found = bsearch(path, set->ignored.items, set->ignored.count,
-                                             sizeof *found, compare_with_ignored);
-        if (found && !found->is_staged) {
-            found->is_staged = true;
-            *list_push(set->arena, &set->lost) = (struct lost_path){found->path, IS_STAGED};
-        }
+        count_as_work(set, path, IS_STAGED);
     }
+}
+
+void left_out_moved(struct change_set *set, const char *path)
+{
+    if (!count_as_work(set, path, IS_MOVED))
+        *list_push(set->arena, &set->lost) = (struct lost_path){path, IS_MOVED};
 }

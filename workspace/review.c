@@ -97,10 +97,10 @@ static void sort_out(struct review *review)
         *list_push(&review->arena, &review->missing) =
             (struct review_line){lost->path, .note = lost->cause};
     LIST_EACH (ignored, &set->ignored) {
-        if (!ignored->is_staged && review->ignored.count < IGNORED_SHOWN_MAX)
+        if (!ignored->is_work && review->ignored.count < IGNORED_SHOWN_MAX)
             *list_push(&review->arena, &review->ignored) = ignored->path;
         else
-            review->more_ignored += !ignored->is_staged;
+            review->more_ignored += !ignored->is_work;
     }
     pair_renames(review);
 }

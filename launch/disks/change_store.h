@@ -34,10 +34,12 @@ enum path_kind {
     PATH_LINK,
 
     /* These are only ever `after`, and may come between any two other records. */
-    PATH_LOST,    /* the guest could not send what is there */
-    PATH_MESSAGE, /* of a commit in the checkout at that path; the newest comes first */
-    PATH_IGNORED, /* as WIRE_ENTRY_IGNORED */
-    PATH_INDEX,   /* as WIRE_ENTRY_INDEX */
+    PATH_LOST,     /* the guest could not send what is there */
+    PATH_MESSAGE,  /* of a commit in the checkout at that path; the newest comes first */
+    PATH_IGNORED,  /* as WIRE_ENTRY_IGNORED */
+    PATH_INDEX,    /* as WIRE_ENTRY_INDEX */
+    PATH_MOVED,    /* as WIRE_ENTRY_MOVED */
+    PATH_UNMERGED, /* as WIRE_ENTRY_UNMERGED */
 };
 
 /* It is followed by the path and a NUL byte, the content after, and the content before. */

@@ -25,6 +25,8 @@ static const struct {
     [WIRE_ENTRY_MESSAGE] = {true, true, PATH_MESSAGE},
     [WIRE_ENTRY_IGNORED] = {true, false, PATH_IGNORED},
     [WIRE_ENTRY_INDEX] = {true, true, PATH_INDEX},
+    [WIRE_ENTRY_MOVED] = {true, false, PATH_MOVED},
+    [WIRE_ENTRY_UNMERGED] = {true, false, PATH_UNMERGED},
 };
 
 void changes_open(struct change_writer *writer, int fd)

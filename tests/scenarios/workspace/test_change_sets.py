@@ -164,7 +164,7 @@ MALFORMED = {
     "out of order": record("b") + record("a"),
     "cut": record("a")[:-1],
     "a huge size": struct.pack("<HHIQQ", 0, FILE, 1, 2**64 - 1, 2) + b"a\0",
-    "a kind": record("a", 9),
+    "a kind": record("a", 11),
     "a folder with content": record("a", FOLDER, b"x"),
     "endless messages": record("", MESSAGE, bytes(1000)),
     "too many": record("", LOST),

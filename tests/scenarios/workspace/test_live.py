@@ -128,6 +128,48 @@ def test_the_rules_at_the_start_hold_and_withheld_files_stay():
     assert os.listdir(top / "inner") == ["file"]
 
 
+MOVES = """mv file file.pyc; mv link link.pyc
+    echo more >>edited; mkdir -p lib/deep; mv edited lib/deep/other
+    sed -i s/a/b/ folder/a; mv folder node_modules
+    mv through /tmp; mv /tmp/through through.pyc
+    mv carrier carried"""
+NO_MOVES = """mv backed backed.pyc; echo new >backed
+    mv renamed new-name; cp new-name copy.pyc; echo product >product.pyc; : >empty.pyc; rm empty"""
+
+
+def test_a_move_to_an_ignored_path_does_not_delete_its_source():
+    top = checkout(
+        "top",
+        """echo lib/ >.gitignore; mkdir folder carrier; ln -s file link; : >empty
+        for f in edited folder/a through carrier/a carrier/b.pyc backed renamed; do echo $f >$f; done
+        git add -f carrier""",
+    )
+    (top / "file").write_text("not committed\n")
+    before = content(top)
+    run(top, f"{MOVES}\n{NO_MOVES}")
+    found = review(status=1)
+    moved = ["carried/b.pyc", "file.pyc", "lib", "link.pyc", "node_modules", "through.pyc"]
+    assert sorted(lost["path"] for lost in found["missing"]) == moved
+    assert found["ignored"] == ["backed.pyc", "copy.pyc", "empty.pyc", "product.pyc"]
+    assert "was moved there" in hutch("apply", "job", status=1).stderr
+    assert content(top) == before
+
+
+def test_edits_that_the_guest_put_aside_in_git_are_not_undone():
+    top = checkout("top")
+    (top / "file").write_text("not committed\n")
+    script = """git stash -q; git branch old
+        for name in merged try/this; do
+            git switch -qc $name main; echo $name >new; git add new; git commit -qm $name
+        done
+        git switch -q main; git merge -q --no-ff --no-edit merged"""
+    run(top, script)
+    missing = [lost["path"] for lost in review(status=1)["missing"]]
+    assert missing == [".git/refs/heads/try/this", ".git/refs/stash"]
+    assert "left out of its current branch" in hutch("apply", "job", status=1).stderr
+    assert (top / "file").read_text() == "not committed\n"
+
+
 def test_work_that_is_committed_at_an_ignored_path_is_not_lost_in_silence():
     top = checkout("top", "mkdir -p src/util; echo code >src/util/a; echo lib/ >.gitignore")
     before = content(top)
