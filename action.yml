@@ -39,15 +39,11 @@ runs:
         "$GITHUB_ACTION_PATH/ci/setup" "$RUNNER_TEMP/hutch"
         echo "$RUNNER_TEMP/hutch/bin" >>"$GITHUB_PATH"
 
-    # Such a machine serves one job. Its Ubuntu denies user namespaces, and keeps KVM for root.
     - name: Prepare GitHub's runner
       if: runner.environment == 'github-hosted' && inputs.job != 'lint'
       shell: bash
       run: |
-        sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
-        echo "KERNEL==\"kvm\", OWNER=\"$USER\"" | sudo tee /etc/udev/rules.d/99-hutch.rules
-        sudo udevadm control --reload-rules
-        [ ! -e /dev/kvm ] || sudo udevadm trigger --settle --name-match=kvm
+        "$GITHUB_ACTION_PATH/ci/prepare-runner" "$RUNNER_TEMP/hutch"
 
     # Only downloads, which hutch checks against the lock whenever it reads them. A cached kernel
     # would let whoever can write the cache decide what the job signs. An archive can unpack

@@ -3,13 +3,25 @@
 
 #include <cpuid.h>
 
-bool processor_can_virtualize(void)
+#define BASIC_FEATURES 1
+#define EXTENDED_FEATURES 0x80000001
+#define VMX (1U << 5)
+#define SVM (1U << 2)
+
+static bool has_feature(unsigned leaf, unsigned bit)
 {
-    enum { BASIC_FEATURES = 1, VMX = 1 << 5, SVM = 1 << 2 };
-    const unsigned extended_features = 0x80000001;
     unsigned features = 0;
     unsigned unused = 0;
 
-    return (__get_cpuid(BASIC_FEATURES, &unused, &unused, &features, &unused) && features & VMX) ||
-           (__get_cpuid(extended_features, &unused, &unused, &features, &unused) && features & SVM);
+    return __get_cpuid(leaf, &unused, &unused, &features, &unused) && features & bit;
+}
+
+bool processor_has_vmx(void)
+{
+    return has_feature(BASIC_FEATURES, VMX);
+}
+
+bool processor_can_virtualize(void)
+{
+    return processor_has_vmx() || has_feature(EXTENDED_FEATURES, SVM);
 }

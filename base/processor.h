@@ -5,3 +5,6 @@
 
 /* Whether it has vmx or svm. Without either, /dev/kvm must not even be opened. */
 bool processor_can_virtualize(void);
+
+/* Intel's kind of the two. */
+bool processor_has_vmx(void);

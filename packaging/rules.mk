@@ -4,6 +4,12 @@ PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*HUTCH_VERSION "\(.*\)"/\1/p' base/version.h)
 MANUAL := $(BUILD)/manual
 
+# The profile is for the folder that this script is in.
+PROGRAMS += $(BUILD)/bin/load-apparmor-profile
+
+$(BUILD)/bin/load-apparmor-profile: packaging/load-apparmor-profile
+	$(QUIET)install -D -m 755 $< $@
+
 $(BUILD)/tools/write-manual: $(call objects,cli/manual/main.c) $(LIBRARIES)
 	$(call link,$(HUTCH_LIBS))
 
@@ -20,6 +26,9 @@ install: install-launcher ## install everything under DESTDIR and PREFIX (/usr/l
 
 install-launcher: all manual ## install only what a host needs to run images
 	@packaging/install launcher "$(BUILD)" "$(DESTDIR)$(PREFIX)"
+	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ] && \
+		grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns; then \
+		"$(PREFIX)/lib/hutch/load-apparmor-profile"; fi
 
 dist: ## write the committed sources to build/hutch-VERSION.tar.gz
 	@mkdir -p $(BUILD)

@@ -80,7 +80,7 @@ class Machine:
             "-global virtio-mmio.force-legacy=false -global migration.store-global-state=off "
             "-device virtio-serial-device,max_ports=2 "
             f"-chardev socket,id=wire,fd={fds[0]} -device virtserialport,chardev=wire,nr=1 "
-            f"-chardev socket,id=qmp,fd={fds[1]} -mon chardev=qmp,mode=control "
+            f"-chardev socket,id=qmp,fd={fds[1]} -qmp chardev:qmp "
             "-device virtio-blk-device,drive=root -serial null"
         ).split()
         root = {"driver": "file", "node-name": "root", "read-only": True}

@@ -28,9 +28,11 @@ static bool check_fresh(const struct release *release, struct error *err)
     return error_help(err, "use a mirror that is up to date, and check this machine's clock");
 }
 
-static bool pin_suite(struct arena *arena, const struct store *store, struct mirrors *mirrors,
-                      struct lock_suite *suite, struct error *err)
+/* Gives SUITE its date and its index, from the mirror's release of today. */
+static bool read_release(struct mirrors *mirrors, struct lock_suite *suite, struct bytes *text_out,
+                         struct error *err)
 {
+    struct arena *arena = mirrors->apt.arena;
     struct http_request request;
     struct http_response response;
     struct release release;
@@ -39,19 +41,43 @@ static bool pin_suite(struct arena *arena, const struct store *store, struct mir
                         err))
         return false;
     request.limit = RELEASE_SIZE_MAX;
-    if (!http_get(mirrors->apt.arena, &request, &response, err))
-        return error_wrap(err, "reading Debian's mirror") || mirror_advise(mirrors, err);
-    if (!release_verify(mirrors->apt.arena, response.body, suite->name, &release, err) ||
+    if (!http_get(arena, &request, &response, err))
+        return error_wrap(err, "reading Debian's mirror") || mirror_advise(mirrors, err) || mirror_advise_another(suite->name, err);
+    if (!release_verify(arena, response.body, suite->name, &release, err) ||
         !check_fresh(&release, err) ||
         !release_find(&release, RELEASE_INDEX_PATH, &suite->index, err))
         return error_wrap(err, "%s", url_shown(request.url).s);
-
     suite->date = release.date;
+    *text_out = response.body;
+    return true;
+}
+
+static bool pin_suite(struct arena *arena, const struct store *store, struct mirrors *mirrors,
+                      struct lock_suite *suite, struct error *err)
+{
+    struct bytes text;
+
+    if (!read_release(mirrors, suite, &text, err))
+        return false;
     suite->index.name = arena_printf(arena, "%s/Packages.xz", suite->name);
     suite->release.name = arena_printf(arena, "%s/InRelease", suite->name);
-    suite->release.size = response.body.size;
-    suite->release_sha1 = sha1_hex(arena, response.body);
-    return store_put(store, response.body, &suite->release.digest, err);
+    suite->release.size = text.size;
+    suite->release_sha1 = sha1_hex(arena, text);
+    return store_put(store, text, &suite->release.digest, err);
+}
+
+bool debian_try_mirrors(struct arena *arena, const char **finding_out, struct error *err)
+{
+    struct mirrors mirrors = {.apt.arena = arena};
+    struct bytes text;
+
+    for (size_t i = 0; i < COUNT_OF(suite_names); i++)
+        if (!read_release(&mirrors, &(struct lock_suite){.name = suite_names[i]}, &text, err))
+            return false;
+    *finding_out =
+        arena_printf(arena, "%s and %s have releases that Debian's keyring vouches for",
+                     url_shown(mirrors.archives[0].url).s, url_shown(mirrors.archives[1].url).s);
+    return true;
 }
 
 bool debian_pin_suites(struct arena *arena, const struct store *store, struct lock *lock,

@@ -14,6 +14,9 @@
 MUST_USE bool debian_pin_suites(struct arena *arena, const struct store *store, struct lock *lock,
                                 struct error *err);
 
+/* Reads and checks the releases as that does, stores nothing, and says where they came from. */
+MUST_USE bool debian_try_mirrors(struct arena *arena, const char **finding_out, struct error *err);
+
 MUST_USE bool debian_fetch_indexes(const struct store *store, const struct lock *lock,
                                    struct error *err);
 MUST_USE bool debian_fetch_releases(const struct store *store, const struct lock *lock,

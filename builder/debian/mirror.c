@@ -1,4 +1,4 @@
-/* Where Debian's files come from: a setting or apt's mirrors, and then the snapshot service. */
+/* Where Debian's files come from: a setting, apt or a default, and then the snapshot service. */
 #include "builder/debian/mirror.h"
 
 #include <string.h>
@@ -6,6 +6,7 @@
 #include "base/folder.h"
 #include "builder/fetch/url.h"
 #include "builder/inputs/settings.h"
+#include "default-mirror.h"
 
 #define HOUR ((uint64_t)3600)
 
@@ -17,6 +18,15 @@ static bool is_security_suite(const char *suite)
     return text_ends_with(suite, "-security");
 }
 
+static const char *usual_mirror(struct apt *apt, bool is_security)
+{
+    const char *url = apt_mirror(apt, is_security);
+
+    if (url || !*DEFAULT_MIRROR)
+        return url;
+    return is_security ? DEFAULT_MIRROR "-security" : DEFAULT_MIRROR;
+}
+
 static bool find_place(struct mirrors *mirrors, bool is_security, const char *path,
                        struct http_request *request_out)
 {
@@ -26,7 +36,7 @@ static bool find_place(struct mirrors *mirrors, bool is_security, const char *pa
         mirrors->was_sought[is_security] = true;
         mirror->may_be_local = true;
         mirror->url = settings_variable(variables[is_security]);
-        if (!mirror->url && (mirror->url = apt_mirror(&mirrors->apt, is_security)))
+        if (!mirror->url && (mirror->url = usual_mirror(&mirrors->apt, is_security)))
             apt_equip(&mirrors->apt, mirror);
     }
     if (!mirror->url)
@@ -147,4 +157,17 @@ bool mirror_advise(struct mirrors *mirrors, struct error *err)
         error_record(err, err->kind, "%s\n%s", err->message, err->help);
     return error_help(err, "mirrors drop old versions: try the snapshot service again later, use "
                            "--sources, or run `hutch lock --update`");
+}
+
+bool mirror_advise_another(const char *suite, struct error *err)
+{
+    const char *variable = variables[is_security_suite(suite)];
+
+    if (err->help[0])
+        return false;
+    if (settings_variable(variable))
+        return error_help(err, "correct %s, or use this machine's own mirror with `unset %s`",
+                          variable, variable);
+    return error_help(err, "check the network and apt's proxy, or name another mirror in %s",
+                      variable);
 }

@@ -1,5 +1,6 @@
 /*
- * Where Debian's files come from. No address is built in: docs/lock.md gives the order of choice.
+ * Where Debian's files come from. No address is in the source: docs/lock.md gives the order of
+ * choice.
  */
 #pragma once
 
@@ -31,3 +32,6 @@ const char *mirror_release_path(struct arena *arena, const char *suite);
 
 /* Adds to ERR what to do about a file that a mirror did not give. It is always false. */
 bool mirror_advise(struct mirrors *mirrors, struct error *err);
+
+/* The same for a mirror that has no release of SUITE to give, unless ERR has a remedy. */
+bool mirror_advise_another(const char *suite, struct error *err);

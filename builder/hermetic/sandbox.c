@@ -116,6 +116,13 @@ static bool add_to_log(void *log, const void *data, size_t size, struct error *e
     return step_log_add(log, (struct bytes){data, size}, err);
 }
 
+static bool find_bubblewrap(struct arena *arena, struct error *err)
+{
+    return process_find(arena, "bwrap") ||
+           error_set(err, ERROR_MISSING, "can't run bwrap: it is not installed") ||
+           error_help(err, "install the package bubblewrap");
+}
+
 bool sandbox_execute(const struct sandbox *sandbox, const struct step *step, struct step_log *log,
                      int *status_out, struct error *err)
 {
@@ -131,8 +138,20 @@ bool sandbox_execute(const struct sandbox *sandbox, const struct step *step, str
         .errors = -1,
     };
 
-    return process_find(&arena, "bwrap")
-               ? execution_run(&execution, log, status_out, err)
-               : error_set(err, ERROR_MISSING, "can't run bwrap: it is not installed") ||
-                     error_help(err, "install the package bubblewrap");
+    return find_bubblewrap(&arena, err) && execution_run(&execution, log, status_out, err);
+}
+
+bool sandbox_try(struct arena *arena, struct error *err)
+{
+    struct strings command = strings_split(
+        arena, arena_printf(arena, "%s --ro-bind / / --dev /dev --proc /proc /bin/true", isolation),
+        " ");
+    struct process_output output;
+
+    *list_push(arena, &command) = NULL;
+    return find_bubblewrap(arena, err) &&
+           process_capture(arena, command.items, (struct bytes){0}, MIB, &output, err) &&
+           (output.status == 0 ||
+            error_set(err, ERROR_FAILED, "a build step can't start: %.*s",
+                      (int)strcspn(output.errors.data, "\n"), output.errors.data));
 }

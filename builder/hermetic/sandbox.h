@@ -31,3 +31,6 @@ struct strings sandbox_environment(struct arena *arena, const struct step *step,
 
 MUST_USE bool sandbox_execute(const struct sandbox *sandbox, const struct step *step,
                               struct step_log *log, int *status_out, struct error *err);
+
+/* Whether this host lets bubblewrap isolate a step. */
+MUST_USE bool sandbox_try(struct arena *arena, struct error *err);

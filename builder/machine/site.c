@@ -15,15 +15,11 @@
 
 static const char *const *environment_in(struct arena *arena, const char *folder)
 {
-    static const char *const inherited[] = {"PATH", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"};
     static const char *const own[] = {"CONFIG", "STATE", "CACHE"};
     struct strings variables = {0};
 
-    for (size_t i = 0; i < COUNT_OF(inherited); i++) {
-        const char *value = getenv(inherited[i]);
-        if (value)
-            *list_push(arena, &variables) = arena_printf(arena, "%s=%s", inherited[i], value);
-    }
+    if (getenv("PATH"))
+        *list_push(arena, &variables) = arena_printf(arena, "PATH=%s", getenv("PATH"));
     for (size_t i = 0; i < COUNT_OF(own); i++)
         *list_push(arena, &variables) = arena_printf(arena, "XDG_%s_HOME=%s", own[i], folder);
     *list_push(arena, &variables) = NULL;
@@ -66,8 +62,9 @@ bool machine_site_open(struct arena *arena, const struct policy *policy,
 
 bool machine_site_has_kvm(const struct machine_site *site)
 {
-    struct process_plan plan = {(const char *[]){site->launcher, "doctor", NULL}, site->environment,
-                                (int[]){-1, -1, -1}, 3};
+    struct process_plan plan = {
+        (const char *[]){site->launcher, "doctor", "--without=logout", NULL}, site->environment,
+        (int[]){-1, -1, -1}, 3};
     struct error ignored;
     int status = 0;
     pid_t pid;

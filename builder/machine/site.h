@@ -19,5 +19,5 @@ struct machine_site {
 MUST_USE bool machine_site_open(struct arena *arena, const struct policy *policy,
                                 struct machine_site *site_out, struct error *err);
 
-/* Whether `hutch doctor` finds nothing lacking there. */
+/* Whether `hutch-launch doctor` finds nothing lacking there. */
 bool machine_site_has_kvm(const struct machine_site *site);

@@ -1,5 +1,5 @@
 # An example for .github/workflows/. Replace example-org/hutch with where you keep hutch, pinned to
-# a commit, and the registry with yours. Name your mirrors of Debian too: Ubuntu's apt has none.
+# a commit, and the registry with yours.
 #
 # Each job gets a new machine from GitHub, so nothing that a pull request ran is there when a job
 # signs. Read docs/ci.md before you move a job to a runner of your own.
@@ -12,10 +12,6 @@ on:
 
 permissions:
   contents: read
-
-env:
-  HUTCH_MIRROR: https://mirror.example.org/debian
-  HUTCH_SECURITY_MIRROR: https://mirror.example.org/debian-security
 
 jobs:
   lint:

@@ -54,12 +54,15 @@ static bool fall_back(struct arena *arena, const struct policy *policy, const ch
     bool is_accepted = strings_contain(&policy->fallbacks, name);
 
     if (!is_accepted && !ceilings->request.emulate) {
+        const char *remedy = *err->help ? arena_text(arena, err->help)
+                                        : "run as root, or alone in a cgroup that you own";
+
         err->kind = ERROR_UNTRUSTED;
         return error_wrap(err, "this host can't enforce the %s limit", name) ||
                error_help(err,
-                          "`hutch doctor` says how to get cgroups; or accept the weaker fallback "
-                          "with \"%s\" among the policy's \"fallbacks\"",
-                          name);
+                          "%s; or accept the weaker fallback with \"%s\" among the policy's "
+                          "\"fallbacks\"",
+                          remedy, name);
     }
     if (!is_accepted)
         message_warning("only a weaker fallback holds the %s limit: %s", name, err->message);

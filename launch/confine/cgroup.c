@@ -75,6 +75,10 @@ bool cgroup_make(struct arena *arena, const struct cgroup *parent, const struct 
                  enum controller controller, uint64_t ceiling, struct cgroup *cgroup,
                  struct error *err)
 {
+    if (!parent->folders[controller] && parent->lack) {
+        *err = *parent->lack;
+        return false;
+    }
     if (!parent->folders[controller])
         return error_set(err, ERROR_MISSING, "the host has no cgroup controller for it");
 

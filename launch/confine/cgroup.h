@@ -12,6 +12,7 @@ enum controller { CONTROLLER_CPU, CONTROLLER_CPU_ACCOUNT, CONTROLLER_MEMORY, CON
 struct cgroup {
     unsigned version;                      /* 0 if there is none */
     const char *folders[CONTROLLER_COUNT]; /* NULL for a controller that the host doesn't give */
+    const struct error *lack;              /* why it doesn't, if that is known */
 };
 
 /* Where a process is, given the text of its /proc/PID/cgroup. Pure. */

@@ -9,8 +9,10 @@
 #include "base/text.h"
 #include "launch/confine/cgroup.h"
 #include "launch/confine/cgroup_scope.h"
+#include "launch/confine/remedy.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
+#define SYSTEMD_MARK "/run/systemd/system"
 
 static const char *const version_1_names[CONTROLLER_COUNT] = {"cpu", "cpuacct", "memory"};
 
@@ -69,21 +71,50 @@ static bool open_for_children(struct arena *arena, const char *folder)
 /* Where systemd runs, it takes controllers back from any cgroup that it has not delegated. */
 static bool is_ours(const char *folder)
 {
-    return !folder_exists("/run/systemd/system") ||
-           getxattr(folder, "user.delegate", NULL, 0) > 0 ||
+    return !folder_exists(SYSTEMD_MARK) || getxattr(folder, "user.delegate", NULL, 0) > 0 ||
            getxattr(folder, "trusted.delegate", NULL, 0) > 0;
+}
+
+/* Before systemd 252, and where an administrator says so, a user gets no share of the processors.
+ */
+static struct cgroup keep_delegated(struct arena *arena, struct cgroup own, struct error *lack)
+{
+    const char *control = path_join(arena, cgroup_unified_folder(&own), "cgroup.subtree_control");
+    struct strings passed_on = strings_split(arena, setting_read(arena, control), " ");
+    bool has_cpu = strings_contain(&passed_on, "cpu");
+
+    if (has_cpu && strings_contain(&passed_on, "memory"))
+        return own;
+    own.folders[has_cpu ? CONTROLLER_MEMORY : CONTROLLER_CPU] = NULL;
+    own.lack = lack;
+    error_record(lack, ERROR_MISSING, "the %s controller is not delegated to this user's cgroups",
+                 has_cpu ? "memory" : "cpu");
+    if (strstr(control, "/user@"))
+        error_record_help(
+            lack,
+            "delegate it with `(echo '[Service]'; echo Delegate=cpu memory) | %sinstall -Dm644 /dev/stdin /etc/systemd/system/user@.service.d/99-hutch.conf`, and restart the machine", remedy_sudo());
+    return own;
 }
 
 struct cgroup cgroup_prepare_parent(struct arena *arena)
 {
     struct cgroup own = own_cgroup(arena);
     const char *folder = cgroup_unified_folder(&own);
+    struct error *lack = arena_new(arena, struct error);
 
-    if (!folder || (is_ours(folder) && open_for_children(arena, folder)))
+    if (!folder)
         return own;
-    if (!cgroup_enter_scope())
-        return (struct cgroup){0};
-    own = own_cgroup(arena);
-    folder = cgroup_unified_folder(&own);
-    return folder && open_for_children(arena, folder) ? own : (struct cgroup){0};
+    if (is_ours(folder) && open_for_children(arena, folder))
+        return keep_delegated(arena, own, lack);
+    if (folder_exists(SYSTEMD_MARK)) {
+        if (!cgroup_enter_scope(lack))
+            return (struct cgroup){.lack = lack};
+        own = own_cgroup(arena);
+        folder = cgroup_unified_folder(&own);
+        if (folder && open_for_children(arena, folder))
+            return keep_delegated(arena, own, lack);
+    }
+    error_record(lack, ERROR_MISSING,
+                 "its cgroup is not delegated to it with cpu and memory, or holds other processes");
+    return (struct cgroup){.lack = lack};
 }

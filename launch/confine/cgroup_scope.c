@@ -2,18 +2,16 @@
 #include "launch/confine/cgroup_scope.h"
 
 #include <stdio.h>
-#include <systemd/sd-bus.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "launch/confine/login.h"
 
 #define SYSTEMD \
     "org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager"
 
 /* As long as the bus itself waits for an answer. */
 #define JOB_SECONDS 25
-
-DEFINE_CLEANUP(sd_bus *, sd_bus_flush_close_unref)
 
 struct scope_job {
     char unit[32];
@@ -36,23 +34,29 @@ static int hear_of_job(sd_bus_message *signal, void *context, sd_bus_error *unus
 }
 
 /* systemd answers once it has queued the job, and moves the process when it gets to that. */
-bool cgroup_enter_scope(void)
+bool cgroup_enter_scope(struct error *err)
 {
-    CLEANUP(auto_sd_bus_flush_close_unref) sd_bus *bus = NULL;
+    AUTO_BUS sd_bus *bus = NULL;
+    CLEANUP(sd_bus_error_free) sd_bus_error refusal = SD_BUS_ERROR_NULL;
     struct scope_job job = {0};
 
     snprintf(job.unit, sizeof job.unit, "hutch-%d.scope", getpid());
-    if ((geteuid() == 0 ? sd_bus_open_system(&bus) : sd_bus_open_user(&bus)) < 0 ||
-        sd_bus_match_signal_async(bus, NULL, SYSTEMD, "JobRemoved", hear_of_job, NULL, &job) < 0 ||
-        sd_bus_call_method(bus, SYSTEMD, "StartTransientUnit", NULL, NULL, "ssa(sv)a(sa(sv))",
-                           job.unit, "fail", 3, "PIDs", "au", 1, (uint32_t)getpid(), "Delegate",
-                           "b", 1, "CollectMode", "s", "inactive-or-failed", 0) < 0)
+    if (!login_open_manager(&bus, err))
         return false;
-    for (unsigned seconds = 0; !job.has_ended && seconds < JOB_SECONDS;) {
+
+    bool is_queued =
+        sd_bus_match_signal_async(bus, NULL, SYSTEMD, "JobRemoved", hear_of_job, NULL, &job) >= 0 &&
+        sd_bus_call_method(bus, SYSTEMD, "StartTransientUnit", &refusal, NULL, "ssa(sv)a(sa(sv))",
+                           job.unit, "fail", 3, "PIDs", "au", 1, (uint32_t)getpid(), "Delegate",
+                           "b", 1, "CollectMode", "s", "inactive-or-failed", 0) >= 0;
+    for (unsigned seconds = 0; is_queued && !job.has_ended && seconds < JOB_SECONDS;) {
         int progress = sd_bus_process(bus, NULL);
         if (progress < 0)
-            return false;
+            break;
         seconds += progress == 0 && sd_bus_wait(bus, 1000000) <= 0;
     }
-    return job.is_done;
+    return job.is_done ||
+           error_set(err, ERROR_FAILED, "systemd did not start %s%s%s", job.unit,
+                     refusal.message ? ": " : "", refusal.message ? refusal.message : "") ||
+           error_help(err, "its journal says why");
 }

@@ -1,7 +1,7 @@
 /* Gets a cgroup that systemd leaves alone. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/error.h"
 
 /* Moves this process into a new delegated scope. systemd removes it, with all beneath it, after. */
-bool cgroup_enter_scope(void);
+MUST_USE bool cgroup_enter_scope(struct error *err);

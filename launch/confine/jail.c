@@ -17,6 +17,7 @@
 #include "base/setting.h"
 #include "base/text.h"
 #include "launch/confine/jail_inside.h"
+#include "launch/confine/remedy.h"
 
 #define NAMESPACES \
     (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
@@ -122,8 +123,9 @@ bool jail_start(const struct jail_plan *plan, const struct jail_command *command
     if (start(plan, command, jailed, err))
         return true;
     jail_end(jailed);
-    if (!err->help[0])
-        error_record_help(err, "`hutch doctor` says what this host lacks");
+    if (!err->help[0] && !remedy_namespaces(err))
+        error_record_help(err, "a jail needs Linux 5.14 or later, and the right to make namespaces "
+                               "and to mount /proc, which a container must be given");
     return error_wrap(err, "can't build the %s's jail", plan->name);
 }
 

@@ -1,15 +1,48 @@
 /* Looks at the host for what a jail depends on. */
+#include <grp.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "base/processor.h"
 #include "base/setting.h"
 #include "base/text.h"
 #include "launch/confine/jail.h"
+#include "launch/confine/remedy.h"
+
+static bool is_for_its_group(const struct stat *device)
+{
+    const mode_t group_access = S_IRGRP | S_IWGRP;
+
+    return device->st_gid != 0 && (device->st_mode & group_access) == group_access;
+}
+
+/* A new group counts from the next login on, so the device's access list serves until then. */
+static bool advise_on_access(const struct stat *device, bool is_root, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUFFER struct buffer steps = {0};
+    const char *sudo = remedy_sudo(), *user = remedy_user(&arena);
+    bool has_lists = process_find(&arena, "setfacl") != NULL;
+    const struct group *group = is_for_its_group(device) ? getgrgid(device->st_gid) : NULL;
+
+    if (!group)
+        buffer_printf(&steps,
+                      "%sgroupadd -fr kvm && %schgrp kvm /dev/kvm && %schmod 660 /dev/kvm%s", sudo,
+                      sudo, sudo, is_root ? "" : " && ");
+    if (!is_root) {
+        buffer_printf(&steps, "%susermod -aG ", sudo);
+        text_append_word(&steps, group ? group->gr_name : "kvm");
+        buffer_printf(&steps, " %s", user);
+    }
+    if (!is_root && has_lists)
+        buffer_printf(&steps, " && %ssetfacl -m u:%u:rw /dev/kvm", sudo, geteuid());
+    return error_help(err, "open it to %s with `%s`%s", is_root ? "a group" : "this user",
+                      buffer_text(&steps), is_root || has_lists ? "" : ", and log in again");
+}
 
 static bool check_kvm(struct jail_facts *facts, struct error *err)
 {
-    const mode_t group_access = S_IRGRP | S_IWGRP;
     struct stat device;
 
     if (!processor_can_virtualize())
@@ -18,16 +51,15 @@ static bool check_kvm(struct jail_facts *facts, struct error *err)
                                "tests there is --emulate, which is no security boundary");
     if (stat("/dev/kvm", &device) < 0)
         return error_system(err, "can't use /dev/kvm") ||
-               error_help(err, "load the module kvm_intel or kvm_amd");
+               error_help(err, "load KVM with `%smodprobe kvm_%s`", remedy_sudo(),
+                          processor_has_vmx() ? "intel" : "amd");
 
     /* Root's jail has another user, who gets in by the device's group. */
-    bool group_suffices = device.st_gid != 0 && (device.st_mode & group_access) == group_access;
-    if (facts->is_host_root && !group_suffices && !(device.st_mode & S_IWOTH))
+    if (facts->is_host_root && !is_for_its_group(&device) && !(device.st_mode & S_IWOTH))
         return error_set(err, ERROR_FAILED, "only root may use /dev/kvm, and QEMU is never root") ||
-               error_help(err, "give /dev/kvm the group kvm and the mode 0660");
+               advise_on_access(&device, true, err);
     if (access("/dev/kvm", R_OK | W_OK) < 0)
-        return error_system(err, "can't use /dev/kvm") ||
-               error_help(err, "add this user to the group kvm, and log in again");
+        return error_system(err, "can't use /dev/kvm") || advise_on_access(&device, false, err);
     facts->uses_kvm = true;
     facts->kvm_group = device.st_gid;
     return true;

@@ -19,6 +19,9 @@
 /* For the gate's connections, or the worker's batch of outputs. */
 #define DESCRIPTORS_WANTED 8192
 
+/* The supervisor holds each of the monitor's files open, and hands the gate its listeners. */
+#define DESCRIPTORS_MIN 256
+
 /* A denylist, since a jail that is started later inherits it and has to be built under it. */
 static struct filter_rule denied_calls[] = {
     {.calls = "ptrace process_vm_readv process_vm_writev pidfd_getfd setns"},
@@ -47,6 +50,16 @@ uint64_t privilege_raise_descriptors(void)
     limit.rlim_cur = LARGER(limit.rlim_cur, SMALLER(limit.rlim_max, DESCRIPTORS_WANTED));
     setrlimit(RLIMIT_NOFILE, &limit);
     return limit.rlim_cur;
+}
+
+bool privilege_need_descriptors(struct error *err)
+{
+    uint64_t limit = privilege_raise_descriptors();
+
+    return limit >= DESCRIPTORS_MIN ||
+           error_set(err, ERROR_FAILED, "a run needs %d open files, and only %u are allowed",
+                     DESCRIPTORS_MIN, (unsigned)limit) ||
+           error_help(err, "raise `ulimit -n`");
 }
 
 bool privilege_keep_only(uint32_t capabilities, struct error *err)

@@ -21,5 +21,8 @@ MUST_USE bool privilege_keep_only(uint32_t capabilities, struct error *err);
 /* Raises the soft limit on open files as far as any run needs, or may. Returns that limit. */
 uint64_t privilege_raise_descriptors(void);
 
+/* The same, and refuses a limit that is too low for a supervisor. */
+MUST_USE bool privilege_need_descriptors(struct error *err);
+
 /* Lowers one of this process's resource limits for good; one that is lower already stays. */
 MUST_USE bool privilege_limit(unsigned resource, uint64_t most, struct error *err);

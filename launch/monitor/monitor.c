@@ -2,11 +2,15 @@
 #include "launch/monitor/monitor.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
+#include "launch/monitor/greeter.h"
 
 /* A shorter span could be all burst. Above this share of a limit, throttling sets the pace. */
 #define DISK_SPAN_MS 500
@@ -31,7 +35,8 @@ static bool make_low_memory(int *fd_out, struct error *err)
            error_system(err, "can't make the guest's memory");
 }
 
-bool monitor_start(const struct monitor_plan *plan, struct monitor *monitor, struct error *err)
+static bool start(const struct monitor_plan *plan, int kernel, int root, struct monitor *monitor,
+                  struct error *err)
 {
     const struct disks *disks = plan->machine.disks;
     AUTO_ARENA struct arena arena = {0};
@@ -55,8 +60,8 @@ bool monitor_start(const struct monitor_plan *plan, struct monitor *monitor, str
         [MACHINE_FD_WIRE] = wire,
         [MACHINE_FD_CONTROL] = control,
         [MACHINE_FD_NETWORK] = link,
-        [MACHINE_FD_KERNEL] = plan->image->kernel_fd,
-        [MACHINE_FD_ROOT] = plan->image->root_fd,
+        [MACHINE_FD_KERNEL] = kernel,
+        [MACHINE_FD_ROOT] = root,
         [MACHINE_FD_MEMORY] = monitor->memory_fd,
     };
     for (size_t i = 0; i < disks->count; i++)
@@ -67,6 +72,44 @@ bool monitor_start(const struct monitor_plan *plan, struct monitor *monitor, str
                                    .fd_count = MACHINE_FD_DISKS + disks->count,
                                    .cgroup = plan->cgroup};
     return jail_start(&plan->jail, &command, &monitor->jailed, err);
+}
+
+bool monitor_start(const struct monitor_plan *plan, struct monitor *monitor, struct error *err)
+{
+    return start(plan, plan->image->kernel_fd, plan->image->root_fd, monitor, err);
+}
+
+/* Whatever else comes is the monitor's complaint. */
+static bool await_greeting(int console, struct error *err)
+{
+    char said[sizeof(struct printable)] = "";
+    size_t size = 0;
+
+    while (!strchr(said, GREETER_BYTE)) {
+        ssize_t count = fd_await(console, POLLIN, MONITOR_PATIENCE_SECONDS)
+                            ? read(console, said + size, sizeof said - 1 - size)
+                            : 0;
+        if (count <= 0)
+            return error_set(err, ERROR_FAILED, "the monitor runs no guest%s%s", size ? ": " : "",
+                             said);
+        size += (size_t)count;
+    }
+    return true;
+}
+
+bool monitor_try(const struct monitor_kind *kind, const struct monitor_plan *plan,
+                 struct error *err)
+{
+    CLEANUP(monitor_close) struct monitor monitor = MONITOR_INIT(kind);
+    AUTO_CLOSE int kernel = memfd_create("kernel", MFD_CLOEXEC);
+    AUTO_CLOSE int root = memfd_create("root", MFD_CLOEXEC);
+    struct bytes greeter = greeter_kernel();
+
+    if (kernel < 0 || root < 0 || ftruncate(root, MIB) < 0)
+        return error_system(err, "can't make a guest's files");
+    return fd_write(kernel, greeter.data, greeter.size, err) &&
+           start(plan, kernel, root, &monitor, err) && await_greeting(monitor.console_fd, err) &&
+           kind->pause(&monitor.control, err);
 }
 
 void monitor_close(struct monitor *monitor)

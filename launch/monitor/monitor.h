@@ -40,6 +40,10 @@ struct monitor_kind {
     /* Pure. The list ends with NULL. */
     const char *const *(*arguments)(struct arena *arena, const struct machine *machine);
 
+    /* What the guest's processor can do, in the monitor's own words. They may be any text. */
+    bool (*list_features)(struct arena *arena, struct monitor_control *control, bool emulate,
+                          struct strings *features_out, struct error *err);
+
     /* Pausing waits for the disks. Resuming works whatever became of a save. */
     bool (*pause)(struct monitor_control *control, struct error *err);
     bool (*resume)(struct monitor_control *control, struct error *err);
@@ -78,6 +82,11 @@ struct monitor_plan {
 
 MUST_USE bool monitor_start(const struct monitor_plan *plan, struct monitor *monitor,
                             struct error *err);
+
+/* Runs the guest of greeter.h on PLAN's machine, in place of an image, and waits to hear from it.
+ */
+MUST_USE bool monitor_try(const struct monitor_kind *kind, const struct monitor_plan *plan,
+                          struct error *err);
 
 /* Ends it. Another may be started afterwards. */
 void monitor_close(struct monitor *monitor);

@@ -15,6 +15,7 @@ void loaded_guest_close(struct loaded_guest *loaded)
 {
     fd_close(&loaded->state);
     volume_swap_discard(&loaded->swap);
+    arena_free(&loaded->arena);
 }
 
 static uint64_t volume_size(const struct run *run, const struct binding *binding)
@@ -71,6 +72,9 @@ static bool read_checkpoint(struct run *run, void *context, struct error *err)
         return false;
     loaded->is_of_other_monitor = !digest_equal(&checkpoint.note.monitor, &loading->now.monitor);
     loaded->guest = checkpoint.note.guest;
+    for (size_t i = 0; !loading->is_rollback && i < checkpoint.note.cpu_features.count; i++)
+        *list_push(&loaded->arena, &loaded->cpu_features) =
+            arena_text(&loaded->arena, checkpoint.note.cpu_features.items[i]);
     loaded->keeps_input = checkpoint.note.ended_its_run;
     loaded->state = memfd_create("state", MFD_CLOEXEC);
     return (checkpoint_note_fits(&checkpoint.note, &loading->now,
@@ -125,12 +129,26 @@ static bool restore_state(struct run *run, void *state, struct error *err)
                          *(int *)state, err);
 }
 
+/* A task. */
+static bool check_processor(struct run *run, void *needed, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct strings offered;
+
+    return (run->monitor.kind->list_features(&arena, &run->monitor.control,
+                                             run->monitor_plan.machine.emulate, &offered, err) &&
+            checkpoint_features_fit(needed, &offered, err)) ||
+           error_wrap(err, "the checkpoint %s", run->request->from);
+}
+
 bool guest_restore(struct run *run, struct loaded_guest *loaded, struct error *err)
 {
     guest_end(run);
     monitor_close(&run->monitor);
     run->is_rolling_back = false;
-    if (!start_monitor(run, MACHINE_IS_RESTORED, err))
+    if (!start_monitor(run, MACHINE_IS_RESTORED, err) ||
+        (loaded->cpu_features.count &&
+         !run_await(run, check_processor, &loaded->cpu_features, err)))
         return false;
     if (!run_await(run, restore_state, &loaded->state, err))
         return loaded->is_of_other_monitor &&

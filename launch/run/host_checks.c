@@ -1,23 +1,28 @@
-/* What this host offers a run, found by trying each part as a run would. */
+/* What this host offers a run, found by taking a run's own steps, in its order. */
 #include "launch/run/host_checks.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/socket.h>
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/process.h"
-#include "base/setting.h"
 #include "base/text.h"
-#include "launch/confine/ceilings.h"
-#include "launch/monitor/monitor.h"
-#include "launch/run/folder.h"
-#include "verify/policy.h"
+#include "launch/confine/login.h"
+#include "launch/confine/privilege.h"
+#include "launch/run/run.h"
+
+/* Half a processor, so that the ceiling has something to hold. */
+static const struct limits trial_limits = {.millicpus = 500, .memory = 64 * MIB, .io = MIB};
 
 struct host_exam {
     struct arena *arena;
     struct host *host;
     struct policy policy;
+    struct run_folder folder;
+    struct jail_facts facts;
+    struct ceilings ceilings;
+    bool has_jail;
     const char *finding; /* of the check that has just passed */
 };
 
@@ -32,111 +37,131 @@ static bool check_policy(struct host_exam *exam, struct error *err)
     return true;
 }
 
+/* The log is drafted and signed for, but never given its name. */
+static bool check_records(struct host_exam *exam, struct error *err)
+{
+    AUTO_AUDIT struct audit audit = {0};
+    AUTO_DRAFT struct draft draft = {0};
+    AUTO_CLOSE int listener = -1;
+    const char *path = NULL;
+
+    if (!run_folder_create(exam->arena, NULL, &exam->folder, err) ||
+        !control_listen(&exam->folder, CONTROL_SOCKET, SOCK_SEQPACKET, &listener, err) ||
+        !audit_prepare(&audit, exam->folder.label, &path, err))
+        return false;
+    path = path_parent(exam->arena, path);
+    exam->finding = arena_printf(exam->arena, "logs can be signed and written in %s", path);
+    return draft_open(&draft, path, 0600, err) && fd_write(draft.fd, "\n", 1, err) &&
+           privilege_need_descriptors(err);
+}
+
 static bool check_kvm(struct host_exam *exam, struct error *err)
 {
-    struct jail_facts facts;
-
     exam->finding = "the CPU can virtualize, and /dev/kvm is open to this user";
-    return jail_find_facts(false, &facts, err);
+    return jail_find_facts(false, &exam->facts, err);
 }
 
-/* The ways in which distributions and administrators take user namespaces away. */
-static const struct {
-    const char *path, *restricting_value, *remedy;
-} restrictions[] = {
-    {"/proc/sys/user/max_user_namespaces", "0", "raise the sysctl user.max_user_namespaces"},
-    {"/proc/sys/kernel/unprivileged_userns_clone", "0",
-     "set the sysctl kernel.unprivileged_userns_clone to 1"},
-    {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1",
-     "give hutch-launch an AppArmor profile that allows \"userns\", as docs/install.md shows"},
-};
-
-static bool explain_jail(struct error *err)
+static bool check_logout(struct host_exam *exam, struct error *err)
 {
-    AUTO_ARENA struct arena arena = {0};
-
-    error_record_help(err, "the jail needs Linux 5.14 or later, and the right to make namespaces "
-                           "and to mount /proc, which a container must be given");
-    for (size_t i = 0; i < COUNT_OF(restrictions); i++)
-        if (text_equal(setting_read(&arena, restrictions[i].path),
-                       restrictions[i].restricting_value))
-            error_record_help(err, "this host restricts user namespaces: %s",
-                              restrictions[i].remedy);
-    return false;
+    return login_can_be_outlasted(&exam->finding, err);
 }
 
-/* Asks QEMU for its version from inside a jail. */
+static bool check_ceilings(struct host_exam *exam, struct error *err)
+{
+    const struct ceilings *ceilings = &exam->ceilings;
+    struct ceilings_request request = {.cpu_thousandths = trial_limits.millicpus,
+                                       .ram_bytes = machine_ram(&trial_limits)};
+
+    if (!exam->folder.path)
+        return error_set(err, ERROR_FAILED, "not tried, since a run could not be recorded");
+
+    /* A host that is full has nothing wrong with it. */
+    exam->policy.node_caps = policy_default().node_caps;
+    request.allowance_bytes =
+        monitor_qemu.allowance(request.ram_bytes, !exam->facts.uses_kvm, &request.usual_bytes);
+
+    struct cgroup parent = cgroup_prepare_parent(exam->arena);
+    if (!ceilings_impose(exam->arena, &parent,
+                         &(struct cgroup_owner){exam->folder.path, exam->folder.id}, &exam->policy,
+                         &request, &exam->ceilings, err))
+        return false;
+    exam->finding = ceilings->fallbacks.count
+                        ? arena_printf(exam->arena, "the policy accepts weaker fallbacks for: %s",
+                                       strings_join(exam->arena, &ceilings->fallbacks, ", "))
+                        : arena_printf(exam->arena, "cgroups v%u hold cpus and memory",
+                                       ceilings->cgroup.version);
+    return true;
+}
+
+static struct jail_plan plan_jail(const struct host_exam *exam)
+{
+    struct jail_plan plan =
+        jail_plan_monitor(exam->arena, exam->host, &exam->facts,
+                          monitor_qemu.list_calls(exam->arena, exam->facts.uses_kvm));
+
+    plan.rights.memory_max = exam->ceilings.data_limit;
+    return plan;
+}
+
+/* Asks QEMU for its version from inside a jail, with no more privileges than a supervisor keeps. */
 static bool check_jail(struct host_exam *exam, struct error *err)
 {
     AUTO_BUFFER struct buffer version = {0};
     AUTO_JAILED struct jailed jailed = {0};
-    struct jail_facts facts;
     struct host_needs needs;
+    const char *program = NULL;
     AUTO_CLOSE int reader = -1;
     AUTO_CLOSE int writer = -1;
 
     if (!monitor_qemu.list_files(exam->arena, &needs, err) ||
-        !host_read(exam->arena, &needs, exam->host, err) || !jail_find_facts(true, &facts, err) ||
+        !host_read(exam->arena, &needs, exam->host, err) ||
+        !process_sibling(exam->arena, "hutch-worker", &program, err) ||
+        !process_sibling(exam->arena, "hutch-gate", &program, err) || !privilege_drop(err) ||
         !process_pipe(&reader, &writer, err))
         return false;
 
-    struct jail_plan plan = jail_plan_monitor(exam->arena, exam->host, &facts,
-                                              monitor_qemu.list_calls(exam->arena, false));
+    struct jail_plan plan = plan_jail(exam);
     struct jail_command command = {
         .arguments = (const char *[]){needs.items[0].path, "--version", NULL},
         .fds = (int[]){-1, writer, writer},
         .fd_count = 3,
-        .cgroup = &(struct cgroup){0},
+        .cgroup = &exam->ceilings.cgroup,
     };
     if (!jail_start(&plan, &command, &jailed, err))
-        return explain_jail(err);
+        return false;
     fd_close(&writer);
     if (!fd_read_all(reader, MIB, &version, err))
         return false;
 
     const char *text = buffer_text(&version);
     exam->finding = arena_printf(exam->arena, "runs %.*s", (int)strcspn(text, "\n"), text);
-    return text_starts_with(text, "QEMU") ||
+    exam->has_jail = text_starts_with(text, "QEMU");
+    return exam->has_jail ||
            error_set(err, ERROR_FAILED, "QEMU does not start in its jail: %s", text);
 }
 
-static bool check_ceilings(struct host_exam *exam, struct error *err)
+static bool check_machine(struct host_exam *exam, struct error *err)
 {
-    const struct ceilings_request request = {.cpu_thousandths = 100, .ram_bytes = GIB};
-    AUTO_RUN_FOLDER struct run_folder run = {0};
-    AUTO_CEILINGS struct ceilings ceilings = {0};
+    if (!exam->has_jail)
+        return error_set(err, ERROR_FAILED, "not tried, since there is no jail");
 
-    /* A host that is full has nothing wrong with it. */
-    exam->policy.node_caps = policy_default().node_caps;
-    if (!run_folder_create(exam->arena, NULL, &run, err))
-        return false;
-
-    struct cgroup parent = cgroup_prepare_parent(exam->arena);
-    if (!ceilings_impose(exam->arena, &parent, &(struct cgroup_owner){run.path, run.id},
-                         &exam->policy, &request, &ceilings, err))
-        return error_help(err, "on cgroups v2, log in through systemd (for a service account: "
-                               "loginctl enable-linger) with cpu and memory delegated to "
-                               "user@.service; on v1, run as root or in cgroups that you own");
-    exam->finding = ceilings.fallbacks.count
-                        ? arena_printf(exam->arena, "the policy accepts weaker fallbacks for: %s",
-                                       strings_join(exam->arena, &ceilings.fallbacks, ", "))
-                        : arena_printf(exam->arena, "cgroups v%u hold cpus and memory",
-                                       ceilings.cgroup.version);
-    return true;
+    static const struct disks no_disks;
+    const struct monitor_plan plan = {
+        .machine = {exam->host, &trial_limits, &no_disks,
+                    .emulate = !exam->facts.uses_kvm},
+        .jail = plan_jail(exam),
+        .cgroup = &exam->ceilings.cgroup,
+    };
+    exam->finding = exam->facts.uses_kvm ? "a guest runs under KVM" : "a guest runs with --emulate";
+    return monitor_try(&monitor_qemu, &plan, err);
 }
 
-/* A host that has only the launcher builds nothing, and so lacks nothing. */
-static bool check_build_tools(struct host_exam *exam, struct error *err)
+void host_checks_add(struct arena *arena, struct host_checks *checks, const char *name,
+                     const char *finding, const struct error *err)
 {
-    const char *path = NULL;
-
-    exam->finding = "not needed: only the launcher is installed";
-    if (!process_sibling(exam->arena, "hutch", &path, err))
-        return true;
-    exam->finding = "bwrap and gpgv are installed";
-    return (process_find(exam->arena, "bwrap") && process_find(exam->arena, "gpgv")) ||
-           error_set(err, ERROR_MISSING, "building needs the programs bwrap and gpgv") ||
-           error_help(err, "install the packages bubblewrap and gpgv");
+    *list_push(arena, checks) = (struct host_check){
+        name, finding != NULL, finding ? finding : arena_text(arena, err->message),
+        finding || !*err->help ? NULL : arena_text(arena, err->help)};
 }
 
 struct host_checks host_check(struct arena *arena, struct host *host)
@@ -145,22 +170,20 @@ struct host_checks host_check(struct arena *arena, struct host *host)
         const char *name;
         bool (*passes)(struct host_exam *exam, struct error *err);
     } table[] = {
-        {"policy", check_policy},
-        {"kvm", check_kvm},
-        {"jail", check_jail},
-        {"ceilings", check_ceilings},
-        {"building", check_build_tools},
+        {"policy", check_policy},   {"records", check_records},   {"kvm", check_kvm},
+        {"logout", check_logout},   {"ceilings", check_ceilings}, {"jail", check_jail},
+        {"machine", check_machine},
     };
-    struct host_exam exam = {arena, host, policy_default(), NULL};
+    struct host_exam exam = {arena, host, .policy = policy_default()};
     struct host_checks checks = {0};
 
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         struct error err = {0};
         bool is_fine = table[i].passes(&exam, &err);
 
-        *list_push(arena, &checks) = (struct host_check){
-            table[i].name, is_fine, is_fine ? exam.finding : arena_text(arena, err.message),
-            is_fine || !*err.help ? NULL : arena_text(arena, err.help)};
+        host_checks_add(arena, &checks, table[i].name, is_fine ? exam.finding : NULL, &err);
     }
+    ceilings_release(&exam.ceilings);
+    run_folder_remove(&exam.folder);
     return checks;
 }

@@ -12,5 +12,9 @@ struct host_check {
 
 struct host_checks LIST_OF(struct host_check);
 
-/* Also fills HOST, which has no files if QEMU is missing. */
+/* FINDING is NULL for a check that failed with ERR. */
+void host_checks_add(struct arena *arena, struct host_checks *checks, const char *name,
+                     const char *finding, const struct error *err);
+
+/* Also fills HOST, which has no files if QEMU is missing. It gives up privileges, as a run does. */
 struct host_checks host_check(struct arena *arena, struct host *host);

@@ -1,29 +1,18 @@
 /* All that precedes a guest's first instruction. Each decision is recorded, and then acted on. */
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "launch/confine/login.h"
 #include "launch/confine/privilege.h"
 #include "launch/grants/gate_setup.h"
 #include "launch/grants/variables.h"
 #include "launch/run/usage.h"
 
-/* The supervisor holds each of the monitor's files open, and hands the gate its listeners. */
-#define DESCRIPTORS_MIN 256
-
 /* For the worker to close its jail, which takes a millisecond on a host that is not crowded. */
 #define WORKER_START_MS 60000
-
-static bool check_descriptors(struct error *err)
-{
-    uint64_t limit = privilege_raise_descriptors();
-
-    return limit >= DESCRIPTORS_MIN ||
-           error_set(err, ERROR_FAILED, "a run needs %d open files, and only %u are allowed",
-                     DESCRIPTORS_MIN, (unsigned)limit) ||
-           error_help(err, "raise `ulimit -n`");
-}
 
 static bool amend(struct run *run, struct error *err)
 {
@@ -58,6 +47,14 @@ static bool check_image(struct run *run, struct error *err)
     return is_verified && run_check_digest(run->request->digest, &run->verified.image.digest, err);
 }
 
+static bool is_to_outlast_login(const struct run *run)
+{
+    struct sigaction hangup;
+
+    return run->request->detaches ||
+           (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN);
+}
+
 /* A task: the first run after an upgrade hashes the monitor, and systemd may be slow. */
 static bool examine_host(struct run *run, void *unused, struct error *err)
 {
@@ -66,7 +63,8 @@ static bool examine_host(struct run *run, void *unused, struct error *err)
     (void)unused;
     if (!jail_find_facts(run->request->flags.emulate, &run->facts, err) ||
         !run->monitor.kind->list_files(run->arena, &needs, err) ||
-        !host_load(run->arena, &needs, &run->host, err))
+        !host_load(run->arena, &needs, &run->host, err) ||
+        (is_to_outlast_login(run) && !login_outlast(err)))
         return false;
     run->own_cgroup = cgroup_prepare_parent(run->arena);
     return true;
@@ -261,7 +259,7 @@ bool run_prepare(struct run *run, struct error *err)
                         err) ||
         !control_listen(&run->folder, CALLS_SOCKET, SOCK_STREAM, &run->calls.listener, err) ||
         !audit_open(run->folder.label, run->folder.name, &run->audit, err) ||
-        !check_descriptors(err) || !check_image(run, err))
+        !privilege_need_descriptors(err) || !check_image(run, err))
         return false;
 
     /* A checkpoint's id starts with that of the run whose guest booted. */

@@ -361,6 +361,8 @@ void output_report_put(struct json_writer *json, const struct run *run);
 struct loaded_guest {
     int state;
     struct guest_state guest;
+    struct arena arena;
+    struct strings cpu_features; /* that a resumed guest needs */
     bool keeps_input, is_of_other_monitor;
     bool fills_copies;       /* some of a resumed run's volumes are new, and still empty */
     struct volume_swap swap; /* for that, and for a rollback */

@@ -66,9 +66,14 @@ struct checkpoint_saving {
 /* A task. */
 static bool write_checkpoint(struct run *run, void *context, struct error *err)
 {
-    const struct checkpoint_saving *saving = context;
+    struct checkpoint_saving *saving = context;
+    AUTO_ARENA struct arena arena = {0};
 
-    return run->monitor.kind->pause(&run->monitor.control, err) &&
+    return (!saving->is_kept ||
+            run->monitor.kind->list_features(&arena, &run->monitor.control,
+                                             run->monitor_plan.machine.emulate,
+                                             &saving->note.cpu_features, err)) &&
+           run->monitor.kind->pause(&run->monitor.control, err) &&
            checkpoint_save(saving->id, saving->is_kept ? NULL : &run->checkpoints, &saving->note,
                            &run->monitor, &run->monitor_plan.machine, err);
 }

@@ -42,10 +42,12 @@ void checkpoint_note_write(const struct checkpoint_note *note, struct buffer *ou
     json_put_number(&json, "wire_features", note->guest.wire_features);
     json_put_number(&json, "uncredited_input_bytes", note->guest.uncredited_input);
     json_put_bool(&json, "ended_its_run", note->ended_its_run);
+    json_put_strings(&json, "cpu_features", &note->cpu_features);
     json_end_object(&json);
 }
 
-static bool parse_guest(const cJSON *root, struct checkpoint_note *note, struct error *err)
+static bool parse_guest(struct arena *arena, const cJSON *root, struct checkpoint_note *note,
+                        struct error *err)
 {
     uint64_t version = 0;
     uint64_t features = 0;
@@ -60,7 +62,8 @@ static bool parse_guest(const cJSON *root, struct checkpoint_note *note, struct 
     note->guest = (struct guest_state){(uint32_t)version, (uint32_t)features,
                                        (uint32_t)SMALLER(input, WIRE_WINDOW)};
     return json_need_text(root, "run", &note->run, err) &&
-           json_need_bool(root, "ended_its_run", &note->ended_its_run, err);
+           json_need_bool(root, "ended_its_run", &note->ended_its_run, err) &&
+           (!json_get(root, "cpu_features") || json_need_strings(arena, root, "cpu_features", &note->cpu_features, err));
 }
 
 static bool parse_run(struct arena *arena, const cJSON *run, struct checkpoint_note *note,
@@ -97,7 +100,7 @@ bool checkpoint_note_parse(struct arena *arena, struct bytes text, struct checkp
     const cJSON *first_version = json_get(root, "format") ? NULL : json_get(root, "order");
     *note_out = (struct checkpoint_note){.image_path = json_text(root, "image_path"),
                                          .guest.wire_version = 1};
-    return (first_version || parse_guest(root, note_out, err)) &&
+    return (first_version || parse_guest(arena, root, note_out, err)) &&
            parse_run(arena, first_version ? first_version : root, note_out, err) &&
            json_need_digest(root, "shape", &note_out->shape, err) &&
            json_need_digest(root, "monitor", &note_out->monitor, err) &&
@@ -148,4 +151,19 @@ bool checkpoint_note_fits(const struct checkpoint_note *then, const struct check
         return refuse("--tty must be as it was when it was made");
     return digest_equal(&then->shape, &now->shape) ||
            refuse("it needs the cpus, memory, scratch, disks and accelerator that it had");
+}
+
+bool checkpoint_features_fit(const struct strings *then, const struct strings *now,
+                             struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct strings lacking = {0};
+
+    LIST_EACH (feature, then)
+        if (!strings_contain(now, *feature))
+            *list_push(&arena, &lacking) = *feature;
+    return lacking.count == 0 ||
+           refuse("its guest's CPU had features that this one lacks: %s",
+                  text_printable(strings_join(&arena, &lacking, ", ")).s) ||
+           error_help(err, "resume it with the CPU, microcode, kernel and QEMU that made it");
 }

@@ -23,6 +23,7 @@ struct checkpoint_note {
     struct limits limits;
     struct LIST_OF(struct noted_grant) grants; /* in the plan's order */
     uint64_t first_disk_bytes;
+    struct strings cpu_features; /* the guest's, if the checkpoint is kept; none in version 1 */
 
     struct guest_state guest;
     bool ended_its_run; /* so no application has read the stdin that the guest holds */
@@ -41,3 +42,7 @@ bool noted_grant_is_fixed(const struct noted_grant *grant);
 MUST_USE bool checkpoint_note_fits(const struct checkpoint_note *then,
                                    const struct checkpoint_note *now, bool is_its_origin,
                                    struct error *err);
+
+/* Pure. Refuses a processor that lacks some of the features that the guest may be using. */
+MUST_USE bool checkpoint_features_fit(const struct strings *then, const struct strings *now,
+                                      struct error *err);

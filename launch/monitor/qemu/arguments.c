@@ -38,18 +38,17 @@ static void add_pair(struct qemu_line *line, const char *option, const char *val
 static void add_processor(struct qemu_line *line, const struct machine *machine)
 {
     const struct limits *limits = machine->limits;
+    const struct qemu_processor *processor = qemu_processor(machine->emulate);
+    struct strings hidden = strings_split(line->arena, processor->hidden, " ");
 
     add(line, "-smp", "%" PRIu64, SMALLER((limits->millicpus + 999) / 1000, CPUS_MAX));
+    add(line, "-cpu", "%s,%s=off", processor->model, strings_join(line->arena, &hidden, "=off,"));
     if (machine->emulate) {
         add(line, "-accel", "tcg,tb-size=%" PRIu64, QEMU_TRANSLATION_MEMORY / MIB);
-        /* Told that copying by bytes is fast, a guest would do so, and emulation takes its word. */
-        add(line, "-cpu", "max,-erms,-fsrm");
         add(line, "-append", KERNEL_ARGUMENTS " tsc=reliable tsc_early_khz=%" PRIu64,
             machine->host->counter_khz);
     } else {
         add(line, "-accel", "kvm");
-        /* Nested virtualization would open much more of KVM to the guest. */
-        add(line, "-cpu", "host,-vmx,-svm");
         add(line, "-append", KERNEL_ARGUMENTS);
     }
 }
@@ -124,7 +123,7 @@ const char *const *qemu_arguments(struct arena *arena, const struct machine *mac
         add_port(&line, "network", MACHINE_FD_NETWORK, 2);
     add_disks(&line, machine);
     add(&line, "-chardev", "socket,id=qmp,fd=%d", MACHINE_FD_CONTROL);
-    add(&line, "-mon", "chardev=qmp,mode=control");
+    add(&line, "-qmp", "chardev:qmp");
     if (machine->start != MACHINE_BOOTS)
         add(&line, "-incoming", "defer");
 

@@ -151,6 +151,7 @@ const struct monitor_kind monitor_qemu = {
     .list_calls = list_calls,
     .allowance = allowance,
     .arguments = qemu_arguments,
+    .list_features = qemu_list_features,
     .pause = qemu_pause,
     .resume = qemu_resume,
     .save = qemu_save,

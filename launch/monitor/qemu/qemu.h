@@ -15,6 +15,16 @@ const char *qemu_file(struct arena *arena, const char *program, const char *name
 /* arguments.c */
 const char *const *qemu_arguments(struct arena *arena, const struct machine *machine);
 
+/* processor.c */
+struct qemu_processor {
+    const char *model;
+    const char *hidden; /* the features that it goes without, between spaces */
+};
+
+const struct qemu_processor *qemu_processor(bool emulate);
+MUST_USE bool qemu_list_features(struct arena *arena, struct monitor_control *control, bool emulate,
+                                 struct strings *features_out, struct error *err);
+
 /* migration.c */
 MUST_USE bool qemu_pause(struct monitor_control *control, struct error *err);
 MUST_USE bool qemu_resume(struct monitor_control *control, struct error *err);

@@ -273,7 +273,6 @@ class Transfers(Archive):
         )
         self.env |= {"APT_CONFIG": str(self.folder / "apt.conf"), "no_proxy": "", "NO_PROXY": ""}
         self.env |= {"HUTCH_MIRROR": "", "HUTCH_SECURITY_MIRROR": ""}
-        self.refuses("HUTCH_MIRROR is not set")
         if not Path("/usr/bin/apt-get").exists():
             self.skipTest("apt is not installed")
         self.write(
@@ -283,6 +282,43 @@ class Transfers(Archive):
         )
         self.hutch("lock")
         self.assertEqual(self.server.requests, [])
+
+    def diagnosis(self):
+        run = subprocess.run(
+            [*self.prefix, "hutch", "doctor", "--format=json"], env=self.env, capture_output=True
+        )
+        return next(c for c in json.loads(run.stdout)["checks"] if c["name"] == "mirror")
+
+    def test_doctor_and_lock_agree_on_the_mirror_and_the_keyring(self):
+        self.assertTrue(self.diagnosis()["fine"])
+        self.publish("trixie-security", {}, signer="stranger")
+        self.refuses(self.diagnosis()["finding"])
+        self.assertIn("debian-archive-keyring is up to date", self.errors)
+        self.env["HUTCH_MIRROR"] += "/nowhere"
+        self.refuses(self.diagnosis()["remedy"])
+        self.assertIn("`unset HUTCH_MIRROR`", self.errors)
+
+    def test_a_host_whose_apt_has_no_debian_needs_no_setting(self):
+        """apt's proxy is this test's server, so nothing goes to the default's real address."""
+        script = Path(os.environ["REPO"], "scripts/default-mirror")
+        default = subprocess.check_output(script, text=True).strip()
+        if not default.startswith("http:") or not Path("/usr/bin/apt-get").exists():
+            self.skipTest("apt is not installed, or no debootstrap with a mirror over HTTP")
+        for path in list(self.server.files):
+            self.server.files[path.replace("/security/", "/debian-security/")] = self.server.files[
+                path
+            ]
+        self.write("sources.list", f"deb {self.server.url}/ubuntu noble-updates main\n")
+        self.write(
+            "apt.conf", f'Dir::Etc "{self.folder}"; Acquire::http::Proxy "{self.server.url}";\n'
+        )
+        self.env |= {"APT_CONFIG": str(self.folder / "apt.conf"), "no_proxy": "", "NO_PROXY": ""}
+        self.env |= {"HUTCH_MIRROR": "", "HUTCH_SECURITY_MIRROR": ""}
+        self.hutch("lock")
+        asked = [path for path, _ in self.server.requests]
+        self.assertIn(f"{default}/dists/trixie/InRelease", asked)
+        self.assertIn(f"{default}-security/dists/trixie-security/InRelease", asked)
+        self.assertIn(default, self.diagnosis()["finding"])
 
 
 class WithApt(Archive):

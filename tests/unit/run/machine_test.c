@@ -41,7 +41,8 @@ TEST(kvm_never_falls_back_to_emulation)
     struct machine machine = {&host, &limits, &no_disks, false, false, MACHINE_BOOTS};
 
     assert_string_equal(values(&arena, &machine, "-accel", false), "kvm");
-    assert_string_equal(values(&arena, &machine, "-cpu", false), "host,-vmx,-svm");
+    assert_string_equal(values(&arena, &machine, "-cpu", false),
+                        "host,vmx=off,svm=off,pmu=off,perfctr-core=off");
     machine.emulate = true;
     assert_string_equal(values(&arena, &machine, "-accel", false), "tcg,tb-size=64");
 }

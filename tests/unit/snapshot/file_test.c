@@ -91,10 +91,22 @@ TEST(both_versions_of_the_note_open)
     }
 }
 
+TEST(a_processor_must_have_each_feature_of_the_guests)
+{
+    struct strings then = strings_split(&arena, "aes avx2 rtm sse2", " ");
+    struct strings more = strings_split(&arena, "aes avx2 avx512f rtm sse2", " ");
+    struct strings other = strings_split(&arena, "aes avx512f sse2", " ");
+
+    assert_succeeds(checkpoint_features_fit(&then, &more, &err), &err);
+    assert_false(checkpoint_features_fit(&then, &other, &err));
+    assert_contains(err.message, "this one lacks: avx2, rtm");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sample_opens),
+        cmocka_unit_test(a_processor_must_have_each_feature_of_the_guests),
         cmocka_unit_test(both_versions_of_the_note_open),
         cmocka_unit_test(each_changed_byte_each_cut_and_another_name_is_refused),
     };
