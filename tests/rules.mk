@@ -19,7 +19,7 @@ $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(LIBRARIES) $(TEST_LIBRARIES
 $(BUILD)/tests/fuzz/output_fuzz: ALL_LDFLAGS += -Wl,--wrap=process_capture
 
 ifeq ($(MODE),sanitize)
-$(BUILD)/bin/hutch-launch: $(call objects,tests/support/leaks.c)
+$(BUILD)/bin/hutch-launch $(BUILD)/bin/hutch-build: $(call objects,tests/support/leaks.c)
 endif
 
 units: $(UNIT_PROGRAMS)

@@ -118,7 +118,8 @@ bool release_verify(struct arena *arena, struct bytes inrelease, const char *sui
 
     if (!process_find(arena, arguments[0]) || !file_exists(RELEASE_KEYRING)) {
         error_set(err, ERROR_FAILED, "checking Debian's signature needs gpgv and " RELEASE_KEYRING);
-        return error_help(err, "install them with `sudo apt-get install gpgv debian-archive-keyring`");
+        return error_help(err,
+                          "install them with `sudo apt-get install gpgv debian-archive-keyring`");
     }
     if (!process_capture(arena, arguments, inrelease, RELEASE_SIZE_MAX, &output, err) ||
         !release_judge_signatures(arena_copy(arena, output.errors.data, output.errors.size), err) ||

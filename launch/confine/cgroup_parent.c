@@ -92,7 +92,10 @@ static struct cgroup keep_delegated(struct arena *arena, struct cgroup own, stru
     if (strstr(control, "/user@"))
         error_record_help(
             lack,
-            "delegate it with `(echo '[Service]'; echo Delegate=cpu memory) | %sinstall -Dm644 /dev/stdin /etc/systemd/system/user@.service.d/99-hutch.conf`, and restart the machine", remedy_sudo());
+            "delegate it with `(echo '[Service]'; echo Delegate=cpu memory) | %sinstall -Dm644 "
+            "/dev/stdin /etc/systemd/system/user@.service.d/99-hutch.conf`, and restart the "
+            "machine",
+            remedy_sudo());
     return own;
 }
 

@@ -147,8 +147,7 @@ static bool check_machine(struct host_exam *exam, struct error *err)
 
     static const struct disks no_disks;
     const struct monitor_plan plan = {
-        .machine = {exam->host, &trial_limits, &no_disks,
-                    .emulate = !exam->facts.uses_kvm},
+        .machine = {exam->host, &trial_limits, &no_disks, .emulate = !exam->facts.uses_kvm},
         .jail = plan_jail(exam),
         .cgroup = &exam->ceilings.cgroup,
     };

@@ -63,7 +63,8 @@ static bool parse_guest(struct arena *arena, const cJSON *root, struct checkpoin
                                        (uint32_t)SMALLER(input, WIRE_WINDOW)};
     return json_need_text(root, "run", &note->run, err) &&
            json_need_bool(root, "ended_its_run", &note->ended_its_run, err) &&
-           (!json_get(root, "cpu_features") || json_need_strings(arena, root, "cpu_features", &note->cpu_features, err));
+           (!json_get(root, "cpu_features") ||
+            json_need_strings(arena, root, "cpu_features", &note->cpu_features, err));
 }
 
 static bool parse_run(struct arena *arena, const cJSON *run, struct checkpoint_note *note,

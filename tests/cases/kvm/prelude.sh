@@ -69,7 +69,7 @@ dismiss() {
 }
 
 # Runs a line as that account in a service, as a CI runner or cron does; or in a login of its own.
-as_job() { systemd-run --quiet --wait --pipe --collect --uid job -p WorkingDirectory=~ bash -c "$1"; }
+as_job() { systemd-run --quiet --wait --pipe --collect --uid job -p 'WorkingDirectory=~' bash -c "$1"; }
 in_login() { systemd-run --quiet --wait --pipe --collect su --login job -c "$1"; }
 
 # usage: mend CHECK RUNNER LINE. The line must be refused with the remedy that report.json has for

@@ -1,6 +1,7 @@
 """hutch lock against a small signed archive on loopback, whose key stands in for Debian's."""
 
 import hashlib
+import json
 import lzma
 import os
 import socket
