@@ -79,9 +79,8 @@ static struct strings folders_of(struct arena *arena, const struct cgroup *cgrou
 static bool start_scope(struct arena *arena, const struct cgroup_name *name, pid_t pid,
                         struct cgroup *cgroup_out, struct error *err)
 {
-    if (!cgroup_start_scope(name->unit, name->slice, pid))
-        return error_set(err, ERROR_FAILED, "systemd did not start %s",
-                         text_printable(name->unit).s);
+    if (!cgroup_start_scope(name->unit, name->slice, pid, err))
+        return false;
     *cgroup_out = cgroup_locate(arena, membership_of(arena, pid));
     for (const char **folder = cgroup_out->folders; folder < cgroup_out->folders + CONTROLLER_COUNT;
          folder++)

@@ -153,7 +153,10 @@ class Lifecycle(unittest.TestCase):
         self.assertEqual(self.update(cpu={"quota": 50000}), [500, (256 + 128) << 20])
         self.assertEqual(self.update(memory={"limit": 128 << 20}), [500, (128 + 128) << 20])
         self.assertEqual(self.update(**limits), [800, (256 + 128) << 20])
-        for more in {"cpu": {"quota": -1}}, {"cpu": {"quota": 1000}, "memory": {"limit": 300 << 20}}:
+        for more in (
+            {"cpu": {"quota": -1}},
+            {"cpu": {"quota": 1000}, "memory": {"limit": 300 << 20}},
+        ):
             self.assertEqual(self.update(expect=1, **more), [800, (256 + 128) << 20])
             self.assertIn("can't rise", self.error)
 

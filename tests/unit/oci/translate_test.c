@@ -122,7 +122,8 @@ TEST(exec_passes_on_only_what_is_its_own)
         const cJSON *process =
             parse(&arena, arena_printf(&arena, "{'args': ['ls', '-l'], %s}", examples[i].process));
 
-        assert_succeeds(translate_exec(&arena, config, process, &secrets, &translation, &err), &err);
+        assert_succeeds(translate_exec(&arena, config, process, &secrets, &translation, &err),
+                        &err);
         assert_string_equal(strings_join(&arena, &translation.flags, " "), examples[i].expected);
         assert_string_equal(strings_join(&arena, &translation.arguments, " "), "ls -l");
     }
