@@ -29,7 +29,7 @@ static const char usage[] =
     "  start ID\n  state ID\n  ps ID\n  kill ID [SIGNAL]\n  delete [--force] ID\n"
     "  exec --process FILE [--detach] [--pid-file FILE] [--console-socket SOCKET] ID\n"
     "  update --resources FILE ID\n\n"
-    "Example:\n  podman run --rm --runtime hutch-oci registry.example.org/team/agent:1.4\n";
+    "Example:\n  podman run --rm --runtime /usr/bin/hutch-oci registry.example.org/team/agent:1.4\n";
 
 enum {
     ROOT,
