@@ -146,6 +146,7 @@ class Lifecycle(unittest.TestCase):
         launcher = (self.bundle / "pid").read_text()
         cgroups = self.cgroups_of(launcher)
         self.assertEqual({cgroup.name for cgroup in cgroups}, {name})
+        self.addCleanup(self.call, "delete", "--force", "d")
         self.call("create", "--bundle", self.bundle, "d", expect=1, output=subprocess.DEVNULL)
         self.assertIn("has processes already", self.error)
 
