@@ -82,4 +82,7 @@ mend() {
     [ $status = 125 ] && grep -qF "$remedy" refusal && "$2" "$(cut -s -d '`' -f 2 <<<"$remedy")"
 }
 
-lacking() { jq -r '[.checks[] | select(.fine | not) | .name] | join(" ")' report.json; }
+lacking() {
+    jq '.checks[] | select(.fine | not)' report.json >&2
+    jq -r '[.checks[] | select(.fine | not) | .name] | join(" ")' report.json
+}
