@@ -1,7 +1,9 @@
 """What comes back is what the same script gives on the host: applied, on a branch, as a patch."""
 
+import json
 import random
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -41,21 +43,39 @@ def make(form, chance):
     return top, bound
 
 
+def check_moves(before, after):
+    """Content that now lies only at ignored paths is missing. Returns whether anything is."""
+    report = subprocess.run(["hutch", "changes", "job", "--format=json"], capture_output=True)
+    missing = [lost["path"] for lost in json.loads(report.stdout)["missing"]]
+    assert all(is_ignored(path) and path in after for path in missing)
+    before, after = (
+        {path: held[0] for path, held in found.items() if type(held) is tuple}
+        for found in (before, after)
+    )
+    still_there = {*visible(after).values(), *(before[path] for path in before if path in after)}
+    for path in after:
+        if after[path] and after[path] in before.values() and after[path] not in still_there:
+            assert any(f"{path}/".startswith(f"{lost}/") for lost in missing), path
+    return bool(missing)
+
+
 def check_each_way(top, bound, expected, has_git):
     """EXPECTED is the bound folder, with its ignored files."""
     prefix = f"{bound.relative_to(top)}/".removeprefix("./")
     wanted, before = visible(expected), content(top, skipped=())
     shutil.copytree(STATE / "changes", "kept")
+    is_partial = check_moves(visible(content(bound)), expected)
+    apply = ["apply", "job", *["--partial"] * is_partial]
 
     shutil.copytree(top, "patched", symlinks=True, ignore=shutil.ignore_patterns(".git"))
-    patch = hutch("changes", "job", "--format", "patch").stdout
+    patch = hutch("changes", "job", "--format", "patch", status=int(is_partial)).stdout
     # Git knows no empty folders, and puts no file in the place of a folder that holds one.
     sh("find . -type d -empty -delete; git init -q; git apply", "patched", patch.encode())
     assert files_of(visible(content(Path("patched", prefix)))) == files_of(wanted)
 
     if has_git:
         work_tree, index = content(top), sh("cksum <$(git rev-parse --git-path index)", top)
-        hutch("apply", "job", "--branch", "agent")
+        hutch(*apply, "--branch", "agent")
         found = committed(top, "agent")
         found = {
             path.removeprefix(prefix): found[path] for path in found if path.startswith(prefix)
@@ -68,7 +88,7 @@ def check_each_way(top, bound, expected, has_git):
     else:
         assert content(top, skipped=()) == before
 
-    hutch("apply", "job")
+    hutch(*apply)
     found = content(bound)
     assert {path for path in found if is_ignored(path)} == {".env"}
     # A new folder that holds only ignored files does not come back.
