@@ -41,9 +41,10 @@ static bool read_release(struct mirrors *mirrors, struct lock_suite *suite, stru
                         err))
         return false;
     request.limit = RELEASE_SIZE_MAX;
-    if (!http_get(arena, &request, &response, err))
-        return error_wrap(err, "reading Debian's mirror") || mirror_advise(mirrors, err) ||
-               mirror_advise_another(suite->name, err);
+    if (!http_get(arena, &request, &response, err)) {
+        mirror_advise_on_release(mirrors, suite->name, err);
+        return error_wrap(err, "reading Debian's mirror");
+    }
     if (!release_verify(arena, response.body, suite->name, &release, err) ||
         !check_fresh(&release, err) ||
         !release_find(&release, RELEASE_INDEX_PATH, &suite->index, err))

@@ -159,15 +159,16 @@ bool mirror_advise(struct mirrors *mirrors, struct error *err)
                            "--sources, or run `hutch lock --update`");
 }
 
-bool mirror_advise_another(const char *suite, struct error *err)
+void mirror_advise_on_release(struct mirrors *mirrors, const char *suite, struct error *err)
 {
     const char *variable = variables[is_security_suite(suite)];
 
-    if (err->help[0])
-        return false;
+    if (mirror_advise(mirrors, err) || err->help[0])
+        return;
     if (settings_variable(variable))
-        return error_help(err, "correct %s, or use this machine's own mirror with `unset %s`",
+        error_record_help(err, "correct %s, or use this machine's own mirror with `unset %s`",
                           variable, variable);
-    return error_help(err, "check the network and apt's proxy, or name another mirror in %s",
-                      variable);
+    else
+        error_record_help(err, "check the network and apt's proxy, or name another mirror in %s",
+                          variable);
 }

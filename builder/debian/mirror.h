@@ -33,5 +33,5 @@ const char *mirror_release_path(struct arena *arena, const char *suite);
 /* Adds to ERR what to do about a file that a mirror did not give. It is always false. */
 bool mirror_advise(struct mirrors *mirrors, struct error *err);
 
-/* The same for a mirror that has no release of SUITE to give, unless ERR has a remedy. */
-bool mirror_advise_another(const char *suite, struct error *err);
+/* Adds what to do about a mirror that did not give today's release of SUITE. */
+void mirror_advise_on_release(struct mirrors *mirrors, const char *suite, struct error *err);
