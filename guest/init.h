@@ -104,7 +104,7 @@ void moves_send(const struct workspace_layers *layers);
 
 /*
  * commits.c: sends the messages of the new commits in the checkout FOLDER, which is at PATH, and
- * names the stash and the branches that have other new commits.
+ * names the places in its .git that have other new commits.
  */
 void commits_send(unsigned grant, int folder, const char *path, size_t *room);
 

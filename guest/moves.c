@@ -130,10 +130,34 @@ static bool has_mark(int folder, const char *name, const char *mark)
     return lgetxattr(path, mark, NULL, 0) >= 0;
 }
 
-/*
- * FOLDER is in the upper layer. A backup of an edited file is no move, and nor is a copy of what
- * comes back.
- */
+/* As "a.py.bak" or "a.py~" beside "a.py". */
+static bool is_backup(int folder, const char *name)
+{
+    static char original[PATH_MAX];
+    const char *end = name[strlen(name) - 1] == '~' ? strrchr(name, '~') : strrchr(name, '.');
+    struct stat status;
+
+    snprintf(original, sizeof original, "%.*s", end ? (int)(end - name) : 0, name);
+    return fstatat(folder, original, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode);
+}
+
+/* A move keeps a file's time even if it has to copy, and a build's copy mostly has a new one. */
+static bool is_moved(const struct workspace_layers *layers, int folder, const char *name,
+                     const struct stat *status)
+{
+    const struct noted_path *same =
+        status->st_size ? find_same(layers, folder, name, (uint64_t)status->st_size) : NULL;
+    struct stat deleted;
+
+    if (same && same->role != MOVES_DELETED)
+        return false;
+    if (same && fstatat(layers->lower, same->path, &deleted, AT_SYMLINK_NOFOLLOW) == 0 &&
+        deleted.st_mtime == status->st_mtime)
+        return true;
+    return has_mark(folder, name, "trusted.overlay.origin") && !is_backup(folder, name);
+}
+
+/* FOLDER is in the upper layer. */
 static bool holds_moved(const struct workspace_layers *layers, int folder, const char *name,
                         unsigned depth)
 {
@@ -142,13 +166,8 @@ static bool holds_moved(const struct workspace_layers *layers, int folder, const
     /* What is not there came along from the lower layer, when a folder above it was renamed. */
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return errno == ENOENT && depth == 0;
-    if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) {
-        const struct noted_path *same =
-            status.st_size ? find_same(layers, folder, name, (uint64_t)status.st_size) : NULL;
-
-        return same ? same->role == MOVES_DELETED
-                    : has_mark(folder, name, "trusted.overlay.origin");
-    }
+    if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode))
+        return is_moved(layers, folder, name, &status);
     if (!S_ISDIR(status.st_mode) || depth == DEPTH_MAX)
         return false;
 

@@ -155,7 +155,7 @@ enum wire_entry_kind {
     WIRE_ENTRY_IGNORED, /* it is new, and stays behind. An empty path stands for unnamed ones */
     WIRE_ENTRY_INDEX,   /* .git/index of the checkout at its path, after the ignored paths in it */
     WIRE_ENTRY_MOVED, /* it was named as ignored, and holds something that was deleted elsewhere */
-    WIRE_ENTRY_UNMERGED, /* it is the stash or a branch, with a new commit that HEAD doesn't reach
+    WIRE_ENTRY_UNMERGED, /* a file in .git that names a new commit which HEAD doesn't reach
                           */
 };
 

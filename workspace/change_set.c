@@ -9,8 +9,6 @@
 #include "base/text.h"
 #include "guest/wire.h"
 
-#define IS_UNMERGED "it has work that the guest left out of its current branch and its files"
-
 static bool parse_survey(struct arena *arena, const cJSON *survey, struct change_summary *summary,
                          struct error *err)
 {
@@ -144,7 +142,7 @@ bool change_set_parse(struct change_set *set, struct bytes records, struct error
         else if (after->kind == PATH_MOVED)
             left_out_moved(set, change.path);
         else if (after->kind == PATH_UNMERGED)
-            *list_push(set->arena, &set->lost) = (struct lost_path){change.path, IS_UNMERGED};
+            left_out_unmerged(set, change.path);
         else
             attach(set, change);
     }

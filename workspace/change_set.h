@@ -55,6 +55,9 @@ struct change_set {
         const char *path;
         const char *cause;
     }) lost; /* work that is in no record */
+
+    /* The first of those that may hold what some change deletes or undoes; or it has no path. */
+    struct lost_path stranded;
     struct LIST_OF(struct ignored_path {
         const char *path;
         bool is_work; /* it or something in it, so it is among the lost too */
@@ -111,10 +114,12 @@ const struct path_change *change_respelled(const struct change_set *set,
 /* Refuses what would make or change a repository, together with what the open FOLDER holds. */
 void change_set_check_repositories(struct change_set *set, int folder);
 
-/* left_out.c: these take a record of PATH_IGNORED, one of PATH_INDEX and one of PATH_MOVED. */
+/* left_out.c: these take a record of PATH_IGNORED, of PATH_INDEX, of PATH_MOVED and of
+ * PATH_UNMERGED. */
 void left_out_add(struct change_set *set, const char *path);
 void left_out_check(struct change_set *set, const char *checkout, struct bytes index);
 void left_out_moved(struct change_set *set, const char *path);
+void left_out_unmerged(struct change_set *set, const char *path);
 
 /* risks.c: how the change could run code on the host, as "a git hook"; or NULL. */
 const char *change_risk(const struct change_set *set, const struct path_change *change);

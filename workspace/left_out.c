@@ -13,6 +13,7 @@
 
 #define IS_STAGED "it is staged or committed, but was ignored when the run began"
 #define IS_MOVED "a deleted file was moved there, but it was ignored when the run began"
+#define IS_UNMERGED "it names a commit that the guest's current branch lacks"
 #define IS_UNKNOWN "hutch can't tell whether the ignored paths there are staged or committed"
 
 /* Of an index, as gitformat-index(5) has it. */
@@ -123,4 +124,13 @@ void left_out_moved(struct change_set *set, const char *path)
 {
     if (!count_as_work(set, path, IS_MOVED))
         *list_push(set->arena, &set->lost) = (struct lost_path){path, IS_MOVED};
+    if (!set->stranded.path)
+        set->stranded = (struct lost_path){path, IS_MOVED};
+}
+
+void left_out_unmerged(struct change_set *set, const char *path)
+{
+    *list_push(set->arena, &set->lost) = (struct lost_path){path, IS_UNMERGED};
+    if (!set->stranded.path)
+        set->stranded = (struct lost_path){path, IS_UNMERGED};
 }

@@ -75,6 +75,10 @@ bool selection_make(const struct change_set *set, const struct strings *paths, b
                error_help(err, "to apply all of the changes, name no path");
     if (!set->summary.is_whole && !accepts_part)
         return refuse_part("some of the work", "the guest did not finish its report", err);
+    if (set->stranded.path && !accepts_part)
+        return refuse_part(set->stranded.path, set->stranded.cause, err) ||
+               error_help(err, "the changes may delete files or undo edits of yours that are now "
+                               "only there; read `hutch changes`, and then pass --partial");
     LIST_EACH (lost, &set->lost)
         if (is_wanted(&wanted, lost->path, true) && !accepts_part)
             return refuse_part(*lost->path ? lost->path : "some of the work", lost->cause, err);

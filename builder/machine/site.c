@@ -63,8 +63,8 @@ bool machine_site_open(struct arena *arena, const struct policy *policy,
 bool machine_site_has_kvm(const struct machine_site *site)
 {
     struct process_plan plan = {
-        (const char *[]){site->launcher, "doctor", "--without=logout", NULL}, site->environment,
-        (int[]){-1, -1, -1}, 3};
+        (const char *[]){site->launcher, "doctor", "--without=logout", "--without=data", NULL},
+        site->environment, (int[]){-1, -1, -1}, 3};
     struct error ignored;
     int status = 0;
     pid_t pid;

@@ -55,6 +55,23 @@ static bool lingers(void)
                       "Linger");
 }
 
+static bool has_manager(void)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUS sd_bus *bus = NULL;
+    char *state = NULL;
+    bool is_active =
+        sd_bus_open_system(&bus) >= 0 &&
+        sd_bus_get_property_string(
+            bus, "org.freedesktop.systemd1",
+            arena_printf(&arena, "/org/freedesktop/systemd1/unit/user_40%u_2eservice", geteuid()),
+            "org.freedesktop.systemd1.Unit", "ActiveState", NULL, &state) >= 0 &&
+        text_equal(state, "active");
+
+    free(state);
+    return is_active;
+}
+
 static bool advise_lingering(struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -94,11 +111,14 @@ bool login_open_manager(sd_bus **bus_out, struct error *err)
                          "this user has no login here, as in CI, cron or sudo, and so no session "
                          "bus on which to ask systemd for cgroups") ||
                advise_lingering(err);
-    for (unsigned naps = 0; is_lingering && naps < START_NAPS_MAX; naps++, usleep(START_NAP_US))
-        if (connect_to(socket, bus_out))
-            return true;
-    return error_set(err, ERROR_MISSING, "this user's systemd has no bus at %s", socket) ||
-           error_help(err, "install the package dbus-user-session, and log in again");
+    for (unsigned naps = 0; is_lingering && naps < START_NAPS_MAX && !has_manager(); naps++)
+        usleep(START_NAP_US);
+    return connect_to(socket, bus_out) ||
+           error_set(err, ERROR_MISSING, "this user's systemd has no bus at %s", socket) ||
+           error_help(err,
+                      "give it one with `sudo apt-get install dbus-user-session && sudo "
+                      "systemctl restart user@%u`",
+                      geteuid());
 }
 
 /* What a logout does to a process that ignores SIGHUP is for logind's settings to say. */

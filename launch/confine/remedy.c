@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/process.h"
 #include "base/setting.h"
 #include "base/text.h"
@@ -43,11 +44,13 @@ static bool is_apparmors_doing(struct arena *arena, int cause)
 {
     const char *profile = setting_read(arena, "/proc/self/attr/apparmor/current");
 
-    if (text_starts_with(profile, "hutch"))
+    if (text_starts_with(profile, "hutch") || !file_exists("/etc/apparmor.d/abi/4.0"))
         return false;
     return (cause == EACCES && text_ends_with(profile, "(enforce)")) ||
-           text_equal(setting_read(arena, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"),
-                      "1");
+           (text_equal(profile, "unconfined") &&
+            text_equal(
+                setting_read(arena, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"),
+                "1"));
 }
 
 bool remedy_namespaces(struct error *err)

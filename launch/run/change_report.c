@@ -174,6 +174,9 @@ void change_report_print(const struct run *run)
         message_note("nothing changed in %s", workspace->binding->grant->name);
     if (workspace->is_kept && last->ignored)
         message_detail(CHANGE_IGNORED_NOTE, last->ignored, last->ignored == 1 ? " was" : "s were");
+    if (workspace->is_kept && last->stranded)
+        message_warning(
+            "some of the guest's work did not come back; `hutch changes` says where it was");
 }
 
 void change_report_put(struct json_writer *json, const struct run *run)

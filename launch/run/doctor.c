@@ -7,8 +7,7 @@
 #include "base/version.h"
 
 const struct command_option doctor_options[] = {
-    {"without", "kvm|logout|building|mirror", "leave out a check that this host can do without", 0,
-     true},
+    {"without", "data|kvm|logout|building|mirror", "leave out that check", 0, true},
     OPTION_FORMAT_JSON,
     {0},
 };

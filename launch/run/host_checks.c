@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "launch/confine/login.h"
 #include "launch/confine/privilege.h"
+#include "launch/confine/remedy.h"
 #include "launch/run/run.h"
 
 /* Half a processor, so that the ceiling has something to hold. */
@@ -53,6 +54,17 @@ static bool check_records(struct host_exam *exam, struct error *err)
     exam->finding = arena_printf(exam->arena, "logs can be signed and written in %s", path);
     return draft_open(&draft, path, 0600, err) && fd_write(draft.fd, "\n", 1, err) &&
            privilege_need_descriptors(err);
+}
+
+static bool check_data(struct host_exam *exam, struct error *err)
+{
+    const char *path = NULL;
+
+    exam->finding = "mke2fs and git are installed, for volumes and workspaces";
+    return process_sibling(exam->arena, "hutch-workspace", &path, err) &&
+           ((process_find(exam->arena, "mke2fs") && process_find(exam->arena, "git")) ||
+            error_set(err, ERROR_MISSING, "volumes need mke2fs, and workspaces need git too") ||
+            error_help(err, "install them with `%sapt-get install e2fsprogs git`", remedy_sudo()));
 }
 
 static bool check_kvm(struct host_exam *exam, struct error *err)
@@ -144,6 +156,8 @@ static bool check_machine(struct host_exam *exam, struct error *err)
 {
     if (!exam->has_jail)
         return error_set(err, ERROR_FAILED, "not tried, since there is no jail");
+    if (!exam->facts.uses_kvm && !exam->policy.allows_emulation)
+        return error_set(err, ERROR_FAILED, "there is no KVM, and the policy forbids emulation");
 
     static const struct disks no_disks;
     const struct monitor_plan plan = {
@@ -169,9 +183,9 @@ struct host_checks host_check(struct arena *arena, struct host *host)
         const char *name;
         bool (*passes)(struct host_exam *exam, struct error *err);
     } table[] = {
-        {"policy", check_policy},   {"records", check_records},   {"kvm", check_kvm},
-        {"logout", check_logout},   {"ceilings", check_ceilings}, {"jail", check_jail},
-        {"machine", check_machine},
+        {"policy", check_policy}, {"records", check_records}, {"data", check_data},
+        {"kvm", check_kvm},       {"logout", check_logout},   {"ceilings", check_ceilings},
+        {"jail", check_jail},     {"machine", check_machine},
     };
     struct host_exam exam = {arena, host, .policy = policy_default()};
     struct host_checks checks = {0};

@@ -1,6 +1,7 @@
 /* All that precedes a guest's first instruction. Each decision is recorded, and then acted on. */
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
@@ -47,24 +48,26 @@ static bool check_image(struct run *run, struct error *err)
     return is_verified && run_check_digest(run->request->digest, &run->verified.image.digest, err);
 }
 
-static bool is_to_outlast_login(const struct run *run)
+/* A run that ends with its parent, as a build step's does, leaves the matter to that parent. */
+static bool is_to_outlast_login(const struct run_request *request)
 {
     struct sigaction hangup;
+    int tie = 0;
 
-    return run->request->detaches ||
-           (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN);
+    return request->detaches ||
+           (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN &&
+            prctl(PR_GET_PDEATHSIG, &tie) == 0 && tie == 0);
 }
 
 /* A task: the first run after an upgrade hashes the monitor, and systemd may be slow. */
-static bool examine_host(struct run *run, void *unused, struct error *err)
+static bool examine_host(struct run *run, void *outlasts_login, struct error *err)
 {
     struct host_needs needs;
 
-    (void)unused;
     if (!jail_find_facts(run->request->flags.emulate, &run->facts, err) ||
         !run->monitor.kind->list_files(run->arena, &needs, err) ||
         !host_load(run->arena, &needs, &run->host, err) ||
-        (is_to_outlast_login(run) && !login_outlast(err)))
+        (*(bool *)outlasts_login && !login_outlast(err)))
         return false;
     run->own_cgroup = cgroup_prepare_parent(run->arena);
     return true;
@@ -277,6 +280,7 @@ bool run_prepare(struct run *run, struct error *err)
     return permit_narrow(run->arena, &run->verified.image.plan, &run->policy, &request->flags,
                          &run->permit, err) &&
            bind_variables(run, err) && workspace_bind(run, err) &&
-           run_await(run, examine_host, NULL, err) && admit(run, err) && record_start(run, err) &&
-           record_bindings(run, err) && launch(run, err);
+           run_await(run, examine_host, &(bool){is_to_outlast_login(request)}, err) &&
+           admit(run, err) && record_start(run, err) && record_bindings(run, err) &&
+           launch(run, err);
 }

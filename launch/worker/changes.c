@@ -89,6 +89,7 @@ static void finish_record(struct change_report *report)
     report->notice.size += end + report->before.size;
     report->notice.lost += record->after == PATH_LOST;
     report->notice.ignored += record->after == PATH_IGNORED;
+    report->notice.stranded += record->after == PATH_MOVED || record->after == PATH_UNMERGED;
     report->notice.files +=
         record->after < PATH_LOST && LARGER(record->before, record->after) > PATH_FOLDER;
     report->has_changes |= report->differs && record->after != PATH_MESSAGE;

@@ -166,6 +166,7 @@ struct change_notice {
     uint64_t files;    /* how many files and links were added, changed or deleted */
     uint64_t lost;     /* how many paths the guest could not send */
     uint64_t ignored;  /* how many new paths it named as ignored */
+    uint64_t stranded; /* how many as moved or unmerged */
 };
 
 struct output_totals {

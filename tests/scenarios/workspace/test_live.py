@@ -133,7 +133,8 @@ MOVES = """mv file file.pyc; mv link link.pyc
     sed -i s/a/b/ folder/a; mv folder node_modules
     mv through /tmp; mv /tmp/through through.pyc
     mv carrier carried"""
-NO_MOVES = """mv backed backed.pyc; echo new >backed
+NO_MOVES = """mv backed old.pyc; echo new >backed; echo more >>twice; sed -i.pyc s/e/o/ twice
+    sleep 1; cp built built.pyc; rm built
     mv renamed new-name; cp new-name copy.pyc; echo product >product.pyc; : >empty.pyc; rm empty"""
 
 
@@ -141,7 +142,8 @@ def test_a_move_to_an_ignored_path_does_not_delete_its_source():
     top = checkout(
         "top",
         """echo lib/ >.gitignore; mkdir folder carrier; ln -s file link; : >empty
-        for f in edited folder/a through carrier/a carrier/b.pyc backed renamed; do echo $f >$f; done
+        for f in edited folder/a through carrier/a carrier/b.pyc backed renamed twice built
+        do echo $f >$f; done
         git add -f carrier""",
     )
     (top / "file").write_text("not committed\n")
@@ -150,23 +152,32 @@ def test_a_move_to_an_ignored_path_does_not_delete_its_source():
     found = review(status=1)
     moved = ["carried/b.pyc", "file.pyc", "lib", "link.pyc", "node_modules", "through.pyc"]
     assert sorted(lost["path"] for lost in found["missing"]) == moved
-    assert found["ignored"] == ["backed.pyc", "copy.pyc", "empty.pyc", "product.pyc"]
-    assert "was moved there" in hutch("apply", "job", status=1).stderr
+    products = ["built", "copy", "empty", "old", "product", "twice"]
+    assert found["ignored"] == [f"{name}.pyc" for name in products]
+    for paths in ([], ["file"]):
+        assert "was moved there" in hutch("apply", "job", *paths, status=1).stderr
     assert content(top) == before
 
 
-def test_edits_that_the_guest_put_aside_in_git_are_not_undone():
+@pytest.mark.parametrize("last", [":", "git pack-refs --all"])
+def test_edits_that_the_guest_put_aside_in_git_are_not_undone(last):
     top = checkout("top")
     (top / "file").write_text("not committed\n")
-    script = """git stash -q; git branch old
-        for name in merged try/this; do
-            git switch -qc $name main; echo $name >new; git add new; git commit -qm $name
-        done
-        git switch -q main; git merge -q --no-ff --no-edit merged"""
-    run(top, script)
-    missing = [lost["path"] for lost in review(status=1)["missing"]]
-    assert missing == [".git/refs/heads/try/this", ".git/refs/stash"]
-    assert "left out of its current branch" in hutch("apply", "job", status=1).stderr
+    script = f"""git stash -q; git branch old
+        work() {{ echo $1 >$1; git add $1; git commit -qm $1; }}
+        git switch -qc squashed; work squashed; git switch -q main
+        git merge -q --squash squashed; git commit -qm all
+        git switch -qc merged; work merged; git switch -qc try/this main; work try
+        git switch -q --detach main; work detached; git switch -q main
+        git worktree add -q --detach /tmp/apart; (cd /tmp/apart; work apart)
+        git merge -q --no-ff --no-edit merged; {last}"""
+    assert "some of the guest's work did not come back" in run(top, script).stderr
+    places = ["logs/HEAD", "refs/heads/try/this", "refs/stash", "worktrees/apart/HEAD"]
+    found = review(status=1)
+    assert sorted(lost["path"] for lost in found["missing"]) == [f".git/{p}" for p in places]
+    assert len(found["commits"]) == 2
+    for paths in ([], ["file"]):
+        assert "undo edits of yours" in hutch("apply", "job", *paths, status=1).stderr
     assert (top / "file").read_text() == "not committed\n"
 
 
@@ -180,7 +191,8 @@ def test_work_that_is_committed_at_an_ignored_path_is_not_lost_in_silence():
     assert [lost["path"] for lost in found["missing"]] == ["inner/staged.pyc", "src/lib"]
     assert found["ignored"] == ["made.pyc"]
     for words in ([], ["--branch", "b"], ["src"]):
-        assert "staged or committed" in hutch("apply", "job", *words, status=1).stderr
+        assert "src/lib did not come back" in hutch("apply", "job", *words, status=1).stderr
+    assert "staged or committed" in found["missing"][1]["cause"]
     assert content(top) == before
     hutch("apply", "job", "--partial")
     assert os.listdir(top / "src") == []

@@ -44,7 +44,7 @@ def make(form, chance):
 
 
 def check_moves(before, after):
-    """Content that now lies only at ignored paths is missing. Returns whether anything is."""
+    """Returns whether anything is missing. Only random bytes can't be written again by chance."""
     report = subprocess.run(["hutch", "changes", "job", "--format=json"], capture_output=True)
     missing = [lost["path"] for lost in json.loads(report.stdout)["missing"]]
     assert all(is_ignored(path) and path in after for path in missing)
@@ -54,7 +54,8 @@ def check_moves(before, after):
     )
     still_there = {*visible(after).values(), *(before[path] for path in before if path in after)}
     for path in after:
-        if after[path] and after[path] in before.values() and after[path] not in still_there:
+        is_random = len(after[path]) == 150 and not after[path].startswith(b"line")
+        if is_random and after[path] in before.values() and after[path] not in still_there:
             assert any(f"{path}/".startswith(f"{lost}/") for lost in missing), path
     return bool(missing)
 
