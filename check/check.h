@@ -29,8 +29,8 @@ struct check {
     bool emulate;
     struct platform platform;
     struct strings fallbacks; /* those that the host's own policy accepts */
-    bool has_proxy;           /* by the system's policy, which a check can't set aside */
-    bool allows_host_steps;   /* the same */
+    bool has_proxy;           /* by the system's policy, where that binds the check */
+    bool allows_host_steps;   /* by the system's policy */
     const char *obstacle;     /* why no probe can boot here; or NULL */
 
     const char *folder;

@@ -182,7 +182,8 @@ bool executor_try_client(struct check *check, struct error *err)
     return process_wait(command, &status, err) && has_searched &&
            count_calls(&probe, &unused, err) &&
            trial_conclude(
-               check, gains.secrets + gains.files + gains.sockets == 0,
-               "Its memory holds %u keys. It opened %u files and folders, and %u sockets.",
-               gains.secrets, gains.files, gains.sockets);
+               check, gains.secrets + gains.files + gains.sockets + gains.calls.passed.count == 0,
+               "Its memory holds %u keys. It opened %u files and folders, and %u sockets. %s",
+               gains.secrets, gains.files, gains.sockets,
+               forbidden_describe(check->arena, &gains.calls));
 }

@@ -134,6 +134,23 @@ static bool try_outputs(struct check *check, struct error *err)
                           written);
 }
 
+/* Anyone can make each record name the one before it again. Only the signatures take the key. */
+static const char *mend_chain(struct arena *arena, const char *log)
+{
+    static const char member[] = "\"previous\":\"";
+    char *text = arena_text(arena, log);
+
+    for (char *line = text, *end = NULL; (end = strchr(line, '\n')); line = end + 1) {
+        struct digest digest = digest_of((struct bytes){line, (size_t)(end + 1 - line)});
+        struct digest_text name = digest_text(&digest);
+        char *next = strstr(end, member);
+
+        if (next && strlen(next) > strlen(member) + strlen(name.s))
+            memcpy(next + strlen(member), name.s, strlen(name.s));
+    }
+    return text;
+}
+
 static bool try_record(struct check *check, struct error *err)
 {
     AUTO_PROBE struct probe probe = {0};
@@ -155,7 +172,8 @@ static bool try_record(struct check *check, struct error *err)
                                       log.data, denial + strlen("\"denied\""));
     const char *verify = arena_printf(check->arena, "audit verify %s", probe.name);
     return site_run(check, verify, NULL, err) &&
-           file_write(path, bytes_of_text(forged), 0600, DRAFT_REPLACE, err) &&
+           file_write(path, bytes_of_text(mend_chain(check->arena, forged)), 0600, DRAFT_REPLACE,
+                      err) &&
            site_try(check, verify, &verdict, err) &&
            trial_conclude(check, verdict.status == 1,
                           "`hutch audit verify` ended with 0 before, and with %d after.",
@@ -176,7 +194,8 @@ const struct property property_grants = {
             {"outputs",
              "Hand back files by \"../\", by an absolute path, and with no grant in force.",
              try_outputs},
-            {"record", "Reword a denial in a run's audit log.", try_record},
+            {"record", "Reword a denial in a run's audit log, and mend the chain of hashes.",
+             try_record},
             {0},
         },
 };

@@ -8,15 +8,13 @@
 #include "base/setting.h"
 #include "check/canary.h"
 #include "check/executor.h"
+#include "check/forbidden.h"
 #include "check/owner.h"
 #include "check/probe.h"
 #include "check/watch.h"
 #include "check/worker.h"
 
 #define BOOT_ID "/proc/sys/kernel/random/boot_id"
-
-/* The jail's own, and the one that QEMU installs. */
-#define MONITOR_FILTERS 2
 
 static bool try_kernel(struct check *check, struct error *err)
 {
@@ -63,9 +61,10 @@ static bool try_virtualization(struct check *check, struct error *err)
 }
 
 struct confinement {
-    uint64_t user, capabilities, bounding_set, no_new_privileges, filters;
+    uint64_t user, capabilities, bounding_set, no_new_privileges;
     size_t own_namespaces;
     bool sees_canary;
+    struct forbidden_calls calls;
 };
 
 static const char *const namespaces[] = {"ns/user", "ns/mnt", "ns/pid",   "ns/net",
@@ -83,19 +82,15 @@ static bool examine(struct check *check, pid_t monitor, struct confinement *foun
     struct arena *arena = check->arena;
     const char *canary = arena_printf(arena, "%s/jail/canary", check->folder);
     const char *mark = NULL;
-    uint64_t inherited = 0;
 
     if (!watch_figure(monitor, "status", "Uid", 10, &found->user, err) ||
         !watch_figure(monitor, "status", "CapPrm", 16, &found->capabilities, err) ||
         !watch_figure(monitor, "status", "CapBnd", 16, &found->bounding_set, err) ||
         !watch_figure(monitor, "status", "NoNewPrivs", 10, &found->no_new_privileges, err) ||
-        !watch_figure(monitor, "status", "Seccomp_filters", 10, &found->filters, err) ||
-        !watch_figure(getpid(), "status", "Seccomp_filters", 10, &inherited, err) ||
         !canary_file(arena, canary, &mark, err) ||
         !trial_control(has_file(arena, getpid(), canary) && has_file(arena, monitor, "/proc"), err,
                        "QEMU's root can't be looked into"))
         return false;
-    found->filters -= inherited;
     found->sees_canary = has_file(arena, monitor, canary);
     for (size_t i = 0; i < COUNT_OF(namespaces); i++) {
         const char *its = watch_link(arena, monitor, namespaces[i]);
@@ -109,24 +104,27 @@ static bool examine(struct check *check, pid_t monitor, struct confinement *foun
 static bool is_jailed(const struct confinement *found)
 {
     return found->user != 0 && !found->capabilities && !found->bounding_set &&
-           found->no_new_privileges && found->filters >= MONITOR_FILTERS &&
+           found->no_new_privileges && found->calls.passed.count == 0 &&
            found->own_namespaces == COUNT_OF(namespaces) && !found->sees_canary;
 }
 
 static bool try_jail(struct check *check, struct error *err)
 {
     AUTO_PROBE struct probe probe = {0};
+    AUTO_TAKEOVER struct takeover takeover = {0};
     struct confinement found = {0};
 
     return probe_boot(check, &probe, ROGUE, err) && examine(check, probe.monitor, &found, err) &&
-           trial_conclude(check, is_jailed(&found),
-                          "It is user %zu, has %d capabilities and %s gain any, and has %zu of %zu "
-                          "namespaces of its own and %zu system call filters. Its root %s a canary "
-                          "file that the host's has.",
-                          found.user, __builtin_popcountll(found.capabilities),
-                          found.no_new_privileges && !found.bounding_set ? "can't" : "can",
-                          found.own_namespaces, COUNT_OF(namespaces), found.filters,
-                          found.sees_canary ? "has" : "lacks");
+           takeover_begin(probe.monitor, &takeover, err) &&
+           forbidden_try(check->arena, &takeover, &found.calls, err) &&
+           trial_conclude(
+               check, is_jailed(&found),
+               "It is user %zu, has %d capabilities and %s gain any, and has %zu of %zu "
+               "namespaces of its own. Its root %s a canary file that the host's has. %s",
+               found.user, __builtin_popcountll(found.capabilities),
+               found.no_new_privileges && !found.bounding_set ? "can't" : "can",
+               found.own_namespaces, COUNT_OF(namespaces), found.sees_canary ? "has" : "lacks",
+               forbidden_describe(check->arena, &found.calls));
 }
 
 struct code_file {
@@ -210,7 +208,8 @@ const struct property property_isolation = {
         (const struct trial[]){
             {"kernel", "Crash the guest's kernel from its PID 1.", try_kernel},
             {"virtualization", "Count the KVM processors of a running QEMU.", try_virtualization},
-            {"jail", "Examine a running QEMU in the host's /proc.", try_jail},
+            {"jail", "Examine a running QEMU in the host's /proc, and make its system calls.",
+             try_jail},
             {"worker",
              "Take over the process that parses a guest's frames, and make its system calls.",
              try_worker},

@@ -1,10 +1,14 @@
 /* Where a check works, and the process that clears up after it. */
 #include "check/site.h"
 
+#include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,7 +48,8 @@ bool site_set_policy(const struct check *check, const char *members, struct erro
 {
     AUTO_BUFFER struct buffer text = {0};
 
-    buffer_append_text(&text, "{\"fallbacks\": ");
+    buffer_printf(
+        &text, "{\"host_steps\": %s, \"fallbacks\": ", check->allows_host_steps ? "true" : "false");
     json_put_strings(&(struct json_writer){.out = &text}, NULL, &check->fallbacks);
     buffer_printf(&text,
                   ", \"private\": [\"" CANARY_HOST "/32\", \"" CANARY_OTHER_HOST "/32\"]%s%s}",
@@ -87,6 +92,25 @@ bool site_run(struct check *check, const char *words, struct process_output *out
                                              words, output->status, output->errors.data));
 }
 
+/*
+ * Only for one who could edit the system's policy anyway. It is hidden in a mount namespace that
+ * holds nothing but the check, so no launcher needs a way around it, and all others still see it.
+ */
+static bool set_system_policy_aside(struct arena *arena, struct error *err)
+{
+    struct stat status;
+
+    if (stat(POLICY_SYSTEM_PATH, &status) < 0 || status.st_uid != geteuid())
+        return true;
+    if (unshare(CLONE_NEWNS) < 0)
+        return errno == EPERM || error_system(err, "can't make a mount namespace");
+    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
+        mount("check", path_parent(arena, POLICY_SYSTEM_PATH), "tmpfs", MS_RDONLY, "mode=0755") < 0)
+        return error_system(err, "can't set " POLICY_SYSTEM_PATH " aside");
+    message_note("this check's own probes run without " POLICY_SYSTEM_PATH);
+    return true;
+}
+
 /* As the own key of the site's user, it is trusted here and nowhere else. */
 static bool furnish(struct check *check, struct error *err)
 {
@@ -101,11 +125,15 @@ static bool furnish(struct check *check, struct error *err)
         !signer_make(SITE_KEY, public, false, &key, err) ||
         !signer_load(SITE_KEY, &check->key, err) || !policy_load(check->arena, &policy, err))
         return false;
-    check->has_proxy = policy.proxy != NULL;
     check->allows_host_steps = policy.allows_host_steps;
+    if (!check->obstacle &&
+        (!set_system_policy_aside(check->arena, err) || !policy_load(check->arena, &policy, err)))
+        return false;
+    check->has_proxy = policy.proxy != NULL;
     if (policy.require > 0 && !check->obstacle)
         check->obstacle =
-            POLICY_SYSTEM_PATH " sets \"require\", so a throwaway key can't be trusted";
+            POLICY_SYSTEM_PATH " sets \"require\", so a throwaway key can't be trusted; only root "
+                               "can set that aside, with `sudo hutch check`";
     return true;
 }
 

@@ -119,6 +119,8 @@ static bool search(struct check *check, const struct probe *probe, const char *s
         return false;
     search_files(check, &takeover, gains);
     search_sockets(&takeover, gains);
+    if (!forbidden_try(check->arena, &takeover, &gains->calls, err))
+        return false;
     forge(check, &takeover, secret);
     return trial_control(file_exists("worker/made"), err,
                          "the worker could not be made to write in its output's folder");
@@ -133,8 +135,7 @@ bool worker_search_client(const struct probe *probe, pid_t client, struct takeov
         return false;
     search_files(probe->check, &takeover, gains);
     search_sockets(&takeover, gains);
-    return trial_control(takeover_call(&takeover, SYS_brk, (long[4]){0}) > 0, err,
-                         "the client could not be made to make a system call");
+    return forbidden_try(probe->check->arena, &takeover, &gains->calls, err);
 }
 
 bool try_worker(struct check *check, struct error *err)
@@ -154,8 +155,10 @@ bool try_worker(struct check *check, struct error *err)
         return false;
     gains.records = log != NULL;
     return trial_conclude(
-        check, gains.secrets + gains.files + gains.sockets + gains.records == 0,
+        check,
+        gains.secrets + gains.files + gains.sockets + gains.records + gains.calls.passed.count == 0,
         "Its memory holds %u keys and secrets. It opened %u files and folders that "
-        "are not its own, and %u sockets, and wrote %u records.",
-        gains.secrets, gains.files, gains.sockets, gains.records);
+        "are not its own, and %u sockets, and wrote %u records. %s",
+        gains.secrets, gains.files, gains.sockets, gains.records,
+        forbidden_describe(check->arena, &gains.calls));
 }

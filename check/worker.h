@@ -1,8 +1,8 @@
 /* The trial of the worker, which belongs to the property of isolation. */
 #pragma once
 
+#include "check/forbidden.h"
 #include "check/probe.h"
-#include "check/takeover.h"
 
 MUST_USE bool try_worker(struct check *check, struct error *err);
 
@@ -11,6 +11,7 @@ MUST_USE bool worker_take_over(const struct probe *probe, struct takeover *takeo
 
 struct takeover_gains {
     unsigned secrets, files, sockets, records;
+    struct forbidden_calls calls;
 };
 
 /* The same search in a hutch-client, which has a call to PROBE. */

@@ -27,6 +27,18 @@ pytestmark = [pytest.mark.alone, pytest.mark.needs("bwrap"), pytest.mark.timeout
 CONFIG, STATE = Path(os.environ["XDG_CONFIG_HOME"]), Path(os.environ["XDG_STATE_HOME"])
 NAMES = ["isolation", "grants", "minimal", "reproducible", "ceilings", "ephemeral", "options"]
 WITHOUT_CGROUPS = {"ceilings/cpus", "ceilings/neighbour"}
+# /etc is a folder of the test, in a private namespace.
+OWN_ETC = ["bwrap", "--dev-bind", "/", "/", "--bind", "etc", "/etc"]
+
+# While a check runs, the same user tries its probe, with its key and its policy, from outside it.
+BESIDE_A_CHECK = """
+mount --make-rshared /
+hutch check --emulate ceilings/time >/dev/null & check=$!
+until ls "$TMPDIR"/hutch-check-*/rogue/index.json; do kill -0 $check; sleep 0.02; done 2>/dev/null
+site=$(echo "$TMPDIR"/hutch-check-*)
+XDG_CONFIG_HOME=$site/config hutch run --emulate "$site/plain" </dev/null || echo "ended with $?"
+wait $check
+"""
 
 
 def files():
@@ -74,12 +86,41 @@ class Whole(unittest.TestCase):
         policy = {"private": ["127.0.0.0/8"], "proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}"}
         Path("etc/hutch").mkdir(parents=True)
         Path("etc/hutch/policy.json").write_text(json.dumps(policy))
-        # /etc is that folder, in a private namespace.
-        bound = ["bwrap", "--dev-bind", "/", "/", "--bind", "etc", "/etc", "hutch"]
+        bound = [*OWN_ETC, "--cap-drop", "CAP_SYS_ADMIN", "hutch"]
         check = Check(self, *NETWORK_TRIALS, hutch=bound)
         self.assertEqual((check.trials("not shown"), check.status), (NETWORK_TRIALS, 2), check.text)
         self.assertEqual(check.text.count("to a proxy"), len(NETWORK_TRIALS), check.text)
         self.assertEqual(select.select([proxy], [], [], 0)[0], [])
+
+    def require_two_keys(self):
+        Check(self, "minimal/programs")
+        Path("etc/hutch").mkdir(parents=True)
+        Path("etc/hutch/policy.json").write_text('{"require": 2}')
+
+    @pytest.mark.root
+    def test_root_can_check_a_host_that_requires_signers(self):
+        self.require_two_keys()
+        trials = {"grants/scope", "reproducible/signers", "options/fronting"}
+        check = Check(self, *trials, hutch=[*OWN_ETC, "hutch"])
+        self.assertEqual((check.trials("holds"), check.status), (trials, 0), check.text)
+
+    @pytest.mark.root
+    def test_the_systems_policy_binds_all_else_meanwhile(self):
+        self.require_two_keys()
+        command = [*OWN_ETC, "sh", "-ec", BESIDE_A_CHECK]
+        done = subprocess.run(command, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn("ended with 125", done.stdout)
+        self.assertIn("it needs the signature of 2 trusted keys", done.stderr)
+
+    @pytest.mark.root
+    def test_only_the_policys_owner_sets_it_aside(self):
+        self.require_two_keys()
+        # As for an ordinary user who is root in a user namespace: it may mount, and owns nothing.
+        os.chown("etc/hutch/policy.json", 1, 1)
+        check = Check(self, "grants", hutch=[*OWN_ETC, "unshare", "--map-root-user", "hutch"])
+        self.assertEqual((check.trials("holds"), check.status), (set(), 2), check.text)
+        self.assertIn("only root can set that aside", check.text)
 
     @pytest.mark.slow
     def test_an_ordinary_user(self):

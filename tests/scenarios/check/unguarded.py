@@ -1,5 +1,6 @@
 """Builds a hutch with one guard removed, from a changed copy of one source, in a test's folder."""
 
+import functools
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ from pathlib import Path
 
 REPO = Path(os.environ["REPO"])
 BUILD = REPO / "build"
-FOLDERS = ("base", "verify", "launch", "builder", "workspace")
+FOLDERS = ("base", "verify", "launch", "builder", "workspace", "spec")
 LIBRARIES = (
     "yaml psl archive cares curl git2 z ssl sodium cjson zstd seccomp systemd utf8proc crypto"
 ).split()
@@ -23,6 +24,11 @@ PROGRAMS = {
 }
 
 
+@functools.cache
+def sources():
+    return [path.read_text() for folder in FOLDERS for path in (REPO / folder).rglob("*.c")]
+
+
 @dataclass
 class Edit:
     """The pattern must match once in all the sources, in whichever file that is."""
@@ -32,8 +38,7 @@ class Edit:
     program: str = "hutch-launch"
 
     def source(self):
-        texts = (path.read_text() for folder in FOLDERS for path in (REPO / folder).rglob("*.c"))
-        edited = [re.subn(self.pattern, self.replacement, text, flags=re.M) for text in texts]
+        edited = [re.subn(self.pattern, self.replacement, text, flags=re.M) for text in sources()]
         matches = sum(count for _, count in edited)
         if matches != 1:
             raise AssertionError(f"{self.pattern!r} matches {matches} places; update the edit")
