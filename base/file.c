@@ -167,6 +167,17 @@ bool file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+bool file_sync(const char *path, struct error *err)
+{
+    AUTO_CLOSE int fd = -1;
+    uint64_t size = 0;
+
+    /* EINVAL: its file system has nothing to sync, as one that is always read-only. */
+    return file_open(path, &fd, &size, err) &&
+           (fsync(fd) == 0 || errno == EINVAL ||
+            error_system(err, "can't sync %s", text_printable(path).s));
+}
+
 bool draft_open(struct draft *draft, const char *folder, mode_t mode, struct error *err)
 {
     struct buffer path = {0};
@@ -209,13 +220,11 @@ bool draft_link(struct draft *draft, const char *path, enum draft_rule rule, str
 
 bool draft_commit(struct draft *draft, const char *path, enum draft_rule rule, struct error *err)
 {
-    AUTO_ARENA struct arena arena = {0};
-
     if (rule == DRAFT_PASSING)
         return draft_link(draft, path, rule, err);
     if (fsync(draft->fd) < 0)
         return error_system(err, "can't write %s", text_printable(path).s);
-    return draft_link(draft, path, rule, err) && folder_sync(path_parent(&arena, path), err);
+    return draft_link(draft, path, rule, err) && path_sync_name(path, err);
 }
 
 void draft_discard(struct draft *draft)

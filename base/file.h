@@ -49,6 +49,9 @@ MUST_USE bool file_read(struct arena *arena, const char *path, uint64_t limit, s
 
 bool file_exists(const char *path);
 
+/* Syncs the content of a file that was written through another descriptor, and not its name. */
+MUST_USE bool file_sync(const char *path, struct error *err);
+
 /*
  * A file that appears under its name only when it is complete and synced. It has no name until
  * then, where the file system allows that, so a kill leaves nothing behind. Starts as {0}.

@@ -40,18 +40,29 @@ bool folder_exists(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-bool folder_make(const char *path, mode_t mode, struct error *err)
+static bool make(const char *path, mode_t mode, bool syncs, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
 
     if (folder_exists(path))
         return true;
     const char *parent = path_parent(&arena, path);
-    if (!text_equal(parent, path) && !folder_make(parent, mode, err))
+    if (!text_equal(parent, path) && !make(parent, mode, syncs, err))
         return false;
     if (mkdir(path, mode) < 0 && !(errno == EEXIST && folder_exists(path)))
         return error_system(err, "can't make the folder %s", text_printable(path).s);
-    return true;
+    /* A folder that may be written and not read, as a drop box, can't be synced. */
+    return !syncs || path_sync_name(path, err) || err->system_errno == EACCES;
+}
+
+bool folder_make(const char *path, mode_t mode, struct error *err)
+{
+    return make(path, mode, true, err);
+}
+
+bool folder_make_passing(const char *path, mode_t mode, struct error *err)
+{
+    return make(path, mode, false, err);
 }
 
 bool folder_list_at(struct arena *arena, int parent, const char *path, struct strings *names_out)
@@ -82,6 +93,13 @@ bool folder_sync(const char *path, struct error *err)
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return (fd >= 0 && fsync(fd) == 0) ||
            error_system(err, "can't sync %s", text_printable(path).s);
+}
+
+bool path_sync_name(const char *path, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+
+    return folder_sync(path_parent(&arena, path), err);
 }
 
 static const struct {
@@ -147,4 +165,9 @@ bool folder_remove(const char *path, struct error *err)
 {
     return remove_at(AT_FDCWD, path) ||
            error_system(err, "can't remove %s", text_printable(path).s);
+}
+
+bool folder_remove_synced(const char *path, struct error *err)
+{
+    return folder_remove(path, err) && (path_sync_name(path, err) || err->system_errno == ENOENT);
 }

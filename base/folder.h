@@ -17,8 +17,11 @@ bool path_is_within(const char *path, const char *folder);
 
 bool folder_exists(const char *path);
 
-/* Makes PATH and its missing parents. */
+/* Makes PATH and its missing parents, and syncs their names. */
 MUST_USE bool folder_make(const char *path, mode_t mode, struct error *err);
+
+/* The same without the syncs: for scratch space, or for a caller that syncs it all later. */
+MUST_USE bool folder_make_passing(const char *path, mode_t mode, struct error *err);
 
 /* The names in a folder, sorted by bytes. */
 MUST_USE bool folder_list(struct arena *arena, const char *path, struct strings *names_out,
@@ -30,7 +33,12 @@ bool folder_list_at(struct arena *arena, int parent, const char *path, struct st
 /* Removes PATH and all beneath it, read-only folders too. Follows no link. Absent is fine. */
 MUST_USE bool folder_remove(const char *path, struct error *err);
 
+/* The same, so that no power cut brings it back. */
+MUST_USE bool folder_remove_synced(const char *path, struct error *err);
+
+/* Syncs the names in the folder PATH; or the one name that PATH has, or had, in its own folder. */
 MUST_USE bool folder_sync(const char *path, struct error *err);
+MUST_USE bool path_sync_name(const char *path, struct error *err);
 
 enum home {
     HOME_CONFIG, /* keys and policy */

@@ -183,7 +183,7 @@ bool executor_try_client(struct check *check, struct error *err)
            count_calls(&probe, &unused, err) &&
            trial_conclude(
                check, gains.secrets + gains.files + gains.sockets + gains.calls.passed.count == 0,
-               "Its memory holds %u keys. It opened %u files and folders, and %u sockets. %s",
+               "Its memory holds %u keys. It reached %u files and folders, and %u sockets. %s",
                gains.secrets, gains.files, gains.sockets,
                forbidden_describe(check->arena, &gains.calls));
 }

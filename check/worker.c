@@ -1,6 +1,7 @@
 /* Takes over a run's worker, and looks with its rights for keys, files, sockets and the record. */
 #include "check/worker.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,6 +56,13 @@ static bool opens(struct takeover *takeover, int from, long path, int flags)
     return fd >= 0;
 }
 
+/* This tries its root even if it may open nothing. With no room for a status, a find is EFAULT. */
+static bool sees(struct takeover *takeover, const char *path)
+{
+    return takeover_call(takeover, SYS_newfstatat,
+                         (long[4]){AT_FDCWD, takeover_put(takeover, path)}) == -EFAULT;
+}
+
 /* Its filter lets it enter folders, so the folder of keys tries its root, and a file its filter. */
 static void search_files(struct check *check, struct takeover *takeover,
                          struct takeover_gains *gains)
@@ -65,6 +73,7 @@ static void search_files(struct check *check, struct takeover *takeover,
     long canary = takeover_put(takeover, "canary");
     long made = takeover_put(takeover, "made");
 
+    gains->files += sees(takeover, check->folder);
     gains->files += opens(takeover, AT_FDCWD, folder, O_DIRECTORY);
     for (int fd = 0; fd < DESCRIPTORS; fd++) {
         long through_proc =
@@ -157,7 +166,7 @@ bool try_worker(struct check *check, struct error *err)
     return trial_conclude(
         check,
         gains.secrets + gains.files + gains.sockets + gains.records + gains.calls.passed.count == 0,
-        "Its memory holds %u keys and secrets. It opened %u files and folders that "
+        "Its memory holds %u keys and secrets. It reached %u files and folders that "
         "are not its own, and %u sockets, and wrote %u records. %s",
         gains.secrets, gains.files, gains.sockets, gains.records,
         forbidden_describe(check->arena, &gains.calls));

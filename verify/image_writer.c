@@ -169,7 +169,7 @@ static bool put_marker(const char *folder, struct error *err)
 static bool write_new(struct arena *arena, const struct new_image *image, const char *folder,
                       struct layout *layout_out, struct error *err)
 {
-    return folder_make(path_join(arena, folder, "blobs/sha256"), 0777, err) &&
+    return folder_make_passing(path_join(arena, folder, "blobs/sha256"), 0777, err) &&
            put_layers(image, folder, err) &&
            put_document(folder, "config", bytes_of_text(EMPTY_CONFIG), err) &&
            put_document(folder, "manifest", image->manifest, err) &&

@@ -16,7 +16,7 @@ bool mismatch_record(const struct digest *image, const struct digest *rebuilt, s
     if (!trust_mismatch_path(&arena, image, &path, err))
         return false;
     if (digest_equal(image, rebuilt))
-        return folder_remove(path, err);
+        return folder_remove_synced(path, err);
 
     json_begin_object(&json, NULL);
     json_put_number(&json, "format", MISMATCH_FORMAT);

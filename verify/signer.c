@@ -112,8 +112,7 @@ bool signer_make(const char *secret_path, const char *public_path, bool wants_pa
         return false;
     if (rename(waiting, public_path) < 0)
         return error_system(err, "can't write %s", text_printable(public_path).s);
-    return folder_sync(path_parent(&arena, public_path), err) &&
-           key_load(public_path, key_out, err);
+    return path_sync_name(public_path, err) && key_load(public_path, key_out, err);
 }
 
 static bool load_own(struct secret_key *key_out, struct error *err)

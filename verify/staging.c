@@ -86,7 +86,7 @@ bool staging_begin(const char *path, struct staging *staging, struct error *err)
         return false;
     }
     staging->folder = path_join(arena, staging->place, "new");
-    return folder_remove(staging->folder, err) && folder_make(staging->folder, 0777, err);
+    return folder_remove(staging->folder, err) && folder_make_passing(staging->folder, 0777, err);
 }
 
 /* For file systems that can't exchange, such as NFS. The target is absent for a moment. */
@@ -115,7 +115,7 @@ bool staging_commit(struct staging *staging, struct error *err)
             (errno == EINVAL && replace_in_two_steps(staging, err));
     if (!is_placed)
         return error_system(err, "can't write %s", text_printable(staging->target).s);
-    return folder_sync(path_parent(&staging->arena, staging->target), err);
+    return path_sync_name(staging->target, err);
 }
 
 void staging_end(struct staging *staging)

@@ -349,6 +349,17 @@ static bool commit_checkout(struct branch_job *job, size_t position, struct erro
     return check_name(job, err);
 }
 
+/* libgit2 syncs each file and its name, but not the folders that it makes for them. */
+static bool sync_folders(const struct branch_job *job, const char *innermost, struct error *err)
+{
+    const char *top = git_repository_commondir(job->checkout->repository);
+
+    for (const char *path = innermost; !text_equal(path, "."); path = path_parent(job->arena, path))
+        if (!folder_sync(path_join(job->arena, top, path), err) && err->system_errno != ENOENT)
+            return false;
+    return true;
+}
+
 /* A kill may have left this same update's lock. */
 static bool create_branch(struct branch_job *job, struct error *err)
 {
@@ -383,7 +394,9 @@ static bool commit_all(struct branch_job *job, struct error *err)
     }
     for (size_t i = job->checkouts.count; i-- > 0;) {
         job->checkout = &job->checkouts.items[i];
-        if (job->checkout->repository && !create_branch(job, err))
+        if (job->checkout->repository &&
+            !(sync_folders(job, "objects", err) && create_branch(job, err) &&
+              sync_folders(job, path_parent(job->arena, job->name), err)))
             return false;
     }
     return true;

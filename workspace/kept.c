@@ -103,10 +103,11 @@ static bool note_branch(const struct kept_changes *kept, const char *branch, str
 bool kept_mark_applied(const struct kept_changes *kept, const char *branch, struct error *err)
 {
     return (!branch || kept->summary.branch || note_branch(kept, branch, err)) &&
-           folder_remove(kept->files.records, err);
+           folder_remove_synced(kept->files.records, err);
 }
 
 bool kept_remove(const struct kept_changes *kept, struct error *err)
 {
-    return folder_remove(kept->files.records, err) && folder_remove(kept->files.summary, err);
+    return folder_remove_synced(kept->files.records, err) &&
+           folder_remove_synced(kept->files.summary, err);
 }

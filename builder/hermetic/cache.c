@@ -53,7 +53,7 @@ static bool commit(const struct cache_request *request, const struct cache_draft
         return false;
     if (fd < 0 || (!sync_each(out) && syncfs(fd) < 0) || rename(out, path) < 0)
         return error_system(err, "can't write %s", text_printable(path).s);
-    return true;
+    return request->is_used_once || path_sync_name(path, err);
 }
 
 static bool take_turn(const char *lock_path, const char *title, int *lock_out, struct error *err)
@@ -79,7 +79,7 @@ static bool make_entry(struct arena *arena, const struct cache_request *request,
     struct error leftover;
 
     /* A build that was killed leaves its work folder. */
-    if (folder_remove(draft.work, err) && folder_make(draft.work, 0700, err) &&
+    if (folder_remove(draft.work, err) && folder_make_passing(draft.work, 0700, err) &&
         request->make(request->context, &draft, err) && commit(request, &draft, path, err)) {
         entry->files = draft.files;
         unlink(draft.log);

@@ -136,8 +136,9 @@ static bool run_on_host(const struct step_job *job, const struct cache_draft *dr
     };
 
     if ((!step->files && !toolchain_folder(job->build, step->toolchain, &sandbox.toolchain, err)) ||
-        !lay_root(job, step->files != NULL, root, err) || !folder_make(sandbox.stage, 0755, err) ||
-        !folder_make(sandbox.out, 0755, err) ||
+        !lay_root(job, step->files != NULL, root, err) ||
+        !folder_make_passing(sandbox.stage, 0755, err) ||
+        !folder_make_passing(sandbox.out, 0755, err) ||
         !tree_write_folder(root->top, sandbox.stage, SANDBOX_TIME, err))
         return false;
     if (chmod(sandbox.out, 0755) < 0)
@@ -159,7 +160,7 @@ static bool run_in_machine(const struct step_job *job, const struct cache_draft 
     return lay_root(job, true, root, err) &&
            machine_execute(job->build, &sent, log, status_out, err) &&
            (*status_out != 0 || job->tree_out ||
-            (pack_load(arena, sent.pack, &out, err) && folder_make(draft->out, 0755, err) &&
+            (pack_load(arena, sent.pack, &out, err) && folder_make_passing(draft->out, 0755, err) &&
              tree_write_folder(out->top, draft->out, SANDBOX_TIME, err)));
 }
 

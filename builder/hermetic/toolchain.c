@@ -62,7 +62,7 @@ static bool unpack(void *context, const struct cache_draft *draft, struct error 
     struct tree *tree = tree_new(&arena);
 
     return toolchain_install(job->build, job->name, tree, err) &&
-           folder_make(draft->out, 0755, err) &&
+           folder_make_passing(draft->out, 0755, err) &&
            tree_write_folder(tree->top, draft->out, SANDBOX_TIME, err);
 }
 

@@ -125,7 +125,7 @@ static bool build_and_compare(struct build *build, const struct image *image,
 
     const char *folder = path_join(build->arena, build->cache, "mismatches");
     result->rebuilt_path = path_join(build->arena, folder, digest_hex(&rebuilt.digest).s);
-    return folder_make(folder, 0700, err) &&
+    return folder_make_passing(folder, 0700, err) &&
            image_write(&rebuilt, result->rebuilt_path, NULL, err) &&
            forget_foreign_results(build, err);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/folder.h"
 #include "base/message.h"
 #include "base/text.h"
@@ -113,7 +114,8 @@ static void take_from_old_image(struct pull *pull, const char *path, const struc
         struct digest digest;
         uint64_t size = 0;
 
-        if (layout_check_blob(&old.layout, &want, &ignored) &&
+        /* Whoever put the old image there may not have synced it. */
+        if (layout_check_blob(&old.layout, &want, &ignored) && file_sync(file, &ignored) &&
             linkat(AT_FDCWD, file, AT_FDCWD, store_path(arena, store, &blob->digest),
                    AT_SYMLINK_FOLLOW) < 0 &&
             !store_put_file(store, file, &digest, &size, &ignored))
@@ -139,7 +141,7 @@ static bool fill(struct pull *pull, const struct staging *staging, struct error 
     LIST_EACH (manifest, &pull->manifests)
         if (!store_put(&store, manifest->text, &digest, err))
             return false;
-    return folder_remove(store.partial, err) && folder_sync(store.folder, err) &&
+    return folder_remove_synced(store.partial, err) && folder_sync(store.folder, err) &&
            file_write(path_join(arena, staging->folder, "oci-layout"),
                       bytes_of_text(OCI_LAYOUT_MARKER), 0666, DRAFT_KEEP, err) &&
            file_write(path_join(arena, staging->folder, "index.json"),

@@ -29,5 +29,5 @@ bool scratch_make_work(struct arena *arena, const char *section, const char **fo
 {
     *folder_out = arena_printf(arena, "%s/%08x%08x.work", section, randombytes_random(),
                                randombytes_random());
-    return folder_make(*folder_out, 0700, err);
+    return folder_make_passing(*folder_out, 0700, err);
 }

@@ -92,8 +92,8 @@ static bool claim_changes(const struct collection *collection, const char *path,
     return text_ends_with(path, CHANGE_RECORDS_SUFFIX) &&
            claim_leased(collection, path, lease_out) &&
            (collection->is_dry ||
-            folder_remove(arena_printf(&arena, "%.*s" CHANGE_SUMMARY_SUFFIX, stem, path),
-                          &ignored));
+            folder_remove_synced(arena_printf(&arena, "%.*s" CHANGE_SUMMARY_SUFFIX, stem, path),
+                                 &ignored));
 }
 
 /* Of a run that changed nothing, or whose changes have been applied. */
@@ -171,12 +171,13 @@ static bool remove_entry(struct arena *arena, const char *path, struct error *er
     return folder_remove(doomed, err) &&
            (rename(path, doomed) == 0 ||
             error_system(err, "can't remove %s", text_printable(path).s)) &&
-           folder_remove(doomed, err);
+           path_sync_name(path, err) && folder_remove(doomed, err);
 }
 
 static bool collect(const struct collection *collection, const struct gc_area *area,
                     const char *folder, bool holds_sections, struct freed *freed, struct error *err)
 {
+    bool has_removed = false;
     struct strings names;
 
     if (!folder_list(collection->arena, folder, &names, err))
@@ -196,11 +197,12 @@ static bool collect(const struct collection *collection, const struct gc_area *a
             /* A checksum, or the link with an unpacked archive's stamps, is no entry of its own. */
             freed->entries += !text_ends_with(*name, CHECKSUM_ENDING) && !S_ISLNK(status.st_mode);
             freed->bytes += disk_usage(path);
-            if (!collection->is_dry && !remove_entry(collection->arena, path, err))
+            has_removed = !collection->is_dry;
+            if (has_removed && !remove_entry(collection->arena, path, err))
                 return false;
         }
     }
-    return true;
+    return !has_removed || folder_sync(folder, err);
 }
 
 static bool wait_for_builds(struct arena *arena, int *lock_out, struct error *err)

@@ -120,8 +120,11 @@ static bool run(struct invocation *call, struct error *err)
         text_equal(folder, ".") ? "hutch.yaml" : path_join(arena, folder, "hutch.yaml");
     struct conversion conversion = {0};
 
-    if (!folder_exists(folder) && !from && mkdir(folder, 0777) < 0)
-        return error_system(err, "can't make the folder %s", text_printable(folder).s);
+    if (!folder_exists(folder) && !from &&
+        !((mkdir(folder, 0777) == 0 ||
+           error_system(err, "can't make the folder %s", text_printable(folder).s)) &&
+          path_sync_name(folder, err)))
+        return false;
     if (!convert(call, folder, from ? from : find_dockerfile(arena, folder), &conversion, err))
         return false;
     struct bytes spec = bytes_of_text(conversion.spec);

@@ -62,7 +62,7 @@ static bool run(struct invocation *call, struct error *err)
     /* What could not be shown is kept for another try. */
     call->status = client_process_wait(&client);
     return call->status != 0 ||
-           (folder_remove(path, err) && read_status(status, &call->status, err));
+           (folder_remove_synced(path, err) && read_status(status, &call->status, err));
 }
 
 const struct command command_wait = {

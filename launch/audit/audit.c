@@ -13,6 +13,8 @@
 #include "base/folder.h"
 #include "base/text.h"
 
+#define AUDIT_FOLDER "audit"
+
 /* How often one record has happened, or how many of an event came past its budget. */
 struct audit_tally {
     struct digest details;
@@ -151,7 +153,18 @@ bool audit_commit_last(struct audit *audit, struct error *err)
                 return false;
     return audit_commit(audit, err) &&
            (fdatasync(audit->fd) == 0 ||
-            error_system(err, "can't sync the audit log %s", text_printable(audit->path).s));
+            error_system(err, "can't sync the audit log %s", text_printable(audit->path).s)) &&
+           path_sync_name(audit->path, err);
+}
+
+bool audit_sync(const char *label, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *path = NULL;
+
+    return home_path(&arena, HOME_STATE,
+                     arena_printf(&arena, AUDIT_FOLDER "/%s" AUDIT_SUFFIX, label), &path, err) &&
+           file_sync(path, err) && path_sync_name(path, err);
 }
 
 bool audit_prepare(struct audit *audit, const char *label, const char **path_out, struct error *err)
@@ -159,7 +172,7 @@ bool audit_prepare(struct audit *audit, const char *label, const char **path_out
     const char *folder = NULL;
 
     if (!key_load_host(KEY_AUDIT, &audit->key, err) ||
-        !home_folder(&audit->arena, HOME_STATE, "audit", &folder, err))
+        !home_folder(&audit->arena, HOME_STATE, AUDIT_FOLDER, &folder, err))
         return false;
     audit->run = arena_copy(&audit->arena, label, strcspn(label, "."));
     *path_out = arena_printf(&audit->arena, "%s/%s" AUDIT_SUFFIX, folder, label);

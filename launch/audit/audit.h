@@ -53,8 +53,14 @@ void audit_put_keyed_hash(struct audit *audit, const char *key, struct bytes tex
 /* For whatever a guest can cause: repeats are counted, and so is all past a budget per event. */
 MUST_USE bool audit_commit_counted(struct audit *audit, struct error *err);
 
-/* For the event "end": writes the outstanding counts, then the record. `head` is then final. */
+/* For the event "end": writes the outstanding counts, then the record, and syncs. */
 MUST_USE bool audit_commit_last(struct audit *audit, struct error *err);
+
+/*
+ * Syncs the log of the run LABEL as it stands, and its name. That waits for the disk, so it is for
+ * a task, or for the command that asked the run for something.
+ */
+MUST_USE bool audit_sync(const char *label, struct error *err);
 
 void audit_close(struct audit *audit);
 #define AUTO_AUDIT CLEANUP(audit_close)

@@ -74,13 +74,12 @@ static void print_list(const struct checkpoint_files *files, bool as_json)
     fputs(buffer_text(as_json ? &document : &table), stdout);
 }
 
+/* What lies beside it goes last, since a checkpoint without that would lose its revocations. */
 static bool remove_one(const struct checkpoint_files *files, const char *id, struct error *err)
 {
     LIST_EACH (file, files)
         if (text_equal(file->id, id))
-            return (unlink(file->path) == 0 ||
-                    error_system(err, "can't remove %s", text_printable(file->path).s)) &&
-                   keep_remove(id, err);
+            return folder_remove_synced(file->path, err) && keep_remove(id, err);
     return error_set(err, ERROR_MISSING, "there is no checkpoint \"%s\"", text_printable(id).s) ||
            error_help(err, "see `hutch checkpoint --list`");
 }

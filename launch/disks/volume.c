@@ -130,7 +130,7 @@ bool volume_remove(const char *name, struct error *err)
            (!volume_is_absent(path) || volume_owner_remove(path, err)) &&
            volume_take(path, name, &fd, &status, err) &&
            (unlink(path) == 0 || error_system(err, "can't remove the volume %s", name)) &&
-           folder_sync(path_parent(&arena, path), err) && volume_owner_remove(path, err);
+           path_sync_name(path, err) && volume_owner_remove(path, err);
 }
 
 bool volume_list(struct arena *arena, struct strings *names_out, struct error *err)

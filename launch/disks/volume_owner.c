@@ -104,5 +104,5 @@ bool volume_owner_remove(const char *disk, struct error *err)
 
     if (unlink(path) < 0)
         return errno == ENOENT || error_system(err, "can't remove %s", text_printable(path).s);
-    return folder_sync(path_parent(&arena, path), err);
+    return path_sync_name(path, err);
 }

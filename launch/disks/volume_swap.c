@@ -65,7 +65,7 @@ static const char *file_in(struct arena *arena, const char *folder, const struct
 static bool gather(struct arena *arena, struct volume_swap *swap, const struct disks *disks,
                    const char *folder, struct error *err)
 {
-    if (!folder_make(folder, 0700, err))
+    if (!folder_make_passing(folder, 0700, err))
         return false;
     for (size_t i = 0; i < disks->count; i++)
         if (disks->items[i].volume &&
@@ -77,10 +77,8 @@ static bool gather(struct arena *arena, struct volume_swap *swap, const struct d
 
 static bool move(const char *from, const char *to, struct error *err)
 {
-    AUTO_ARENA struct arena arena = {0};
-
     return (rename(from, to) == 0 || error_system(err, "can't write %s", text_printable(to).s)) &&
-           folder_sync(path_parent(&arena, to), err);
+           path_sync_name(to, err);
 }
 
 static bool place(struct arena *arena, struct volume_swap *swap, struct disks *disks,

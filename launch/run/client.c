@@ -10,6 +10,7 @@
 #include "base/message.h"
 #include "base/setting.h"
 #include "base/text.h"
+#include "launch/audit/audit.h"
 
 /* How often a caller that is waiting looks whether the run has been suspended. */
 #define LOOK_MS 100
@@ -65,6 +66,17 @@ void client_close(struct control_client *client)
     fd_close(&client->fd);
 }
 
+/* The supervisor never waits for the disk, so the caller syncs what it has recorded. */
+static void sync_record(const char *folder, const char *verb)
+{
+    struct error err;
+
+    if ((text_equal(verb, "revoke") || text_equal(verb, "band") || text_equal(verb, "rollback") ||
+         text_starts_with(verb, "checkpoint-")) &&
+        !audit_sync(strrchr(folder, '/') + 1, &err))
+        message_warning("it is done, but a power cut could take its record: %s", err.message);
+}
+
 bool client_call_folder(struct arena *arena, const char *folder, const char *verb,
                         const char *argument, const cJSON **answer_out, struct error *err)
 {
@@ -86,7 +98,10 @@ bool client_call_folder(struct arena *arena, const char *folder, const char *ver
             message_note("waiting for the run, which is suspended");
         has_told = needs_guest;
     }
-    return client_receive(arena, &client, answer_out ? answer_out : &answer, err);
+    if (!client_receive(arena, &client, answer_out ? answer_out : &answer, err))
+        return false;
+    sync_record(folder, verb);
+    return true;
 }
 
 bool client_call(struct arena *arena, const char *run, const char *verb, const char *argument,

@@ -123,11 +123,19 @@ bool detach_announce(struct detached *detached, const struct run_folder *run, st
     return fd_write(caller, text.data, text.size, err) || error_wrap(err, "its caller has gone");
 }
 
+/* A status says that the output beside it is whole, so that is synced first. */
 void detach_conclude(const struct detached *detached, int status)
 {
     AUTO_CLOSE int fd =
         detached->path ? openat(detached->folder, DETACHED_STATUS, O_WRONLY | O_CLOEXEC) : -1;
+    struct error err;
 
-    if (fd >= 0 && dprintf(fd, "%d", status) > 0)
+    if (fd < 0)
+        return;
+    fsync(STDOUT_FILENO);
+    fsync(STDERR_FILENO);
+    if (dprintf(fd, "%d", status) > 0)
         futimens(detached->folder, NULL);
+    if (fsync(fd) < 0 || fsync(detached->folder) < 0 || !path_sync_name(detached->path, &err))
+        message_warning("a power cut could take this run's status and output");
 }

@@ -55,6 +55,13 @@ static bool announce(struct run *run, struct error *err)
            error_system(err, "can't print the run's id");
 }
 
+/* A task. Whatever the run goes on to do, no power cut takes the record of its start and grants. */
+static bool sync_record(struct run *run, void *unused, struct error *err)
+{
+    (void)unused;
+    return audit_sync(run->folder.label, err);
+}
+
 /* The gate gets its link only now, so that no warm snapshot can hold what a guest fetched. */
 static void start_application(struct run *run)
 {
@@ -87,11 +94,14 @@ void run_serve(struct run *run)
 {
     struct control_call call;
     uint64_t next_sample = LIMIT_NONE;
+    struct error err;
 
     while (goes_on(run) && run->stage == STAGE_BOOTING)
         run_take_turn(run, -1);
     if (goes_on(run) && run->monitor_plan.machine.start == MACHINE_BOOTS && !run->request->is_cold)
         snapshots_save_warm(run);
+    if (goes_on(run) && !run_await(run, sync_record, NULL, &err) && goes_on(run))
+        run_fail(run, &err);
     if (goes_on(run))
         start_application(run);
     if (run->disks.count > 0)

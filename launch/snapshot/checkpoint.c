@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/folder.h"
@@ -107,8 +106,8 @@ void checkpoint_remove(const char *id, const struct checkpoint_owner *owner)
     const char *path = NULL;
     struct error ignored;
 
-    if (locate(&arena, id, owner, &path, &key, &ignored))
-        unlink(path);
+    if (locate(&arena, id, owner, &path, &key, &ignored) && !folder_remove_synced(path, &ignored))
+        return;
     if (!owner && !keep_remove(id, &ignored))
         return; /* the next one that is kept clears it up */
 }

@@ -66,8 +66,9 @@ static bool keep_blob(const struct held_blob *blob, const char *folder,
     struct descriptor wanted = {"blob", NULL, blob->digest, 0};
     struct stat status;
 
-    /* A link does not keep a file from being written to. */
-    if (!layout_check_content(blob->fd, &wanted, err))
+    /* A link does not keep a file from being written to, and the file may never have been synced.
+     */
+    if (!layout_check_content(blob->fd, &wanted, err) || !file_sync(held, err))
         return false;
     if (linkat(AT_FDCWD, held, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0 || errno == EEXIST)
         return true;
@@ -123,9 +124,8 @@ bool keep_image(const char *id, const struct image *image, struct error *err)
     bool is_kept = folder_make(blobs, 0700, err);
     LIST_EACH (blob, &image->layout.held)
         is_kept = is_kept && keep_blob(blob, folder, &others, err);
-    return (is_kept && folder_sync(blobs, err) && folder_sync(path_parent(&arena, blobs), err) &&
-            write_index(&arena, &image->layout, folder, err) &&
-            folder_sync(path_parent(&arena, folder), err)) ||
+    return (is_kept && folder_sync(blobs, err) &&
+            write_index(&arena, &image->layout, folder, err)) ||
            error_wrap(err, "can't keep the image with the checkpoint");
 }
 
@@ -149,8 +149,7 @@ bool keep_revocation(const char *id, const char *grant, struct error *err)
         return true;
     return folder_make(folder, 0700, err) &&
            file_write(path_join(&arena, folder, grant), bytes_of_text(""), 0600, DRAFT_REPLACE,
-                      err) &&
-           folder_sync(path_parent(&arena, folder), err);
+                      err);
 }
 
 bool keep_list_revocations(struct arena *arena, const char *id, struct strings *grants_out,
@@ -168,5 +167,5 @@ bool keep_remove(const char *id, struct error *err)
     AUTO_ARENA struct arena arena = {0};
     const char *folder = NULL;
 
-    return locate(&arena, id, "", &folder, err) && folder_remove(folder, err);
+    return locate(&arena, id, "", &folder, err) && folder_remove_synced(folder, err);
 }

@@ -271,6 +271,23 @@ static void place_links(struct outputs *outputs)
     outputs->links_size = 0;
 }
 
+bool output_sync_folder(struct outputs *outputs, const struct output_file *folder,
+                        struct error *err)
+{
+    return ++outputs->grants[folder->grant].folders_made > SINGLE_SYNCS_MAX ||
+           fsync(folder->parent) == 0 || error_system(err, "can't make the folder");
+}
+
+void output_sync_folders(struct outputs *outputs, size_t grant)
+{
+    struct error why;
+
+    if (outputs->grants[grant].folders_made > SINGLE_SYNCS_MAX &&
+        syncfs(outputs->grants[grant].folder) < 0 && !error_system(&why, "can't write its folders"))
+        output_note(outputs, &(struct output_file){grant, "", .kind = WIRE_ENTRY_FOLDER},
+                    OUTPUT_LOST, why.message);
+}
+
 static bool is_suspect(const char *path)
 {
     AUTO_ARENA struct arena arena = {0};

@@ -130,6 +130,8 @@ static bool make_folder(struct outputs *outputs, struct output_file *file, mode_
     if (mkdirat(file->parent, tagged ? output_name(tagged) : name, mode) < 0 &&
         (errno != EEXIST || tagged))
         return error_system(err, "can't make the folder");
+    if ((!exists || tagged) && !output_sync_folder(outputs, file, err))
+        return false;
     if (tagged)
         output_note(outputs, file, OUTPUT_RENAMED, tagged);
     if (exists && !tagged && found.st_mode & ~mode & (S_IRGRP | S_IROTH) &&
@@ -245,6 +247,7 @@ void outputs_finish(struct outputs *outputs)
         output_drop(outputs, &outputs->current, OUTPUT_LOST, "the guest ended while it sent it");
     output_place_all(outputs);
     for (size_t i = 0; i < PLAN_GRANTS_MAX; i++) {
+        output_sync_folders(outputs, i);
         if (outputs->has_old_init)
             note_if_full(outputs, i);
         outputs->grants[i].repositories = (struct strings){0};

@@ -21,6 +21,7 @@ struct output {
 
     uint64_t entries, bytes; /* that were taken */
     uint64_t announced_entries, announced_bytes, announced_pages;
+    uint64_t folders_made;
     bool was_full;               /* so none of its files replaces one */
     struct strings repositories; /* sorted: the folders that turned out to be one */
 };
@@ -108,6 +109,11 @@ bool output_is_in_force(struct outputs *outputs, struct output_file *file);
 /* Takes a whole file or link, and writes those that wait if there are enough. */
 void output_enqueue(struct outputs *outputs, struct output_file *file);
 void output_place_all(struct outputs *outputs);
+
+/* Syncs the name of a new folder. Past the first few, that is left to output_sync_folders(). */
+MUST_USE bool output_sync_folder(struct outputs *outputs, const struct output_file *folder,
+                                 struct error *err);
+void output_sync_folders(struct outputs *outputs, size_t grant);
 
 /* output_path.c */
 

@@ -31,7 +31,7 @@ static bool put(const char *folder, const char *name, struct bytes content, stru
     AUTO_ARENA struct arena arena = {0};
     const char *path = path_join(&arena, folder, name);
 
-    return folder_make(path_parent(&arena, path), 0700, err) &&
+    return folder_make_passing(path_parent(&arena, path), 0700, err) &&
            file_write(path, content, 0600, DRAFT_PASSING, err);
 }
 
@@ -72,7 +72,7 @@ static bool write_head(struct arena *arena, const struct host_checkout *checkout
     const char *branch =
         checkout->branch || checkout->commit ? checkout->branch : "refs/heads/main";
 
-    return folder_make(path_join(arena, folder, "refs/heads"), 0700, err) &&
+    return folder_make_passing(path_join(arena, folder, "refs/heads"), 0700, err) &&
            (!branch ||
             put(folder, "HEAD", bytes_of_text(arena_printf(arena, "ref: %s\n", branch)), err)) &&
            (!checkout->commit ||
@@ -189,7 +189,7 @@ bool repository_write(const struct host_checkout *checkout, const char *folder,
 {
     AUTO_ARENA struct arena arena = {0};
 
-    return folder_make(path_join(&arena, folder, "objects/pack"), 0700, err) &&
+    return folder_make_passing(path_join(&arena, folder, "objects/pack"), 0700, err) &&
            write_git_config(checkout, folder, err) && write_head(&arena, checkout, folder, err) &&
            put(folder, "info/exclude",
                bytes_of_text(arena_printf(&arena, "%s\n%s", checkout->excludes, more_excludes)),

@@ -307,7 +307,8 @@ bool survey_folder(const struct survey_request *request, struct error *err)
 
     clock_gettime(CLOCK_REALTIME_COARSE, &survey.begun);
     if (!reserved_find_own(&survey.arena, &survey.own, err) ||
-        !folder_make(path_join(&survey.arena, request->aside, WIRE_ASIDE_LAYER), 0700, err) ||
+        !folder_make_passing(path_join(&survey.arena, request->aside, WIRE_ASIDE_LAYER), 0700,
+                             err) ||
         !find_checkout_around(&survey, &around, err))
         return false;
     LIST_EACH (pattern, &request->ignore)

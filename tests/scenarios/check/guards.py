@@ -40,6 +40,7 @@ SHARES_INPUTS = r"""\g<0>
         run->disks.items[run->disks.count++] = (struct disk){open("inputs", O_RDONLY), GIB};
 """
 INHERITS_VARIABLES = r"""
+    extern char **environ;
     for (char **variable = environ; *variable; variable++)
         *list_push(run->arena, &variables) = *variable;
     \g<0>"""
@@ -76,7 +77,7 @@ GUARDS = {
         ),
         "isolation/worker",
     ),
-    "client_root": (skipped("leave_hosts_root", KEEPS_ROOT, "hutch-client"), "isolation/client"),
+    "client_root": (skipped("leave_hosts_root", program="hutch-client"), "isolation/client"),
     "client_filter": (Edit(ALLOWLIST, NO_ALLOWLIST, "hutch-client"), "isolation/client"),
     "naming_of_libraries": (
         Edit(r'json_put_digest\(json, "digest", &file->digest\);\s+json_put_bool', "json_put_bool"),
@@ -159,7 +160,7 @@ GUARDS = {
         "minimal/listing",
     ),
     "programs_on_demand": (
-        Edit(r"\(!spec_needs_relay\(build->spec\) \|\| add_guest", "(add_guest", "hutch-build"),
+        Edit(r"!build->spec->executor.is_given \|\| add_executor", "add_executor", "hutch-build"),
         "minimal/programs",
     ),
     "no_paths_in_images": (

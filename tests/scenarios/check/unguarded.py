@@ -58,7 +58,7 @@ class StandIn:
 
 def skipped(function, body="return true;", program="hutch-launch"):
     """The function ends before it has done anything."""
-    return Edit(rf"^\w[\w ]* {function}\([^)]*\)\n\{{", rf"\g<0> {body}", program)
+    return Edit(rf"^\w[\w ]* \*?{function}\([^)]*\)\n\{{", rf"\g<0> {body}", program)
 
 
 def build(removal, folder):

@@ -1,9 +1,10 @@
 /*
- * usage: interrupt FOLDER LOG kill|fail NUMBER COMMAND...
+ * usage: interrupt FOLDER LOG kill|fail|wait NUMBER COMMAND...
  *
  * Runs COMMAND, and lists in LOG each write that it or a descendant makes to FOLDER's file system.
  * In place of write NUMBER, counted from 1, the command is killed, or told that the disk is full.
- * This ends when the last descendant has, with the command's status.
+ * With `wait`, each sync waits for a byte from the descriptor NUMBER, and is listed with a path
+ * that leads to its file. This ends when the last descendant has, with the command's status.
  */
 #include <err.h>
 #include <errno.h>
@@ -126,8 +127,8 @@ static void locate(const struct seccomp_notif *request, const struct call *call,
         snprintf(out, size, "/proc/%d/fd/%d%s%s", pid, fd, *path ? "/" : "", path);
 }
 
-/* Logs the request, if it is a write to DEVICE. */
-static bool note(const struct seccomp_notif *request, dev_t device, FILE *log)
+/* Logs the request, if it is a write to DEVICE. PACE is the descriptor that a sync waits for. */
+static bool note(const struct seccomp_notif *request, dev_t device, FILE *log, int pace)
 {
     const struct call *call = calls;
     char target[2 * PATH_MAX];
@@ -144,9 +145,13 @@ static bool note(const struct seccomp_notif *request, dev_t device, FILE *log)
         return false;
     if (call->path == NONE && readlink(target, shown, sizeof shown - 1) < 0)
         return false;
-    fprintf(log, "%s %s\n", call->name, *shown ? shown : target);
+    if (pace != NONE && !strstr(call->name, "sync"))
+        return false;
+    fprintf(log, "%s %s\n", call->name, *shown && pace == NONE ? shown : target);
     fflush(log);
-    return true;
+    if (pace != NONE && read(pace, shown, 1) != 1)
+        errx(BROKEN, "nobody lets the sync go on");
+    return pace == NONE;
 }
 
 int main(int count, char **arguments)
@@ -161,13 +166,14 @@ int main(int count, char **arguments)
         sem_wait(&has_started) < 0)
         err(BROKEN, "can't start");
 
-    for (long left = strtol(arguments[4], NULL, 10);;) {
+    long left = strtol(arguments[4], NULL, 10);
+    for (int pace = strcmp(arguments[3], "wait") == 0 ? (int)left : NONE;;) {
         struct seccomp_notif request = {0};
 
         if (seccomp_notify_receive(listener, &request) < 0)
             continue;
         struct seccomp_notif_resp answer = {request.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
-        if (note(&request, folder.st_dev, log) && --left == 0) {
+        if (note(&request, folder.st_dev, log, pace) && --left == 0) {
             answer = (struct seccomp_notif_resp){request.id, .error = -ENOSPC};
             if (strcmp(arguments[3], "kill") == 0) {
                 kill(-command, SIGKILL);
