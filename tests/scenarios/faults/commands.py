@@ -1,4 +1,4 @@
-"""Every command that writes. trial.py says what is done to each; disk.py sets the variables."""
+"""Every command that writes. The trials say what is done to each; disk.py sets the variables."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -14,6 +14,7 @@ class Command:
     setup: str = ""
     whole: str = ""  # succeeds wherever the command was stopped
     done: str = ""  # succeeds once the command has
+    promised: str = ""  # succeeds after a power cut, once the command has called `reported`
     varies: tuple = ()  # the files that differ each time
     done_already: str = ""  # what a repeat may say, since the first try did all
     statuses: tuple = (2,)  # of a failure
@@ -43,6 +44,17 @@ locked_spec() {
 }
 audit() { XDG_CACHE_HOME=$AUDITOR_CACHE hutch verify --rebuild "$@"; }
 guest() { hutch run --emulate "$FIXTURES/data.hutch" "$@"; }
+
+# Whoever follows the syncs takes this one for a mark.
+reported() { sync "$TMPDIR"; }
+
+# Starts a guest that waits for a line. `finish` sends that, and waits for the run.
+start() {
+    coproc guest --name job "$@" -- sh -c 'echo ready; read line'
+    job=$COPROC_PID; read -u ${COPROC[0]}
+}
+finish() { echo >&${COPROC[1]}; wait $job; }
+logged() { cat ../state/hutch/audit/*.job.jsonl | grep "\\"event\\":\\"$1\\""; }
 """
 
 KEYS = ("*.key", "*.pub")
@@ -63,6 +75,9 @@ PUSHED = 'hutch push "$SAMPLES/image-1" "$REGISTRY/sample:1"'
 
 WITHOUT_BUILDS = [
     Command("init", "hutch init", done="hutch lint", done_already="exists already"),
+    Command(
+        "init a folder", "hutch init new", done="hutch lint new", done_already="exists already"
+    ),
     Command(
         "lint --fix",
         "hutch lint --fix",
@@ -318,3 +333,76 @@ RUNS = [
         sample=2,
     ),
 ]
+
+# What only a power cut can take: folders, removals, and the record of a run that goes on.
+WARM = "own_keys; guest --band write --bind out=out -- true"
+MANY = "for n in $(seq 10 49); do echo $n >$n; done"
+KEPT = "../state/hutch/checkpoints"
+LASTING = [
+    Command(
+        "a run's start",
+        "start --band write --bind out=out; reported; finish",
+        setup=WARM,
+        promised="logged start; logged bind",
+        varies=RUN_FILES,
+    ),
+    Command(
+        "revoke after a checkpoint",
+        "start --band write --bind out=out; hutch checkpoint job --keep; hutch revoke job out\n"
+        "reported; finish",
+        setup=WARM,
+        promised=f"logged revoke; ls {KEPT}/*.kept-1/revoked/out; hutch verify {KEPT}/*/image\n"
+        "hutch checkpoint --list | grep kept",
+        varies=RUN_FILES,
+    ),
+    Command(
+        "checkpoint --remove",
+        "hutch checkpoint --remove $(cat id)",
+        setup="own_keys; start --band write --bind out=out; hutch checkpoint job --keep >id\n"
+        "hutch revoke job out; finish",
+        whole=f"! hutch checkpoint --list | grep kept || ls {KEPT}/*.kept-1/revoked/out",
+        done_already="there is no checkpoint",
+        varies=RUN_FILES,
+    ),
+    Command(
+        "run with folders",
+        "guest --band write --bind out=new/out --overwrite -- sh -c \\\n"
+        "    'mkdir -p /out/empty /out/a/b; echo deep >/out/a/b/file; ln -s file /out/a/b/link'",
+        setup=WARM,
+        done="grep deep new/out/a/b/link; test -d new/out/empty",
+        varies=RUN_FILES,
+    ),
+    Command(
+        "run with many folders",
+        "guest --band write --bind out=out -- sh -c 'cd /out; mkdir $(seq 20)'",
+        setup=WARM,
+        done="test -d out/20",
+        varies=RUN_FILES,
+    ),
+    Command(
+        "run with many files",
+        f"guest --band write --bind out=out --overwrite -- sh -c 'cd /out; {MANY}'",
+        setup=WARM,
+        done="seq 10 49 | cmp - <(cat out/*)",
+        varies=RUN_FILES,
+    ),
+    Command(
+        "a detached run",
+        "id=$(guest --band write --bind out=out --detach -- seq 20000)\n"
+        "flock --shared ../state/hutch/detached/$id true",
+        setup=WARM,
+        whole="for run in ../state/hutch/detached/*; do\n"
+        "[ ! -s $run/status ] || seq 20000 | cmp - $run/stdout; done",
+        done="grep -x 0 ../state/hutch/detached/*/status",
+        varies=RUN_FILES,
+    ),
+    Command(
+        "apply many files",
+        "hutch apply job",
+        setup=f"""own_keys; mkdir top; cp notes top; hutch run --emulate "$FIXTURES/coder.hutch" \\
+            --bind repo=top --name job -- 'rm notes; mkdir new; {MANY}; cp ?? new'""",
+        done="seq 10 49 | cmp - <(cat top/new/*); [ ! -e top/notes ]",
+    ),
+]
+
+ALL = WITHOUT_BUILDS + BUILDS + RUNS + LASTING

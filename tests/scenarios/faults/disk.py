@@ -53,7 +53,7 @@ class Disk:
             **{variable: str(self.folder / name) for variable, name in HOMES.items()},
         }
 
-    def run(self, script, *wrapper):
+    def run(self, script, *wrapper, pass_fds=()):
         return subprocess.run(
             [*wrapper, "bash", "-e", "-o", "pipefail", "-c", script],
             cwd=self.folder / "work",
@@ -62,10 +62,14 @@ class Disk:
             text=True,
             errors="replace",
             timeout=2400,
+            pass_fds=pass_fds,
         )
 
     def _manage(self, script):
         subprocess.run(["sh", "-ec", script], cwd=self.folder.parent, check=True)
+
+    def clear(self):
+        self._manage("rm -rf disk/*")
 
     def empty(self):
         self._manage("rm -rf disk/*; mkdir disk/work disk/tmp")

@@ -15,7 +15,7 @@ from disk import Disk
 KILLED = 137
 TAKES_NO_ROOM = ("unlink", "rmdir")
 # Caches are judged by their digests and by the repeat. Lock files are empty, and stay.
-NOT_COMPARED = ("cache/*", f"*/{wholeness.SCRATCH}*", "*/.lock", "*/.policy.lock")
+NOT_COMPARED = ("cache/*", f"*/{wholeness.SCRATCH}*", "*/.lock", "*/.policy.lock", "state/*.lock")
 
 
 def prepare():
@@ -39,6 +39,7 @@ class Trial(unittest.TestCase):
     """A TestCase for the sake of its assertions. It tries COUNT of the writes, or all for None."""
 
     __test__ = False
+    tolerated = frozenset()
 
     def __init__(self, command, count):
         super().__init__()
@@ -65,7 +66,7 @@ class Trial(unittest.TestCase):
     def check_whole(self):
         """Each file is as it was, or as it is to be. Returns what a repeat has to finish."""
         found = wholeness.files(self.disk)
-        flaws = wholeness.flaws(self.disk, found) - self.flaws_before
+        flaws = wholeness.flaws(self.disk, found) - self.flaws_before - self.tolerated
         self.assertEqual([flaw for flaw in flaws if not flaw.endswith(" yet")], [])
         found = self.compared(found)
         for path in {*found, *self.before}:
@@ -76,7 +77,7 @@ class Trial(unittest.TestCase):
 
     def check_done(self):
         found = wholeness.files(self.disk)
-        self.assertEqual(wholeness.flaws(self.disk, found), set())
+        self.assertEqual(wholeness.flaws(self.disk, found) - self.tolerated, set())
         self.assertEqual(self.compared(found).items() ^ self.after.items(), set())
         if self.command.done:
             self.succeed(self.command.done)
@@ -125,22 +126,26 @@ class Trial(unittest.TestCase):
         count = min(len(rooms), self.count // 2) if self.count else len(rooms)
         return sorted(random.Random(1).sample(rooms, count))
 
+    def act(self):
+        self.succeed(self.command.run, *self.interrupter("kill", 0))
+
     def rehearse(self):
-        """Learns what an undisturbed command writes. Returns its writes, and the room it keeps."""
+        """Learns what an undisturbed command writes. Returns the room that it keeps."""
         self.disk.empty()
         self.succeed(f"echo notes >notes\n{self.command.setup}")
         self.disk.save()
         found, used = wholeness.files(self.disk), self.disk.used()
         self.before, self.flaws_before = self.compared(found), wholeness.flaws(self.disk, found)
-        self.succeed(self.command.run, *self.interrupter("kill", 0))
+        self.act()
         self.after = self.compared(wholeness.files(self.disk))
         needed = {unit: max(0, now - used[unit]) for unit, now in self.disk.used().items()}
         self.check_done()
+        return needed
+
+    def trials(self, needed):
         writes = self.writes()
         first = next(number for number, write in writes if self.command.since in write)
-        return writes[first - 1 :], needed
-
-    def trials(self, writes, needed):
+        writes = writes[first - 1 :]
         taking_room = [write for write in writes if not write[1].startswith(TAKES_NO_ROOM)]
         for number, write in sample_of(writes, self.count):
             yield f"killed at {number}, {write}", self.kill_at, (number,)
@@ -153,7 +158,7 @@ class Trial(unittest.TestCase):
     def carry_out(self, subtests):
         self.disk = prepare()
         with self.command.peers(self.disk):
-            for title, trial, arguments in self.trials(*self.rehearse()):
+            for title, trial, arguments in self.trials(self.rehearse()):
                 with subtests.test(title):
                     self.disk.restore()
                     trial(*arguments)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 SCRATCH = ".hutch-"
 UNFINISHED = ".work/"  # in the cache, where nothing reads such a folder
+OF_A_RUN = "state/hutch/runs/"  # which only a live run reads
 
 
 def files(disk):
@@ -101,6 +102,6 @@ def flaws(disk, found):
         f"{path}: {flaw}"
         for path in found
         for pattern, judge in JUDGES.items()
-        if fnmatch(path, pattern) and SCRATCH not in path and UNFINISHED not in path
+        if fnmatch(path, pattern) and not any(p in path for p in (SCRATCH, UNFINISHED, OF_A_RUN))
         for flaw in judge(disk, path, found)
     } | set(log_flaws(disk))
