@@ -96,8 +96,7 @@ static bool place(struct arena *arena, struct volume_swap *swap, struct disks *d
         fd_close(&disk->fd);
         disk->fd = take_fd(&swap->drafts[i].fd);
     }
-    rmdir(decided);
-    return true;
+    return folder_remove_synced(decided, err);
 }
 
 static bool swap_volumes(struct volume_swap *swap, struct disks *disks, struct error *err)

@@ -392,8 +392,8 @@ LASTING = [
         "flock --shared ../state/hutch/detached/$id true",
         setup=WARM,
         whole="for run in ../state/hutch/detached/*; do\n"
-        "[ ! -s $run/status ] || seq 20000 | cmp - $run/stdout; done",
-        done="grep -x 0 ../state/hutch/detached/*/status",
+        "[ ! -s $run/status-1 ] || seq 20000 | cmp - $run/stdout; done",
+        done="grep -x 0 ../state/hutch/detached/*/status-1",
         varies=RUN_FILES,
     ),
     Command(

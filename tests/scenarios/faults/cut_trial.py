@@ -17,7 +17,7 @@ from trial import Trial
 # Nothing relies on these after a cut. Of the cache, downloads are promised to an offline build.
 PASSING = (
     *("tmp/*", "*/.hutch-*", "*/.lock", "*/.policy.lock", "state/hutch/*.lock"),
-    *("state/hutch/runs/*", "work/*/.git/logs/*", "work/ready"),
+    *("state/hutch/runs/*", "state/hutch/gate/*", "work/*/.git/logs/*", "work/ready"),
     *("cache/hutch/[!s]*", "cache/hutch/store/[!s]*"),
 )
 # These are written in place, and have judges of their own.
@@ -90,7 +90,7 @@ class CutTrial(Trial):
                     self.note_cuts("at the report", is_report=True)
                 else:
                     self.note_cuts(f"before {call} {number}, of {os.readlink(path)}")
-                    self.strict.sync_all() if call == "syncfs" else self.strict.sync(path)
+                    self.strict.sync_through(path) if call == "syncfs" else self.strict.sync(path)
                 answers.write(b".")
 
     def note_cuts(self, moment, is_report=False):

@@ -111,6 +111,13 @@ class StrictDisk:
         self.safe_names = dict(self.names)
         self.safe_contents |= {inode: self.content(*file) for inode, file in self.files.items()}
 
+    def sync_through(self, descriptor):
+        """As syncfs(), which also takes the files that its caller has yet to name."""
+        self.sync_all()
+        for path in Path(descriptor).parent.iterdir():
+            if path.is_file() and path.stat().st_dev == self.folder.stat().st_dev:
+                self.sync(path)
+
     def sync(self, path):
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
