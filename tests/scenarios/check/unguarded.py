@@ -68,7 +68,8 @@ def build(removal, folder):
     main, *archives = PROGRAMS[removal.program]
     # The changed object comes first, so the linker never takes the original from its archive.
     command = ["cc", "-std=c11", "-D_GNU_SOURCE", "-w", "-O1", "-pthread", f"-I{REPO}"]
-    command += [f"-I{BUILD}/generated", folder / "changed.c", BUILD / "obj" / main]
+    command += [f"-I{BUILD}/generated", "-I/usr/share/include/llhttp"]
+    command += [folder / "changed.c", BUILD / "obj" / main]
     command += [BUILD / archive for archive in archives]
     if removal.program == "hutch-gate" and not (BUILD / "obj/llhttp").exists():
         command += ["-lllhttp"]

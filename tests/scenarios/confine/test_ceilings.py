@@ -33,7 +33,11 @@ def rates(*gauges):
 class Ceilings(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        (cls.host,) = (check for check in report("doctor", "--without=mirror")["checks"] if check["name"] == "ceilings")
+        (cls.host,) = (
+            check
+            for check in report("doctor", "--without=mirror")["checks"]
+            if check["name"] == "ceilings"
+        )
 
     @classmethod
     def tearDownClass(cls):

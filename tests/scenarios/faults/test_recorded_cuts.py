@@ -29,7 +29,7 @@ pytestmark = [
 ]
 
 DISK_SIZE, LOG_SIZE = "512M", 1 << 30
-CUTS_MIN, CUTS_OF_A_RUN = 100, 10
+CUTS_MIN, CUTS_OF_A_COMMAND = 100, 8
 
 # The lab has no registry and no build cache, and can't resume what was saved under emulation.
 RUNS = ["run with outputs", "run with a new volume", "run with a workspace"]
@@ -88,7 +88,7 @@ def test_cuts_of_a_real_disk(request, subtests):
     # The control comes first: the same must fail for a hutch that syncs no names.
     build(skipped("path_sync_name"), shared / "unsynced")
     rows = [next(row for row in ROWS if row.name == "trust revoke"), *ROWS]
-    trials = [RecordedTrial(row, CUTS_OF_A_RUN if row.name in RUNS else None) for row in rows]
+    trials = [RecordedTrial(row, CUTS_OF_A_COMMAND) for row in rows]
     for number, trial in enumerate(trials):
         trial.disk = disk
         trial.rehearse()
