@@ -1,6 +1,5 @@
 """Commands write to a real ext4 in the lab, and the log of its writes is cut at each flush."""
 
-import os
 import random
 import shlex
 import shutil
@@ -51,7 +50,8 @@ class RecordedTrial(CutTrial):
         make = ["mke2fs", "-q", "-text4", "-b4096", features, "-d", self.disk.aside / "saved"]
         subprocess.run([*make, job / "base", DISK_SIZE], check=True, capture_output=True)
         strict_disk.copy(job / "base", job / "disk")
-        strict_disk.copy(os.devnull, job / "log", LOG_SIZE)
+        with open(job / "log", "wb") as log:
+            log.truncate(LOG_SIZE)
         variables = {name: self.disk.environment[name] for name in HOMES}
         variables |= {"SAMPLES": "/lab/cuts/samples", "FIXTURES": "/lab/cuts"}
         lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
