@@ -387,6 +387,14 @@ LASTING = [
         varies=RUN_FILES,
     ),
     Command(
+        "run that syncs nothing itself",
+        f"guest {KEEP} -- sh -c 'echo new >/disk/new'",
+        setup=f"own_keys; guest {KEEP} -- true",
+        done="cp ../state/hutch/volumes/kept.v1.disk ../tmp/disk; e2fsck -p ../tmp/disk\n"
+        "debugfs -R 'cat new' ../tmp/disk | grep -x new; rm ../tmp/disk",
+        varies=RUN_FILES,
+    ),
+    Command(
         "a detached run",
         "id=$(guest --band write --bind out=out --detach -- seq 20000)\n"
         "flock --shared ../state/hutch/detached/$id true",
