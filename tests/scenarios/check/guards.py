@@ -46,7 +46,7 @@ INHERITS_VARIABLES = r"""
     \g<0>"""
 
 # Nothing of the host's is there for a guest to find, so what is left to lose is the spec's refusal.
-ANY_FIELD = skipped("report_stray_key", "return NULL;", "hutch-build")
+ANY_FIELD = skipped("report_stray_key", "return NULL;", "hutch-build", ("spec",))
 WHOLE_CPU = Edit(r"(CONTROLLER_CPU,) request->cpu_thousandths", r"\1 1000")
 
 

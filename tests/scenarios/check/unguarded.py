@@ -10,7 +10,7 @@ from pathlib import Path
 
 REPO = Path(os.environ["REPO"])
 BUILD = REPO / "build"
-FOLDERS = ("base", "verify", "launch", "builder", "workspace", "spec")
+FOLDERS = ("base", "verify", "launch", "builder", "workspace")
 LIBRARIES = (
     "yaml psl archive cares curl git2 z ssl sodium cjson zstd seccomp systemd utf8proc crypto"
 ).split()
@@ -25,20 +25,24 @@ PROGRAMS = {
 
 
 @functools.cache
-def sources():
-    return [path.read_text() for folder in FOLDERS for path in (REPO / folder).rglob("*.c")]
+def sources(folders):
+    return [path.read_text() for folder in folders for path in (REPO / folder).rglob("*.c")]
 
 
 @dataclass
 class Edit:
-    """The pattern must match once in all the sources, in whichever file that is."""
+    """The pattern must match once in all the sources of the folders, in whichever file that is."""
 
     pattern: str
     replacement: str
     program: str = "hutch-launch"
+    folders: tuple = FOLDERS
 
     def source(self):
-        edited = [re.subn(self.pattern, self.replacement, text, flags=re.M) for text in sources()]
+        edited = [
+            re.subn(self.pattern, self.replacement, text, flags=re.M)
+            for text in sources(self.folders)
+        ]
         matches = sum(count for _, count in edited)
         if matches != 1:
             raise AssertionError(f"{self.pattern!r} matches {matches} places; update the edit")
@@ -56,9 +60,9 @@ class StandIn:
         return self.text
 
 
-def skipped(function, body="return true;", program="hutch-launch"):
+def skipped(function, body="return true;", program="hutch-launch", folders=FOLDERS):
     """The function ends before it has done anything."""
-    return Edit(rf"^\w[\w ]* \*?{function}\([^)]*\)\n\{{", rf"\g<0> {body}", program)
+    return Edit(rf"^\w[\w ]* \*?{function}\([^)]*\)\n\{{", rf"\g<0> {body}", program, folders)
 
 
 def build(removal, folder):

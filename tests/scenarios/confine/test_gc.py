@@ -121,6 +121,7 @@ def test_a_locked_log_stays(cache):
 
 
 def test_an_archive_that_is_being_read_stays_however_long_that_takes(cache):
+    (cache / "unpacked").mkdir(parents=True, exist_ok=True)  # or the first sync would be for this
     with suspended(["hutch", "inspect", "a.tar.zst"], "fsync") as reader:
         (draft,) = cache.glob("unpacked/.hutch-*")
         os.utime(draft, (0, 0))
@@ -148,6 +149,7 @@ def test_a_run_goes_past_a_gc_that_is_suspended_as_it_removes_the_copy(cache):
 
 
 def test_a_run_goes_past_another_that_is_suspended_as_it_unpacks(cache):
+    (cache / "unpacked").mkdir(parents=True, exist_ok=True)
     with suspended([*RUN, "--", "true"], "fsync") as first:
         the_guest_runs()
     assert first.returncode == 0
