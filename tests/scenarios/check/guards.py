@@ -223,7 +223,7 @@ GUARDS = {
 # These show only under KVM. test_guards.py runs them in the lab.
 GUARDS_UNDER_KVM = {
     "accelerator": (
-        Edit(r'if \(machine->emulate\)( \{\s+add\(line, "-accel")', r"if (true)\1"),
+        Edit(r'(call->trailing,\s+.emulate =) option_given\(call, "emulate"\)', r"\1 true"),
         "isolation/virtualization",
     ),
 }

@@ -62,12 +62,13 @@ def test_under_kvm_without(guard, request):
     (removal, trial), place = GUARDS_UNDER_KVM[guard], request.node.place
     subprocess.run(["cache-for-check", "cache"], check=True)
     build(removal, Path("bin"))
-    check = f"XDG_CACHE_HOME=$PWD/cache bin/hutch check --format json {trial} >../records/report"
-    (place.records / "script").write_text(check)
+    # Emulated twice over, a boot outlasts a trial's patience. The first one leaves a warm snapshot.
+    check = f"bin/hutch check --format json isolation/kernel {trial} >../records/report"
+    (place.records / "script").write_text(f"XDG_CACHE_HOME=$PWD/cache {check}")
     status, output = request.node.labs.get(LAB, place).run(place, "root", 1200)
     report = (place.records / "report").read_text()
     assert status == 1, output + report
-    assert json.loads(report)["properties"][0]["trials"][0]["verdict"] == "fails"
+    assert json.loads(report)["properties"][0]["trials"][-1]["verdict"] == "fails"
 
 
 for guard, row in GUARDS.items():
