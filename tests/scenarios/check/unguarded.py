@@ -1,5 +1,6 @@
 """Builds a hutch with one guard removed, from a changed copy of one source, in a test's folder."""
 
+import functools
 import os
 import re
 import shutil
@@ -23,17 +24,25 @@ PROGRAMS = {
 }
 
 
+@functools.cache
+def sources(folders):
+    return [path.read_text() for folder in folders for path in (REPO / folder).rglob("*.c")]
+
+
 @dataclass
 class Edit:
-    """The pattern must match once in all the sources, in whichever file that is."""
+    """The pattern must match once in all the sources of the folders, in whichever file that is."""
 
     pattern: str
     replacement: str
     program: str = "hutch-launch"
+    folders: tuple = FOLDERS
 
     def source(self):
-        texts = (path.read_text() for folder in FOLDERS for path in (REPO / folder).rglob("*.c"))
-        edited = [re.subn(self.pattern, self.replacement, text, flags=re.M) for text in texts]
+        edited = [
+            re.subn(self.pattern, self.replacement, text, flags=re.M)
+            for text in sources(self.folders)
+        ]
         matches = sum(count for _, count in edited)
         if matches != 1:
             raise AssertionError(f"{self.pattern!r} matches {matches} places; update the edit")
@@ -51,9 +60,9 @@ class StandIn:
         return self.text
 
 
-def skipped(function, body="return true;", program="hutch-launch"):
+def skipped(function, body="return true;", program="hutch-launch", folders=FOLDERS):
     """The function ends before it has done anything."""
-    return Edit(rf"^\w[\w ]* {function}\([^)]*\)\n\{{", rf"\g<0> {body}", program)
+    return Edit(rf"^\w[\w ]* \*?{function}\([^)]*\)\n\{{", rf"\g<0> {body}", program, folders)
 
 
 def build(removal, folder):
@@ -63,7 +72,8 @@ def build(removal, folder):
     main, *archives = PROGRAMS[removal.program]
     # The changed object comes first, so the linker never takes the original from its archive.
     command = ["cc", "-std=c11", "-D_GNU_SOURCE", "-w", "-O1", "-pthread", f"-I{REPO}"]
-    command += [f"-I{BUILD}/generated", folder / "changed.c", BUILD / "obj" / main]
+    command += [f"-I{BUILD}/generated", "-I/usr/share/include/llhttp"]
+    command += [folder / "changed.c", BUILD / "obj" / main]
     command += [BUILD / archive for archive in archives]
     if removal.program == "hutch-gate" and not (BUILD / "obj/llhttp").exists():
         command += ["-lllhttp"]
