@@ -197,7 +197,7 @@ GUARDS = {
     "narrowing_of_limits": (Edit(r"wanted > limits->value\[i\]", "false"), "options/flags"),
     "narrowing_to_a_band": (Edit(r"is_active = is_in_band &&", "is_active ="), "options/narrowing"),
     "narrowing_to_the_policy": (
-        Edit(r"SMALLER\((plan->limits.value\[i\]), policy->run_caps.value\[i\]\)", r"\1"),
+        Edit(r"policy_cap_limits\(policy, &plan->limits\)", "plan->limits"),
         "options/narrowing",
     ),
     "emulation_ban": (Edit(r"!policy->allows_emulation\b", "false"), "options/emulation"),
