@@ -15,10 +15,29 @@ static void add_terminal(struct arena *arena, struct buffer *parts)
     request_add_part(parts, CALL_VARIABLE, arena_printf(arena, "TERM=%.64s", kind ? kind : "dumb"));
 }
 
+static bool add_from_environment(struct arena *arena, const char *given, struct buffer *parts,
+                                 struct error *err)
+{
+    static const char mark[] = "=env:";
+    const char *source = strchrnul(given, '=');
+
+    if (source == given || !text_starts_with(source, mark))
+        return error_set(err, ERROR_USAGE, "--env-from needs NAME=env:VARIABLE");
+
+    const char *value = getenv(source + strlen(mark));
+    if (!value)
+        return error_set(err, ERROR_USAGE, "--env-from names the variable %s, which is not set",
+                         text_printable(source + strlen(mark)).s);
+    request_add_part(parts, CALL_VARIABLE,
+                     arena_printf(arena, "%.*s=%s", (int)(source - given), given, value));
+    return true;
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_BUFFER struct buffer parts = {0};
     struct strings variables = option_values(call, "env");
+    struct strings sources = option_values(call, "env-from");
 
     if (call->trailing.count == 0 || call->operands.count > 1)
         return error_set(err, ERROR_USAGE, "exec needs a run, then --, and then a command");
@@ -31,6 +50,9 @@ static bool run(struct invocation *call, struct error *err)
             return error_set(err, ERROR_USAGE, "--env needs NAME=VALUE");
         request_add_part(&parts, CALL_VARIABLE, *variable);
     }
+    LIST_EACH (source, &sources)
+        if (!add_from_environment(call->arena, *source, &parts, err))
+            return false;
     if (option_given(call, "workdir"))
         request_add_part(&parts, CALL_FOLDER, option_value(call, "workdir"));
     request_add_part(&parts, CALL_HAS_INPUT, "");
@@ -57,6 +79,8 @@ const struct command launch_command_exec = {
             {"tty", NULL, "give the command a terminal", 't', false},
             {"workdir", "FOLDER", "start in this folder of the guest", 0, false},
             {"env", "NAME=VALUE", "set a variable, which the guest can read", 0, true},
+            {"env-from", "NAME=SOURCE", "the same, from env:VARIABLE and off the command line", 0,
+             true},
             {0},
         },
     .min_operands = 1,

@@ -8,6 +8,7 @@
 #include "base/folder.h"
 #include "base/process.h"
 #include "base/setting.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #define OWN_SCORE "/proc/self/oom_score_adj"
@@ -27,8 +28,9 @@ bool oom_count_kill(const struct cgroup *parent, const struct cgroup_owner *owne
     struct cgroup starved = {0};
     int status = 0;
 
-    if (parent->version != 2)
-        return error_set(err, ERROR_MISSING, "that needs cgroups v2");
+    /* No engine hears of it in version 1, and a guest's word must not make the host panic. */
+    if (parent->version != 2 || text_equal(setting_read(&arena, "/proc/sys/vm/panic_on_oom"), "2"))
+        return true;
     if (!cgroup_make(&arena, parent, &own, CONTROLLER_MEMORY, 0, &starved, err))
         return false;
 

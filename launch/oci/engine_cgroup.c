@@ -2,6 +2,7 @@
 #include "launch/oci/engine_cgroup.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/xattr.h>
 
@@ -90,15 +91,26 @@ static bool start_scope(struct arena *arena, const struct cgroup_name *name, pid
     return true;
 }
 
+static struct strings children_of(struct arena *arena, const char *folder)
+{
+    struct strings names = {0}, children = {0};
+    struct error ignored;
+
+    if (folder_list(arena, folder, &names, &ignored))
+        LIST_EACH (name, &names)
+            if (folder_exists(path_join(arena, folder, *name)))
+                *list_push(arena, &children) = path_join(arena, folder, *name);
+    return children;
+}
+
 /* One that is shared would give the engine others' figures, and end them with the container. */
 static bool enter(struct arena *arena, const char *folder, pid_t pid, struct strings *folders,
                   struct error *err)
 {
     const char *members = path_join(arena, folder, "cgroup.procs");
 
-    if (*setting_read(arena, members) ||
-        strstr(setting_read(arena, path_join(arena, folder, "cgroup.events")), "populated 1"))
-        return error_set(err, ERROR_FAILED, "the cgroup %s has processes already",
+    if (*setting_read(arena, members) || children_of(arena, folder).count > 0)
+        return error_set(err, ERROR_FAILED, "the cgroup %s has processes already, or cgroups",
                          text_printable(folder).s);
     if (!folder_make(folder, 0755, err))
         return false;
@@ -216,31 +228,30 @@ bool engine_cgroup_follow(pid_t pid, struct error *err)
     return true;
 }
 
-static bool remove_tree(const char *folder, struct error *err)
+/* An exec that nobody reads from may have outlived the launcher. Version 1 has no cgroup.kill. */
+static void end_members(struct arena *arena, const char *folder)
 {
-    AUTO_ARENA struct arena arena = {0};
-    struct strings names;
+    struct strings members =
+        strings_split(arena, setting_read(arena, path_join(arena, folder, "cgroup.procs")), "\n");
+    uint64_t pid = 0;
 
-    /* systemd removes a scope by itself, once that is empty. */
-    if (!folder_list(&arena, folder, &names, err))
-        return !folder_exists(folder);
-    LIST_EACH (name, &names) {
-        const char *child = path_join(&arena, folder, *name);
-
-        if (folder_exists(child) && !remove_tree(child, err))
-            return false;
-    }
-    return cgroup_remove_folder(folder, err);
+    /* A process of another pid namespace is listed as 0. */
+    LIST_EACH (member, &members)
+        if (text_to_number(*member, &pid) && pid > 0)
+            kill((pid_t)pid, SIGKILL);
 }
 
+/* One that is absent is fine: systemd removes a scope by itself, once that is empty. */
 bool engine_cgroup_remove(const struct strings *folders, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
 
-    /* An exec that nobody reads from may have outlived the launcher. */
-    LIST_EACH (folder, folders)
-        if ((!set(&arena, *folder, "cgroup.kill", "1", err) && folder_exists(*folder)) ||
-            !remove_tree(*folder, err))
+    LIST_EACH (folder, folders) {
+        struct strings children = children_of(&arena, *folder);
+
+        end_members(&arena, *folder);
+        if (!engine_cgroup_remove(&children, err) || !cgroup_remove_folder(*folder, err))
             return false;
+    }
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -105,6 +106,9 @@ bool steer_exec(struct arena *arena, const struct container *container, const cJ
     *list_push(arena, &command) = "exec";
     *list_push(arena, &command) = label;
     translation_append(arena, &translation, &command);
+    LIST_EACH (value, &translation.secrets)
+        putenv((char *)*value);
+    setenv("XDG_STATE_HOME", path_parent(arena, path_parent(arena, container->run.place)), 1);
 
     if (!handover)
         return child_become_launcher(&command, err);

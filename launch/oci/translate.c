@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/folder.h"
 #include "base/text.h"
@@ -215,7 +216,18 @@ static const char *take_value(const struct grant *grant, const struct strings *v
     return value;
 }
 
-/* The launcher gets a secret under a name of hutch's choosing, never one such as LD_PRELOAD. */
+/*
+ * Any user can read a command line, so the launcher gets a value in its environment. That is under
+ * a name of hutch's choosing, never one such as LD_PRELOAD.
+ */
+static const char *hand_over(struct job *job, const char *value)
+{
+    const char *name = arena_printf(job->arena, "HUTCH_SECRET_%zu", job->out->secrets.count);
+
+    *list_push(job->arena, &job->out->secrets) = arena_printf(job->arena, "%s=%s", name, value);
+    return name;
+}
+
 static bool translate_variables(struct job *job, struct error *err)
 {
     const cJSON *process = json_get(job->config, "process");
@@ -230,8 +242,7 @@ static bool translate_variables(struct job *job, struct error *err)
 
         if (!value || strings_contain(&job->without, grant->name))
             continue;
-        const char *name = arena_printf(job->arena, "HUTCH_SECRET_%zu", job->out->secrets.count);
-        *list_push(job->arena, &job->out->secrets) = arena_printf(job->arena, "%s=%s", name, value);
+        const char *name = hand_over(job, value);
         add_flag(job, "--bind-from=%s=env:%s", grant->name, name);
     }
     for (size_t i = 0; i < variables.count; i++)
@@ -257,10 +268,23 @@ static void translate_limits(struct job *job, const struct limits *limits)
     }
 }
 
+/* For a pod on the host's network, the CRI still names a namespace: that of the pod's pause
+ * process. */
+static bool has_own_network(const cJSON *config)
+{
+    const char *path = json_text(config_network(config), "path");
+    struct stat theirs, ours;
+
+    if (!path || !*path)
+        return config_network(config) != NULL;
+    return stat(path, &theirs) == 0 && stat("/proc/self/ns/net", &ours) == 0 &&
+           (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+}
+
 /* A published port is the engine's to forward. On the host's own network it stays on loopback. */
 static void translate_listeners(struct job *job)
 {
-    const char *address = config_network(job->config) ? "*:" : "";
+    const char *address = has_own_network(job->config) ? "*:" : "";
 
     LIST_EACH (grant, &job->plan->grants)
         if (grant->kind == GRANT_LISTEN)
@@ -343,10 +367,15 @@ bool translate_exec(struct arena *arena, const cJSON *config, const cJSON *proce
         add_flag(&job, "--tty");
     if (folder && *folder && !text_equal(folder, json_text(container, "cwd")))
         add_flag(&job, "--workdir=%s", folder);
-    LIST_EACH (variable, &variables)
-        if (is_for_command(arena, *variable, container, secret_names) ||
-            (has_terminal && text_starts_with(*variable, "TERM=")))
-            add_flag(&job, "--env=%s", *variable);
+    LIST_EACH (variable, &variables) {
+        int length = (int)strcspn(*variable, "=");
+
+        if (!(*variable)[length] || !(is_for_command(arena, *variable, container, secret_names) ||
+                                      (has_terminal && text_starts_with(*variable, "TERM="))))
+            continue;
+        const char *name = hand_over(&job, *variable + length + 1);
+        add_flag(&job, "--env-from=%.*s=env:%s", length, *variable, name);
+    }
     return true;
 }
 

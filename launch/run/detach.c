@@ -1,6 +1,7 @@
 /* Parts a run from its caller. */
 #include "launch/run/detach.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "launch/run/run.h"
 
 /* How long a run that has ended waits for `hutch wait`. */
 #define KEPT_SECONDS (7 * 24 * 3600)
@@ -132,8 +134,10 @@ void detach_conclude(const struct detached *detached, int status)
 
     if (fd < 0)
         return;
-    fsync(STDOUT_FILENO);
-    fsync(STDERR_FILENO);
+    if (fsync(STDOUT_FILENO) < 0 || fsync(STDERR_FILENO) < 0) {
+        message_warning("some of this run's output could not be written: %s", strerror(errno));
+        status = RUN_STATUS_FAILED;
+    }
     if (dprintf(fd, "%d", status) > 0)
         futimens(detached->folder, NULL);
     if (fsync(fd) < 0 || fsync(detached->folder) < 0 || !path_sync_name(detached->path, &err))

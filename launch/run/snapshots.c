@@ -78,6 +78,26 @@ static bool write_checkpoint(struct run *run, void *context, struct error *err)
                            &run->monitor, &run->monitor_plan.machine, err);
 }
 
+/* A task. */
+static bool remove_checkpoint(struct run *run, void *context, struct error *err)
+{
+    const struct checkpoint_saving *saving = context;
+
+    (void)err;
+    checkpoint_remove(saving->id, saving->is_kept ? NULL : &run->checkpoints);
+    return true;
+}
+
+/* That waits for the disk. A run that was cut short starts no task, and has no deadline left. */
+static void abandon_checkpoint(struct run *run, const char *id, bool is_kept)
+{
+    struct checkpoint_saving saving = {.id = id, .is_kept = is_kept};
+    struct error err;
+
+    if (!run_await(run, remove_checkpoint, &saving, &err))
+        remove_checkpoint(run, &saving, &err);
+}
+
 static bool is_still_wanted(const struct run *run, const struct control_call *call,
                             struct error *err)
 {
@@ -111,7 +131,7 @@ static bool make_checkpoint(struct run *run, const char *id, const struct contro
         saving.note.ended_its_run = stops;
         is_saved = run_await(run, write_checkpoint, &saving, err);
         if (is_saved && control_caller_is_gone(call)) {
-            checkpoint_remove(id, saving.is_kept ? NULL : &run->checkpoints);
+            abandon_checkpoint(run, id, saving.is_kept);
             is_saved = error_set(err, ERROR_FAILED, "its caller has gone");
         }
         if (!is_saved || !stops)
@@ -142,7 +162,7 @@ static bool keep_checkpoint(struct run *run, char *id, const struct control_call
     if (run_await(run, write_image, id, err) && make_checkpoint(run, id, call, err))
         return true;
     run->kept.count--;
-    checkpoint_remove(id, NULL);
+    abandon_checkpoint(run, id, true);
     return false;
 }
 

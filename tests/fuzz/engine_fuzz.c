@@ -65,7 +65,7 @@ static void check_exec(struct arena *arena, const cJSON *config)
     if (translate_exec(arena, config, json_get(config, "process"), &(struct strings){0},
                        &translation, &err))
         LIST_EACH (flag, &translation.flags)
-            fuzz_require(text_equal(*flag, "--tty") || text_starts_with(*flag, "--env=TERM="));
+            fuzz_require(text_equal(*flag, "--tty") || text_starts_with(*flag, "--env-from=TERM="));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -126,6 +126,29 @@ class Lifecycle(unittest.TestCase):
         self.call("start", "c")
         self.assertEqual(self.call("exec", "--process", process, "c", given=b"in", expect=3), b"in")
 
+    @unittest.skipUnless(os.geteuid() == 0, "needs root")
+    def test_an_exec_keeps_its_variables_to_itself_and_ends_with_its_container(self):
+        shutil.rmtree(self.image)
+        shutil.copytree("pod.hutch", self.image)
+        process, pid = self.bundle / "process.json", self.bundle / "exec.pid"
+        script = 'echo "$WORD"; exec busybox yes'
+        process.write_text(
+            json.dumps({"args": ["busybox", "sh", "-c", script], "env": ["WORD=a=b"]})
+        )
+        self.create(None, linux={"cgroupsPath": f"hutch-test-{os.getpid()}"})
+        self.call("start", "c")
+        os.environ["XDG_STATE_HOME"] += "/elsewhere"
+        reader, writer = os.pipe()
+        self.call("exec", "--process", process, "--detach", "--pid-file", pid, "c", output=writer)
+        self.assertEqual(os.read(reader, 4), b"a=b\n")
+        self.assertNotIn(b"a=b", Path(f"/proc/{pid.read_text()}/cmdline").read_bytes())
+        for _ in range(600):
+            if not select.select([], [writer], [], 0)[1]:
+                break
+            time.sleep(0.1)
+        self.call("delete", "--force", "c")
+        self.assertEqual(os.waitstatus_to_exitcode(os.waitpid(int(pid.read_text()), 0)[1]), -9)
+
     def cgroups_of(self, pid):
         lines = [line.split(":", 2) for line in Path(f"/proc/{pid}/cgroup").read_text().split()]
         paths = {names: path for _, names, path in lines if {"cpu", "memory"} & {*names.split(",")}}

@@ -50,6 +50,8 @@ TEST(settings_bind_and_lower)
     static const struct example examples[] = {
         {"", "", "--bind=web=8080"},
         {"", "'linux': {'namespaces': [{'type': 'network'}]}", "--bind=web=*:8080"},
+        {"", "'linux': {'namespaces': [{'type': 'network', 'path': '/proc/self/ns/net'}]}",
+         "--bind=web=8080"},
         {"", "'annotations': {'hutch.band': 'act', 'hutch.without': 'web'}",
          "--band=act --without=web"},
         {"", "'linux': {'resources': {'cpu': {'quota': 50000}, 'memory': {'limit': 134217728}}}",
@@ -107,9 +109,10 @@ TEST(exec_passes_on_only_what_is_its_own)
 {
     static const struct example examples[] = {
         {"'cwd': '/', 'env': ['SAME=1', 'TERM=xterm']", "", ""},
-        {"'cwd': '/in', 'env': ['SAME=2', 'NEW=1']", "", "--workdir=/in --env=SAME=2 --env=NEW=1"},
+        {"'cwd': '/in', 'env': ['SAME=2', 'NEW=1']", "",
+         "--workdir=/in --env-from=SAME=env:HUTCH_SECRET_0 --env-from=NEW=env:HUTCH_SECRET_1"},
         {"'env': ['TOKEN=hush', 'TOKEN=rotated']", "", ""},
-        {"'terminal': true, 'env': ['TERM=xterm']", "", "--tty --env=TERM=xterm"},
+        {"'terminal': true, 'env': ['TERM=xterm']", "", "--tty --env-from=TERM=env:HUTCH_SECRET_0"},
     };
     AUTO_ARENA struct arena arena = {0};
     const cJSON *config =
