@@ -84,6 +84,7 @@ TEST(both_versions_of_the_note_open)
                         &err);
         assert_int_equal(note.guest.wire_version, i + 1);
         assert_int_equal(note.ended_its_run, i == 1);
+        assert_int_equal(strings_contain(&note.cpu_features, "sse2"), i == 1);
         assert_int_equal(note.limits.memory, 96 * MIB);
         assert_int_equal(note.first_disk_bytes, 64 * MIB);
         assert_string_equal(note.band, "keep");
