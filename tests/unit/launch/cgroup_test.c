@@ -43,7 +43,7 @@ static void put(const char *folder, const char *name, const char *text)
 
 TEST(version_2_gets_its_ceilings_and_gives_its_counters)
 {
-    const struct cgroup parent = {2, {"fake", "fake", "fake"}};
+    const struct cgroup parent = {2, .folders = {"fake", "fake", "fake"}};
     const struct cgroup_owner run = {".", "run"};
     struct cgroup made = {0};
 
