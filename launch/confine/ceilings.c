@@ -40,11 +40,11 @@ static bool admit(struct arena *arena, const struct policy *policy, struct ceili
     return ceilings->is_admitted;
 }
 
-bool ceilings_admit_copy(const struct policy *policy, struct ceilings *ceilings, int copy,
-                         struct error *err)
+bool ceilings_admit_copy(const struct policy *policy, const struct ceilings *ceilings, int copy,
+                         int *claim_out, struct error *err)
 {
     return admission_claim(ceilings->ledger, &policy->node_caps, &(struct node_caps){0}, &copy, 1,
-                           &ceilings->later_claim, err);
+                           claim_out, err);
 }
 
 /* ERR says why no cgroup holds the ceiling NAME. */

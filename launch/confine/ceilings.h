@@ -34,7 +34,7 @@ struct ceilings {
     uint64_t data_limit;      /* the fallback for memory, as RLIMIT_DATA; or 0 */
     uint64_t started;         /* clock_milliseconds() */
     const char *ledger;
-    int claim, later_claim; /* these hold this run's share of the node */
+    int claim, later_claim; /* on the node: for this run, and for the file that its guest maps */
     bool is_admitted;
 };
 
@@ -71,11 +71,10 @@ MUST_USE bool ceilings_apply_change(struct ceilings *ceilings, const struct ceil
                                     struct error *err);
 
 /* Admits one more sealed memory file, which counts once however many runs hold it. */
-MUST_USE bool ceilings_admit_copy(const struct policy *policy, struct ceilings *ceilings, int copy,
-                                  struct error *err);
+MUST_USE bool ceilings_admit_copy(const struct policy *policy, const struct ceilings *ceilings,
+                                  int copy, int *claim_out, struct error *err);
 
 void ceilings_release(struct ceilings *ceilings);
-#define AUTO_CEILINGS CLEANUP(ceilings_release)
 
 /* Writes the object KEY: the ceilings, and the cgroup version or the fallbacks that hold them. */
 void ceilings_put(struct json_writer *json, const char *key, const struct ceilings *ceilings);

@@ -1,6 +1,7 @@
 /* System call filters, made from lists that stand beside the code that needs them. */
 #pragma once
 
+#include <sched.h>
 #include <seccomp.h>
 
 #include "base/arena.h"
@@ -12,6 +13,18 @@ struct filter_rule {
 };
 
 struct filter_rules LIST_OF(struct filter_rule);
+
+/* The rule for a clone() that makes a thread, and no process or namespace. */
+#define FILTER_CLONE_FLAGS \
+    (CLONE_THREAD | CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | \
+     CLONE_NEWPID | CLONE_NEWNET)
+#define FILTER_THREADS_ONLY \
+    { \
+        "clone", \
+        { \
+            0, SCMP_CMP_MASKED_EQ, FILTER_CLONE_FLAGS, CLONE_THREAD \
+        } \
+    }
 
 /*
  * Binds every thread and all their children, for good, and sets no_new_privs. ACTION is for the

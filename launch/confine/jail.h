@@ -74,6 +74,7 @@ struct jail_plan {
     struct LIST_OF(struct jail_mount) mounts;
     struct LIST_OF(struct jail_pin) pins;
     bool has_proc;       /* a read-only /proc that shows only itself */
+    bool is_bare;        /* the program is static, and is started from its descriptor */
     bool shares_network; /* it stays in the supervisor's network namespace */
     bool shares_session; /* it stays in the supervisor's job, so that a terminal treats it alike */
 
@@ -88,13 +89,16 @@ struct jail_plan {
 struct jail_plan jail_plan_monitor(struct arena *arena, const struct host *host,
                                    const struct jail_facts *facts, struct filter_rules calls);
 
+/* Pure. For a monitor that needs no file at all. */
+struct jail_plan jail_plan_bare(const struct jail_facts *facts, struct filter_rules calls);
+
 /* Pure. For the worker or the gate: a jail with no mounts yet. */
 struct jail_plan jail_plan_own(const char *name, const struct jail_facts *facts);
 
 struct jail_command {
     const char *const *arguments;   /* ends with NULL */
     const char *const *environment; /* ends with NULL; or NULL for none */
-    int program;     /* the open program if it closes the jail itself; else the first argument is */
+    int program; /* open, for a jail that is bare or that it closes; else the first argument is */
     const int *fds;  /* descriptor N is fds[N], or an empty file for -1 */
     size_t fd_count; /* 3 to PROCESS_FDS_MAX */
     const struct cgroup *cgroup;

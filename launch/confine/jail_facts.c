@@ -56,7 +56,8 @@ static bool check_kvm(struct jail_facts *facts, struct error *err)
 
     /* Root's jail has another user, who gets in by the device's group. */
     if (facts->is_host_root && !is_for_its_group(&device) && !(device.st_mode & S_IWOTH))
-        return error_set(err, ERROR_FAILED, "only root may use /dev/kvm, and QEMU is never root") ||
+        return error_set(err, ERROR_FAILED,
+                         "only root may use /dev/kvm, and a monitor is never root") ||
                advise_on_access(&device, true, err);
     if (access("/dev/kvm", R_OK | W_OK) < 0)
         return error_system(err, "can't use /dev/kvm") || advise_on_access(&device, false, err);

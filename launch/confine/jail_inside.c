@@ -138,7 +138,9 @@ bool jail_enter(const struct jail_plan *plan, const struct jail_command *command
     char *const *environment =
         command->environment ? (char *const *)command->environment : no_environment;
     bool closes_itself = plan->rights.calls.count == 0;
-    int program = closes_itself ? fcntl(command->program, F_DUPFD_CLOEXEC, command->fd_count) : -1;
+    int program = closes_itself || plan->is_bare
+                      ? fcntl(command->program, F_DUPFD_CLOEXEC, command->fd_count)
+                      : -1;
     char go = 0;
 
     if (read(channel, &go, 1) != 1)
@@ -150,11 +152,11 @@ bool jail_enter(const struct jail_plan *plan, const struct jail_command *command
     if ((!plan->shares_session && setsid() < 0) || sethostname("jail", strlen("jail")) < 0)
         return error_system(err, "can't leave the launcher's session");
 
-    if (closes_itself)
-        fexecve(program, arguments, environment);
-    else if (jail_close(&plan->rights, err))
-        execve(arguments[0], arguments, environment);
-    else
+    if (!closes_itself && !jail_close(&plan->rights, err))
         return false;
+    if (closes_itself || plan->is_bare)
+        fexecve(program, arguments, environment);
+    else
+        execve(arguments[0], arguments, environment);
     return error_system(err, "can't start %s", text_printable(arguments[0]).s);
 }

@@ -3,17 +3,28 @@
 
 #include "launch/confine/jail.h"
 
-struct jail_plan jail_plan_monitor(struct arena *arena, const struct host *host,
-                                   const struct jail_facts *facts, struct filter_rules calls)
+struct jail_plan jail_plan_bare(const struct jail_facts *facts, struct filter_rules calls)
 {
-    struct jail_plan plan = {"monitor", facts->uid, facts->gid, .has_proc = true,
+    struct jail_plan plan = {"monitor", facts->uid, facts->gid, .is_bare = true,
                              .rights.calls = calls};
 
     if (facts->is_host_root) {
         plan.uid = facts->has_spare_ids ? JAIL_FIRST_ID + (uid_t)facts->pid : JAIL_NOBODY;
-        plan.gid = facts->uses_kvm && facts->kvm_group != 0 ? facts->kvm_group : plan.uid;
+        plan.gid = plan.uid;
         plan.drops_groups = true;
     }
+    return plan;
+}
+
+struct jail_plan jail_plan_monitor(struct arena *arena, const struct host *host,
+                                   const struct jail_facts *facts, struct filter_rules calls)
+{
+    struct jail_plan plan = jail_plan_bare(facts, calls);
+
+    plan.is_bare = false;
+    plan.has_proc = true;
+    if (facts->is_host_root && facts->uses_kvm && facts->kvm_group != 0)
+        plan.gid = facts->kvm_group;
     LIST_EACH (file, &host->files)
         if (file->is_jailed)
             *list_push(arena, &plan.mounts) =

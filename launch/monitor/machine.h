@@ -2,27 +2,22 @@
 #pragma once
 
 #include "launch/confine/host.h"
+#include "monitor/protocol.h"
 #include "verify/plan.h"
 
-/* The monitor's descriptors. Its stdout and stderr join the guest's console. */
-enum {
-    MACHINE_FD_CONSOLE = 3,
-    MACHINE_FD_WIRE,
-    MACHINE_FD_CONTROL,
-    MACHINE_FD_NETWORK,
-    MACHINE_FD_KERNEL,
-    MACHINE_FD_ROOT,
-    MACHINE_FD_MEMORY,
-    MACHINE_FD_DISKS,
-};
+/* The kernel skips what it would otherwise probe or calibrate. A panic resets at once. */
+#define MACHINE_KERNEL_ARGUMENTS \
+    "console=ttyS0 quiet reboot=t panic=-1 root=/dev/vda rootfstype=erofs ro init=/.hutch/init " \
+    "noreplace-smp no_timer_check lapic_timer_khz=1000000 virtio_blk.queue_depth=64"
 
 /* The kernel is loaded at 16 MiB. With less than this it hangs or resets before it can say why. */
 #define MACHINE_MEMORY_MIN (24 * MIB)
 
 /*
- * The start of RAM, where the kernel lies, is a memory file, so that guests from one snapshot can
- * share it. Linux gives such a file a page wherever a guest touches it, besides the guest's own
- * copy. So it is small enough for the monitor's allowance to bear that, and the rest is no file.
+ * With QEMU, the start of RAM, where the kernel lies, is a memory file, so that guests from one
+ * snapshot can share it. Linux gives such a file a page wherever a guest touches it, besides the
+ * guest's own copy. So it is small enough for the monitor's allowance to bear that, and the rest is
+ * no file.
  */
 #define MACHINE_LOW_MEMORY (22 * MIB)
 
@@ -74,6 +69,21 @@ struct machine {
 static inline uint64_t machine_ram(const struct limits *limits)
 {
     return limits->memory + limits->scratch;
+}
+
+/* A part of a CPU is a whole one to the guest. */
+static inline uint64_t machine_cpus(const struct limits *limits)
+{
+    return SMALLER((limits->millicpus + 999) / 1000, MACHINE_CPUS_MAX);
+}
+
+/*
+ * What a monitor may use under KVM beyond the guest's RAM, the host's cache of its disks included.
+ * Without huge pages a GiB costs 2 MiB each for the monitor's page tables, KVM's, and its map back.
+ */
+static inline uint64_t machine_allowance(uint64_t ram)
+{
+    return 64 * MIB + ram / GIB * 8 * MIB;
 }
 
 /* Disk operations a second: one for each 16 KiB of `io`, which is what a cloud's disks give. */

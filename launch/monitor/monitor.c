@@ -9,12 +9,49 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/process.h"
+#include "base/processor.h"
 #include "base/text.h"
 #include "launch/monitor/greeter.h"
 
 /* A shorter span could be all burst. Above this share of a limit, throttling sets the pace. */
 #define DISK_SPAN_MS 500
 #define DISK_REACHED_PERCENT 80
+
+/* Room for one side to go on while the other works on a piece. */
+#define PIPE_SIZE MIB
+
+const struct monitor_kind *monitor_named(const char *name)
+{
+    static const struct monitor_kind *const kinds[] = {&monitor_qemu, &monitor_builtin};
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (text_equal(kinds[i]->name, name))
+            return kinds[i];
+    return NULL;
+}
+
+struct jail_plan monitor_plan_jail(struct arena *arena, const struct monitor_kind *kind,
+                                   const struct host *host, const struct jail_facts *facts)
+{
+    struct filter_rules calls = kind->list_calls(arena, facts->uses_kvm);
+
+    return kind->is_bare ? jail_plan_bare(facts, calls)
+                         : jail_plan_monitor(arena, host, facts, calls);
+}
+
+bool monitor_make_pipe(int ours, int *ours_out, int *theirs_out, struct error *err)
+{
+    int ends[2];
+
+    if (!process_pipe(&ends[0], &ends[1], err))
+        return false;
+    *ours_out = ends[ours];
+    *theirs_out = ends[!ours];
+    fcntl(*ours_out, F_SETPIPE_SZ, PIPE_SIZE);
+    fcntl(*ours_out, F_SETFL, O_NONBLOCK);
+    return true;
+}
 
 static bool connect_pair(int *ours, int *theirs, struct error *err)
 {
@@ -35,6 +72,15 @@ static bool make_low_memory(int *fd_out, struct error *err)
            error_system(err, "can't make the guest's memory");
 }
 
+/* Opening it has brought down a host whose CPU can't virtualize. */
+static bool open_kvm(int *fd_out, struct error *err)
+{
+    if (!processor_can_virtualize())
+        return error_set(err, ERROR_FAILED, "this CPU can't virtualize");
+    *fd_out = open("/dev/kvm", O_RDWR | O_CLOEXEC);
+    return *fd_out >= 0 || error_system(err, "can't use /dev/kvm");
+}
+
 static bool start(const struct monitor_plan *plan, int kernel, int root, struct monitor *monitor,
                   struct error *err)
 {
@@ -44,8 +90,11 @@ static bool start(const struct monitor_plan *plan, int kernel, int root, struct 
     AUTO_CLOSE int wire = -1;
     AUTO_CLOSE int control = -1;
     AUTO_CLOSE int link = -1;
+    AUTO_CLOSE int kvm = -1;
 
-    if ((monitor->memory_fd < 0 && !make_low_memory(&monitor->memory_fd, err)) ||
+    if ((monitor->kind->is_bare && !open_kvm(&kvm, err)) ||
+        (!monitor->kind->maps_state && monitor->memory_fd < 0 &&
+         !make_low_memory(&monitor->memory_fd, err)) ||
         !connect_pair(&monitor->console_fd, &console, err) ||
         !connect_pair(&monitor->wire_fd, &wire, err) ||
         !connect_pair(&monitor->control.fd, &control, err) ||
@@ -63,11 +112,13 @@ static bool start(const struct monitor_plan *plan, int kernel, int root, struct 
         [MACHINE_FD_KERNEL] = kernel,
         [MACHINE_FD_ROOT] = root,
         [MACHINE_FD_MEMORY] = monitor->memory_fd,
+        [MACHINE_FD_KVM] = kvm,
     };
     for (size_t i = 0; i < disks->count; i++)
         fds[MACHINE_FD_DISKS + i] = disks->items[i].fd;
 
     struct jail_command command = {.arguments = monitor->kind->arguments(&arena, &plan->machine),
+                                   .program = host_find(plan->machine.host, "monitor")->fd,
                                    .fds = fds,
                                    .fd_count = MACHINE_FD_DISKS + disks->count,
                                    .cgroup = plan->cgroup};
@@ -121,7 +172,7 @@ void monitor_close(struct monitor *monitor)
     fd_close(&monitor->memory_fd);
     fd_close(&monitor->control.fd);
     buffer_free(&monitor->control.received);
-    monitor->control.questions = 0;
+    monitor->control.questions = monitor->control.answers = 0;
 }
 
 static bool is_near(uint64_t before, uint64_t after, uint64_t milliseconds, uint64_t limit)

@@ -9,7 +9,7 @@
 struct monitor_control {
     int fd;
     struct buffer received;
-    uint64_t questions; /* asked so far */
+    uint64_t questions, answers; /* so far */
 };
 
 /* Over all disks but the root, since the monitor started. */
@@ -31,6 +31,18 @@ typedef bool state_mover(void *context, int pipe, struct error *err);
  * wait for the monitor, and so are called in a task.
  */
 struct monitor_kind {
+    const char *name;  /* in flags, policies and records */
+    const char *title; /* in messages */
+
+    /* It is one static program, which gets /dev/kvm as a descriptor. So its root stays empty. */
+    bool is_bare;
+
+    /*
+     * It has no low memory. It is started with all that it saved in a sealed file, in the low
+     * memory's place, and maps the guest's pages from there, to be copied on write.
+     */
+    bool maps_state;
+
     bool (*list_files)(struct arena *arena, struct host_needs *needs_out, struct error *err);
     struct filter_rules (*list_calls)(struct arena *arena, bool uses_kvm);
 
@@ -58,13 +70,23 @@ struct monitor_kind {
                         struct disk_counts *counts_out, struct error *err);
 };
 
-extern const struct monitor_kind monitor_qemu;
+extern const struct monitor_kind monitor_qemu, monitor_builtin;
+
+/* Or NULL. */
+const struct monitor_kind *monitor_named(const char *name);
+
+/* Pure. */
+struct jail_plan monitor_plan_jail(struct arena *arena, const struct monitor_kind *kind,
+                                   const struct host *host, const struct jail_facts *facts);
+
+/* For a machine's state. OURS is the end that is kept, and never blocks: 0 to read, 1 to write. */
+MUST_USE bool monitor_make_pipe(int ours, int *ours_out, int *theirs_out, struct error *err);
 
 struct monitor {
     const struct monitor_kind *kind;
     struct jailed jailed;
     struct monitor_control control;
-    int memory_fd; /* the low memory: a warm snapshot's, or else made with the monitor */
+    int memory_fd; /* a state to map; or the low memory, a warm snapshot's or else a new one */
 
     /* The host's ends, until the worker and the gate have been given them. */
     int wire_fd, console_fd, link_fd;

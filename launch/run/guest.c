@@ -1,4 +1,5 @@
 /* Brings a guest to life: by a boot, from a warm snapshot, or from a checkpoint. */
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -10,10 +11,12 @@
 #include "launch/snapshot/restore.h"
 #include "launch/snapshot/state.h"
 #include "launch/snapshot/warm.h"
+#include "verify/sealed.h"
 
 void loaded_guest_close(struct loaded_guest *loaded)
 {
     fd_close(&loaded->state);
+    fd_close(&loaded->claim);
     volume_swap_discard(&loaded->swap);
     arena_free(&loaded->arena);
 }
@@ -35,6 +38,7 @@ struct checkpoint_note guest_describe(struct arena *arena, const struct run *run
         .image = *image,
         .shape = state_shape(image, &run->monitor_plan.machine),
         .monitor = host_digest_monitor(&run->host),
+        .monitor_name = run->monitor.kind->name,
         .image_path = realpath(run->request->image, path) ? arena_text(arena, path) : NULL,
         .run = run->folder.id,
         .band = run->permit.band ? run->permit.band->name : NULL,
@@ -58,29 +62,37 @@ struct checkpoint_loading {
     struct loaded_guest *loaded;
 };
 
+/* A state that is mapped stays in the host's memory for as long as its guest does. */
+static bool keep_state(const struct run *run, struct loaded_guest *loaded, struct error *err)
+{
+    if (fcntl(loaded->state, F_ADD_SEALS, ALL_SEALS) < 0)
+        return error_system(err, "can't seal the guest's state");
+    return ceilings_admit_copy(&run->policy, &run->ceilings, loaded->state, &loaded->claim, err);
+}
+
 /* A task. */
 static bool read_checkpoint(struct run *run, void *context, struct error *err)
 {
     const struct checkpoint_loading *loading = context;
     struct loaded_guest *loaded = loading->loaded;
     struct volume_swap *swap = loading->is_rollback || loaded->fills_copies ? &loaded->swap : NULL;
-    AUTO_ARENA struct arena arena = {0};
+    bool is_mapped = run->monitor.kind->maps_state;
     AUTO_CHECKPOINT struct checkpoint checkpoint = CHECKPOINT_INIT;
 
-    if (!checkpoint_open(&arena, loading->id, loading->is_rollback ? &run->checkpoints : NULL,
-                         &checkpoint, err))
+    if (!checkpoint_open(&loaded->arena, loading->id,
+                         loading->is_rollback ? &run->checkpoints : NULL, &checkpoint, err))
         return false;
     loaded->is_of_other_monitor = !digest_equal(&checkpoint.note.monitor, &loading->now.monitor);
     loaded->guest = checkpoint.note.guest;
-    for (size_t i = 0; !loading->is_rollback && i < checkpoint.note.cpu_features.count; i++)
-        *list_push(&loaded->arena, &loaded->cpu_features) =
-            arena_text(&loaded->arena, checkpoint.note.cpu_features.items[i]);
+    if (!loading->is_rollback)
+        loaded->cpu_features = checkpoint.note.cpu_features;
     loaded->keeps_input = checkpoint.note.ended_its_run;
-    loaded->state = memfd_create("state", MFD_CLOEXEC);
+    loaded->state = memfd_create("state", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     return (checkpoint_note_fits(&checkpoint.note, &loading->now,
                                  text_equal(loading->id, run->request->from), err) &&
             (!swap || volume_swap_begin(&run->disks, swap, err)) &&
-            checkpoint_read_guest(&checkpoint, &run->disks, swap, loaded->state, err)) ||
+            checkpoint_read_guest(&checkpoint, &run->disks, swap, loaded->state, is_mapped, err) &&
+            (!is_mapped || keep_state(run, loaded, err))) ||
            error_wrap(err, "the checkpoint %s", loading->id);
 }
 
@@ -146,13 +158,18 @@ bool guest_restore(struct run *run, struct loaded_guest *loaded, struct error *e
     guest_end(run);
     monitor_close(&run->monitor);
     run->is_rolling_back = false;
+    fd_close(&run->ceilings.later_claim);
+    run->ceilings.later_claim = take_fd(&loaded->claim);
+    if (run->monitor.kind->maps_state)
+        run->monitor.memory_fd = take_fd(&loaded->state);
     if (!start_monitor(run, MACHINE_IS_RESTORED, err) ||
         (loaded->cpu_features.count &&
          !run_await(run, check_processor, &loaded->cpu_features, err)))
         return false;
     if (!run_await(run, restore_state, &loaded->state, err))
         return loaded->is_of_other_monitor &&
-               error_help(err, "the checkpoint was made with another version of QEMU");
+               error_help(err, "the checkpoint was made with another version of %s",
+                          run->monitor.kind->title);
     run->disk_usage.counts = (struct disk_counts){0};
     worker_attach(run, WORKER_TAKE_FROZEN, &loaded->guest);
     return true;
@@ -172,7 +189,9 @@ static bool start_warm(struct run *run, struct error *err)
     AUTO_CLOSE int state = start.state;
 
     run->monitor.memory_fd = start.memory;
-    if (!is_read || !ceilings_admit_copy(&run->policy, &run->ceilings, start.memory, err) ||
+    if (!is_read ||
+        !ceilings_admit_copy(&run->policy, &run->ceilings, start.memory, &run->ceilings.later_claim,
+                             err) ||
         !start_monitor(run, MACHINE_IS_WARM, err) || !run_await(run, restore_state, &state, err))
         return false;
     worker_attach(run, WORKER_TAKE_READY, &start.guest);

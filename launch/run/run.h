@@ -360,6 +360,7 @@ void output_report_put(struct json_writer *json, const struct run *run);
 /* A checkpoint or a warm snapshot, between its reading and its restoring. */
 struct loaded_guest {
     int state;
+    int claim; /* on the node's memory, for a state that is mapped */
     struct guest_state guest;
     struct arena arena;
     struct strings cpu_features; /* that a resumed guest needs */
@@ -368,7 +369,7 @@ struct loaded_guest {
     struct volume_swap swap; /* for that, and for a rollback */
 };
 
-#define LOADED_GUEST_INIT {.state = -1}
+#define LOADED_GUEST_INIT {.state = -1, .claim = -1}
 
 void loaded_guest_close(struct loaded_guest *loaded);
 #define AUTO_LOADED_GUEST CLEANUP(loaded_guest_close)

@@ -21,9 +21,9 @@
 enum snapshot_part {
     PART_END,     /* last, and empty */
     PART_NOTE,    /* first: JSON that describes the run, or what a warm start must know */
-    PART_MACHINE, /* QEMU's migration stream */
+    PART_MACHINE, /* what the monitor saved */
     PART_DISKS,   /* plus a disk's number: its ranges that are not all zero */
-    PART_LOW_MEMORY = PART_DISKS, /* the same in a warm snapshot, which has no disks */
+    PART_MAPPED = PART_DISKS, /* the same of the file that a warm start's monitor maps */
 };
 
 struct snapshot_piece {

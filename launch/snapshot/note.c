@@ -18,6 +18,7 @@ void checkpoint_note_write(const struct checkpoint_note *note, struct buffer *ou
     json_put_text(&json, "run", note->run);
     json_put_digest(&json, "shape", &note->shape);
     json_put_digest(&json, "monitor", &note->monitor);
+    json_put_text(&json, "monitor_name", note->monitor_name);
     json_put_number(&json, "first_disk_bytes", note->first_disk_bytes);
     json_put_text(&json, "band", note->band);
     json_put_bool(&json, "terminal", note->has_terminal);
@@ -99,7 +100,9 @@ bool checkpoint_note_parse(struct arena *arena, struct bytes text, struct checkp
 
     /* Version 1 states no version, and describes the run in an object of its own. */
     const cJSON *first_version = json_get(root, "format") ? NULL : json_get(root, "order");
-    *note_out = (struct checkpoint_note){.image_path = json_text(root, "image_path"),
+    const char *monitor = json_text(root, "monitor_name");
+    *note_out = (struct checkpoint_note){.monitor_name = monitor ? monitor : "qemu",
+                                         .image_path = json_text(root, "image_path"),
                                          .guest.wire_version = 1};
     return (first_version || parse_guest(arena, root, note_out, err)) &&
            parse_run(arena, first_version ? first_version : root, note_out, err) &&
@@ -143,6 +146,9 @@ bool checkpoint_note_fits(const struct checkpoint_note *then, const struct check
     /* Runs that were resumed from one checkpoint share it, but nothing that came after. */
     if (!is_its_origin && !text_equal(then->run, now->run))
         return refuse("it is of another run");
+    if (!text_equal(then->monitor_name, now->monitor_name))
+        return refuse("it was made with the monitor %s, and resumes only on that",
+                      text_printable(then->monitor_name).s);
     if (then->grants.count != now->grants.count)
         return refuse("it has other grants");
     for (size_t i = 0; i < then->grants.count; i++)
@@ -166,5 +172,5 @@ bool checkpoint_features_fit(const struct strings *then, const struct strings *n
     return lacking.count == 0 ||
            refuse("its guest's CPU had features that this one lacks: %s",
                   text_printable(strings_join(&arena, &lacking, ", ")).s) ||
-           error_help(err, "resume it with the CPU, microcode, kernel and QEMU that made it");
+           error_help(err, "resume it with the CPU, microcode, kernel and monitor that made it");
 }

@@ -16,6 +16,7 @@ struct noted_grant {
 
 struct checkpoint_note {
     struct digest image, shape, monitor;
+    const char *monitor_name;
     const char *image_path; /* may be NULL */
     const char *run;        /* its id; NULL in version 1 */
     const char *band;       /* may be NULL */

@@ -30,14 +30,15 @@ bool checkpoint_read_digests(struct checkpoint *checkpoint, size_t first,
 }
 
 bool checkpoint_read_guest(struct checkpoint *checkpoint, const struct disks *disks,
-                           struct volume_swap *swap, int state, struct error *err)
+                           struct volume_swap *swap, int state, bool unpacks, struct error *err)
 {
     struct snapshot_piece piece = {0};
 
     do {
         if (!snapshot_next_packed(&checkpoint->file, &piece, err) ||
             (piece.part == PART_MACHINE &&
-             !fd_write(state, piece.content.data, piece.content.size, err)))
+             ((unpacks && !snapshot_unpack(&checkpoint->file, &piece, err)) ||
+              !fd_write(state, piece.content.data, piece.content.size, err))))
             return false;
 
         uint64_t disk = piece.part - PART_DISKS;

@@ -9,10 +9,10 @@ MUST_USE bool checkpoint_read_digests(struct checkpoint *checkpoint, size_t firs
                                       struct digest digests_out[MACHINE_DISKS_MAX],
                                       struct error *err);
 
-/* Appends the machine's state to STATE, still packed. Writable disks go into SWAP, if there is one.
- */
+/* Appends the machine's state to STATE. Writable disks go into SWAP, if there is one. */
 MUST_USE bool checkpoint_read_guest(struct checkpoint *checkpoint, const struct disks *disks,
-                                    struct volume_swap *swap, int state, struct error *err);
+                                    struct volume_swap *swap, int state, bool unpacks,
+                                    struct error *err);
 
 /* Writes a kept checkpoint's input disk to an empty file, and its WORKSPACE unless that is -1. */
 MUST_USE bool checkpoint_read_nameless(struct checkpoint *checkpoint, int inputs, int workspace,

@@ -39,6 +39,7 @@ static bool await_monitor(int pipe, short event, struct error *err)
 
 struct state_intake {
     struct snapshot_file *file;
+    int plain; /* where it goes without a file */
     uint64_t file_size_max, stream_size_max;
     int pipe;
     uint64_t offset;
@@ -71,11 +72,37 @@ static bool receive_state(void *context, int pipe, struct error *err)
     return snapshot_fill(receive_piece, intake, intake->file, intake->file_size_max, err);
 }
 
+static bool copy_state(void *context, int pipe, struct error *err)
+{
+    struct state_intake *intake = context;
+    AUTO_BUFFER struct buffer room = {0};
+    struct snapshot_piece piece;
+
+    intake->pipe = pipe;
+    do {
+        if (!receive_piece(intake, buffer_reserve(&room, SNAPSHOT_PIECE_MAX), &piece, err) ||
+            !fd_write(intake->plain, piece.content.data, piece.content.size, err))
+            return false;
+    } while (piece.content.size > 0);
+    return true;
+}
+
+bool state_save_plain(struct monitor *monitor, uint64_t size_max, struct disk *state_out,
+                      struct error *err)
+{
+    struct state_intake intake = {.plain = memfd_create("state", MFD_CLOEXEC),
+                                  .stream_size_max = size_max};
+    bool is_saved = monitor->kind->save(&monitor->control, STATE_WHOLE, copy_state, &intake, err);
+
+    *state_out = (struct disk){intake.plain, .size = intake.offset};
+    return is_saved;
+}
+
 bool state_save(struct monitor *monitor, const struct machine *machine, enum state_extent extent,
                 struct snapshot_file *file, uint64_t size_max, struct error *err)
 {
-    struct state_intake intake = {file, size_max, STREAM_SIZE_MAX(machine_ram(machine->limits)), -1,
-                                  0};
+    struct state_intake intake = {file, .file_size_max = size_max,
+                                  .stream_size_max = STREAM_SIZE_MAX(machine_ram(machine->limits))};
 
     return monitor->kind->save(&monitor->control, extent, receive_state, &intake, err);
 }

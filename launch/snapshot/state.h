@@ -12,6 +12,10 @@ MUST_USE bool state_save(struct monitor *monitor, const struct machine *machine,
                          enum state_extent extent, struct snapshot_file *file, uint64_t size_max,
                          struct error *err);
 
-/* STATE holds the pieces that were saved, still packed. Returns once the guest runs. */
+/* The same into a new memory file, which the caller closes, after a failure too. */
+MUST_USE bool state_save_plain(struct monitor *monitor, uint64_t size_max, struct disk *state_out,
+                               struct error *err);
+
+/* Returns once the guest runs. Unless the monitor maps its state, STATE holds it, still packed. */
 MUST_USE bool state_restore(struct monitor *monitor, enum state_extent extent, int state,
                             struct error *err);

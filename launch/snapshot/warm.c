@@ -22,7 +22,8 @@
 
 /* Only the programs that wrote a snapshot have its key, so its note needs no version. */
 struct warm_note {
-    struct digest memory;
+    struct digest memory; /* the file that is mapped */
+    uint64_t memory_size;
     uint32_t wire_version, wire_features;
 };
 
@@ -42,20 +43,22 @@ static void warm_close(struct warm *warm)
 }
 
 /*
- * The file is named for the machine, and its key also depends on the host's programs and on this
- * boot of the host, whose processor may differ from the last. So a stale file fails to open, and
- * the next snapshot replaces it.
+ * The file is named for the machine and its monitor, and its key also depends on the host's
+ * programs and on this boot of the host, whose processor may differ from the last. So a stale file
+ * fails to open, and the next snapshot replaces it.
  */
 static bool locate(struct warm *warm, const struct digest *image, const struct machine *machine,
                    struct error *err)
 {
     struct arena *arena = &warm->arena;
     struct digest shape = state_shape(image, machine);
+    struct digest name = digest_of(bytes_of_text(arena_printf(
+        arena, "%s %s", digest_hex(&shape).s, host_find(machine->host, "monitor")->path)));
     struct digest programs = host_digest_all(machine->host);
 
     if (!home_folder(arena, HOME_STATE, WARM_FOLDER, &warm->folder, err))
         return false;
-    warm->name = arena_text(arena, digest_hex(&shape).s);
+    warm->name = arena_text(arena, digest_hex(&name).s);
     warm->path = path_join(arena, warm->folder, warm->name);
     return snapshot_key_for(arena_printf(arena, "warm %s %s %s", warm->name,
                                          digest_hex(&programs).s,
@@ -63,7 +66,7 @@ static bool locate(struct warm *warm, const struct digest *image, const struct m
                             &warm->key, err);
 }
 
-/* The low memory goes to MEMORY, unless that is -1. */
+/* What is mapped goes to MEMORY, unless that is -1. */
 static bool read_pieces(struct snapshot_file *file, int state, int memory, struct error *err)
 {
     struct snapshot_piece piece = {0};
@@ -72,7 +75,7 @@ static bool read_pieces(struct snapshot_file *file, int state, int memory, struc
         if (!snapshot_next_packed(file, &piece, err) ||
             (piece.part == PART_MACHINE &&
              !fd_write(state, piece.content.data, piece.content.size, err)) ||
-            (piece.part == PART_LOW_MEMORY && memory >= 0 &&
+            (piece.part == PART_MAPPED && memory >= 0 &&
              !(snapshot_unpack(file, &piece, err) && disk_restore(memory, &piece, err))))
             return false;
     } while (piece.part != PART_END);
@@ -80,24 +83,24 @@ static bool read_pieces(struct snapshot_file *file, int state, int memory, struc
 }
 
 /* Nobody else has the file before it is sealed, so it needs no hash. */
-static bool fill_memory(struct warm *warm, int memory, struct error *err)
+static bool fill_memory(struct warm *warm, int memory, uint64_t size, struct error *err)
 {
-    if (ftruncate(memory, MACHINE_LOW_MEMORY) < 0)
+    if (ftruncate(memory, (off_t)size) < 0)
         return error_system(err, "can't make the guest's memory");
     return read_pieces(&warm->file, warm->start->state, memory, err) &&
            (fcntl(memory, F_ADD_SEALS, ALL_SEALS) == 0 ||
             error_system(err, "can't seal the guest's memory"));
 }
 
-static bool check_memory(struct warm *warm, int memory, const struct digest *wanted,
+static bool check_memory(struct warm *warm, int memory, const struct warm_note *note,
                          struct error *err)
 {
     struct digest found;
     struct stat status;
 
-    if (fstat(memory, &status) < 0 || status.st_size != MACHINE_LOW_MEMORY ||
-        !disk_digest(&(struct disk){memory, .size = MACHINE_LOW_MEMORY}, &found, err) ||
-        !digest_equal(&found, wanted))
+    if (fstat(memory, &status) < 0 || (uint64_t)status.st_size != note->memory_size ||
+        !disk_digest(&(struct disk){memory, .size = note->memory_size}, &found, err) ||
+        !digest_equal(&found, &note->memory))
         return error_set(err, ERROR_UNTRUSTED, "another run's memory is not this snapshot's");
     return read_pieces(&warm->file, warm->start->state, -1, err);
 }
@@ -121,7 +124,8 @@ static bool judge_memory(void *context, int memory, bool is_new, struct error *e
     futimens(fd, NULL);
     memcpy(&note, piece.content.data, SMALLER(piece.content.size, sizeof note));
     warm->start->guest = (struct guest_state){note.wire_version, note.wire_features, 0};
-    return is_new ? fill_memory(warm, memory, err) : check_memory(warm, memory, &note.memory, err);
+    return is_new ? fill_memory(warm, memory, note.memory_size, err)
+                  : check_memory(warm, memory, &note, err);
 }
 
 bool warm_load(const struct digest *image, const struct machine *machine, const char *shelf,
@@ -168,12 +172,21 @@ static bool make_room(struct warm *warm, struct error *err)
     return true;
 }
 
+static bool put_memory(struct warm *warm, const struct disk *memory,
+                       const struct guest_state *guest, struct error *err)
+{
+    struct warm_note note = {
+        .memory_size = memory->size, guest->wire_version, guest->wire_features};
+    const struct snapshot_piece first = {PART_NOTE, 0, {(char *)&note, sizeof note}};
+
+    return disk_digest(memory, &note.memory, err) && snapshot_put(&warm->file, first, err) &&
+           disk_save(memory, PART_MAPPED, &warm->file, WARM_SIZE_MAX, err);
+}
+
 static bool put_guest(struct warm *warm, const struct machine *machine, struct monitor *monitor,
                       const struct guest_state *guest, struct error *err)
 {
-    const struct disk memory = {monitor->memory_fd, .size = MACHINE_LOW_MEMORY};
-    struct warm_note note = {.wire_version = guest->wire_version, guest->wire_features};
-    const struct snapshot_piece first = {PART_NOTE, 0, {(char *)&note, sizeof note}};
+    struct disk memory = {monitor->memory_fd, .size = MACHINE_LOW_MEMORY};
     struct disk_counts counts;
 
     if (!monitor->kind->pause(&monitor->control, err) ||
@@ -181,9 +194,15 @@ static bool put_guest(struct warm *warm, const struct machine *machine, struct m
         return false;
     if (counts.bytes > 0)
         return error_set(err, ERROR_UNTRUSTED, "the guest used a disk while it booted");
-    return disk_digest(&memory, &note.memory, err) && snapshot_put(&warm->file, first, err) &&
-           disk_save(&memory, PART_LOW_MEMORY, &warm->file, WARM_SIZE_MAX, err) &&
-           state_save(monitor, machine, STATE_WITHOUT_LOW_MEMORY, &warm->file, WARM_SIZE_MAX, err);
+    if (!monitor->kind->maps_state)
+        return put_memory(warm, &memory, guest, err) &&
+               state_save(monitor, machine, STATE_WITHOUT_LOW_MEMORY, &warm->file, WARM_SIZE_MAX,
+                          err);
+
+    bool is_put = state_save_plain(monitor, WARM_SIZE_MAX, &memory, err) &&
+                  put_memory(warm, &memory, guest, err);
+    fd_close(&memory.fd);
+    return is_put;
 }
 
 bool warm_save(const struct digest *image, const struct machine *machine, struct monitor *monitor,

@@ -5,15 +5,8 @@
 #include "base/text.h"
 #include "launch/monitor/qemu/qemu.h"
 
-#define CPUS_MAX 64 /* the guest kernel's */
-
 /* QEMU refuses a higher rate. */
 #define THROTTLE_MAX 1000000000000000
-
-/* The kernel skips what it would otherwise probe or calibrate. A panic resets at once. */
-#define KERNEL_ARGUMENTS \
-    "console=ttyS0 quiet reboot=t panic=-1 root=/dev/vda rootfstype=erofs ro init=/.hutch/init " \
-    "noreplace-smp no_timer_check lapic_timer_khz=1000000 virtio_blk.queue_depth=64"
 
 /* Without its global state, a guest that was paused to be saved runs as soon as it is restored. */
 static const char fixed_arguments[] =
@@ -37,19 +30,18 @@ static void add_pair(struct qemu_line *line, const char *option, const char *val
 
 static void add_processor(struct qemu_line *line, const struct machine *machine)
 {
-    const struct limits *limits = machine->limits;
     const struct qemu_processor *processor = qemu_processor(machine->emulate);
     struct strings hidden = strings_split(line->arena, processor->hidden, " ");
 
-    add(line, "-smp", "%" PRIu64, SMALLER((limits->millicpus + 999) / 1000, CPUS_MAX));
+    add(line, "-smp", "%" PRIu64, machine_cpus(machine->limits));
     add(line, "-cpu", "%s,%s=off", processor->model, strings_join(line->arena, &hidden, "=off,"));
     if (machine->emulate) {
         add(line, "-accel", "tcg,tb-size=%" PRIu64, QEMU_TRANSLATION_MEMORY / MIB);
-        add(line, "-append", KERNEL_ARGUMENTS " tsc=reliable tsc_early_khz=%" PRIu64,
+        add(line, "-append", MACHINE_KERNEL_ARGUMENTS " tsc=reliable tsc_early_khz=%" PRIu64,
             machine->host->counter_khz);
     } else {
         add(line, "-accel", "kvm");
-        add(line, "-append", KERNEL_ARGUMENTS);
+        add(line, "-append", MACHINE_KERNEL_ARGUMENTS);
     }
 }
 

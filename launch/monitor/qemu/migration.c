@@ -1,18 +1,13 @@
 /* A machine's state, to and from QEMU, as its ordinary migration stream, which is never parsed. */
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "launch/monitor/qemu/qemu.h"
 #include "launch/monitor/qemu/qmp.h"
 
 #define STATUS_NAP_US 500
 #define STATUS_NAPS_MAX (MONITOR_PATIENCE_SECONDS * 1000000 / STATUS_NAP_US)
-
-/* Room for one side to go on while the other works on a piece. */
-#define PIPE_SIZE MIB
 
 /* By default QEMU sends 128 MiB a second. */
 #define UNTHROTTLED "{\"max-bandwidth\":1099511627776}"
@@ -67,20 +62,14 @@ bool qemu_resume(struct monitor_control *control, struct error *err)
            tell(control, "cont", NULL, NULL, err);
 }
 
-/* OURS is the end to keep: 0 to read, or 1 to write. QEMU knows the other as "state". */
+/* QEMU knows its end as "state". */
 static bool open_stream(struct monitor_control *control, enum state_extent extent, int ours,
                         int *pipe_out, struct error *err)
 {
-    int ends[2];
+    AUTO_CLOSE int theirs = -1;
 
-    if (!process_pipe(&ends[0], &ends[1], err))
-        return false;
-
-    AUTO_CLOSE int theirs = ends[!ours];
-    *pipe_out = ends[ours];
-    fcntl(*pipe_out, F_SETPIPE_SZ, PIPE_SIZE);
-    fcntl(*pipe_out, F_SETFL, O_NONBLOCK);
-    return tell(control, "migrate-set-capabilities",
+    return monitor_make_pipe(ours, pipe_out, &theirs, err) &&
+           tell(control, "migrate-set-capabilities",
                 extent == STATE_WHOLE ? IGNORE_SHARED("false") : IGNORE_SHARED("true"), NULL,
                 err) &&
            tell(control, "getfd", "{\"fdname\":\"state\"}", &theirs, err);

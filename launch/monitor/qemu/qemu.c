@@ -3,7 +3,6 @@
 
 #include <limits.h>
 #include <linux/kvm.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -24,9 +23,6 @@ static const struct host_need optional_files[] = {
     {"module", "lib/qemu/accel-tcg-x86_64.so", false},
 };
 
-#define CLONE_THREAD_OR_NAMESPACES \
-    (CLONE_THREAD | CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | \
-     CLONE_NEWPID | CLONE_NEWNET)
 #define IOCTL_TYPE_MASK (_IOC_TYPEMASK << _IOC_TYPESHIFT)
 
 /*
@@ -48,7 +44,7 @@ static const struct filter_rule monitor_calls[] = {
     /* Threads, and signals between them. */
     {.calls = "set_tid_address set_robust_list rseq getpid gettid sched_getaffinity sched_yield "
               "membarrier rt_sigaction rt_sigprocmask rt_sigreturn tgkill exit exit_group"},
-    {"clone", {0, SCMP_CMP_MASKED_EQ, CLONE_THREAD_OR_NAMESPACES, CLONE_THREAD}},
+    FILTER_THREADS_ONLY,
     /* Above all not PR_SET_PDEATHSIG, which ties the monitor to its supervisor. */
     {"prctl", {0, SCMP_CMP_EQ, PR_SET_NO_NEW_PRIVS, 0}},
     {"prctl", {0, SCMP_CMP_EQ, PR_SET_TIMERSLACK, 0}},
@@ -103,13 +99,12 @@ static struct filter_rules list_calls(struct arena *arena, bool uses_kvm)
     return calls;
 }
 
-/* Without huge pages a GiB costs 2 MiB each for QEMU's page tables, KVM's, and its map back. */
 static uint64_t allowance(uint64_t ram, bool emulate, uint64_t *usual_out)
 {
     uint64_t translation = emulate ? QEMU_TRANSLATION_MEMORY : 0;
 
     *usual_out = translation / 2;
-    return 64 * MIB + ram / GIB * 8 * MIB + translation;
+    return machine_allowance(ram) + translation;
 }
 
 static uint64_t add_counts(uint64_t sum, const cJSON *stats, const char *first, const char *second)
@@ -147,6 +142,8 @@ static bool count_disks(struct monitor_control *control, unsigned patience_secon
 }
 
 const struct monitor_kind monitor_qemu = {
+    .name = "qemu",
+    .title = "QEMU",
     .list_files = list_files,
     .list_calls = list_calls,
     .allowance = allowance,
