@@ -167,7 +167,7 @@ bool policy_parse(struct arena *arena, struct bytes text, struct policy *policy_
                   struct error *err)
 {
     const char *keys = "format keys require revoked emulation caps fallbacks private proxy "
-                       "proxy_resolves amendments host_steps executors";
+                       "proxy_resolves amendments host_steps executors monitor";
     struct policy policy = policy_default();
     const cJSON *root = NULL;
 
@@ -176,6 +176,8 @@ bool policy_parse(struct arena *arena, struct bytes text, struct policy *policy_
         !json_need_known_keys(root, keys, err) || !parse_lists(arena, root, &policy, err) ||
         !parse_caps(arena, json_get(root, "caps"), &policy, err) ||
         (json_get(root, "require") && !json_need_number(root, "require", &policy.require, err)) ||
+        (json_get(root, "monitor") && (!json_need_text(root, "monitor", &policy.monitor, err) ||
+                                       !monitor_check_name(policy.monitor, err))) ||
         (json_get(root, "proxy") && !json_need_text(root, "proxy", &policy.proxy, err)) ||
         (json_get(root, "proxy_resolves") &&
          !json_need_bool(root, "proxy_resolves", &policy.proxy_resolves, err)) ||
@@ -240,6 +242,7 @@ void policy_narrow(struct arena *arena, struct policy *policy, const struct poli
     policy->allows_emulation &= user->allows_emulation;
     policy->allows_executors &= user->allows_executors;
     policy->allows_host_steps &= user->allows_host_steps;
+    policy->monitor = policy->monitor ? policy->monitor : user->monitor;
     policy->proxy_resolves &= !user->proxy || user->proxy_resolves;
     for (const struct cap_field *field = cap_fields; field->group; field++)
         set_cap(policy, field, SMALLER(policy_cap(policy, field), policy_cap(user, field)));

@@ -9,6 +9,7 @@
 #include "verify/amendment.h"
 #include "verify/key.h"
 #include "verify/limits.h"
+#include "verify/monitor_choice.h"
 
 #define POLICY_FORMAT 1
 #define POLICY_SYSTEM_PATH "/etc/hutch/policy.json"
@@ -43,6 +44,7 @@ struct policy { /* NOLINT(*.Padding): there is one, and its members are grouped 
     struct LIST_OF(struct amendment) amendments;
     bool allows_emulation, allows_executors;
     bool allows_host_steps; /* a spec's own code may run on the host's kernel, to build it */
+    const char *monitor;    /* the name of the one for every guest, or NULL */
     struct limits run_caps; /* a cap on time also forbids "time: none" */
     struct node_caps node_caps;
     uint64_t run_checkpoints, kept_checkpoints; /* bytes: of each run, and of all that are kept */

@@ -36,6 +36,8 @@ static void write_json(struct arena *arena, const struct policy *policy, struct 
     json_put_strings(json, "own_keys", &own);
     json_put_strings(json, "keys", &keys);
     json_put_strings(json, "revoked", &revoked);
+    if (policy->monitor)
+        json_put_text(json, "monitor", policy->monitor);
     json_put_bool(json, "emulation", policy->allows_emulation);
     json_put_bool(json, "executors", policy->allows_executors);
     json_put_bool(json, "host_steps", policy->allows_host_steps);

@@ -9,13 +9,15 @@
 #include "builder/inputs/variables.h"
 #include "builder/trim/trim.h"
 #include "spec/yaml/edit.h"
+#include "verify/monitor_choice.h"
 
 #define SMALLEST_DEFAULT "64KiB" /* under a hundred lines for Python */
 
 static bool read_options(const struct invocation *call, struct trim_options *options,
                          struct error *err)
 {
-    static const char *const for_run[] = {"emulate", "bind", "without", "band", "overwrite"};
+    static const char *const for_run[] = {"monitor", "emulate", "bind",
+                                          "without", "band",    "overwrite"};
     const char *smallest = option_value(call, "smallest");
     struct strings *arguments = &options->run_arguments;
 
@@ -175,6 +177,7 @@ static const struct command_option options[] = {
      .help = "leave out lines that save less (default: " SMALLEST_DEFAULT ")"},
     OPTION_EXPAND,
     OPTION_FORMAT_JSON,
+    OPTION_MONITOR("as for `hutch run`"),
     {.name = "emulate", .help = "as for `hutch run`"},
     {.name = "bind", .value = "GRANT=VALUE", .help = "as for `hutch run`", .repeats = true},
     {.name = "without", .value = "GRANT", .help = "as for `hutch run`", .repeats = true},

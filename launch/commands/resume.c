@@ -78,6 +78,7 @@ static bool complete(struct arena *arena, struct run_request *request, struct er
     /* While this lock lasts, which is to the run's end, `gc` leaves an unpacked archive alone. */
     flock(open(request->image, O_RDONLY | O_DIRECTORY | O_CLOEXEC), LOCK_SH | LOCK_NB);
     request->flags.band = request->flags.band ? request->flags.band : note->band;
+    request->origin_monitor = note->monitor_name;
     request->wants_terminal |= note->has_terminal;
     add_limits(arena, &note->limits, &request->flags);
     LIST_EACH (grant, &note->grants)
@@ -123,6 +124,7 @@ const struct command launch_command_resume = {
             {"detach", NULL, "print the run's id once it has started, and return", 'd', false},
             {"overwrite", NULL, "let outputs replace existing files", 0, false},
             {"result", "FILE", "write how the run ended, and what it used, as JSON", 0, false},
+            OPTION_MONITOR("insist that this monitor made the checkpoint"),
             {"emulate", NULL, "needed if the checkpoint's run had it", 0, false},
             {"digest", "DIGEST", "refuse any image but the one with this digest", 0, false},
             {"image", "IMAGE", "use this copy of the image, such as one with more signatures", 0,

@@ -95,6 +95,17 @@ static bool decide_amend(struct arena *arena, const char *operand, const struct 
     return amendment_parse(arena, operand, arena_new(arena, struct amendment), err);
 }
 
+static bool decide_monitor(struct arena *arena, const char *operand, const struct policy *in_force,
+                           struct policy_edit *edit, struct error *err)
+{
+    (void)in_force;
+    *edit = (struct policy_edit){.member = "monitor"};
+    if (text_equal(operand, "default"))
+        return true;
+    edit->value = arena_printf(arena, "\"%s\"", operand);
+    return monitor_check_name(operand, err);
+}
+
 static const struct action {
     const char *name;
     decider *decide;
@@ -104,6 +115,7 @@ static const struct action {
     {"add", decide_add, true, 1},         {"remove", decide_remove, true, 1},
     {"revoke", decide_revoke, false, 1},  {"require", decide_require, false, 1},
     {"private", decide_private, true, 1}, {"amend", decide_amend, true, 4},
+    {"monitor", decide_monitor, true, 1},
 };
 
 static bool forget_users_policy(struct arena *arena, struct policy *policy, struct error *err)
@@ -163,13 +175,14 @@ const struct command launch_command_trust = {
     .group = GROUP_TRUST,
     .summary = "edit or show the policy: whose images may boot",
     .operands = "add PUB | remove PUB | revoke PUB|DIGEST | require N | private CIDR | amend "
-                "DIGEST GRANT WORD... | list",
+                "DIGEST GRANT WORD... | monitor NAME | list",
     .description =
         "By default an image boots if your own key signed it, or two trusted keys did.\n"
         "`require N` demands N trusted keys of every image instead, and `require default`\n"
         "undoes that. At most one of the keys may say `built`; the others must have\n"
         "rebuilt the image. `private` lets granted names resolve to addresses in a range.\n"
         "`amend` adds `passthrough`, or `include PATH`, to one grant of one image.\n"
+        "`monitor` chooses `qemu` or `builtin` for every guest, and `default` undoes that.\n"
         "`remove` also takes a key's id, a range, or an amended image's digest.\n"
         "`list` shows the policy in force.",
     .examples = "hutch trust add builder.pub\n"

@@ -14,6 +14,7 @@
 #include "launch/disks/volume.h"
 #include "launch/disks/volume_copy.h"
 #include "launch/disks/volume_usage.h"
+#include "verify/monitor_choice.h"
 
 struct volume {
     const char *name;
@@ -135,6 +136,7 @@ const struct command_option volume_options[] = {
     {.name = "size",
      .value = "SIZE",
      .help = "for import: the size of the disk; 1GiB if not given"},
+    OPTION_MONITOR("for import and export: the guest's monitor, as for `run`"),
     {.name = "emulate", .help = "for import and export: emulate the guest, as `run` can"},
     {0},
 };

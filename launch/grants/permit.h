@@ -11,6 +11,7 @@ struct launch_flags {
     struct strings sources; /* "GRANT=env:NAME" or "GRANT=file:PATH" */
     struct strings without; /* grants */
     const char *band;       /* NULL for the plan's first */
+    const char *monitor;    /* NULL if none is named */
     struct strings arguments;
     bool emulate;
 };

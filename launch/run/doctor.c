@@ -5,20 +5,24 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "verify/monitor_choice.h"
 
 const struct command_option doctor_options[] = {
     {"without", "data|kvm|logout|building|mirror", "leave out that check", 0, true},
+    OPTION_MONITOR("examine this monitor, as `run` would choose it"),
     OPTION_FORMAT_JSON,
     {0},
 };
 
-static void print_json(const struct host *host, const struct strings *versions,
+static void print_json(const struct host_survey *survey, const struct strings *versions,
                        const struct host_checks *checks)
 {
+    const struct host *host = &survey->host;
     AUTO_BUFFER struct buffer out = {0};
     struct json_writer json = {.out = &out, .indent_levels = 3};
 
     json_begin_object(&json, NULL);
+    json_put_text(&json, "monitor", survey->monitor);
     host_put(&json, "host", host);
     json_begin_object(&json, "packages");
     for (size_t i = 0; i < host->files.count; i++)
@@ -39,9 +43,11 @@ static void print_json(const struct host *host, const struct strings *versions,
     fputs(buffer_text(&out), stdout);
 }
 
-static void print_text(const struct host *host, const struct strings *versions,
+static void print_text(const struct host_survey *survey, const struct strings *versions,
                        const struct host_checks *checks)
 {
+    const struct host *host = &survey->host;
+
     printf("hutch " HUTCH_VERSION " trusts these files of the host, and its kernel:\n");
     for (size_t i = 0; i < host->files.count; i++) {
         const struct host_file *file = &host->files.items[i];
@@ -59,10 +65,11 @@ static void print_text(const struct host *host, const struct strings *versions,
 
 void doctor_report(struct invocation *call, const struct host_checks *others)
 {
-    AUTO_HOST struct host host = {0};
+    struct host_survey survey = {0};
     struct strings without = option_values(call, "without");
-    struct host_checks made = host_check(call->arena, &host), checks = {0};
-    struct strings versions = host_packages(call->arena, &host);
+    struct host_checks made = host_check(call->arena, option_value(call, "monitor"), &survey);
+    struct host_checks checks = {0};
+    struct strings versions = host_packages(call->arena, &survey.host);
 
     LIST_EACH (check, others)
         *list_push(call->arena, &made) = *check;
@@ -72,5 +79,6 @@ void doctor_report(struct invocation *call, const struct host_checks *others)
         *list_push(call->arena, &checks) = *check;
         call->status = check->is_fine ? call->status : STATUS_NO;
     }
-    (option_wants_json(call) ? print_json : print_text)(&host, &versions, &checks);
+    (option_wants_json(call) ? print_json : print_text)(&survey, &versions, &checks);
+    host_close(&survey.host);
 }

@@ -14,7 +14,7 @@ void doctor_report(struct invocation *call, const struct host_checks *others);
         .group = GROUP_HOST, \
         .summary = "explain this host: what hutch trusts here, and what is lacking", \
         .description = \
-            "Lists the launcher, QEMU, the firmware and their libraries, with the start of\n" \
+            "Lists the launcher, the chosen monitor and all that they load, with the start of\n" \
             "each SHA-256 (all of it in JSON) and its package. Then it does what a run does,\n" \
             "up to a guest's first instructions. Unless it is started as hutch-launch, it\n" \
             "also tries a build's sandbox, Debian's mirror and the keyring. Exits with 1 if\n" \

@@ -19,6 +19,8 @@ static const struct limits trial_limits = {.millicpus = 500, .memory = 64 * MIB,
 struct host_exam {
     struct arena *arena;
     struct host *host;
+    const char *asked;
+    const struct monitor_kind *kind; /* NULL until one is chosen */
     struct policy policy;
     struct run_folder folder;
     struct jail_facts facts;
@@ -36,6 +38,25 @@ static bool check_policy(struct host_exam *exam, struct error *err)
                                  exam->policy.keys.count,
                                  exam->policy.allows_emulation ? "allowed" : "forbidden");
     return true;
+}
+
+static bool check_monitor(struct host_exam *exam, struct error *err)
+{
+    const struct monitor_wishes wishes = {.policy = exam->policy.monitor, .flag = exam->asked};
+    const char *reason = wishes.flag ? "as --monitor asks" : "by default";
+    const char *name = NULL;
+
+    if (!monitor_choose(&wishes, &name, err))
+        return false;
+    exam->kind = monitor_named(name);
+    exam->finding = arena_printf(exam->arena, "guests run on %s, %s", exam->kind->title,
+                                 wishes.policy ? "as the policy says" : reason);
+    return true;
+}
+
+static bool need_monitor(const struct host_exam *exam, struct error *err)
+{
+    return exam->kind || error_set(err, ERROR_FAILED, "not tried, since no monitor is chosen");
 }
 
 /* The log is drafted and signed for, but never given its name. */
@@ -86,11 +107,13 @@ static bool check_ceilings(struct host_exam *exam, struct error *err)
 
     if (!exam->folder.path)
         return error_set(err, ERROR_FAILED, "not tried, since a run could not be recorded");
+    if (!need_monitor(exam, err))
+        return false;
 
     /* A host that is full has nothing wrong with it. */
     exam->policy.node_caps = policy_default().node_caps;
     request.allowance_bytes =
-        monitor_qemu.allowance(request.ram_bytes, !exam->facts.uses_kvm, &request.usual_bytes);
+        exam->kind->allowance(request.ram_bytes, !exam->facts.uses_kvm, &request.usual_bytes);
 
     struct cgroup parent = cgroup_prepare_parent(exam->arena);
     if (!ceilings_impose(exam->arena, &parent,
@@ -107,15 +130,13 @@ static bool check_ceilings(struct host_exam *exam, struct error *err)
 
 static struct jail_plan plan_jail(const struct host_exam *exam)
 {
-    struct jail_plan plan =
-        jail_plan_monitor(exam->arena, exam->host, &exam->facts,
-                          monitor_qemu.list_calls(exam->arena, exam->facts.uses_kvm));
+    struct jail_plan plan = monitor_plan_jail(exam->arena, exam->kind, exam->host, &exam->facts);
 
     plan.rights.memory_max = exam->ceilings.data_limit;
     return plan;
 }
 
-/* Asks QEMU for its version from inside a jail, with no more privileges than a supervisor keeps. */
+/* Asks the monitor for its version in a jail, with no more privileges than a supervisor keeps. */
 static bool check_jail(struct host_exam *exam, struct error *err)
 {
     AUTO_BUFFER struct buffer version = {0};
@@ -125,7 +146,7 @@ static bool check_jail(struct host_exam *exam, struct error *err)
     AUTO_CLOSE int reader = -1;
     AUTO_CLOSE int writer = -1;
 
-    if (!monitor_qemu.list_files(exam->arena, &needs, err) ||
+    if (!need_monitor(exam, err) || !exam->kind->list_files(exam->arena, &needs, err) ||
         !host_read(exam->arena, &needs, exam->host, err) ||
         !process_sibling(exam->arena, "hutch-worker", &program, err) ||
         !process_sibling(exam->arena, "hutch-gate", &program, err) || !privilege_drop(err) ||
@@ -135,6 +156,7 @@ static bool check_jail(struct host_exam *exam, struct error *err)
     struct jail_plan plan = plan_jail(exam);
     struct jail_command command = {
         .arguments = (const char *[]){needs.items[0].path, "--version", NULL},
+        .program = host_find(exam->host, "monitor")->fd,
         .fds = (int[]){-1, writer, writer},
         .fd_count = 3,
         .cgroup = &exam->ceilings.cgroup,
@@ -147,15 +169,17 @@ static bool check_jail(struct host_exam *exam, struct error *err)
 
     const char *text = buffer_text(&version);
     exam->finding = arena_printf(exam->arena, "runs %.*s", (int)strcspn(text, "\n"), text);
-    exam->has_jail = text_starts_with(text, "QEMU");
-    return exam->has_jail ||
-           error_set(err, ERROR_FAILED, "QEMU does not start in its jail: %s", text);
+    exam->has_jail = text_starts_with(text, exam->kind->title);
+    return exam->has_jail || error_set(err, ERROR_FAILED, "%s does not start in its jail: %s",
+                                       exam->kind->title, text);
 }
 
 static bool check_machine(struct host_exam *exam, struct error *err)
 {
     if (!exam->has_jail)
         return error_set(err, ERROR_FAILED, "not tried, since there is no jail");
+    if (!exam->facts.uses_kvm && exam->kind != &monitor_qemu)
+        return error_set(err, ERROR_FAILED, "there is no KVM, which %s needs", exam->kind->title);
     if (!exam->facts.uses_kvm && !exam->policy.allows_emulation)
         return error_set(err, ERROR_FAILED, "there is no KVM, and the policy forbids emulation");
 
@@ -166,7 +190,7 @@ static bool check_machine(struct host_exam *exam, struct error *err)
         .cgroup = &exam->ceilings.cgroup,
     };
     exam->finding = exam->facts.uses_kvm ? "a guest runs under KVM" : "a guest runs with --emulate";
-    return monitor_try(&monitor_qemu, &plan, err);
+    return monitor_try(exam->kind, &plan, err);
 }
 
 void host_checks_add(struct arena *arena, struct host_checks *checks, const char *name,
@@ -177,17 +201,17 @@ void host_checks_add(struct arena *arena, struct host_checks *checks, const char
         finding || !*err->help ? NULL : arena_text(arena, err->help)};
 }
 
-struct host_checks host_check(struct arena *arena, struct host *host)
+struct host_checks host_check(struct arena *arena, const char *asked, struct host_survey *survey)
 {
     static const struct {
         const char *name;
         bool (*passes)(struct host_exam *exam, struct error *err);
     } table[] = {
-        {"policy", check_policy}, {"records", check_records}, {"data", check_data},
-        {"kvm", check_kvm},       {"logout", check_logout},   {"ceilings", check_ceilings},
-        {"jail", check_jail},     {"machine", check_machine},
+        {"policy", check_policy},     {"monitor", check_monitor}, {"records", check_records},
+        {"data", check_data},         {"kvm", check_kvm},         {"logout", check_logout},
+        {"ceilings", check_ceilings}, {"jail", check_jail},       {"machine", check_machine},
     };
-    struct host_exam exam = {arena, host, .policy = policy_default()};
+    struct host_exam exam = {arena, &survey->host, asked, .policy = policy_default()};
     struct host_checks checks = {0};
 
     for (size_t i = 0; i < COUNT_OF(table); i++) {
@@ -196,6 +220,7 @@ struct host_checks host_check(struct arena *arena, struct host *host)
 
         host_checks_add(arena, &checks, table[i].name, is_fine ? exam.finding : NULL, &err);
     }
+    survey->monitor = exam.kind ? exam.kind->name : NULL;
     ceilings_release(&exam.ceilings);
     run_folder_remove(&exam.folder);
     return checks;

@@ -16,5 +16,11 @@ struct host_checks LIST_OF(struct host_check);
 void host_checks_add(struct arena *arena, struct host_checks *checks, const char *name,
                      const char *finding, const struct error *err);
 
-/* Also fills HOST, which has no files if QEMU is missing. It gives up privileges, as a run does. */
-struct host_checks host_check(struct arena *arena, struct host *host);
+/* Starts as {0}. */
+struct host_survey {
+    const char *monitor; /* the chosen one's name; NULL if the choice was refused */
+    struct host host;    /* it has no files if that monitor is missing */
+};
+
+/* ASKED is the value of --monitor, or NULL. This gives up privileges, as a run does. */
+struct host_checks host_check(struct arena *arena, const char *asked, struct host_survey *survey);

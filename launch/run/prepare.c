@@ -48,6 +48,19 @@ static bool check_image(struct run *run, struct error *err)
     return is_verified && run_check_digest(run->request->digest, &run->verified.image.digest, err);
 }
 
+static bool choose_monitor(struct run *run, struct error *err)
+{
+    const struct run_request *request = run->request;
+    const struct monitor_wishes wishes = {run->policy.monitor, request->flags.monitor,
+                                          request->origin_monitor, request->flags.emulate};
+    const char *name = NULL;
+
+    if (!monitor_choose(&wishes, &name, err))
+        return false;
+    run->monitor.kind = monitor_named(name);
+    return true;
+}
+
 /* A run that ends with its parent, as a build step's does, leaves the matter to that parent. */
 static bool is_to_outlast_login(const struct run_request *request)
 {
@@ -127,6 +140,7 @@ static bool record_start(struct run *run, struct error *err)
         if (digest_equal(&amendment->image, &image->digest))
             json_put_text(json, NULL, amendment->text);
     json_end_array(json);
+    json_put_text(json, "monitor", run->monitor.kind->name);
     json_put_text(json, "accelerator", run->request->flags.emulate ? "emulation" : "kvm");
     json_put_text(json, "band", run->permit.band ? run->permit.band->name : NULL);
     /* People put secrets in arguments, so only their number is kept. */
@@ -224,13 +238,12 @@ static bool launch(struct run *run, struct error *err)
     AUTO_LOADED_GUEST struct loaded_guest origin = LOADED_GUEST_INIT;
     const char *from = run->request->from;
     uint64_t copies = 0;
-    struct filter_rules calls = run->monitor.kind->list_calls(run->arena, run->facts.uses_kvm);
 
     run->monitor_plan = (struct monitor_plan){
         .machine = {&run->host, &run->permit.limits, &run->disks, gate_is_needed(run->permit.plan),
                     run->request->flags.emulate, MACHINE_BOOTS},
         .image = &run->verified,
-        .jail = jail_plan_monitor(run->arena, &run->host, &run->facts, calls),
+        .jail = monitor_plan_jail(run->arena, run->monitor.kind, &run->host, &run->facts),
         .cgroup = &run->ceilings.cgroup,
     };
     run->monitor_plan.jail.rights.memory_max = run->ceilings.data_limit;
@@ -279,7 +292,7 @@ bool run_prepare(struct run *run, struct error *err)
                error_help(err, "give one to a command, with `hutch exec RUN --tty`");
     return permit_narrow(run->arena, &run->verified.image.plan, &run->policy, &request->flags,
                          &run->permit, err) &&
-           bind_variables(run, err) && workspace_bind(run, err) &&
+           choose_monitor(run, err) && bind_variables(run, err) && workspace_bind(run, err) &&
            run_await(run, examine_host, &(bool){is_to_outlast_login(request)}, err) &&
            admit(run, err) && record_start(run, err) && record_bindings(run, err) &&
            launch(run, err);

@@ -23,6 +23,7 @@ static void answer_status(const struct run *run, struct control_call *call)
     json_put_text(&json, "band", run->permit.band ? run->permit.band->name : NULL);
     if (run->permit.plan->has_executor)
         json_put_text(&json, "calls", path_join(&arena, run->folder.path, CALLS_SOCKET));
+    json_put_text(&json, "monitor", run->monitor.kind->name);
     json_put_text(&json, "accelerator", run->request->flags.emulate ? "emulation" : "kvm");
     json_put_number(&json, "age_ms", clock_milliseconds() - run->folder.started);
     json_put_number(&json, "cpu_ms", cgroup_count(cgroup, COUNTER_CPU_MS));

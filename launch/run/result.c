@@ -147,6 +147,7 @@ static void put_result(struct json_writer *json, const struct run *run)
     json_put_text(json, "run", run->folder.id);
     json_put_text(json, "name", run->folder.name);
     result_put_ending(json, run);
+    json_put_text(json, "monitor", run->monitor.kind ? run->monitor.kind->name : NULL);
     json_put_text(json, "accelerator", run->request->flags.emulate ? "emulation" : "kvm");
     if (run->permit.plan)
         result_put_limits(json, "limits", &run->permit.limits);

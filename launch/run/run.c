@@ -10,7 +10,7 @@ static struct run begin(struct arena *arena, const struct run_request *request)
         .request = request,
         .marks[MARK_BEGUN] = clock_microseconds(),
         .verified = VERIFIED_IMAGE_INIT,
-        .monitor = MONITOR_INIT(&monitor_qemu),
+        .monitor = MONITOR_INIT(NULL),
         .worker.fd = -1,
         .gate = GATE_CLIENT_INIT,
         .control.listener = -1,

@@ -45,6 +45,7 @@ enum {
 struct run_request {
     const char *image;
     const char *digest, *name, *result, *from; /* each may be NULL */
+    const char *origin_monitor;                /* the name of the one that made FROM, or NULL */
     struct strings notes;                      /* for the record */
     struct launch_flags flags;
     bool wants_terminal, overwrite, is_cold, detaches, reports_oom;
@@ -144,7 +145,7 @@ struct run { /* NOLINT(*.Padding): there is one, and its members are grouped for
     struct run_workspace workspace;
     struct disk_usage disk_usage;
     struct monitor_plan monitor_plan;
-    struct monitor monitor;
+    struct monitor monitor; /* its kind is NULL until one is chosen */
     struct worker_client worker;
     struct gate_client gate;
 

@@ -54,6 +54,8 @@ TEST(a_slip_is_an_error_and_never_a_wider_policy)
         {"{\"private\": [\"10/8\"]}", "no address range"},
         {"{\"private\": [\"0.0.0.0/\"]}", "no address range"},
         {"{\"proxy\": \"socks5://proxy\"}", "http://HOST:PORT"},
+        {"{\"monitor\": \"QEMU\"}", "neither qemu nor builtin"},
+        {"{\"monitor\": null}", "a string"},
         {"{\"format\": 2}", "it has format 2"},
     };
     AUTO_ARENA struct arena arena = {0};
@@ -76,6 +78,7 @@ static struct policy random_policy(struct arena *arena, const struct public_key 
     policy.require = unit_random(seed, 4);
     policy.uses_default_rule = policy.require == 0;
     policy.allows_emulation = unit_random(seed, 2);
+    policy.monitor = (const char *[]){NULL, "qemu", "builtin"}[unit_random(seed, 3)];
     policy.run_caps.memory = unit_random(seed, 2) ? LIMIT_NONE : 1 + unit_random(seed, 9);
     policy.proxy = unit_random(seed, 2) ? arena_text(arena, "http://proxy.example.org:1") : NULL;
     policy.proxy_resolves = unit_random(seed, 2);
@@ -146,6 +149,7 @@ TEST(narrowing_allows_nothing_new)
         assert_true(both.proxy_resolves <= system.proxy_resolves);
         assert_true(both.allows_emulation == (system.allows_emulation && user.allows_emulation));
         assert_true(both.run_caps.memory == SMALLER(system.run_caps.memory, user.run_caps.memory));
+        assert_ptr_equal(both.monitor, system.monitor ? system.monitor : user.monitor);
         assert_true(both.fallbacks.count <= system.fallbacks.count);
         LIST_EACH (key, &user.revoked_keys)
             assert_true(keys_contain(&both.revoked_keys, key));
