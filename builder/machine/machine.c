@@ -58,11 +58,23 @@ static struct limits choose_limits(const struct step_settings *settings,
     return limits;
 }
 
+static bool has_emulator(const struct policy *policy)
+{
+    const struct monitor_wishes wishes = {policy->monitor, .emulate = true};
+    const char *name = NULL;
+    struct error ignored;
+
+    return monitor_choose(&wishes, &name, &ignored);
+}
+
 /* Why the launcher would refuse the machine; NULL if it would not. */
 static const char *obstacle(const struct step_machine *machine)
 {
     if (machine->policy.has_system_policy && !machine->policy.uses_default_rule)
         return POLICY_SYSTEM_PATH " sets \"require\", so only reviewed images boot here";
+    if (!machine->has_kvm && !has_emulator(&machine->policy))
+        return "the policy chooses the built-in monitor, which can't run a guest here and does not "
+               "emulate; `hutch doctor` says what it lacks";
     if (!machine->has_kvm && !machine->policy.allows_emulation)
         return "KVM can't be used here, and the policy forbids emulation";
     return NULL;
@@ -91,8 +103,7 @@ static bool look_at_host(const struct build *build, struct step_machine *machine
                                    : "use another host");
     if (!machine->is_wanted)
         message_note("the spec's own code runs on this host's kernel: %s",
-                     machine->has_kvm ? reason
-                                      : "KVM can't be used here; `--steps vm` emulates a microVM");
+                     reason ? reason : "KVM can't be used here; `--steps vm` emulates a microVM");
     else if (!machine->has_kvm)
         message_note("the spec's own code runs in an emulated microVM, which is slow; "
                      "`hutch doctor` says what KVM lacks");

@@ -55,12 +55,16 @@ static bool build(struct arena *arena, struct porter *porter, struct error *err)
            image_write(&image, porter->image, &key, err);
 }
 
-bool porter_open(struct arena *arena, bool emulates, struct porter *porter_out, struct error *err)
+bool porter_open(struct arena *arena, const char *monitor_flag, bool emulates,
+                 struct porter *porter_out, struct error *err)
 {
     struct policy policy;
 
     *porter_out = (struct porter){.emulates = emulates};
     return policy_load(arena, &policy, err) &&
+           monitor_choose(
+               &(struct monitor_wishes){policy.monitor, monitor_flag, .emulate = emulates},
+               &porter_out->monitor, err) &&
            machine_site_open(arena, &policy, &porter_out->site, err) &&
            (build(arena, porter_out, err) || error_wrap(err, "building the guest that copies"));
 }
@@ -104,8 +108,8 @@ static bool lend(const struct porter *porter, int disk, const char *words, const
     if (symlink(arena_printf(&arena, "/proc/%d/fd/%d", getpid(), disk), link) < 0)
         return error_system(err, "can't write %s", text_printable(link).s);
 
-    const char *run = arena_printf(&arena, "run --cold --bind=disk=%s %s -- %s", name,
-                                   porter->emulates ? "--emulate" : "", words);
+    const char *run = arena_printf(&arena, "run --cold --bind=disk=%s --monitor=%s %s -- %s", name,
+                                   porter->monitor, porter->emulates ? "--emulate" : "", words);
     bool has_copied = launch(porter, arena_printf(&arena, "volume share %s", name), NULL,
                              (int[]){-1, -1, STDERR_FILENO}, err) &&
                       launch(porter, run, porter->image, fds, err);

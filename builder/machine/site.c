@@ -32,6 +32,8 @@ static bool write_policy(const char *path, const struct policy *policy, struct e
     struct json_writer json = {.out = &text};
 
     json_begin_object(&json, NULL);
+    if (policy->monitor)
+        json_put_text(&json, "monitor", policy->monitor);
     json_put_bool(&json, "emulation", policy->allows_emulation);
     json_put_strings(&json, "fallbacks", &policy->fallbacks);
     json_end_object(&json);

@@ -43,6 +43,12 @@ static bool open_archive(const char *name, const char *path, int *fd_out, struct
            check_stream(*fd_out, err);
 }
 
+static bool open_porter(const struct invocation *call, struct porter *porter_out, struct error *err)
+{
+    return porter_open(call->arena, option_value(call, "monitor"), option_given(call, "emulate"),
+                       porter_out, err);
+}
+
 static bool import(struct invocation *call, const char *name, const char *path, struct error *err)
 {
     AUTO_DRAFT struct draft disk = {0};
@@ -51,8 +57,7 @@ static bool import(struct invocation *call, const char *name, const char *path, 
     uint64_t size = 0;
 
     if (!read_size(call, &size, err) || !volume_check_new(name, err) ||
-        !open_archive(name, path, &archive, err) ||
-        !porter_open(call->arena, option_given(call, "emulate"), &porter, err) ||
+        !open_archive(name, path, &archive, err) || !open_porter(call, &porter, err) ||
         !volume_draft_new(size, &disk, err))
         return false;
     if (!porter_unpack(&porter, archive, disk.fd, err))
@@ -89,7 +94,7 @@ static bool export(struct invocation *call, const char *name, const char *path, 
     return (is_piped ? check_stream(STDOUT_FILENO, err)
                      : begin_archive(call->arena, path, &archive, err)) &&
            volume_draft_copy(call->arena, name, &disk, &owner, err) &&
-           porter_open(call->arena, option_given(call, "emulate"), &porter, err) &&
+           open_porter(call, &porter, err) &&
            porter_pack(&porter, disk.fd, is_piped ? STDOUT_FILENO : archive.fd, err) &&
            (is_piped || draft_commit(&archive, path, DRAFT_KEEP, err));
 }
