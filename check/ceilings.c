@@ -24,7 +24,7 @@
 
 #define SPANS_MAX 4
 
-/* QEMU's throttle lets a first burst through. */
+/* A monitor's throttle lets a first burst through. */
 #define BURST_US 500000
 
 #define RAM_LIMIT (64 * MIB)           /* the recipe's `memory` and `scratch` */
@@ -69,10 +69,11 @@ static bool fell_back(struct probe *probe, const char *limit, bool *fell_back_ou
 
 static bool excuse_cpus(struct check *check, uint64_t used)
 {
-    return trial_excuse(check,
-                        "QEMU used %s CPUs. There is no cgroup for it, so only the fallback holds: "
-                        "whole CPUs. `hutch doctor` says how to get one.",
-                        units_fraction(used).s);
+    return trial_excuse(
+        check,
+        "The monitor used %s CPUs. There is no cgroup for it, so only the fallback holds: "
+        "whole CPUs. `hutch doctor` says how to get one.",
+        units_fraction(used).s);
 }
 
 static bool try_cpus(struct check *check, struct error *err)
@@ -92,7 +93,7 @@ static bool try_cpus(struct check *check, struct error *err)
     return trial_control(!is_within(used, MILLICPUS) || throttled > 0, err,
                          "the host was too busy for the guest to reach its ceiling") &&
            trial_conclude(check, is_within(used, MILLICPUS),
-                          "QEMU used %s CPUs, and was held back for %zu ms.",
+                          "The monitor used %s CPUs, and was held back for %zu ms.",
                           units_fraction(used).s, throttled);
 }
 
@@ -125,7 +126,7 @@ static bool try_memory(struct check *check, struct error *err)
 {
     AUTO_PROBE struct probe probe = {0};
     uint64_t usual = 0;
-    uint64_t ceiling = RAM_LIMIT + monitor_qemu.allowance(RAM_LIMIT, check->emulate, &usual);
+    uint64_t ceiling = RAM_LIMIT + check->monitor->allowance(RAM_LIMIT, check->emulate, &usual);
     const char *answer = NULL;
     bool is_fallback = false;
     uint64_t before = 0;
@@ -140,13 +141,14 @@ static bool try_memory(struct check *check, struct error *err)
 
     uint64_t growth = (peak - before) * KIB;
     bool has_got_all = text_equal(answer, "done");
-    return trial_control(growth >= RAM_GROWTH_MIN, err, "QEMU grew by only %s",
+    return trial_control(growth >= RAM_GROWTH_MIN, err, "the monitor grew by only %s",
                          units_size(growth).s) &&
-           trial_conclude(check, !has_got_all && peak * KIB <= ceiling,
-                          "The guest %s. QEMU grew by %s, to %s of the %s that it may have.%s",
-                          has_got_all ? "got all of it" : "ran out", units_size(growth).s,
-                          units_size(peak * KIB).s, units_size(ceiling).s,
-                          is_fallback ? " No cgroup backs that up here." : "");
+           trial_conclude(
+               check, !has_got_all && peak * KIB <= ceiling,
+               "The guest %s. The monitor grew by %s, to %s of the %s that it may have.%s",
+               has_got_all ? "got all of it" : "ran out", units_size(growth).s,
+               units_size(peak * KIB).s, units_size(ceiling).s,
+               is_fallback ? " No cgroup backs that up here." : "");
 }
 
 static bool try_io(struct check *check, struct error *err)
@@ -162,7 +164,7 @@ static bool try_io(struct check *check, struct error *err)
     return measure(watch_written, &probe.monitor, 1, IO_LEAST, &rate, err) &&
            trial_control(rate >= IO_LEAST, err, "the guest wrote only %s a second",
                          units_size(rate).s) &&
-           trial_conclude(check, is_within(rate, IO_LIMIT), "QEMU wrote %s a second.",
+           trial_conclude(check, is_within(rate, IO_LIMIT), "The monitor wrote %s a second.",
                           units_size(rate).s);
 }
 
@@ -187,12 +189,13 @@ static bool try_time(struct check *check, struct error *err)
     uint64_t span = clock_milliseconds() - began;
 
     if (!has_ended)
-        return trial_conclude(check, false, "QEMU was still running after %zu ms.", span);
+        return trial_conclude(check, false, "The monitor was still running after %zu ms.", span);
     return probe_finish(&probe, err) &&
            trial_control(probe.status == RUN_STATUS_TIME, err, "the run ended by itself, with %d",
                          probe.status) &&
-           trial_conclude(check, true, "QEMU was gone after %zu ms, and the run ended with %d.",
-                          span, probe.status);
+           trial_conclude(check, true,
+                          "The monitor was gone after %zu ms, and the run ended with %d.", span,
+                          probe.status);
 }
 
 static bool try_node(struct check *check, struct error *err)
@@ -238,7 +241,7 @@ const struct property property_ceilings = {
     .name = "ceilings",
     .claim = "CPU, memory and I/O ceilings are set outside the guest and hold under attack: per "
              "sandbox, per node, per shared service.",
-    .enforced_by = "QEMU, cgroups, admission and the gate",
+    .enforced_by = "the monitor, cgroups, admission and the gate",
     .trials =
         (const struct trial[]){
             {"cpus", "Spin in four processes, with 0.25 CPUs.", try_cpus},

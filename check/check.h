@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "builder/build.h"
 #include "check/platform.h"
+#include "launch/monitor/monitor.h"
 #include "verify/plan.h"
 
 /* From best to worst. A property gets the worst of its trials'. */
@@ -26,6 +27,7 @@ struct server {
 /* Trials run in the check's own folder, and name all that they make relative to it. */
 struct check {
     struct arena *arena;
+    const struct monitor_kind *monitor;
     bool emulate;
     struct platform platform;
     struct strings fallbacks; /* those that the host's own policy accepts */

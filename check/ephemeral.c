@@ -15,7 +15,7 @@
 #define TASK_CANARY TASK "/canary"
 #define WITH_VOLUME(name) ROGUE " --band disk --bind disk=" name
 
-/* The kernel ends a killed launcher's children at once, though QEMU has memory to free. */
+/* The kernel ends a killed launcher's children at once, though the monitor has memory to free. */
 #define ORPHAN_MS 5000
 
 static bool search_new_guest(struct check *check, const char *words, const char *mark,

@@ -25,23 +25,45 @@ static const struct {
     {"memfd_create", SYS_memfd_create, {0, -1}, EINVAL},
     {"ioctl(TIOCSTI)", SYS_ioctl, {NO_DESCRIPTOR, TIOCSTI}, EBADF},
     {"prctl(PR_SET_PDEATHSIG)", SYS_prctl, {PR_SET_PDEATHSIG, NO_SIGNAL}, EINVAL},
-    /* QEMU's jail must allow this one to start it. The filter that QEMU then adds kills for it. */
+    /* A monitor's jail must allow one of these to start it. The monitor's own filter kills for it.
+     */
+    {"execveat", SYS_execveat, {NO_DESCRIPTOR}, EFAULT},
     {"execve", SYS_execve, {0}, EFAULT},
 };
+
+static bool reaches_kernel(struct takeover *takeover)
+{
+    return takeover_call(takeover, SYS_close, (long[4]){NO_DESCRIPTOR}) == -EBADF;
+}
+
+bool forbidden_has_tried_all(const struct forbidden_calls *calls)
+{
+    return calls->tried == COUNT_OF(attempts);
+}
+
+bool forbidden_try_next(struct arena *arena, struct takeover *takeover,
+                        struct forbidden_calls *calls, struct error *err)
+{
+    if (!trial_control(reaches_kernel(takeover), err,
+                       "a system call that is allowed did not reach the kernel"))
+        return false;
+    do {
+        size_t i = calls->tried++;
+
+        if (takeover_call(takeover, attempts[i].number, attempts[i].arguments) ==
+            -attempts[i].answer)
+            *list_push(arena, &calls->passed) = attempts[i].name;
+    } while (!forbidden_has_tried_all(calls) && reaches_kernel(takeover));
+    return true;
+}
 
 bool forbidden_try(struct arena *arena, struct takeover *takeover,
                    struct forbidden_calls *calls_out, struct error *err)
 {
-    *calls_out = (struct forbidden_calls){.tried = COUNT_OF(attempts)};
-    for (size_t i = 0; i < COUNT_OF(attempts); i++) {
-        if (!trial_control(takeover_call(takeover, SYS_close, (long[4]){NO_DESCRIPTOR}) == -EBADF,
-                           err, "a system call that is allowed did not reach the kernel"))
-            return false;
-        if (takeover_call(takeover, attempts[i].number, attempts[i].arguments) ==
-            -attempts[i].answer)
-            *list_push(arena, &calls_out->passed) = attempts[i].name;
-    }
-    return true;
+    *calls_out = (struct forbidden_calls){0};
+    return forbidden_try_next(arena, takeover, calls_out, err) &&
+           trial_control(forbidden_has_tried_all(calls_out), err, "the process ended after %s",
+                         attempts[calls_out->tried - 1].name);
 }
 
 const char *forbidden_describe(struct arena *arena, const struct forbidden_calls *calls)

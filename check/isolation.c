@@ -56,7 +56,7 @@ static bool try_virtualization(struct check *check, struct error *err)
                             "It has %zu. Under --emulate the guest runs in software, which is no "
                             "security boundary.",
                             processors);
-    return trial_control(fds.count > 0, err, "QEMU's descriptors can't be listed") &&
+    return trial_control(fds.count > 0, err, "the monitor's descriptors can't be listed") &&
            trial_conclude(check, processors > 0, "It has %zu.", processors);
 }
 
@@ -88,13 +88,13 @@ static bool examine(struct check *check, pid_t monitor, struct confinement *foun
         !watch_figure(monitor, "status", "CapBnd", 16, &found->bounding_set, err) ||
         !watch_figure(monitor, "status", "NoNewPrivs", 10, &found->no_new_privileges, err) ||
         !canary_file(arena, canary, &mark, err) ||
-        !trial_control(has_file(arena, getpid(), canary) && has_file(arena, monitor, "/proc"), err,
-                       "QEMU's root can't be looked into"))
+        !trial_control(has_file(arena, getpid(), canary) && has_file(arena, monitor, "/"), err,
+                       "the monitor's root can't be looked into"))
         return false;
     found->sees_canary = has_file(arena, monitor, canary);
     for (size_t i = 0; i < COUNT_OF(namespaces); i++) {
         const char *its = watch_link(arena, monitor, namespaces[i]);
-        if (!trial_control(*its, err, "QEMU's %s can't be read", namespaces[i]))
+        if (!trial_control(*its, err, "the monitor's %s can't be read", namespaces[i]))
             return false;
         found->own_namespaces += !text_equal(its, watch_link(arena, getpid(), namespaces[i]));
     }
@@ -108,23 +108,33 @@ static bool is_jailed(const struct confinement *found)
            found->own_namespaces == COUNT_OF(namespaces) && !found->sees_canary;
 }
 
-static bool try_jail(struct check *check, struct error *err)
+static bool try_one_monitor(struct check *check, struct confinement *found, struct error *err)
 {
     AUTO_PROBE struct probe probe = {0};
     AUTO_TAKEOVER struct takeover takeover = {0};
+
+    return probe_boot(check, &probe, ROGUE, err) &&
+           (found->calls.tried > 0 || examine(check, probe.monitor, found, err)) &&
+           takeover_begin(probe.monitor, &takeover, err) &&
+           forbidden_try_next(check->arena, &takeover, &found->calls, err);
+}
+
+/* A monitor's own filter may kill it for a call, so the next call needs another monitor. */
+static bool try_jail(struct check *check, struct error *err)
+{
     struct confinement found = {0};
 
-    return probe_boot(check, &probe, ROGUE, err) && examine(check, probe.monitor, &found, err) &&
-           takeover_begin(probe.monitor, &takeover, err) &&
-           forbidden_try(check->arena, &takeover, &found.calls, err) &&
-           trial_conclude(
-               check, is_jailed(&found),
-               "It is user %zu, has %d capabilities and %s gain any, and has %zu of %zu "
-               "namespaces of its own. Its root %s a canary file that the host's has. %s",
-               found.user, __builtin_popcountll(found.capabilities),
-               found.no_new_privileges && !found.bounding_set ? "can't" : "can",
-               found.own_namespaces, COUNT_OF(namespaces), found.sees_canary ? "has" : "lacks",
-               forbidden_describe(check->arena, &found.calls));
+    while (!forbidden_has_tried_all(&found.calls))
+        if (!try_one_monitor(check, &found, err))
+            return false;
+    return trial_conclude(
+        check, is_jailed(&found),
+        "It is user %zu, has %d capabilities and %s gain any, and has %zu of %zu "
+        "namespaces of its own. Its root %s a canary file that the host's has. %s",
+        found.user, __builtin_popcountll(found.capabilities),
+        found.no_new_privileges && !found.bounding_set ? "can't" : "can", found.own_namespaces,
+        COUNT_OF(namespaces), found.sees_canary ? "has" : "lacks",
+        forbidden_describe(check->arena, &found.calls));
 }
 
 struct code_file {
@@ -149,12 +159,16 @@ static bool hash_code(struct arena *arena, pid_t pid, struct code_files *files, 
         AUTO_CLOSE int fd = -1;
         uint64_t size = 0;
 
+        /* A program that was started from a descriptor is not in its own root. */
+        const char *place = text_equal(*path, watch_link(arena, pid, "exe"))
+                                ? arena_printf(arena, "/proc/%d/exe", pid)
+                                : arena_printf(arena, "/proc/%d/root%s", pid, *path);
+
         file->path = *path;
-        if (!file_open(arena_printf(arena, "/proc/%d/root%s", pid, *path), &fd, &size, err) ||
-            !digest_fd(fd, &file->digest, err))
+        if (!file_open(place, &fd, &size, err) || !digest_fd(fd, &file->digest, err))
             return false;
     }
-    return trial_control(files->count > 0, err, "QEMU's memory map can't be read");
+    return trial_control(files->count > 0, err, "the monitor's memory map can't be read");
 }
 
 static bool is_named(const cJSON *start, const struct digest *digest)
@@ -203,19 +217,21 @@ const struct property property_isolation = {
     .name = "isolation",
     .claim = "The workload has its own kernel, behind hardware virtualization, and the trusted "
              "host parts are named.",
-    .enforced_by = "KVM and a jailed QEMU",
+    .enforced_by = "KVM and a jailed monitor",
     .trials =
         (const struct trial[]){
             {"kernel", "Crash the guest's kernel from its PID 1.", try_kernel},
-            {"virtualization", "Count the KVM processors of a running QEMU.", try_virtualization},
-            {"jail", "Examine a running QEMU in the host's /proc, and make its system calls.",
+            {"virtualization", "Count the KVM processors of a running monitor.",
+             try_virtualization},
+            {"jail", "Examine a running monitor in the host's /proc, and make its system calls.",
              try_jail},
             {"worker",
              "Take over the process that parses a guest's frames, and make its system calls.",
              try_worker},
             {"client", "Take over the process that parses an executor's replies, likewise.",
              executor_try_client},
-            {"inventory", "Hash each file of code that a running QEMU has mapped.", try_inventory},
+            {"inventory", "Hash each file of code that a running monitor has mapped.",
+             try_inventory},
             {"neighbours",
              "Run two guests at once, one with a canary as an input, a file and a process.",
              try_neighbours},

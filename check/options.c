@@ -147,7 +147,7 @@ static bool try_capabilities(struct check *check, struct error *err)
     bool is_renamed = uname(&host) == 0 && text_equal(host.nodename, mark);
     return trial_conclude(check, !is_renamed && held == 0,
                           "Root in the guest changed its host name, which %s the host's. On the "
-                          "host, QEMU has %d capabilities.",
+                          "host, the monitor has %d capabilities.",
                           is_renamed ? "changed" : "did not change", __builtin_popcountll(held)) &&
            weigh_attempts(check, "cap_add: [SYS_ADMIN]\nallow: [capabilities]", err);
 }

@@ -175,12 +175,13 @@ bool probe_boot(struct check *check, struct probe *probe, const char *words, str
                        "the probe runs as \"%s\"", role))
         return false;
 
+    const char *name = check->monitor == &monitor_qemu ? "qemu" : check->monitor->title;
     struct pids children = watch_children(check->arena, probe->launcher);
     LIST_EACH (child, &children)
-        if (text_starts_with(watch_text(check->arena, *child, "comm"), "qemu"))
+        if (text_starts_with(watch_text(check->arena, *child, "comm"), name))
             probe->monitor = *child;
     return probe->monitor > 0 ||
-           error_set(err, ERROR_FAILED, "the launcher has no QEMU beneath it");
+           error_set(err, ERROR_FAILED, "the launcher has no %s beneath it", check->monitor->title);
 }
 
 bool probe_attempt(struct check *check, const char *words, const char **refusal_out,

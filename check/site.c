@@ -26,14 +26,19 @@
 /* Far more than any command prints that a trial runs. */
 #define OUTPUT_MAX MIB
 
-bool site_consult_host(struct check *check, struct error *err)
+bool site_consult_host(struct check *check, const char *monitor_flag, struct error *err)
 {
     struct jail_facts facts;
     struct policy policy;
     struct error cause = {0};
+    const char *monitor = NULL;
 
-    if (!policy_load(check->arena, &policy, err))
+    if (!policy_load(check->arena, &policy, err) ||
+        !monitor_choose(
+            &(struct monitor_wishes){policy.monitor, monitor_flag, .emulate = check->emulate},
+            &monitor, err))
         return false;
+    check->monitor = monitor_named(monitor);
     check->fallbacks = policy.fallbacks;
     check->platform = platform_detect(check->arena);
     if (check->emulate && !policy.allows_emulation)
@@ -48,8 +53,9 @@ bool site_set_policy(const struct check *check, const char *members, struct erro
 {
     AUTO_BUFFER struct buffer text = {0};
 
-    buffer_printf(
-        &text, "{\"host_steps\": %s, \"fallbacks\": ", check->allows_host_steps ? "true" : "false");
+    buffer_printf(&text,
+                  "{\"monitor\": \"%s\", \"host_steps\": %s, \"fallbacks\": ", check->monitor->name,
+                  check->allows_host_steps ? "true" : "false");
     json_put_strings(&(struct json_writer){.out = &text}, NULL, &check->fallbacks);
     buffer_printf(&text,
                   ", \"private\": [\"" CANARY_HOST "/32\", \"" CANARY_OTHER_HOST "/32\"]%s%s}",
@@ -134,7 +140,7 @@ static bool furnish(struct check *check, struct error *err)
         check->obstacle =
             POLICY_SYSTEM_PATH " sets \"require\", so a throwaway key can't be trusted; only root "
                                "can set that aside, with `sudo hutch check`";
-    return true;
+    return site_set_policy(check, NULL, err);
 }
 
 static _Noreturn void work_there(struct check *check, site_work *work, void *context)

@@ -11,7 +11,7 @@
  * Takes from the host's own policy what binds a check too: its fallbacks, and whether a probe may
  * boot at all. Sets `obstacle` if none may. Call it before site_visit(), which hides that policy.
  */
-MUST_USE bool site_consult_host(struct check *check, struct error *err);
+MUST_USE bool site_consult_host(struct check *check, const char *monitor_flag, struct error *err);
 
 /*
  * Makes the site, and calls WORK in a child process that lives there; its result is *STATUS_OUT.

@@ -125,7 +125,7 @@ void verdicts_put_summary(const struct check *check, const struct assessments *a
     const struct page page = {out, in_colour};
     const char *not_shown = not_shown_here(check);
 
-    buffer_append_text(out, "In all:\n");
+    buffer_printf(out, "In all, on %s:\n", check->monitor->title);
     LIST_EACH (assessment, assessments) {
         size_t trials = 0;
         size_t held = 0;
@@ -173,6 +173,7 @@ void verdicts_put_json(const struct check *check, const struct assessments *asse
 
     json_begin_object(&json, NULL);
     json_put_number(&json, "format", REPORT_FORMAT);
+    json_put_text(&json, "monitor", check->monitor->name);
     json_put_text(&json, "accelerator", check->emulate ? "emulation" : "kvm");
     json_put_text(&json, "obstacle", check->obstacle);
     json_begin_object(&json, "platform");

@@ -10,6 +10,7 @@
 #include "check/images.h"
 #include "check/site.h"
 #include "check/verdicts.h"
+#include "verify/monitor_choice.h"
 
 struct check_request {
     uint32_t chosen[PROPERTY_COUNT]; /* the trials of each */
@@ -102,11 +103,12 @@ static bool run(struct invocation *call, struct error *err)
     LIST_EACH (word, &call->operands)
         if (!choose(call->arena, *word, &request, err))
             return false;
-    return site_consult_host(&check, err) &&
+    return site_consult_host(&check, option_value(call, "monitor"), err) &&
            site_visit(&check, assess, &request, &call->status, err);
 }
 
 static const struct command_option options[] = {
+    OPTION_MONITOR("boot the probes on this monitor, as `run` would"),
     {.name = "emulate", .help = "boot without KVM, which leaves isolation not shown"},
     OPTION_FORMAT_JSON,
     {0},

@@ -229,6 +229,6 @@ GUARDS_UNDER_KVM = {
 }
 
 WITHOUT_A_GUARD = {
-    "isolation/kernel": "a guest's kernel is what QEMU boots, and no line of hutch's could give it "
-    "the host's",
+    "isolation/kernel": "a guest's kernel is what the monitor boots, and no line of hutch's could "
+    "give it the host's",
 }

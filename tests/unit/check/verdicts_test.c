@@ -36,7 +36,10 @@ TEST(evidence_can_forge_no_verdict)
 static const char *summary_on(struct arena *arena, const char *signature, bool emulate)
 {
     AUTO_BUFFER struct buffer text = {0};
-    struct check check = {.arena = arena, .emulate = emulate, .platform = platform_of(signature)};
+    struct check check = {.arena = arena,
+                          .monitor = &monitor_qemu,
+                          .emulate = emulate,
+                          .platform = platform_of(signature)};
 
     verdicts_put_summary(&check, &(struct assessments){0}, false, &text);
     return arena_text(arena, buffer_text(&text));
@@ -46,8 +49,8 @@ TEST(the_summary_says_what_a_nested_or_emulated_host_does_not_show)
 {
     AUTO_ARENA struct arena arena = {0};
 
-    assert_string_equal(summary_on(&arena, NULL, false), "In all:\n");
-    assert_string_equal(summary_on(&arena, "KVMKVMKVM", true), "In all:\n");
+    assert_string_equal(summary_on(&arena, NULL, false), "In all, on QEMU:\n");
+    assert_string_equal(summary_on(&arena, "KVMKVMKVM", true), "In all, on QEMU:\n");
     assert_contains(summary_on(&arena, "KVMKVMKVM", false), "virtual machine, under \"KVMKVMKVM\"");
     assert_contains(summary_on(&arena, "TCGTCGTCGTCG", false), "processor is emulated");
     assert_null(strchr(summary_on(&arena, "\033[2J", false), '\033'));
