@@ -1,5 +1,6 @@
 """End-to-end cases: reads a .case file, runs its commands in one shell, compares the results."""
 
+import itertools
 import os
 import shlex
 from dataclasses import dataclass, field
@@ -34,6 +35,11 @@ class Step:
             yield "a sanitizer reported a fault"
 
 
+# The lab also hides QEMU from such a case. A host with a KVM of its own can't, and has only this.
+NO_RUN_ON_QEMU = Step(
+    0, """! grep -rlsF --include='*.jsonl' '"monitor":"qemu"' "$step_records/../state" | grep ."""
+)
+
 MENTIONS = {
     "~": ("stdout", True),
     "-~": ("stdout", False),
@@ -45,6 +51,7 @@ MENTIONS = {
 class CaseFile(pytest.File):
     def collect(self):
         self.steps, self.roles, self.outside, self.file_name = [], [], [], None
+        self.monitors = []
         for number, line in enumerate(self.path.read_text().split("\n"), 1):
             if line and not line.startswith("#"):
                 try:
@@ -53,19 +60,24 @@ class CaseFile(pytest.File):
                     raise self.CollectError(f"{self.path}:{number}: {problem}") from None
         if not self.steps:
             raise self.CollectError(f"{self.path}: a case needs a command")
+        if self.monitors and not self.roles:
+            raise self.CollectError(f"{self.path}: @monitor is for a case with @kvm")
         return list(self.under_kvm()) if self.roles else [Case.from_parent(self, name="case")]
 
     def under_kvm(self):
-        """One test for each role in each setting. All but the first of each are slow."""
-        for setting in [None] if self.config.option.kvm_here else lab.SETTINGS:
-            for role in self.roles:
-                name = f"{role}-{setting.name if setting else 'here'}"
-                case = KvmCase.from_parent(self, name=name, role=role, setting=setting)
-                if setting:
-                    case.add_marker(pytest.mark.xdist_group(setting.name))
-                    if role != self.roles[0] or not setting.is_default:
-                        case.add_marker("slow")
-                yield case
+        """One test for each setting, monitor and role. All but the first of each are slow, except
+        that no monitor is slow that the case names."""
+        settings = [None] if self.config.option.kvm_here else lab.SETTINGS
+        monitors, usual = self.monitors or lab.MONITORS, self.monitors or lab.MONITORS[:1]
+        for setting, monitor, role in itertools.product(settings, monitors, self.roles):
+            name = f"{role}-{setting.name if setting else 'here'}"
+            name += "" if monitor == "qemu" else f"-{monitor}"
+            case = KvmCase.from_parent(self, name=name, role=role, setting=setting, monitor=monitor)
+            if setting:
+                case.add_marker(pytest.mark.xdist_group(setting.name))
+                if role != self.roles[0] or not setting.is_default or monitor not in usual:
+                    case.add_marker("slow")
+            yield case
 
     def read_line(self, number, line):
         mark, _, text = line.partition(" ")
@@ -77,6 +89,8 @@ class CaseFile(pytest.File):
             self.steps[-1].command += f"\nprintf '%s\\n' {shlex.quote(text)} >>{self.file_name}"
         elif mark == "@kvm" and set(text.split()) <= set(lab.ACCOUNTS):
             self.roles = text.split()
+        elif mark == "@monitor" and text and set(text.split()) <= set(lab.MONITORS):
+            self.monitors = text.split()
         elif mark == "@outside":
             self.outside.append(text)
         elif mark.startswith("@") and mark[1:] in TRAITS:
@@ -98,11 +112,15 @@ class CaseFile(pytest.File):
 
 
 class Case(traits.ProgramTest):
+    @property
+    def steps(self):
+        return self.parent.steps
+
     def write_script(self):
         lines = ["set -o pipefail", "step_records=$(cd ../records && pwd)"]
         lines += [f'skip() {{ echo "$*" >"$step_records/skip"; exit {SKIP_STATUS}; }}']
         lines += [path.read_text() for path in self.path.parent.glob("prelude.sh")]
-        for index, step in enumerate(self.parent.steps):
+        for index, step in enumerate(self.steps):
             record = f'"$step_records"/{index}'
             lines += [
                 f"{{ {step.command}\n}} >{record}.out 2>{record}.err",
@@ -124,7 +142,7 @@ class Case(traits.ProgramTest):
         status, shell_output = self.execute()
         if status == SKIP_STATUS and self.recorded("skip"):
             pytest.skip(self.recorded("skip").strip())
-        for index, step in enumerate(self.parent.steps):
+        for index, step in enumerate(self.steps):
             out, err, code = (self.recorded(f"{index}.{kind}") for kind in ("out", "err", "status"))
             if code:
                 faults = list(step.faults(int(code), out, err))
@@ -139,9 +157,13 @@ class Case(traits.ProgramTest):
 class KvmCase(Case):
     """Runs in the lab of its setting, or with none on this host's own KVM."""
 
-    def __init__(self, role, setting, **arguments):
+    def __init__(self, role, setting, monitor, **arguments):
         super().__init__(**arguments)
-        self.role, self.setting = role, setting
+        self.role, self.setting, self.monitor = role, setting, monitor
+
+    @property
+    def steps(self):
+        return self.parent.steps + ([] if self.monitor == "qemu" else [NO_RUN_ON_QEMU])
 
     def setup(self):
         if self.setting:
@@ -153,7 +175,11 @@ class KvmCase(Case):
     def execute(self):
         for command in self.parent.outside:
             succeeded(*self.place.run(["bash", "-ec", command], lab.PREPARATION_SECONDS))
+        # QEMU needs no choosing. The commands above may have emulated a guest with it.
+        if self.monitor != "qemu":
+            choose = ["hutch", "trust", "monitor", self.monitor]
+            succeeded(*self.place.run(choose, lab.PREPARATION_SECONDS))
         if not self.setting:
             return super().execute()
         machine = self.labs.get(self.setting, self.place)
-        return machine.run(self.place, self.role, traits.timeout(self))
+        return machine.run(self.place, self.role, traits.timeout(self), self.monitor == "qemu")

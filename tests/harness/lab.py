@@ -14,6 +14,7 @@ from .process import run_process, succeeded
 
 SCRIPTS = REPO / "tests/lab"
 ACCOUNTS = {"root": "root", "user": "tester"}
+MONITORS = ["qemu", "builtin"]
 TIMED_OUT = 124  # timeout(1)'s status
 PREPARATION_SECONDS = 3600
 BOOT_SECONDS = 900
@@ -107,7 +108,7 @@ class Lab:
             pytest.fail(f"the lab does not answer. Its console:\n{console}", pytrace=False)
         return answer
 
-    def run(self, place, role, seconds):
+    def run(self, place, role, seconds, has_qemu=True):
         """Runs records/script in a copy of the place, and brings the records back."""
         # A fixture is a link out of the place.
         for link in [path for path in place.folder.iterdir() if path.is_symlink()]:
@@ -118,7 +119,8 @@ class Lab:
             ["tar", "--record-size=1M", "-cf", self.folder / "job.tar", "-C", place.root, "."],
             check=True,
         )
-        self.channel.sendall(f"{ACCOUNTS[role]} {seconds}\n".encode())
+        qemu = "with-qemu" if has_qemu else "without-qemu"
+        self.channel.sendall(f"{ACCOUNTS[role]} {seconds} {qemu}\n".encode())
         status = int(self.await_answer(seconds + TRANSFER_SECONDS))
         unpack = ["tar", "--no-same-owner", "-xf", self.folder / "records.tar", "-C", place.root]
         subprocess.run(unpack, check=True)
