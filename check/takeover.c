@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -30,17 +31,33 @@ static int open_memory(pid_t pid, int flags)
     return open(arena_printf(&arena, "/proc/%d/mem", pid), flags | O_CLOEXEC);
 }
 
+/* A filter may kill only the first thread, whose end waitpid() tells once all have ended. */
+static void end_other_threads(pid_t pid)
+{
+    int status = 0;
+
+    kill(pid, SIGKILL);
+    do
+        ptrace(PTRACE_CONT, pid, NULL, NULL);
+    while (waitpid(pid, &status, __WALL) == pid && WIFSTOPPED(status));
+}
+
 static bool step(pid_t pid, enum __ptrace_request request, struct user_regs_struct *registers)
 {
     int status = 0;
 
-    return ptrace(request, pid, NULL, NULL) == 0 && waitpid(pid, &status, __WALL) == pid &&
-           WIFSTOPPED(status) && ptrace(PTRACE_GETREGS, pid, NULL, registers) == 0;
+    if (ptrace(request, pid, NULL, NULL) < 0 || waitpid(pid, &status, __WALL) != pid ||
+        !WIFSTOPPED(status))
+        return false;
+    if (status >> 16 != PTRACE_EVENT_EXIT)
+        return ptrace(PTRACE_GETREGS, pid, NULL, registers) == 0;
+    end_other_threads(pid);
+    return false;
 }
 
 bool takeover_begin(pid_t pid, struct takeover *takeover, struct error *err)
 {
-    if (ptrace(PTRACE_SEIZE, pid, NULL, NULL) < 0)
+    if (ptrace(PTRACE_SEIZE, pid, NULL, (long)PTRACE_O_TRACEEXIT) < 0)
         return error_system(err, "this host does not let the check trace its own processes");
     *takeover = (struct takeover){pid, open_memory(pid, O_RDWR), {0}, 0};
     for (unsigned tries = 0; tries < TRIES_MAX && step(pid, PTRACE_INTERRUPT, &takeover->saved);
