@@ -26,6 +26,7 @@ install: install-launcher ## install everything under DESTDIR and PREFIX (/usr/l
 
 install-launcher: all manual ## install only what a host needs to run images
 	@packaging/install launcher "$(BUILD)" "$(DESTDIR)$(PREFIX)"
+	@packaging/install monitor "$(BUILD)" "$(DESTDIR)$(PREFIX)"
 	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ] && \
 		grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns; then \
 		"$(PREFIX)/lib/hutch/load-apparmor-profile"; fi
@@ -34,7 +35,7 @@ dist: ## write the committed sources to build/hutch-VERSION.tar.gz
 	@mkdir -p $(BUILD)
 	git archive --prefix=hutch-$(VERSION)/ -o $(BUILD)/hutch-$(VERSION).tar.gz HEAD
 
-deb: all manual ## write the Debian packages hutch and hutch-launch into build/
+deb: all manual ## write the Debian packages hutch, hutch-launch and hutch-monitor into build/
 	@packaging/deb "$(BUILD)" $(VERSION)
 
 .PHONY: manual commands-page install install-launcher dist deb
