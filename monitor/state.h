@@ -15,7 +15,7 @@
 /* The last character is the version of the format. */
 #define STATE_MAGIC "hutch-machine-1"
 
-/* Linux 6.12 lists about 100 that a guest of hutch's can have. */
+/* As many as KVM takes at once. */
 #define STATE_MSRS_MAX 255
 
 /* Each is a mapping with a gap beside it, and Linux allows a process 65,530. */

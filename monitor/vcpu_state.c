@@ -8,9 +8,6 @@
 #define MSR_TSC 0x10
 #define MSR_TSC_DEADLINE 0x6e0
 
-/* KVM lists Hyper-V's too, which a guest has only if its CPUID says so. */
-#define MSR_IS_HYPER_V(index) ((index) >> 12 == 0x40000)
-
 #define LISTED_MSRS_MAX 1024
 
 /* Some minutes of any processor's time. */
@@ -38,6 +35,12 @@ bool vcpu_add_to_msr(const struct vcpu *vcpu, uint32_t index, uint64_t bits, str
            set_msr(vcpu, index, msr.entry.data | bits, err);
 }
 
+/* Those of Hyper-V, of VMX and of the counters. Another kernel might not take them back. */
+static bool is_of_hidden_feature(uint32_t index)
+{
+    return index >> 12 == 0x40000 || (index >= 0x480 && index <= 0x493) || index == 0x345;
+}
+
 bool vcpu_list_msrs(struct vm *vm, struct error *err)
 {
     struct {
@@ -47,7 +50,7 @@ bool vcpu_list_msrs(struct vm *vm, struct error *err)
     if (!kvm_do(MACHINE_FD_KVM, KVM_GET_MSR_INDEX_LIST, &listed, err))
         return false;
     for (uint32_t i = 0; i < listed.count; i++) {
-        if (MSR_IS_HYPER_V(listed.indexes[i]))
+        if (is_of_hidden_feature(listed.indexes[i]))
             continue;
         if (vm->msrs.count == STATE_MSRS_MAX)
             return error_set(err, ERROR_FAILED,
