@@ -3,6 +3,7 @@
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(shell find tests/unit -name '*_test.c'))
 FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
 TEST_SUPPORT := $(call objects,$(call sources,tests/support))
+TEST_LIBRARIES := $(BUILD)/libmonitor.a $(LIBRARIES) $(BUILD)/libllhttp.a
 FUZZ_SECONDS ?= 60
 
 # Versions disagree on layout. Debian 12 and 13 both have this one.
@@ -10,10 +11,10 @@ CLANG_FORMAT := clang-format-19
 
 $(BUILD)/libsupport.a: $(TEST_SUPPORT)
 
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(LIBRARIES) $(TEST_LIBRARIES)
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libsupport.a $(TEST_LIBRARIES)
 	$(call link,-lcmocka $(HUTCH_LIBS) $(GATE_LIBS))
 
-$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(LIBRARIES) $(TEST_LIBRARIES)
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TEST_LIBRARIES)
 	$(call link,-fsanitize=fuzzer $(HUTCH_LIBS) $(GATE_LIBS))
 
 $(BUILD)/tests/fuzz/output_fuzz: ALL_LDFLAGS += -Wl,--wrap=process_capture

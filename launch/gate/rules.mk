@@ -9,7 +9,6 @@ GATE_LIBS := -lcares $(LLHTTP_LIBS)
 
 LANGUAGE += $(if $(LLHTTP_SOURCES),-isystem /usr/share/include/llhttp)
 PROGRAMS += $(BUILD)/bin/hutch-gate
-TEST_LIBRARIES += $(BUILD)/libllhttp.a
 
 $(BUILD)/libllhttp.a: $(LLHTTP_OBJECTS)
 
