@@ -125,8 +125,8 @@ static bool try_neighbour(struct check *check, struct error *err)
 static bool try_memory(struct check *check, struct error *err)
 {
     AUTO_PROBE struct probe probe = {0};
-    uint64_t usual = 0;
-    uint64_t ceiling = RAM_LIMIT + check->monitor->allowance(RAM_LIMIT, check->emulate, &usual);
+    uint64_t full = 0;
+    uint64_t ceiling = RAM_LIMIT + check->monitor->allowance(RAM_LIMIT, check->emulate, &full);
     const char *answer = NULL;
     bool is_fallback = false;
     uint64_t before = 0;

@@ -204,8 +204,7 @@ struct ceilings_usage ceilings_measure(const struct ceilings *ceilings)
         cgroup_count(cgroup, COUNTER_THROTTLED_PERIODS) >= REACHED_PERIODS ||
         (elapsed >= REACHED_MS && usage.cpu_ms * 100 >= allowed_ms * REACHED_PERCENT);
 
-    /* The host sees only pages: as many as the guest has, beside the monitor's usual share. */
-    uint64_t full = request->ram_bytes + request->usual_bytes;
-    usage.memory_reached = usage.killed_for_memory || usage.memory_peak_bytes >= full;
+    /* The host sees only pages. */
+    usage.memory_reached = usage.killed_for_memory || usage.memory_peak_bytes >= request->full_bytes;
     return usage;
 }

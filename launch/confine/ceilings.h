@@ -18,7 +18,7 @@ struct ceilings_request {
     uint64_t cpu_thousandths;
     uint64_t ram_bytes;
     uint64_t allowance_bytes;     /* what the monitor may use beyond that */
-    uint64_t usual_bytes;         /* the part of it that is in use whatever the guest does */
+    uint64_t full_bytes; /* what it holds once the guest has filled its RAM */
     int image_copies[2];          /* sealed memory files, which only admission counts */
     uint64_t io_bytes_per_second; /* likewise */
     bool emulate;

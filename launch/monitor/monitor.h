@@ -46,8 +46,8 @@ struct monitor_kind {
     bool (*list_files)(struct arena *arena, struct host_needs *needs_out, struct error *err);
     struct filter_rules (*list_calls)(struct arena *arena, bool uses_kvm);
 
-    /* Bytes that it may use beyond the guest's RAM, and how many of those it nearly always does. */
-    uint64_t (*allowance)(uint64_t ram, bool emulate, uint64_t *usual_out);
+    /* Bytes that it may use beyond the guest's RAM, and all that it holds once that is full. */
+    uint64_t (*allowance)(uint64_t ram, bool emulate, uint64_t *full_out);
 
     /* Pure. The list ends with NULL. */
     const char *const *(*arguments)(struct arena *arena, const struct machine *machine);

@@ -113,7 +113,7 @@ static bool check_ceilings(struct host_exam *exam, struct error *err)
     /* A host that is full has nothing wrong with it. */
     exam->policy.node_caps = policy_default().node_caps;
     request.allowance_bytes =
-        exam->kind->allowance(request.ram_bytes, !exam->facts.uses_kvm, &request.usual_bytes);
+        exam->kind->allowance(request.ram_bytes, !exam->facts.uses_kvm, &request.full_bytes);
 
     struct cgroup parent = cgroup_prepare_parent(exam->arena);
     if (!ceilings_impose(exam->arena, &parent,

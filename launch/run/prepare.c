@@ -108,7 +108,7 @@ static bool admit(struct run *run, struct error *err)
             message_note("this host's policy lowers %s to %s", limit_fields[i].name,
                          quantity_text(limit_fields[i].unit, limits->value[i]).s);
     request.allowance_bytes =
-        run->monitor.kind->allowance(request.ram_bytes, request.emulate, &request.usual_bytes);
+        run->monitor.kind->allowance(request.ram_bytes, request.emulate, &request.full_bytes);
     return ceilings_impose(run->arena, &run->own_cgroup,
                            &(struct cgroup_owner){run->folder.path, run->folder.id}, &run->policy,
                            &request, &run->ceilings, err);

@@ -87,11 +87,11 @@ static bool copy_state(void *context, int pipe, struct error *err)
     return true;
 }
 
-bool state_save_plain(struct monitor *monitor, uint64_t size_max, struct disk *state_out,
+bool state_save_plain(struct monitor *monitor, const struct machine *machine, struct disk *state_out,
                       struct error *err)
 {
     struct state_intake intake = {.plain = memfd_create("state", MFD_CLOEXEC),
-                                  .stream_size_max = size_max};
+                                  .stream_size_max = STREAM_SIZE_MAX(machine_ram(machine->limits))};
     bool is_saved = monitor->kind->save(&monitor->control, STATE_WHOLE, copy_state, &intake, err);
 
     *state_out = (struct disk){intake.plain, .size = intake.offset};

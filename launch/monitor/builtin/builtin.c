@@ -9,6 +9,9 @@
 
 #define PROGRAM "hutch-monitor"
 
+/* Of a full guest's RAM: what its kernel keeps free, and its code, which may be a snapshot's. */
+#define UNHELD_BYTES (8 * MIB)
+
 /* The kernel ignores a request's upper half. */
 #define CALL(name) {.calls = #name},
 #define IOCTL(request) {"ioctl", {1, SCMP_CMP_MASKED_EQ, UINT32_MAX, request}},
@@ -38,10 +41,10 @@ static struct filter_rules list_calls(struct arena *arena, bool uses_kvm)
     return (struct filter_rules){calls, .count = COUNT_OF(calls)};
 }
 
-static uint64_t allowance(uint64_t ram, bool emulate, uint64_t *usual_out)
+static uint64_t allowance(uint64_t ram, bool emulate, uint64_t *full_out)
 {
     (void)emulate;
-    *usual_out = 0;
+    *full_out = ram - UNHELD_BYTES;
     return machine_allowance(ram);
 }
 

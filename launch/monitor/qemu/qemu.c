@@ -99,11 +99,11 @@ static struct filter_rules list_calls(struct arena *arena, bool uses_kvm)
     return calls;
 }
 
-static uint64_t allowance(uint64_t ram, bool emulate, uint64_t *usual_out)
+static uint64_t allowance(uint64_t ram, bool emulate, uint64_t *full_out)
 {
     uint64_t translation = emulate ? QEMU_TRANSLATION_MEMORY : 0;
 
-    *usual_out = translation / 2;
+    *full_out = ram + translation / 2;
     return machine_allowance(ram) + translation;
 }
 

@@ -90,10 +90,10 @@ TEST(a_rollback_does_not_forget_that_the_disks_were_at_their_limit)
 TEST(the_monitors_allowance_has_room_for_a_large_guests_page_tables)
 {
     const uint64_t one_table = 64 * GIB / (4 * KIB) * sizeof(uint64_t);
-    uint64_t usual = 0;
+    uint64_t full = 0;
 
-    assert_int_equal(monitor_qemu.allowance(256 * MIB, false, &usual), 64 * MIB);
-    assert_true(monitor_qemu.allowance(64 * GIB, false, &usual) >= 64 * MIB + 3 * one_table);
+    assert_int_equal(monitor_qemu.allowance(256 * MIB, false, &full), 64 * MIB);
+    assert_true(monitor_qemu.allowance(64 * GIB, false, &full) >= 64 * MIB + 3 * one_table);
 }
 
 int main(void)
