@@ -91,7 +91,7 @@ bool folder_list(struct arena *arena, const char *path, struct strings *names_ou
 bool folder_sync(const char *path, struct error *err)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    /* EINVAL: its file system has nothing to sync, as that of cgroups. */
+    /* EINVAL: its file system can't sync a folder. */
     return (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) ||
            error_system(err, "can't sync %s", text_printable(path).s);
 }

@@ -113,6 +113,14 @@ void text_append_word(struct buffer *out, const char *text)
     buffer_append_text(out, quote);
 }
 
+const char *text_word(struct arena *arena, const char *text)
+{
+    AUTO_BUFFER struct buffer word = {0};
+
+    text_append_word(&word, text);
+    return arena_text(arena, buffer_text(&word));
+}
+
 bool strings_contain(const struct strings *strings, const char *text)
 {
     LIST_EACH (item, strings)

@@ -32,6 +32,7 @@ struct printable text_printable(const char *text);
 
 /* Appends TEXT as one word for a shell, in quotes if it needs them. */
 void text_append_word(struct buffer *out, const char *text);
+const char *text_word(struct arena *arena, const char *text);
 
 bool strings_contain(const struct strings *strings, const char *text);
 

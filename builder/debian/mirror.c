@@ -163,7 +163,8 @@ void mirror_advise_on_release(struct mirrors *mirrors, const char *suite, struct
 {
     const char *variable = variables[is_security_suite(suite)];
 
-    if (mirror_advise(mirrors, err) || err->help[0])
+    mirror_advise(mirrors, err);
+    if (err->help[0])
         return;
     if (settings_variable(variable))
         error_record_help(err, "correct %s, or use this machine's own mirror with `unset %s`",

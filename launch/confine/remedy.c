@@ -19,14 +19,6 @@ static const struct {
     {"/proc/sys/kernel/unprivileged_userns_clone", "kernel.unprivileged_userns_clone=1"},
 };
 
-static const char *as_word(struct arena *arena, const char *text)
-{
-    AUTO_BUFFER struct buffer word = {0};
-
-    text_append_word(&word, text);
-    return arena_text(arena, buffer_text(&word));
-}
-
 const char *remedy_sudo(void)
 {
     return geteuid() == 0 ? "" : "sudo ";
@@ -36,7 +28,7 @@ const char *remedy_user(struct arena *arena)
 {
     const struct passwd *user = getpwuid(geteuid());
 
-    return user ? as_word(arena, user->pw_name) : arena_printf(arena, "%u", geteuid());
+    return user ? text_word(arena, user->pw_name) : arena_printf(arena, "%u", geteuid());
 }
 
 /* Ubuntu's own restriction lets a namespace be made, and then denies all that is done in it. */
@@ -74,6 +66,6 @@ bool remedy_namespaces(struct error *err)
         return false;
     error_record_help(err,
                       "AppArmor restricts user namespaces here; allow them to hutch with `%s%s`",
-                      sudo, as_word(&arena, loader));
+                      sudo, text_word(&arena, loader));
     return true;
 }

@@ -112,7 +112,7 @@ static bool enter(struct arena *arena, const char *folder, pid_t pid, struct str
     if (*setting_read(arena, members) || children_of(arena, folder).count > 0)
         return error_set(err, ERROR_FAILED, "the cgroup %s has processes already, or cgroups",
                          text_printable(folder).s);
-    if (!folder_make(folder, 0755, err))
+    if (!folder_make_passing(folder, 0755, err))
         return false;
     *list_push(arena, folders) = folder;
     return setting_write(members, arena_printf(arena, "%d", pid), err);

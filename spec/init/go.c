@@ -29,7 +29,7 @@ void go_await_vendor(struct outline *outline, const char *folder, const char *to
     outline_await(outline, vendor,
                   text_equal(folder, ".") ? "go mod vendor"
                                           : arena_printf(arena, "(cd %s && go mod vendor)",
-                                                         outline_word(outline, folder)));
+                                                         text_word(outline->arena, folder)));
     *list_push(arena, files) =
         (struct spec_file){.from = vendor, .to = path_join(arena, to, "vendor")};
 }
@@ -118,7 +118,7 @@ bool go_survey(struct outline *outline)
     *list_push(arena, &step.lines) = "cd /src";
     *list_push(arena, &step.lines) =
         arena_printf(arena, "CGO_ENABLED=0 go build -trimpath -o /out/usr/bin/%s %s", outline->name,
-                     outline_word(outline, main_package(outline)));
+                     text_word(outline->arena, main_package(outline)));
     *list_push(arena, &outline->steps) = step;
     *list_push(arena, &outline->command) = path_join(arena, "/usr/bin", outline->name);
     return true;

@@ -77,9 +77,10 @@ static void await_lock(struct outline *outline, const char *folder)
                      other_locks[i].fate);
     }
     outline_await(outline, outline->npm,
-                  text_equal(folder, ".") ? command
-                                          : arena_printf(outline->arena, "(cd %s && %s)",
-                                                         outline_word(outline, folder), command));
+                  text_equal(folder, ".")
+                      ? command
+                      : arena_printf(outline->arena, "(cd %s && %s)",
+                                     text_word(outline->arena, folder), command));
 }
 
 void node_settle(struct outline *outline, const char *folder, bool with_dev, bool with_scripts)
@@ -144,7 +145,7 @@ const char *node_modules_removal(const struct outline *outline, const char *copy
     return arena_printf(
         outline->arena,
         "(cd %s && find . -name node_modules -prune -print0) | (cd %s && xargs -0 rm -rf)",
-        outline_word(outline, parent), copy);
+        text_word(outline->arena, parent), copy);
 }
 
 /* The entry of LOCK whose package has the command PROGRAM, or NULL. */

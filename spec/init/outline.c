@@ -115,14 +115,6 @@ const char *outline_path(const struct outline *outline, const char *folder, cons
     return text_equal(folder, ".") ? name : path_join(outline->arena, folder, name);
 }
 
-const char *outline_word(const struct outline *outline, const char *text)
-{
-    AUTO_BUFFER struct buffer word = {0};
-
-    text_append_word(&word, text);
-    return arena_text(outline->arena, buffer_text(&word));
-}
-
 bool outline_repeats_withheld(const struct outline *outline, const char *text)
 {
     LIST_EACH (value, &outline->withheld)

@@ -69,9 +69,6 @@ const char *outline_read(const struct outline *outline, const char *path);
 /* NAME in the local FOLDER, which may be ".". */
 const char *outline_path(const struct outline *outline, const char *folder, const char *name);
 
-/* TEXT as one word for a shell. */
-const char *outline_word(const struct outline *outline, const char *text);
-
 /* Whether TEXT holds a withheld value, other than a plain word such as postgres. */
 bool outline_repeats_withheld(const struct outline *outline, const char *text);
 

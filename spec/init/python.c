@@ -51,7 +51,7 @@ static const char *words_of(const struct outline *outline, const struct strings 
     AUTO_BUFFER struct buffer words = {0};
 
     LIST_EACH (text, texts)
-        buffer_printf(&words, " %s", outline_word(outline, *text));
+        buffer_printf(&words, " %s", text_word(outline->arena, *text));
     return arena_text(outline->arena, buffer_text(&words));
 }
 
@@ -74,10 +74,11 @@ static void settle_lock(struct outline *outline, const struct python_needs *need
     const char *command = arena_printf(arena, "%s%s %s " EXPORTED, lock->export,
                                        words_of(outline, &needs->choices), lock->output);
     outline->pip = outline_path(outline, folder, EXPORTED);
-    outline_await(outline, outline->pip,
-                  text_equal(folder, ".") ? command
-                                          : arena_printf(arena, "(cd %s && %s)",
-                                                         outline_word(outline, folder), command));
+    outline_await(
+        outline, outline->pip,
+        text_equal(folder, ".")
+            ? command
+            : arena_printf(arena, "(cd %s && %s)", text_word(outline->arena, folder), command));
 }
 
 void python_settle(struct outline *outline, const struct python_needs *needs, const char *version)

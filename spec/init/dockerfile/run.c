@@ -284,7 +284,7 @@ static const char *script_of(struct translator *translator)
 
     if (dockerfile_json_form(translator->arena, instruction->text, &words)) {
         LIST_EACH (word, &words)
-            *word = outline_word(translator->outline, *word);
+            *word = text_word(translator->outline->arena, *word);
         return strings_join(translator->arena, &words, " ");
     }
     if (!heredoc)

@@ -14,7 +14,7 @@ const char *script_path(const struct translator *translator, const char *path)
     const char *moved = arena_printf(arena, STEP_ROOT "%s", text_equal(path, "/") ? "" : path);
 
     return moved[strspn(moved, UPPER_CASE LOWER_CASE DIGITS "/._-+*?")]
-               ? outline_word(translator->outline, moved)
+               ? text_word(translator->outline->arena, moved)
                : moved;
 }
 
@@ -40,7 +40,7 @@ static void export_changed(struct translator *translator, const struct variables
                       value[1] && stage_owns(translator->stage, value);
         buffer_printf(&line, " %s=%s", variable->name,
                       is_own ? script_path(translator, value)
-                             : outline_word(translator->outline, value));
+                             : text_word(translator->outline->arena, value));
     }
     if (line.size > 0)
         *list_push(arena, &script->lines) = arena_printf(arena, "export%s", buffer_text(&line));
@@ -153,7 +153,7 @@ static void add_node(struct translator *translator, const struct stage *stage,
     if (!text_equal(parent, path_moved(arena, stage->node.place, "/", STEP_SOURCES)))
         add_line(translator, step, "cp -R %s %s",
                  text_equal(parent, "/") ? "/node_modules"
-                                         : outline_word(outline, path_join(arena, parent, ".")),
+                                         : text_word(outline->arena, path_join(arena, parent, ".")),
                  script_path(translator, stage->node.place));
 }
 
@@ -227,11 +227,11 @@ static void add_export(struct translator *translator, const struct import *impor
     if (is_file && import->is_into_folder)
         target = guest_path(arena, target, basename(import->source));
 
-    const char *out = outline_word(outline, path_moved(arena, target, "/", "/out"));
+    const char *out = text_word(outline->arena, path_moved(arena, target, "/", "/out"));
     bool is_exact = is_file || is_folder || !import->is_into_folder;
     const char *folder = is_exact ? path_parent(arena, target) : target;
     const char *making = arena_printf(
-        arena, "mkdir -p %s", outline_word(outline, path_moved(arena, folder, "/", "/out")));
+        arena, "mkdir -p %s", text_word(outline->arena, path_moved(arena, folder, "/", "/out")));
 
     if (!text_equal(folder, "/"))
         outline_add(outline, &step->lines, making);
