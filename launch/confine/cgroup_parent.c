@@ -65,7 +65,11 @@ static bool open_for_children(struct arena *arena, const char *folder)
 
     /* One that isn't delegated shows later, as a ceiling that can't be set. */
     bool has_cpu = setting_write(control, "+cpu", &ignored);
-    return setting_write(control, "+memory", &ignored) || has_cpu;
+    bool has_memory = setting_write(control, "+memory", &ignored);
+
+    /* The saved states that guests map are the launcher's pages. A host may have no swap to limit. */
+    (void)!setting_write(path_join(arena, leaf, "memory.swap.max"), "0", &ignored);
+    return has_memory || has_cpu;
 }
 
 /* Where systemd runs, it takes controllers back from any cgroup that it has not delegated. */
