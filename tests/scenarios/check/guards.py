@@ -226,6 +226,10 @@ GUARDS_UNDER_KVM = {
         Edit(r'(call->trailing,\s+.emulate =) option_given\(call, "emulate"\)', r"\1 true"),
         "isolation/virtualization",
     ),
+    "builtin_own_filter": (
+        skipped("filter_close", program="hutch-monitor", folders=("monitor",)),
+        "isolation/jail",
+    ),
 }
 
 WITHOUT_A_GUARD = {

@@ -63,7 +63,9 @@ def test_under_kvm_without(guard, request):
     subprocess.run(["cache-for-check", "cache"], check=True)
     build(removal, Path("bin"))
     # Emulated twice over, a boot outlasts a trial's patience. The first one leaves a warm snapshot.
-    check = f"bin/hutch check --format json isolation/kernel {trial} >../records/report"
+    monitor = "builtin" if removal.program == "hutch-monitor" else "qemu"
+    check = f"bin/hutch check --monitor {monitor} --format json isolation/kernel {trial}"
+    check += " >../records/report"
     (place.records / "script").write_text(f"XDG_CACHE_HOME=$PWD/cache {check}")
     status, output = request.node.labs.get(LAB, place).run(place, "root", 1200)
     report = (place.records / "report").read_text()

@@ -65,10 +65,25 @@ def skipped(function, body="return true;", program="hutch-launch", folders=FOLDE
     return Edit(rf"^\w[\w ]* \*?{function}\([^)]*\)\n\{{", rf"\g<0> {body}", program, folders)
 
 
+def link_monitor(folder):
+    """It has no archive. Of two functions with one name, the linker takes the first."""
+    command = ["cc", "-std=c11", "-D_GNU_SOURCE", "-w", "-O1", "-pthread", f"-I{REPO}"]
+    command += [
+        "-static-pie",
+        "-Wl,--allow-multiple-definition,--gc-sections",
+        folder / "changed.c",
+    ]
+    command += sorted((BUILD / "obj/static").rglob("*.o"))
+    subprocess.run([*command, "-o", folder / "hutch-monitor"], check=True)
+
+
 def build(removal, folder):
     """Returns the path of a `hutch` whose sibling lacks the guard."""
     shutil.copytree(BUILD / "bin", folder)
     (folder / "changed.c").write_text(removal.source())
+    if removal.program == "hutch-monitor":
+        link_monitor(folder)
+        return folder.resolve() / "hutch"
     main, *archives = PROGRAMS[removal.program]
     # The changed object comes first, so the linker never takes the original from its archive.
     command = ["cc", "-std=c11", "-D_GNU_SOURCE", "-w", "-O1", "-pthread", f"-I{REPO}"]
