@@ -205,6 +205,7 @@ struct ceilings_usage ceilings_measure(const struct ceilings *ceilings)
         (elapsed >= REACHED_MS && usage.cpu_ms * 100 >= allowed_ms * REACHED_PERCENT);
 
     /* The host sees only pages. */
-    usage.memory_reached = usage.killed_for_memory || usage.memory_peak_bytes >= request->full_bytes;
+    usage.memory_reached = usage.killed_for_memory ||
+                           usage.memory_peak_bytes + ceilings->mapped_bytes >= request->full_bytes;
     return usage;
 }

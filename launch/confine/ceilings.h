@@ -18,7 +18,7 @@ struct ceilings_request {
     uint64_t cpu_thousandths;
     uint64_t ram_bytes;
     uint64_t allowance_bytes;     /* what the monitor may use beyond that */
-    uint64_t full_bytes; /* what it holds once the guest has filled its RAM */
+    uint64_t full_bytes;          /* what it holds once the guest has filled its RAM */
     int image_copies[2];          /* sealed memory files, which only admission counts */
     uint64_t io_bytes_per_second; /* likewise */
     bool emulate;
@@ -33,6 +33,7 @@ struct ceilings {
     struct strings fallbacks; /* "cpus", "memory": those that no cgroup holds */
     uint64_t data_limit;      /* the fallback for memory, as RLIMIT_DATA; or 0 */
     uint64_t started;         /* clock_milliseconds() */
+    uint64_t mapped_bytes;    /* of the state that its guest started from, which no cgroup counts */
     const char *ledger;
     int claim, later_claim; /* on the node: for this run, and for the file that its guest maps */
     bool is_admitted;

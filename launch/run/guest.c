@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -122,13 +123,19 @@ void guest_end(struct run *run)
 
 static bool start_monitor(struct run *run, enum machine_start start, struct error *err)
 {
+    struct stat mapped = {0};
+
     if (run->ending.kind != ENDING_NONE)
         return error_set(err, ERROR_FAILED, "the run has ended");
     run->monitor_plan.machine.start = start;
     if (!monitor_start(&run->monitor_plan, &run->monitor, err))
         return false;
-    if (run->stage < STAGE_RUNNING)
-        run->marks[MARK_LAUNCHED] = clock_microseconds();
+    if (run->stage >= STAGE_RUNNING)
+        return true;
+    run->marks[MARK_LAUNCHED] = clock_microseconds();
+    if (run->monitor.kind->maps_state)
+        fstat(run->monitor.memory_fd, &mapped);
+    run->ceilings.mapped_bytes = (uint64_t)mapped.st_size;
     return true;
 }
 

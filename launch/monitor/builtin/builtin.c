@@ -9,8 +9,8 @@
 
 #define PROGRAM "hutch-monitor"
 
-/* Of a full guest's RAM: what its kernel keeps free, and its code, which may be a snapshot's. */
-#define UNHELD_BYTES (8 * MIB)
+/* What the kernel of a guest that is out of memory has still never touched. */
+#define UNTOUCHED_BYTES (4 * MIB)
 
 /* The kernel ignores a request's upper half. */
 #define CALL(name) {.calls = #name},
@@ -44,7 +44,7 @@ static struct filter_rules list_calls(struct arena *arena, bool uses_kvm)
 static uint64_t allowance(uint64_t ram, bool emulate, uint64_t *full_out)
 {
     (void)emulate;
-    *full_out = ram - UNHELD_BYTES;
+    *full_out = ram - UNTOUCHED_BYTES;
     return machine_allowance(ram);
 }
 
