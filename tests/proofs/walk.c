@@ -1,7 +1,7 @@
 /*
- * For any RAM, queue.c ends, keeps to its rings, and hands out only what the accessor gave it. The accessor is
- * a stand-in that may refuse anything and reads a new value each time, as if the guest changed its
- * memory between any two reads.
+ * For any RAM, queue.c ends, keeps to its rings, and hands out only what the accessor gave it. The
+ * accessor is a stand-in that may refuse anything and reads a new value each time, as if the guest
+ * changed its memory between any two reads.
  */
 #include <linux/virtio_ring.h>
 
