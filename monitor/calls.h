@@ -9,7 +9,8 @@
 
 /* clang-format off */
 
-/* libc's start, guest memory, threads, and the second filter. Also clone(), for threads only. */
+/* libc's start, guest memory, threads, and the second filter. The jail adds clone() and prctl(),
+ * for threads and for the program's name only. */
 #define MONITOR_STARTING_CALLS(CALL) \
     CALL(execveat) CALL(arch_prctl) CALL(set_tid_address) CALL(set_robust_list) CALL(rseq) \
     CALL(brk) CALL(mmap) CALL(mprotect) CALL(munmap) CALL(madvise) CALL(lseek) \

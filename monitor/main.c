@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/version.h"
@@ -91,6 +92,9 @@ int main(int count, char **words)
                   " can start this, with `hutch run --monitor builtin`");
         threads_fail(&err);
     }
+
+    /* Some kernels name a program for the descriptor that it was started from. */
+    prctl(PR_SET_NAME, "hutch-monitor");
     if (!(strcmp(words[MONITOR_ARGUMENT_START], "boot") == 0 ? boot : restore)(&vm, words, &err))
         threads_fail(&err);
     for (;;) {

@@ -93,20 +93,22 @@ void threads_stand_by(struct vm *vm)
     vm->busy_threads++;
 }
 
-/* Not by an irqfd, whose interrupt could still be on its way when the machine is saved. */
+/*
+ * KVM sees no edge in a pulse that starts within another, so they are sent with the lock. An
+ * irqfd's interrupt could still be on its way when the machine is saved.
+ */
 void threads_unlock(struct vm *vm)
 {
-    uint32_t lines = bus_take_interrupts(&vm->bus);
     struct error err;
 
-    pthread_mutex_unlock(&vm->lock);
-    for (; lines; lines &= lines - 1) {
+    for (uint32_t lines = bus_take_interrupts(&vm->bus); lines; lines &= lines - 1) {
         const struct kvm_irq_level high = {.irq = (uint32_t)__builtin_ctz(lines), .level = 1};
         const struct kvm_irq_level low = {.irq = high.irq};
 
         if (!kvm_do(vm->fd, KVM_IRQ_LINE, &high, &err) || !kvm_do(vm->fd, KVM_IRQ_LINE, &low, &err))
             threads_fail(&err);
     }
+    pthread_mutex_unlock(&vm->lock);
 }
 
 void threads_blame_guest(struct error *err)

@@ -61,6 +61,12 @@ static bool check_kvm(const struct vm *vm, struct error *err)
            error_set(err, ERROR_FAILED, "this host's vCPUs have more state than can be saved");
 }
 
+static bool enable_if_offered(const struct vm *vm, const struct kvm_enable_cap *wish,
+                              struct error *err)
+{
+    return capability(wish->cap) <= 0 || kvm_do(vm->fd, KVM_ENABLE_CAP, wish, err);
+}
+
 /* All of it has to come before the first vCPU. */
 static bool create_machine(struct vm *vm, struct error *err)
 {
@@ -70,14 +76,16 @@ static bool create_machine(struct vm *vm, struct error *err)
     /* Linux before 5.18 can only hide the counters, and with kvm.enable_pmu=0 there are none. */
     const struct kvm_enable_cap no_counters = {KVM_CAP_PMU_CAPABILITY,
                                                .args = {KVM_PMU_CAP_DISABLE}};
+    /* On Intel's newer processors, this takes a core back from a guest that would wedge it. */
+    const struct kvm_enable_cap watchdog = {KVM_CAP_X86_NOTIFY_VMEXIT,
+                                            .args = {KVM_X86_NOTIFY_VMEXIT_ENABLED}};
     const uint64_t identity_map = IDENTITY_MAP_ADDRESS;
 
     vm->fd = (int)TEMP_FAILURE_RETRY(ioctl(MACHINE_FD_KVM, KVM_CREATE_VM, 0));
     if (vm->fd < 0)
         return error_system(err, "KVM makes no machine");
     return kvm_do(vm->fd, KVM_ENABLE_CAP, &lasting_record, err) &&
-           (capability(no_counters.cap) <= 0 ||
-            kvm_do(vm->fd, KVM_ENABLE_CAP, &no_counters, err)) &&
+           enable_if_offered(vm, &no_counters, err) && enable_if_offered(vm, &watchdog, err) &&
            kvm_do(vm->fd, KVM_SET_IDENTITY_MAP_ADDR, &identity_map, err) &&
            kvm_do(vm->fd, KVM_SET_TSS_ADDR, TSS_ADDRESS, err);
 }

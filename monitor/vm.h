@@ -1,9 +1,9 @@
 /*
  * The one machine of this process, and the parts of the monitor that deal with the kernel.
  *
- *     the main thread   sets it up, and then serves the supervisor and the ports' sockets
- *     a thread a vCPU   runs the guest, and serves its accesses: the console, the ports and the
- * root the disks' thread serves the other disks, whose files may be slow, within the `io` limit
+ *     the main thread     sets it up, and then serves the supervisor and the ports' sockets
+ *     one for each vCPU   runs the guest, and serves the console, the ports and the root for it
+ *     the disks' thread   serves the other disks, which may be slow, within the `io` limit
  */
 #pragma once
 
@@ -73,7 +73,7 @@ void threads_resume(struct vm *vm);
 /* With the lock, at a point where all of this thread's work is in the machine's state. */
 void threads_stand_by(struct vm *vm);
 
-/* Gives up the lock, and then sends the interrupts that the devices have asked for. */
+/* Sends the interrupts that the devices have asked for, and gives up the lock. */
 void threads_unlock(struct vm *vm);
 
 /* End the process from any thread. The first takes what a device said of the guest. */

@@ -67,7 +67,7 @@ static bool open_for_children(struct arena *arena, const char *folder)
     bool has_cpu = setting_write(control, "+cpu", &ignored);
     bool has_memory = setting_write(control, "+memory", &ignored);
 
-    /* The saved states that guests map are the launcher's pages. A host may have no swap to limit. */
+    /* A state that a guest maps is the launcher's memory. A host may have no swap to limit. */
     (void)!setting_write(path_join(arena, leaf, "memory.swap.max"), "0", &ignored);
     return has_memory || has_cpu;
 }

@@ -87,8 +87,8 @@ static bool copy_state(void *context, int pipe, struct error *err)
     return true;
 }
 
-bool state_save_plain(struct monitor *monitor, const struct machine *machine, struct disk *state_out,
-                      struct error *err)
+bool state_save_plain(struct monitor *monitor, const struct machine *machine,
+                      struct disk *state_out, struct error *err)
 {
     struct state_intake intake = {.plain = memfd_create("state", MFD_CLOEXEC),
                                   .stream_size_max = STREAM_SIZE_MAX(machine_ram(machine->limits))};

@@ -13,8 +13,8 @@ MUST_USE bool state_save(struct monitor *monitor, const struct machine *machine,
                          struct error *err);
 
 /* The same into a new memory file, which the caller closes, after a failure too. */
-MUST_USE bool state_save_plain(struct monitor *monitor, const struct machine *machine, struct disk *state_out,
-                               struct error *err);
+MUST_USE bool state_save_plain(struct monitor *monitor, const struct machine *machine,
+                               struct disk *state_out, struct error *err);
 
 /* Returns once the guest runs. Unless the monitor maps its state, STATE holds it, still packed. */
 MUST_USE bool state_restore(struct monitor *monitor, enum state_extent extent, int state,

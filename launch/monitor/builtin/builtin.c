@@ -2,6 +2,7 @@
 #include "launch/monitor/builtin/builtin.h"
 
 #include <inttypes.h>
+#include <sys/prctl.h>
 
 #include "base/file.h"
 #include "base/process.h"
@@ -20,7 +21,7 @@
 static struct filter_rule calls[] = {
     MONITOR_STARTING_CALLS(CALL) MONITOR_STARTING_IOCTLS(IOCTL)
     MONITOR_RUNNING_CALLS(CALL) MONITOR_RUNNING_IOCTLS(IOCTL)
-    FILTER_THREADS_ONLY,
+    FILTER_THREADS_ONLY, {"prctl", {0, SCMP_CMP_EQ, PR_SET_NAME, 0}},
 };
 /* clang-format on */
 
