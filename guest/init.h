@@ -120,8 +120,9 @@ void relay_start(void);
 /* Has the relay drop its connections, and greet the gate again. */
 void relay_reset(void);
 
+/* PIPES, unless it is NULL, has the two of an executor that preloads. */
 struct application application_start(char **arguments, const char *workdir,
-                                     const struct wire_start *start);
+                                     const struct wire_start *start, const int *pipes);
 void application_resize(int terminal, const struct wire_terminal *size);
 
 /* Kills whatever the application left running. */
@@ -129,6 +130,11 @@ void application_end(void);
 
 /* Lets the relay finish, and then waits until init is the only process. */
 void processes_end(void);
+
+/* preload.c: starts an executor and waits until it is idle; then gives it the run's variables. */
+struct application preload_start(char **arguments, const char *workdir,
+                                 const struct wire_start *start);
+void preload_finish(const char *workdir);
 
 /* reserve.c: memory for init's last work, however little the application has left. */
 void reserve_prepare(void);

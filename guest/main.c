@@ -22,12 +22,13 @@ static void add_argument(char *argument)
 
 static void announce(void)
 {
-    port_send(WIRE_READY, WIRE_VERSION, &(uint32_t){WIRE_FEATURE_WORKSPACES}, sizeof(uint32_t),
-              NULL);
+    const uint32_t features = WIRE_FEATURE_WORKSPACES | WIRE_FEATURE_PRELOAD;
+
+    port_send(WIRE_READY, WIRE_VERSION, &features, sizeof features, NULL);
 }
 
-/* Takes frames up to WIRE_START, and returns the working folder. */
-static const char *receive_run(struct wire_start *start)
+/* Takes frames up to WIRE_START or WIRE_PRELOAD, and returns the working folder. */
+static const char *receive_run(struct wire_start *start, bool *is_preload_out)
 {
     for (;;) {
         struct wire_header header;
@@ -49,11 +50,33 @@ static const char *receive_run(struct wire_start *start)
             announce();
             break;
         default:
-            need(header.type == WIRE_START && arguments, "take frame type %u", header.type);
+            *is_preload_out = header.type == WIRE_PRELOAD;
+            need((header.type == WIRE_START || *is_preload_out) && arguments, "take frame type %u",
+                 header.type);
             port_read(start, sizeof *start);
+            system_refresh(&start->fresh);
+            folders_size_scratch(start->scratch);
             return port_read_text(header.length - sizeof *start);
         }
     }
+}
+
+static struct application start_application(void)
+{
+    struct wire_start start;
+    bool is_preload = false;
+    const char *workdir = receive_run(&start, &is_preload);
+
+    if (!is_preload) {
+        relay_start();
+        return application_start(arguments, workdir, &start, NULL);
+    }
+    struct application application = preload_start(arguments, workdir, &start);
+    announce();
+    workdir = receive_run(&start, &is_preload);
+    relay_start();
+    preload_finish(workdir);
+    return application;
 }
 
 static struct wire_exit describe_end(int status)
@@ -71,8 +94,6 @@ static struct wire_exit describe_end(int status)
 
 int main(void)
 {
-    struct wire_start start;
-
     /* Up to WIRE_READY nothing depends on the run, and no disk but the root is read. */
     system_prepare();
     reserve_prepare();
@@ -80,12 +101,7 @@ int main(void)
     port_open();
     announce();
 
-    const char *workdir = receive_run(&start);
-    system_refresh(&start.fresh);
-    folders_size_scratch(start.scratch);
-    relay_start();
-
-    struct application application = application_start(arguments, workdir, &start);
+    struct application application = start_application();
     int status = streams_serve(&application);
 
     processes_end();

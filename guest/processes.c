@@ -86,8 +86,9 @@ static void open_pipes(int count, int *ours, int *theirs)
 
 /* Runs in the child. Returns what it could not do. A stream with no end shares the one before. */
 static const char *become(char **arguments, const char *workdir, const int *theirs,
-                          bool has_terminal)
+                          const int *pipes, bool has_terminal)
 {
+    int moved[2] = {-1, -1};
     sigset_t none;
 
     /* The owner matters to programs that open /dev/stdout. */
@@ -95,6 +96,12 @@ static const char *become(char **arguments, const char *workdir, const int *thei
         if (dup2(theirs[stream] >= 0 ? theirs[stream] : stream - 1, stream) < 0 ||
             fchown(stream, APPLICATION_ID, APPLICATION_ID) < 0)
             return "connect";
+    /* Each first moves out of the other's way. */
+    for (int i = 0; pipes && i < 2; i++)
+        moved[i] = fcntl(pipes[i], F_DUPFD_CLOEXEC, PRELOAD_FD_TO_INIT + 1);
+    if (pipes &&
+        (dup2(moved[0], PRELOAD_FD_FROM_INIT) < 0 || dup2(moved[1], PRELOAD_FD_TO_INIT) < 0))
+        return "connect";
     umask(022);
     sigemptyset(&none);
     if (sigprocmask(SIG_SETMASK, &none, NULL) < 0 || setsid() < 0 ||
@@ -128,7 +135,7 @@ _Noreturn static void report(struct failure failure, const char *command, const 
 }
 
 struct application application_start(char **arguments, const char *workdir,
-                                     const struct wire_start *start)
+                                     const struct wire_start *start, const int *pipes)
 {
     struct application application = {0, {-1, -1, -1}, start->layout == WIRE_LAYOUT_TERMINAL};
     int theirs[WIRE_STREAMS] = {-1, -1, -1};
@@ -141,7 +148,7 @@ struct application application_start(char **arguments, const char *workdir,
         open_pipes(start->layout == WIRE_LAYOUT_MERGED ? 2 : 3, application.fds, theirs);
     need(pipe2(tell, O_CLOEXEC) == 0 && (application.pid = fork()) >= 0, "start the application");
     if (application.pid == 0) {
-        failure.step = become(arguments, workdir, theirs, application.has_terminal);
+        failure.step = become(arguments, workdir, theirs, pipes, application.has_terminal);
         failure.cause = errno;
         _exit(write(tell[1], &failure, sizeof failure) < 0 ? 2 : 1);
     }

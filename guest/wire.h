@@ -30,8 +30,12 @@
 /* As much as a pipe can hold, so that a slow reader does not keep a guest from saving its work. */
 #define WIRE_LAST_CREDIT (1024U * 1024)
 
-/* The optional features, in WIRE_READY. This one is for workspaces and writable folders. */
-#define WIRE_FEATURE_WORKSPACES (1U << 3)
+/* The optional features, in WIRE_READY. */
+#define WIRE_FEATURE_WORKSPACES (1U << 3) /* and writable folders */
+#define WIRE_FEATURE_PRELOAD (1U << 5)
+
+/* An executor that is started before its run, to preload, has these pipes from and to init. */
+enum { PRELOAD_FD_FROM_INIT = 3, PRELOAD_FD_TO_INIT };
 
 struct wire_header {
     uint16_t type;    /* enum wire_type */
@@ -40,7 +44,7 @@ struct wire_header {
 };
 
 enum wire_type {
-    /* From the guest, once: it has booted and holds nothing of this run. */
+    /* From the guest: it has booted, or preloaded, and holds nothing of this run. */
     WIRE_READY = 1, /* subject: WIRE_VERSION; uint32_t, the optional features that it has */
 
     /* From the host, to describe the run. WIRE_START comes last. */
@@ -78,6 +82,9 @@ enum wire_type {
     /* With WIRE_FEATURE_WORKSPACES. Subject: the workspace. A last report follows WIRE_OVER. */
     WIRE_REPORT = 21,   /* from the host: send the changes so far, as entries */
     WIRE_REPORTED = 22, /* from the guest: those were all */
+
+    /* With WIRE_FEATURE_PRELOAD: starts the executor, and leaves the run for a later WIRE_START. */
+    WIRE_PRELOAD = 23, /* from the host: as WIRE_START. The guest answers with WIRE_READY */
 };
 
 enum wire_stream { WIRE_STDIN, WIRE_STDOUT, WIRE_STDERR, WIRE_STREAMS };

@@ -104,6 +104,7 @@ struct spec_executor {
     bool is_given;
     struct spec_interpreter {
         bool is_given;
+        struct strings preload;
     } python;
 };
 

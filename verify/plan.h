@@ -124,3 +124,9 @@ bool plan_needs_reading(const struct plan *plan, const struct grant *egress);
 
 /* The rule for names above. They are at most 64 bytes, and safe as file names. */
 bool plan_name_is_valid(const char *name);
+
+/* An executor's arguments are "python", and then the modules that it preloads. */
+static inline bool plan_preloads(const struct plan *plan)
+{
+    return plan->has_executor && plan->command.count > 2;
+}

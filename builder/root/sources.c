@@ -128,6 +128,8 @@ void sources_settle_launch(struct assembly *assembly, const struct image_default
             arena,
             spec->executor.python.is_given ? CALLS_PROGRAM " " CALLS_WITH_PYTHON : CALLS_PROGRAM,
             " ");
+    LIST_EACH (module, &spec->executor.python.preload)
+        *list_push(arena, &root->command) = *module;
     root->workdir = spec->workdir ? spec->workdir : defaults->workdir ? defaults->workdir : "/";
     LIST_EACH (variable, &spec->env)
         *list_push(arena, &root->env) =

@@ -10,7 +10,9 @@
 
 #define CALLS_VERSION 1
 #define CALLS_PROGRAM "/.hutch/executor"
-#define CALLS_WITH_PYTHON "python" /* its one argument, if it has an interpreter */
+#define CALLS_WITH_PYTHON \
+    "python" /* its first argument, with an interpreter; modules to preload follow */
+#define CALLS_PRELOADS_MAX 64
 #define CALLS_INTERPRETER "/.hutch/interpreter.py"
 
 /* Open at once, and in all of a run. Each has a record, so the second bounds the log. */

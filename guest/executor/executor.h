@@ -97,7 +97,9 @@ void calls_settle(void);
 
 /* python.c: one interpreter, which serves one call at a time. */
 extern struct process interpreter;
-void python_enable(void);
+
+/* ARGUMENTS are the executor's own, from CALLS_WITH_PYTHON on. */
+void python_enable(char **arguments, bool preloads);
 void python_enqueue(struct call *call, const struct call_request *request);
 void python_take_results(struct call *call);
 void python_notice_end(void);
@@ -107,6 +109,9 @@ bool python_is_ready(void);
 
 /* Gives it its next call. Returns the milliseconds until this is due again, or -1. */
 int python_settle(void);
+
+/* preload.c: returns once init has handed over the run. */
+void preload(void);
 
 /* files.c: the other verbs, each in a child, whose status this returns. */
 int files_serve(const struct call_request *request);

@@ -1,11 +1,13 @@
 """Runs the executor's pieces of code, one after another, in one namespace.
 
 Each comes on descriptor 3, after its length. Its results go to descriptor 4, as frames of a call.
+Its arguments are modules to preload. The first piece is then the run's folder and variables.
 """
 
 from __future__ import annotations
 
 import ast
+import gc
 import importlib.machinery
 import io
 import linecache
@@ -13,10 +15,11 @@ import os
 import signal
 import struct
 import sys
+import time
 import traceback
 import types
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, BinaryIO
 
 CODE_FD, RESULTS_FD = 3, 4
 VALUE, TRACEBACK, FIGURE, READY, DONE = 22, 23, 24, 26, 27
@@ -142,13 +145,63 @@ def interrupt(*_: object) -> None:
         raise KeyboardInterrupt
 
 
+def receive(pieces: BinaryIO) -> bytes:
+    if not (size := pieces.read(4)):
+        sys.exit()
+    return pieces.read(int.from_bytes(size, "little"))
+
+
+def send_results(answers: BinaryIO) -> None:
+    answers.writelines(results)
+    answers.flush()
+    results.clear()
+
+
+def preload(modules: list[str], answers: BinaryIO) -> None:
+    for name in modules:
+        try:
+            importlib.import_module(name)
+        except BaseException as error:
+            cause = traceback.format_exception_only(error)[-1].strip()
+            add(TRACEBACK, f"{name}: {cause}"[:400].encode(errors="backslashreplace"))
+            send_results(answers)
+            sys.exit(1)
+    flush_streams()
+    # A collection would write to every object, and so copy pages that runs could share.
+    gc.freeze()
+    results.append(HEADER.pack(READY, 0, 0))
+    send_results(answers)
+
+
+def reseed() -> None:
+    """Each run from one snapshot would otherwise draw the same numbers."""
+    for name in ("random", "numpy.random"):
+        if module := sys.modules.get(name):
+            module.seed()
+    if module := sys.modules.get("tempfile"):
+        vars(module)["_name_sequence"] = None
+    if module := sys.modules.get("_ssl"):
+        module.RAND_add(os.urandom(32), 32.0)
+
+
+def take_run(piece: bytes) -> None:
+    folder, *variables, _ = piece.split(b"\0")
+    os.chdir(folder)
+    for variable in variables:
+        name, _, value = variable.partition(b"=")
+        os.environb[name] = value
+    time.tzset()
+    importlib.invalidate_caches()
+    reseed()
+
+
 def serve() -> None:
     for fd in (CODE_FD, RESULTS_FD):
         os.set_inheritable(fd, False)
     signal.signal(signal.SIGINT, interrupt)
     os.environ.setdefault("MPLBACKEND", "agg")
     sys.meta_path.insert(0, PyplotFinder)
-    sys.path[0], sys.argv = "", [""]
+    modules, sys.path[0], sys.argv = sys.argv[1:], "", [""]
     stdout: Any = sys.stdout
     stdout.reconfigure(line_buffering=True)
 
@@ -157,14 +210,13 @@ def serve() -> None:
     sys.modules["__hutch__"], sys.modules["__main__"] = sys.modules["__main__"], main
     own_pid, count = os.getpid(), 0
     with open(CODE_FD, "rb") as pieces, open(RESULTS_FD, "wb") as answers:
+        if modules:
+            preload(modules, answers)
+            take_run(receive(pieces))
         results.append(HEADER.pack(READY, 0, 0))
         while True:
-            answers.writelines(results)
-            answers.flush()
-            results.clear()
-            if not (size := pieces.read(4)):
-                return
-            source = pieces.read(int.from_bytes(size, "little")).decode(errors="surrogateescape")
+            send_results(answers)
+            source = receive(pieces).decode(errors="surrogateescape")
             count += 1
             status = run(source, f"<eval {count}>", main.__dict__)
             flush_streams()

@@ -1,5 +1,6 @@
 /* The executor's loop: takes calls, and copies bytes between them and their processes. */
 #include <dirent.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -151,6 +152,7 @@ static void serve_calls(const struct pollfd *watches, size_t count)
 int main(int argc, char **argv)
 {
     static struct pollfd watches[WATCH_CALLS + WATCHED_CALLS_MAX * WATCHES_OF_CALL];
+    const bool preloads = fcntl(PRELOAD_FD_TO_INIT, F_GETFD) >= 0;
     sigset_t all;
 
     /* So no command can write into its stdout by accident, as through /proc. */
@@ -164,10 +166,8 @@ int main(int argc, char **argv)
         perror("executor: can't watch its children");
         return 1;
     }
-    if (argc > 1 && strcmp(argv[1], CALLS_WITH_PYTHON) == 0) {
-        memset(argv[1], 0, strlen(argv[1])); /* or `pkill -9 -f python` would end the run */
-        python_enable();
-    }
+    if (argc > 1 && strcmp(argv[1], CALLS_WITH_PYTHON) == 0)
+        python_enable(argv + 1, preloads);
 
     while (!is_stopping || others_are_left()) {
         calls_settle();

@@ -38,21 +38,32 @@ static uint64_t milliseconds(void)
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-static bool start(void)
+/* One that replaces another preloads nothing. */
+static bool start(char **modules)
 {
-    char *arguments[] = {(char[]){"python3"}, (char[]){CALLS_INTERPRETER}, NULL};
+    char *arguments[CALLS_PRELOADS_MAX + 3] = {(char[]){"python3"}, (char[]){CALLS_INTERPRETER}};
+    size_t count = 2;
 
+    while (modules && *modules && count < CALLS_PRELOADS_MAX + 2)
+        arguments[count++] = *modules++;
     process_close(&interpreter);
     is_ready = false;
     header_size = 0;
     return process_start(
-        &(struct call_request){CALL_EVAL, arguments, arguments + 2, .folder = NULL}, &interpreter);
+        &(struct call_request){CALL_EVAL, arguments, arguments + count, .folder = NULL},
+        &interpreter);
 }
 
-void python_enable(void)
+void python_enable(char **arguments, bool preloads)
 {
     is_enabled = true;
-    start();
+    start(preloads ? arguments + 1 : NULL);
+
+    /* Or `pkill -9 -f python` would end the run. */
+    for (; *arguments; arguments++)
+        memset(*arguments, 0, strlen(*arguments));
+    if (preloads)
+        preload();
 }
 
 void python_enqueue(struct call *call, const struct call_request *request)
@@ -187,7 +198,7 @@ int python_settle(void)
     interrupts = 0;
     if (!next)
         return -1;
-    if (interpreter.pid == 0 && !start()) {
+    if (interpreter.pid == 0 && !start(NULL)) {
         call_fail(next, CALL_STATUS_DIED, "the guest can't start a process for Python");
         return 0;
     }

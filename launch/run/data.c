@@ -204,7 +204,6 @@ static void describe_mounts(const struct run *run, const struct output_folders *
 {
     uint32_t last_disk = (uint32_t)disks_before_volumes(&run->disks);
 
-    describe_layers(run, NULL, frames);
     for (unsigned i = 0; i < run->permit.bindings.count; i++) {
         const struct binding *binding = &run->permit.bindings.items[i];
         struct wire_mount mount = {binding->grant->size, WIRE_MOUNT_OUTPUT, 0};
@@ -231,10 +230,18 @@ static bool open_output_folders(struct run *run, void *folders, struct error *er
 bool data_start_worker(struct run *run, struct error *err)
 {
     CLEANUP(wire_free) struct wire frames = {0};
+    const struct plan *plan = run->permit.plan;
     struct strings variables = list_variables(run);
+    bool preloads = plan_preloads(plan);
 
-    if (!describe_texts(&frames, WIRE_ARGUMENT, &run->permit.command, err) ||
-        !describe_texts(&frames, WIRE_VARIABLE, &variables, err))
+    /* A warm snapshot holds what a guest preloaded with, so all of that is from the signed plan. */
+    if (!describe_texts(&frames, WIRE_ARGUMENT, preloads ? &plan->command : &run->permit.command,
+                        err) ||
+        !describe_texts(&frames, WIRE_VARIABLE, preloads ? &plan->env : &variables, err))
+        return false;
+    describe_layers(run, NULL, &frames);
+    run->worker.preloaded_size = preloads ? frames.queue.size : 0;
+    if (preloads && !describe_texts(&frames, WIRE_VARIABLE, &variables, err))
         return false;
 
     CLEANUP(output_folders_close) struct output_folders folders = output_folders_none();

@@ -91,7 +91,8 @@ struct worker_client {
     bool is_over;       /* the application is, by the guest's word */
     bool has_signalled; /* the application, for the user or for a limit */
     struct guest_state guest;
-    uint32_t losses; /* that the last hold may cause */
+    uint64_t preloaded_size; /* of the frames that go before a preload; 0 without one */
+    uint32_t losses;         /* that the last hold may cause */
     struct wire_exit exit;
     struct worker_summary summary;
 };
@@ -227,7 +228,7 @@ void run_wake(struct run *run);
 
 /* grace.c */
 
-/* When the application starts. */
+/* When the application starts, or starts to preload. */
 void grace_set_time_limit(struct run *run);
 
 /* Closes the network, and ends the application. The guest is cut short if it then takes too long.

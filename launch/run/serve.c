@@ -62,6 +62,11 @@ static bool sync_record(struct run *run, void *unused, struct error *err)
     return audit_sync(run->folder.label, err);
 }
 
+static bool has_booted(const struct run *run)
+{
+    return run->monitor_plan.machine.start == MACHINE_BOOTS;
+}
+
 /* The gate gets its link only now, so that no warm snapshot can hold what a guest fetched. */
 static void start_application(struct run *run)
 {
@@ -74,20 +79,46 @@ static void start_application(struct run *run)
     run->stage = STAGE_RUNNING;
     run->marks[MARK_READY] = clock_microseconds();
     run->disk_usage.sampled_at = clock_milliseconds();
-    grace_set_time_limit(run);
+    if (!has_booted(run) || !run->worker.preloaded_size)
+        grace_set_time_limit(run);
     if (run->request->wants_terminal)
         terminal_make_raw(&run->terminal);
     gate_client_attach(&run->gate, take_fd(&run->monitor.link_fd));
     if (run->request->from)
         worker_instruct(run, (struct worker_instruction){WORKER_RESET, .number = run->first_reset});
     else
-        worker_instruct(run,
-                        (struct worker_instruction){WORKER_START, .terminal = terminal_size()});
+        worker_instruct(run, (struct worker_instruction){WORKER_START,
+                                                         .number = run->worker.preloaded_size,
+                                                         .terminal = terminal_size()});
 }
 
 static bool goes_on(const struct run *run)
 {
     return run->ending.kind == ENDING_NONE;
+}
+
+static void await_guest(struct run *run)
+{
+    while (goes_on(run) && run->stage == STAGE_BOOTING)
+        run_take_turn(run, -1);
+}
+
+/* That is the image's own code, and may take long. So it counts against `time`, as the boot does
+ * not. */
+static void preload(struct run *run)
+{
+    struct error err;
+
+    if (!(run->worker.guest.wire_features & WIRE_FEATURE_PRELOAD)) {
+        error_set(&err, ERROR_FAILED, "the image's init can't preload");
+        run_end(run, (struct ending){ENDING_GUEST_FAILURE, RUN_STATUS_FAILED, NULL, err});
+        return;
+    }
+    run->stage = STAGE_BOOTING;
+    grace_set_time_limit(run);
+    worker_instruct(
+        run, (struct worker_instruction){WORKER_PRELOAD, .number = run->worker.preloaded_size});
+    await_guest(run);
 }
 
 void run_serve(struct run *run)
@@ -96,9 +127,10 @@ void run_serve(struct run *run)
     uint64_t next_sample = LIMIT_NONE;
     struct error err;
 
-    while (goes_on(run) && run->stage == STAGE_BOOTING)
-        run_take_turn(run, -1);
-    if (goes_on(run) && run->monitor_plan.machine.start == MACHINE_BOOTS && !run->request->is_cold)
+    await_guest(run);
+    if (goes_on(run) && has_booted(run) && run->worker.preloaded_size)
+        preload(run);
+    if (goes_on(run) && has_booted(run) && !run->request->is_cold)
         snapshots_save_warm(run);
     if (goes_on(run) && !run_await(run, sync_record, NULL, &err) && goes_on(run))
         run_fail(run, &err);

@@ -63,7 +63,7 @@ enum worker_verb {
     WORKER_TAKE_READY,  /* `guest` was restored as it had booted */
     WORKER_TAKE_FROZEN, /* `guest` was restored from a checkpoint, and awaits WORKER_RESET */
 
-    WORKER_START,   /* with `terminal` */
+    WORKER_START,   /* with `terminal`; the first `number` bytes of its frames were preloaded */
     WORKER_FREEZE,  /* the guest; answered with WORKER_HELD */
     WORKER_RESET,   /* lets a frozen guest go on; `number` is an enum wire_reset_kind */
     WORKER_HOLD,    /* stop reading the wire and stdin; answered with WORKER_HELD */
@@ -77,6 +77,7 @@ enum worker_verb {
     WORKER_DRAIN,   /* the guest is gone: pass on its output, and then send the summary */
     WORKER_FINISH,  /* the same without waiting for any reader */
     WORKER_REPORT,  /* with an empty file, for the changes so far; answered with WORKER_REPORTED */
+    WORKER_PRELOAD, /* with the first `number` bytes of its frames; answered with WORKER_READY */
 };
 
 enum worker_cut {

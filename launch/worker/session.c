@@ -226,13 +226,13 @@ static void refresh(struct wire_fresh *fresh)
     arc4random_buf(fresh->entropy, sizeof fresh->entropy);
 }
 
-void session_start(struct session *session, struct bytes frames, struct wire_start start,
-                   const char *workdir)
+void session_start(struct session *session, enum wire_type type, struct bytes frames,
+                   struct wire_start start, const char *workdir)
 {
     refresh(&start.fresh);
     buffer_append(&session->wire.queue, frames.data, frames.size);
-    wire_send(&session->wire, WIRE_START, 0, &start, sizeof start, workdir);
-    session->phase = PHASE_RUNNING;
+    wire_send(&session->wire, type, 0, &start, sizeof start, workdir);
+    session->phase = type == WIRE_START ? PHASE_RUNNING : PHASE_BOOTING;
 }
 
 /* After the application there is only the last report, so the answer is then an empty one. */

@@ -54,9 +54,10 @@ struct session {
 /* Acts on each whole frame that was received. Failure means that the guest must be ended. */
 MUST_USE bool session_advance(struct session *session, struct error *err);
 
-/* In PHASE_READY: queues FRAMES, and then WIRE_START with fresh entropy and time. */
-void session_start(struct session *session, struct bytes frames, struct wire_start start,
-                   const char *workdir);
+/* In PHASE_READY: queues FRAMES, and then WIRE_START or WIRE_PRELOAD with fresh entropy and time.
+ */
+void session_start(struct session *session, enum wire_type type, struct bytes frames,
+                   struct wire_start start, const char *workdir);
 
 /* Queues what a running guest is owed: credit, word of a reader that has gone, and signals. */
 void session_settle(struct session *session);

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "base/cursor.h"
+
 enum { WATCH_WIRE = WIRE_STREAMS, WATCH_CONSOLE, WATCH_SUPERVISOR, WATCH_CALLS };
 
 static void tell(struct worker_notice notice, const char *text)
@@ -125,8 +127,11 @@ static void take_guest(struct worker *worker, const struct worker_instruction *i
     worker->is_paused = false;
 }
 
-static void start_application(struct worker *worker, struct wire_terminal terminal)
+static void start_application(struct worker *worker, const struct worker_instruction *instruction)
 {
+    struct cursor frames = cursor_over(worker->frames);
+    struct bytes preloaded = cursor_take(&frames, instruction->number);
+    bool is_preload = instruction->verb == WORKER_PRELOAD;
     struct wire_start start = {.scratch = worker->setup.scratch, .layout = worker->stdio.layout};
 
     if (worker->setup.wire_features & ~worker->session.guest.wire_features) {
@@ -135,8 +140,9 @@ static void start_application(struct worker *worker, struct wire_terminal termin
         return;
     }
     if (start.layout == WIRE_LAYOUT_TERMINAL)
-        start.terminal = terminal;
-    session_start(&worker->session, worker->frames, start, worker->workdir);
+        start.terminal = instruction->terminal;
+    session_start(&worker->session, is_preload ? WIRE_PRELOAD : WIRE_START,
+                  is_preload ? preloaded : frames.rest, start, worker->workdir);
 }
 
 static void obey(struct worker *worker, const struct worker_instruction *instruction,
@@ -150,8 +156,9 @@ static void obey(struct worker *worker, const struct worker_instruction *instruc
     case WORKER_TAKE_FROZEN:
         take_guest(worker, instruction, fds);
         break;
+    case WORKER_PRELOAD:
     case WORKER_START:
-        start_application(worker, instruction->terminal);
+        start_application(worker, instruction);
         break;
     case WORKER_FREEZE:
         worker->awaits_pause = worker->setup.has_executor;

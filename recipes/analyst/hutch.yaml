@@ -14,7 +14,7 @@ build:
         jq -S '.ttflist |= sort | .afmlist |= sort' "$list" >"/out/var/cache/matplotlib/$list"
       done
 writable: [/var/cache/matplotlib]
-executor: {python: {}}
+executor: {python: {preload: [pandas]}}
 env: {MPLCONFIGDIR: /var/cache/matplotlib, SHELL: /bin/bash}
 workdir: /home/app
 limits: {memory: 1GiB, scratch: 512MiB, time: 1h, output: 1GiB}

@@ -11,6 +11,7 @@
 /* Each pattern is tried on each file, and each destination or rule on each connection. */
 #define PATTERNS_MAX 10000
 #define RULES_MAX 1000
+#define PRELOADS_MAX 64 /* as in the executor */
 
 /* Each step has a toolchain of its own. */
 #define STEPS_MAX 64
@@ -288,8 +289,16 @@ static const struct spec_field npm_fields[] = {
 
 static const struct record npm_record = {.noun = "npm", .fields = npm_fields};
 
-static const struct record python_record = {.noun = "python",
-                                            .fields = (const struct spec_field[]){{0}}};
+static const struct spec_field python_fields[] = {
+    {"preload", SHAPE_LIST, &type_module, .offset = offsetof(struct spec_interpreter, preload),
+     .most = PRELOADS_MAX,
+     .help = "Modules that the interpreter imports before the image's warm snapshot is taken, so "
+             "that later runs start with them. Those runs share its address layout and hash seed.",
+     .example = "[pandas]"},
+    {0},
+};
+
+static const struct record python_record = {.noun = "python", .fields = python_fields};
 
 static const struct spec_field executor_fields[] = {
     {"python", SHAPE_RECORD, .record = &python_record, .may_be_absent = true,

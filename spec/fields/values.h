@@ -59,7 +59,7 @@ char *value_upper_case(struct arena *arena, const char *text);
 extern const struct value_type type_text, type_line, type_script, type_flag;
 extern const struct value_type type_name, type_grant_name, type_package, type_variable;
 extern const struct value_type type_allowance, type_profile, type_feature;
-extern const struct value_type type_installer, type_npm_package;
+extern const struct value_type type_installer, type_npm_package, type_module;
 
 /* quantities.c */
 extern const struct value_type type_format, type_port, type_cpus, type_size, type_speed;

@@ -157,6 +157,16 @@ const struct value_type type_package = {
     .longest = 128,
 };
 
+const struct value_type type_module = {
+    .noun = "a Python module's name",
+    .read = read_name,
+    .pattern = "^[A-Za-z_][A-Za-z0-9_.]{0,127}$",
+    .first = LOWER_CASE UPPER_CASE "_",
+    .later = LOWER_CASE UPPER_CASE DIGITS "_.",
+    .rule = "name each module as `import` does, such as sklearn for the package scikit-learn",
+    .longest = 128,
+};
+
 const struct value_type type_npm_package = {
     .noun = "an npm package's name",
     .read = read_name,

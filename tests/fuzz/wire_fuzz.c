@@ -47,7 +47,7 @@ static void check_notice(const struct output_notice *notice)
 static void respond(struct session *session)
 {
     if (session->phase == PHASE_READY)
-        session_start(session, (struct bytes){0}, (struct wire_start){0}, "/");
+        session_start(session, WIRE_START, (struct bytes){0}, (struct wire_start){0}, "/");
     buffer_clear(&session->wire.queue);
     if (session_input_room(session) >= 4)
         session_send_input(session, bytes_of_text("data"));
