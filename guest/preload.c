@@ -3,11 +3,26 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "guest/init.h"
 
+/* From <linux/mount.h>, which musl does not ship. */
+#define MOUNT_FOLLOWS_NO_LINKS 0x200000
+#define MOUNT_AND_BENEATH 0x8000
+
 static int questions, answers;
+
+static void follow_links(const char *mount, unsigned flags, bool follows)
+{
+    const uint64_t set_and_cleared[4] = {follows ? 0 : MOUNT_FOLLOWS_NO_LINKS,
+                                         follows ? MOUNT_FOLLOWS_NO_LINKS : 0};
+
+    need(syscall(SYS_mount_setattr, AT_FDCWD, mount, flags, set_and_cleared,
+                 sizeof set_and_cleared) == 0,
+         "change how %s is mounted", mount);
+}
 
 /* The executor answers with a NUL byte, or else says what went wrong and ends. */
 static void await_executor(void)
@@ -36,6 +51,11 @@ struct application preload_start(char **arguments, const char *workdir,
     close(down[0]);
     close(up[1]);
     await_executor();
+
+    /* Init has yet to mount the grants, and the modules may have left links where those belong. */
+    follow_links("/", MOUNT_AND_BENEATH, false);
+    follow_links("/", 0, true);
+    follow_links("/proc", 0, true);
     return application;
 }
 
@@ -43,6 +63,7 @@ void preload_finish(const char *workdir)
 {
     FILE *out = fdopen(questions, "w");
 
+    follow_links("/", MOUNT_AND_BENEATH, true);
     need(out != NULL, "reach the executor");
     fwrite(workdir, 1, strlen(workdir) + 1, out);
     for (char **variable = environ; *variable; variable++)

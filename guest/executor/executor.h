@@ -103,6 +103,7 @@ void python_enable(char **arguments, bool preloads);
 void python_enqueue(struct call *call, const struct call_request *request);
 void python_take_results(struct call *call);
 void python_notice_end(void);
+const char *python_describe_end(void);
 
 /* Until it is, it is given no code and no interrupt. */
 bool python_is_ready(void);

@@ -163,7 +163,9 @@ def preload(modules: list[str], answers: BinaryIO) -> None:
             importlib.import_module(name)
         except BaseException as error:
             cause = traceback.format_exception_only(error)[-1].strip()
-            add(TRACEBACK, f"{name}: {cause}"[:400].encode(errors="backslashreplace"))
+            text = f"{name}: {cause}".encode(errors="backslashreplace")
+            # A long message has the module at its start, and often the cause at its end.
+            add(TRACEBACK, text if len(text) <= 360 else text[:150] + b" ... " + text[-200:])
             send_results(answers)
             sys.exit(1)
     flush_streams()
@@ -180,16 +182,20 @@ def reseed() -> None:
             module.seed()
     if module := sys.modules.get("tempfile"):
         vars(module)["_name_sequence"] = None
+    if module := sys.modules.get("multiprocessing"):
+        module.current_process().authkey = os.urandom(32)
     if module := sys.modules.get("_ssl"):
         module.RAND_add(os.urandom(32), 32.0)
 
 
-def take_run(piece: bytes) -> None:
+def take_run(piece: bytes, first_variables: dict[bytes, bytes]) -> None:
+    """What a module made of a variable stays, unless the run has its own value for that."""
     folder, *variables, _ = piece.split(b"\0")
     os.chdir(folder)
     for variable in variables:
         name, _, value = variable.partition(b"=")
-        os.environb[name] = value
+        if first_variables.get(name) != value:
+            os.environb[name] = value
     time.tzset()
     importlib.invalidate_caches()
     reseed()
@@ -211,8 +217,9 @@ def serve() -> None:
     own_pid, count = os.getpid(), 0
     with open(CODE_FD, "rb") as pieces, open(RESULTS_FD, "wb") as answers:
         if modules:
+            first_variables = dict(os.environb)
             preload(modules, answers)
-            take_run(receive(pieces))
+            take_run(receive(pieces), first_variables)
         results.append(HEADER.pack(READY, 0, 0))
         while True:
             send_results(answers)

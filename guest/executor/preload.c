@@ -4,7 +4,6 @@
  */
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,14 +29,26 @@ static void answer(void)
         exit(1);
 }
 
-/* What modules print as they load belongs to no call. */
+/* What modules print as they load belongs to no call. The end of stderr may explain a death. */
+static char last_words[256];
+
 static void drop_output(void)
 {
-    char dropped[4096];
+    const size_t kept = sizeof last_words - 1;
+    char text[sizeof last_words + 4096];
 
-    for (enum call_source source = SOURCE_STDOUT; source <= SOURCE_STDERR; source++)
-        while (read(interpreter.sources[source], dropped, sizeof dropped) > 0)
-            continue;
+    while (read(interpreter.sources[SOURCE_STDOUT], text, sizeof text) > 0)
+        continue;
+    for (;;) {
+        size_t size = (size_t)(stpcpy(text, last_words) - text);
+        ssize_t count = read(interpreter.sources[SOURCE_STDERR], text + size, sizeof text - size);
+
+        if (count <= 0)
+            return;
+        size += (size_t)count;
+        snprintf(last_words, sizeof last_words, "%.*s", (int)SMALLER(size, kept),
+                 text + size - SMALLER(size, kept));
+    }
 }
 
 /* It says in one write that it is ready, or why it is not. */
@@ -48,7 +59,6 @@ static void await_interpreter(void)
         struct wire_header header;
         char text[400];
     } result = {0};
-    int status = 0;
 
     for (size_t i = 0; i < SOURCES; i++)
         watches[i] = (struct pollfd){interpreter.sources[i], POLLIN, 0};
@@ -61,10 +71,10 @@ static void await_interpreter(void)
             give_up("can't preload %s", result.text);
         return;
     }
-    waitpid(interpreter.pid, &status, 0);
-    give_up("Python %s while it preloaded", WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL
-                                                ? "was killed, most likely for want of memory,"
-                                                : "ended");
+    waitpid(interpreter.pid, &interpreter.status, 0);
+    drop_output();
+    give_up("%s while it preloaded%s%s", python_describe_end(),
+            *last_words ? "; it last said: " : "", last_words);
 }
 
 static char *receive_run(uint32_t *size_out)

@@ -136,29 +136,28 @@ void python_take_results(struct call *call)
         process_close_end(fd);
 }
 
-static void describe_loss(void)
+const char *python_describe_end(void)
 {
+    static char text[64];
     int status = interpreter.status;
-    int size = 0;
 
     if (interrupts > INTERRUPTS_MAX)
-        size =
-            snprintf(loss, sizeof loss, "Python was killed, since no interrupt stopped its code");
-    else if (WIFEXITED(status))
-        size = snprintf(loss, sizeof loss, "Python ended with status %d", WEXITSTATUS(status));
-    else if (WTERMSIG(status) == SIGKILL)
-        size = snprintf(loss, sizeof loss, "Python was killed, most likely for want of memory");
+        return "Python was killed, since no interrupt stopped its code";
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+        return "Python was killed, most likely for want of memory";
+    if (WIFEXITED(status))
+        snprintf(text, sizeof text, "Python ended with status %d", WEXITSTATUS(status));
     else
-        size = snprintf(loss, sizeof loss, "Python died of signal %d", WTERMSIG(status));
-    snprintf(loss + size, sizeof loss - (size_t)size,
-             ". Its variables are lost, and files are as it left them.");
+        snprintf(text, sizeof text, "Python died of signal %d", WTERMSIG(status));
+    return text;
 }
 
 void python_notice_end(void)
 {
     struct call *call = served_call();
 
-    describe_loss();
+    snprintf(loss, sizeof loss, "%s. Its variables are lost, and files are as it left them.",
+             python_describe_end());
     if (!call || call->is_over)
         return;
     if (call->is_silent) {

@@ -4,11 +4,12 @@ name: preloaded
 packages: [python3]
 files:
   - {from: witness.py, to: /app/witness.py}
-executor: {python: {preload: [random, ssl, tempfile, witness]}}
+executor: {python: {preload: [multiprocessing, random, ssl, tempfile, witness]}}
 env: {PYTHONPATH: /app, OWN: signed}
 workdir: /in
 writable: [/app]
 limits: {memory: 192MiB}
 grants:
   in: {input: /in}
+  out: {output: /home/app/out}
   level: {env: LEVEL}
