@@ -400,6 +400,32 @@ static void addresses(void)
     read_root();
 }
 
+/* Starts each processor of the MP table, in real mode. It marks the place of its own number. */
+static void processors(void)
+{
+    const uint64_t apic = 0xfee00000, start = 0x8000, marks = 0x9000, first_entry = 0xf0000 + 60;
+    const unsigned enable = 0xf0, command = 0x300, target = 0x310, init = 0x4500, startup = 0x4600;
+    /* mov eax, 0xb; xor ecx, ecx; cpuid; mov bx, dx; mov byte [bx + 0x9000], 1; hlt */
+    static const uint8_t code[] = {0x66, 0xb8, 0x0b, 0,    0,    0,    0x66, 0x31, 0xc9, 0x0f,
+                                   0xa2, 0x89, 0xd3, 0xc6, 0x87, 0x00, 0x90, 0x01, 0xf4};
+    uint64_t count = 1;
+
+    for (size_t i = 0; i < sizeof code; i++)
+        address_write(start + i, 1, code[i]);
+    address_write(apic + enable, 4, 0x1ff);
+    for (; address_read(first_entry + 20 * count, 1) == 0; count++) {
+        uint64_t id = address_read(first_entry + 20 * count + 1, 1);
+
+        need(!address_read(marks + id, 1), "two processors have the number", id);
+        address_write(apic + target, 4, id << 24);
+        address_write(apic + command, 4, init);
+        address_write(apic + command, 4, startup | start / PAGE);
+        while (!address_read(marks + id, 1))
+            continue;
+    }
+    say_count(count, " processors");
+}
+
 #define TRIAL(name) {#name, name}
 
 static const struct trial {
@@ -438,6 +464,7 @@ static const struct trial {
     TRIAL(flood),
     TRIAL(every_port),
     TRIAL(addresses),
+    TRIAL(processors),
     // clang-format on
 };
 

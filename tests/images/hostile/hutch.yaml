@@ -1,9 +1,9 @@
-# A machine with a volume, and RAM on both sides of the hole, for the kernels of tests/monitor.
+# A machine with a volume, many processors, and RAM on both sides of the hole, for the kernels of tests/monitor.
 hutch: 1
 name: hostile
 packages: [busybox-static]
 allow: [shell]
 command: [/usr/bin/busybox, "true"]
-limits: {memory: 3100MiB, scratch: 4MiB, time: 1h}
+limits: {cpus: 64, memory: 3100MiB, scratch: 4MiB, time: 1h}
 grants:
   disk: {volume: /disk, size: 16MiB}
