@@ -54,7 +54,7 @@ bool sockets_open(struct vm *vm, unsigned port_count, struct error *err)
 {
     vm->bus.ports = ports_make(port_count, move, vm);
     vm->events_fd = epoll_create1(0);
-    for (unsigned i = 0; i < port_count; i++)
+    for (unsigned i = 0; i < port_count && i < PORTS_MAX; i++)
         if (!watch(vm, EPOLL_CTL_ADD, i, EPOLLET | EPOLLIN, err))
             return false;
     return watch(vm, EPOLL_CTL_ADD, CONTROL, EPOLLIN, err);

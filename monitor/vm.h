@@ -83,7 +83,7 @@ _Noreturn void threads_fail(const struct error *err);
 /* vcpu.c */
 
 MUST_USE bool vcpu_create(struct vm *vm, unsigned number, struct cpuid *cpuid, struct error *err);
-void *vcpu_run(void *vcpu);
+void *vcpu_run(void *context); /* a thread, given its struct vcpu */
 
 /* vcpu_state.c */
 
@@ -108,7 +108,7 @@ MUST_USE bool disks_open(struct vm *vm, const char *kinds, struct error *err);
 
 /* With the lock. DISKS has a bit for each that may have requests. */
 void disks_notify(struct vm *vm, uint32_t disks);
-void *disks_run(void *vm);
+void *disks_run(void *context); /* a thread, given the struct vm */
 
 /* sockets.c */
 
@@ -119,8 +119,8 @@ void sockets_serve(struct vm *vm);
 
 /* control.c */
 
-/* Answers the supervisor until it asks for the guest to run, and leaves that request in *FIRST. */
-void control_await_start(struct vm *vm, const char *refusal, struct monitor_request *first_out);
+/* Answers the supervisor until it asks for the guest to run, and gives that request. */
+void control_await_start(struct vm *vm, const char *refusal, struct monitor_request *request_out);
 void control_answer(struct vm *vm, const struct monitor_request *request, const char *refusal);
 void control_serve(struct vm *vm);
 

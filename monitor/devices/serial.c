@@ -6,7 +6,7 @@
 /* The registers that only hold what was written. */
 static uint8_t *stored_register(struct serial *serial, uint64_t offset)
 {
-    if (offset <= UART_DLM && serial->line_control & UART_LCR_DLAB)
+    if (serial->line_control & UART_LCR_DLAB && offset <= UART_DLM)
         return &serial->divisor[offset];
     switch (offset) {
     case UART_LCR:

@@ -69,7 +69,7 @@ static const char *const *arguments(struct arena *arena, const struct machine *m
         [MONITOR_ARGUMENT_BYTES_PER_SECOND] = arena_printf(arena, "%" PRIu64, limits->io),
         [MONITOR_ARGUMENT_OPERATIONS_PER_SECOND] =
             arena_printf(arena, "%" PRIu64, machine_operations_limit(limits)),
-        [MONITOR_ARGUMENT_KERNEL] = MACHINE_KERNEL_ARGUMENTS,
+        [MONITOR_ARGUMENT_KERNEL] = (MACHINE_KERNEL_ARGUMENTS),
     };
     for (size_t i = 0; i < COUNT_OF(line); i++)
         *list_push(arena, &words) = line[i];
