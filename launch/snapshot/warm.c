@@ -199,8 +199,8 @@ static bool put_guest(struct warm *warm, const struct machine *machine, struct m
                state_save(monitor, machine, STATE_WITHOUT_LOW_MEMORY, &warm->file, WARM_SIZE_MAX,
                           err);
 
-    bool is_put = state_save_plain(monitor, machine, &memory, err) &&
-                  put_memory(warm, &memory, guest, err);
+    bool is_put =
+        state_save_plain(monitor, machine, &memory, err) && put_memory(warm, &memory, guest, err);
     fd_close(&memory.fd);
     return is_put;
 }

@@ -174,11 +174,11 @@ TEST(its_filter_kills_for_all_that_only_a_start_needs)
 {
 #define CALL(name) assert_true(is_killed_for(SYS_##name, 0));
 #define IOCTL(request) assert_true(is_killed_for(SYS_ioctl, request));
-    MONITOR_STARTING_CALLS(CALL)
-    MONITOR_STARTING_IOCTLS(IOCTL)
-    CALL(openat)
-    CALL(socket) CALL(clone) CALL(prctl) IOCTL(TIOCSTI) IOCTL(KVM_CREATE_DEVICE)
-        assert_true(is_killed_for(__X32_SYSCALL_BIT | SYS_close, 0));
+    /* clang-format off */
+    MONITOR_STARTING_CALLS(CALL) CALL(openat) CALL(socket) CALL(clone) CALL(prctl)
+    MONITOR_STARTING_IOCTLS(IOCTL) IOCTL(TIOCSTI) IOCTL(KVM_CREATE_DEVICE)
+    assert_true(is_killed_for(__X32_SYSCALL_BIT | SYS_close, 0));
+    /* clang-format on */
     assert_false(is_killed_for(SYS_close, 0));
     assert_false(is_killed_for(SYS_ioctl, KVM_RUN));
     assert_false(is_killed_for(SYS_ioctl, KVM_GET_MSRS));
