@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import threading
 from pathlib import Path
 
 import pytest
@@ -36,9 +37,11 @@ def pytest_xdist_auto_num_workers():
 
 
 def pytest_configure(config):
-    # So that tests are ended and their folders removed, as after Ctrl-C.
+    # So that tests are ended and their folders removed, as after Ctrl-C. Now and then xdist runs a
+    # worker in another thread than its first, which may set no handler.
+    is_first_thread = threading.current_thread() is threading.main_thread()
     for number in (signal.SIGHUP, signal.SIGTERM):
-        if signal.getsignal(number) != signal.SIG_IGN:
+        if is_first_thread and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
 
     operands = [word for word in config.args if word != "tests"] or ["tests"]
