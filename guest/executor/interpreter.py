@@ -162,7 +162,7 @@ def preload(modules: list[str], answers: BinaryIO) -> None:
         try:
             importlib.import_module(name)
         except BaseException as error:
-            cause = traceback.format_exception_only(error)[-1].strip()
+            cause = traceback.format_exception_only(type(error), error)[-1].strip()
             text = f"{name}: {cause}".encode(errors="backslashreplace")
             # A long message has the module at its start, and often the cause at its end.
             add(TRACEBACK, text if len(text) <= 360 else text[:150] + b" ... " + text[-200:])

@@ -10,8 +10,8 @@
 
 #define PROGRAM "hutch-monitor"
 
-/* What the kernel of a guest that is out of memory has still never touched. */
-#define UNTOUCHED_BYTES (4 * MIB)
+/* A guest that is out of memory has still never touched 4 or 5 MiB that its kernel keeps. */
+#define UNTOUCHED_BYTES (8 * MIB)
 
 /* The kernel ignores a request's upper half. */
 #define CALL(name) {.calls = #name},
