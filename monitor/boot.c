@@ -18,7 +18,7 @@
 #define BASE_MEMORY_END 0x9fc00
 #define UPPER_MEMORY_END 0x100000
 
-struct start {
+struct pvh_start {
     struct {
         uint32_t magic, version, flags, module_count;
         uint64_t modules, arguments, acpi, ranges;
@@ -105,10 +105,10 @@ static bool load_kernel(struct memory *memory, struct bytes kernel, struct kvm_r
 static bool describe_machine(struct bus *bus, const char *arguments, struct error *err)
 {
     uint64_t low = SMALLER(bus->memory.size, MEMORY_HOLE_START);
-    struct start start = {
+    struct pvh_start start = {
         .info = {START_MAGIC, .version = 1,
-                 .arguments = START_ADDRESS + offsetof(struct start, arguments),
-                 .ranges = START_ADDRESS + offsetof(struct start, ranges),
+                 .arguments = START_ADDRESS + offsetof(struct pvh_start, arguments),
+                 .ranges = START_ADDRESS + offsetof(struct pvh_start, ranges),
                  .range_count = low < bus->memory.size ? 3 : 2},
         .ranges = {{0, BASE_MEMORY_END, RANGE_IS_RAM, 0},
                    {UPPER_MEMORY_END, low - UPPER_MEMORY_END, RANGE_IS_RAM, 0},
