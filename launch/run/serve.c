@@ -67,6 +67,12 @@ static bool has_booted(const struct run *run)
     return run->monitor_plan.machine.start == MACHINE_BOOTS;
 }
 
+/* A guest that is restored has preloaded already. */
+static bool preloads_in_this_run(const struct run *run)
+{
+    return has_booted(run) && run->worker.preloaded_size > 0;
+}
+
 /* The gate gets its link only now, so that no warm snapshot can hold what a guest fetched. */
 static void start_application(struct run *run)
 {
@@ -79,7 +85,7 @@ static void start_application(struct run *run)
     run->stage = STAGE_RUNNING;
     run->marks[MARK_READY] = clock_microseconds();
     run->disk_usage.sampled_at = clock_milliseconds();
-    if (!has_booted(run) || !run->worker.preloaded_size)
+    if (!preloads_in_this_run(run))
         grace_set_time_limit(run);
     if (run->request->wants_terminal)
         terminal_make_raw(&run->terminal);
@@ -128,7 +134,7 @@ void run_serve(struct run *run)
     struct error err;
 
     await_guest(run);
-    if (goes_on(run) && has_booted(run) && run->worker.preloaded_size)
+    if (goes_on(run) && preloads_in_this_run(run))
         preload(run);
     if (goes_on(run) && has_booted(run) && !run->request->is_cold)
         snapshots_save_warm(run);

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "verify/monitor_choice.h"
 
 #define refuse(...) error_set(err, ERROR_UNTRUSTED, __VA_ARGS__)
 
@@ -101,7 +102,7 @@ bool checkpoint_note_parse(struct arena *arena, struct bytes text, struct checkp
     /* Version 1 states no version, and describes the run in an object of its own. */
     const cJSON *first_version = json_get(root, "format") ? NULL : json_get(root, "order");
     const char *monitor = json_text(root, "monitor_name");
-    *note_out = (struct checkpoint_note){.monitor_name = monitor ? monitor : "qemu",
+    *note_out = (struct checkpoint_note){.monitor_name = monitor ? monitor : MONITOR_NAME_QEMU,
                                          .image_path = json_text(root, "image_path"),
                                          .guest.wire_version = 1};
     return (first_version || parse_guest(arena, root, note_out, err)) &&

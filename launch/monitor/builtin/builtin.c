@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "monitor/calls.h"
+#include "verify/monitor_choice.h"
 
 #define PROGRAM "hutch-monitor"
 
@@ -143,7 +144,7 @@ static bool count_disks(struct monitor_control *control, unsigned patience_secon
 }
 
 const struct monitor_kind monitor_builtin = {
-    .name = "builtin",
+    .name = MONITOR_NAME_BUILTIN,
     .title = PROGRAM,
     .is_bare = true,
     .maps_state = true,

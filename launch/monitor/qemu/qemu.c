@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "launch/monitor/qemu/qmp.h"
+#include "verify/monitor_choice.h"
 
 #define PROGRAM "qemu-system-x86_64"
 
@@ -142,7 +143,7 @@ static bool count_disks(struct monitor_control *control, unsigned patience_secon
 }
 
 const struct monitor_kind monitor_qemu = {
-    .name = "qemu",
+    .name = MONITOR_NAME_QEMU,
     .title = "QEMU",
     .list_files = list_files,
     .list_calls = list_calls,
