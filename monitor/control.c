@@ -28,7 +28,7 @@ static int receive(struct monitor_request *request_out)
 
 void control_answer(struct vm *vm, const struct monitor_request *request, const char *refusal)
 {
-    struct monitor_answer answer = {.number = request->number};
+    struct monitor_answer answer = {request->number, .layers = vm->layers.count};
 
     pthread_mutex_lock(&vm->lock);
     answer.disk_bytes = vm->disk_bytes;
@@ -41,23 +41,30 @@ void control_answer(struct vm *vm, const struct monitor_request *request, const 
         _exit(EXIT_FAILURE);
 }
 
-void control_await_start(struct vm *vm, const char *refusal, struct monitor_request *request)
+void control_await_start(struct vm *vm, const char *refusal, int files_out[MONITOR_LAYERS_MAX],
+                         struct monitor_request *request)
 {
-    while (receive(request) < 0 && request->verb == MONITOR_REPORT)
+    for (int fd = receive(request); request->verb != MONITOR_RESUME; fd = receive(request)) {
+        if (request->verb == MONITOR_LOAD && vm->layers.count == MONITOR_LAYERS_MAX)
+            _exit(EXIT_FAILURE);
+        if (request->verb == MONITOR_LOAD)
+            files_out[vm->layers.count++] = fd;
         control_answer(vm, request, refusal);
+    }
 }
 
 void control_serve(struct vm *vm)
 {
     struct monitor_request request;
     int pipe = receive(&request);
+    bool saves = request.verb == MONITOR_SAVE || request.verb == MONITOR_SAVE_LAYER;
     bool is_done = true;
     struct error err;
 
-    if (request.verb == MONITOR_PAUSE || request.verb == MONITOR_SAVE)
+    if (request.verb == MONITOR_PAUSE || saves)
         threads_pause(vm);
-    if (request.verb == MONITOR_SAVE)
-        is_done = snapshot_save(vm, pipe, &err);
+    if (saves)
+        is_done = snapshot_save(vm, &request, pipe, &err);
     if (request.verb == MONITOR_RESUME)
         threads_resume(vm);
     if (pipe >= 0)

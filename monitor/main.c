@@ -47,7 +47,6 @@ static bool close_jail(struct vm *vm, struct error *err)
 {
     close(MACHINE_FD_KVM);
     close(MACHINE_FD_KERNEL);
-    close(MACHINE_FD_MEMORY);
     if (!threads_start(vm, err) || !filter_close(err))
         return false;
     threads_resume(vm);
@@ -64,11 +63,12 @@ static bool boot(struct vm *vm, char **words, struct error *err)
 static bool restore(struct vm *vm, char **words, struct error *err)
 {
     struct monitor_request request;
+    int layers[MONITOR_LAYERS_MAX];
     bool is_made = read_arguments(vm, words, err) && vm_create(vm, err);
 
-    control_await_start(vm, is_made ? "" : err->message, &request);
+    control_await_start(vm, is_made ? "" : err->message, layers, &request);
 
-    bool is_running = is_made && snapshot_restore(vm, err) && close_jail(vm, err);
+    bool is_running = is_made && snapshot_restore(vm, layers, err) && close_jail(vm, err);
     control_answer(vm, &request, is_running ? "" : err->message);
     return is_running;
 }

@@ -18,12 +18,15 @@ enum {
 
 #define MACHINE_CPUS_MAX 64 /* the guest kernel's */
 
+/* A saved machine is a stack of up to this many files, each with the pages that have changed. */
+#define MONITOR_LAYERS_MAX 8
+
 /* The two programs come in two packages, so the first argument says which talk is expected. */
-#define MONITOR_PROTOCOL "protocol-1"
+#define MONITOR_PROTOCOL "protocol-2"
 
 enum monitor_argument {
     MONITOR_ARGUMENT_PROTOCOL = 1,
-    MONITOR_ARGUMENT_START, /* "boot"; or "restore", with a saved state as MACHINE_FD_MEMORY */
+    MONITOR_ARGUMENT_START, /* "boot" or "restore" */
     MONITOR_ARGUMENT_RAM,   /* bytes */
     MONITOR_ARGUMENT_CPUS,
     MONITOR_ARGUMENT_PORTS, /* 1, or 2 with a network */
@@ -37,12 +40,16 @@ enum monitor_argument {
 enum monitor_verb {
     MONITOR_REPORT, /* only answers */
     MONITOR_PAUSE,
-    MONITOR_RESUME, /* the first one of a monitor that restores loads the state */
-    MONITOR_SAVE,   /* comes with a pipe, which is closed before the answer */
+    MONITOR_RESUME, /* the first one of a monitor that restores takes up its layers */
+    MONITOR_LOAD,   /* before that, with a sealed file: the next layer, from the lowest on */
+
+    /* These come with a pipe, which is closed before the answer. */
+    MONITOR_SAVE,       /* the whole machine */
+    MONITOR_SAVE_LAYER, /* what differs from the lowest `layers` of those loaded or saved so far */
 };
 
 struct monitor_request {
-    uint64_t number, verb;
+    uint64_t number, verb, layers;
 };
 
 /* The registers of CPUID that list what a guest's processor can do. */
@@ -65,6 +72,7 @@ enum monitor_feature_word {
 struct monitor_answer {
     uint64_t number;
     uint64_t disk_bytes, disk_operations, failed_writes; /* of all disks but the root */
+    uint64_t layers; /* that its stack now has, the one that it was asked for included */
     uint32_t features[FEATURE_WORDS];
     char refusal[256]; /* empty if it was done */
 };

@@ -2,7 +2,7 @@
 # it is the same program in every mode; the parts that need no KVM get them in the tests' library.
 
 MONITOR_TESTED := $(call sources,monitor/devices) \
-	$(addprefix monitor/,boot.c cpuid.c filter.c mp_table.c state.c)
+	$(addprefix monitor/,boot.c cpuid.c filter.c layers.c mp_table.c state.c)
 MONITOR_SOURCES := $(call sources,monitor) monitor/main.c base/error.c
 MONITOR_OBJECTS := $(patsubst %.c,$(BUILD)/obj/static/%.o,$(MONITOR_SOURCES))
 

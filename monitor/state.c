@@ -103,35 +103,26 @@ uint64_t state_pages_offset(const struct state_head *head)
     return (size + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
 }
 
-/* False if they don't fit. A run goes on over up to GAP pages that are not in the set. */
-static bool try_runs(const uint64_t *pages, uint64_t ram, uint64_t gap, struct state_run *runs,
-                     uint32_t *count_out)
+/* The first page from PAGE on that IS_IN the set, or END. */
+static uint64_t find_page(const uint64_t *pages, uint64_t page, uint64_t end, bool is_in)
 {
-    uint32_t count = 0;
+    for (; page < end; page = page / 64 * 64 + 64) {
+        uint64_t bits = (is_in ? pages[page / 64] : ~pages[page / 64]) >> page % 64;
 
-    for (uint64_t word = 0; word < memory_set_words(ram); word++) {
-        for (uint64_t bits = pages[word]; bits; bits &= bits - 1) {
-            uint32_t page = (uint32_t)(64 * word) + (uint32_t)__builtin_ctzll(bits);
-
-            if (count == 0 || page - runs[count - 1].first - runs[count - 1].count > gap) {
-                if (count == STATE_RUNS_MAX)
-                    return false;
-                runs[count++].first = page;
-            }
-            runs[count - 1].count = page + 1 - runs[count - 1].first;
-        }
+        if (bits)
+            return SMALLER(page + (uint64_t)__builtin_ctzll(bits), end);
     }
-    *count_out = count;
-    return true;
+    return end;
 }
 
-uint32_t state_list_runs(const uint64_t *pages, uint64_t ram, struct state_run runs[STATE_RUNS_MAX])
+bool state_next_run(const uint64_t *pages, uint64_t ram, struct state_run *run)
 {
-    uint32_t count = 0;
+    uint64_t end = ram / PAGE_BYTES;
+    uint64_t first = find_page(pages, (uint64_t)run->first + run->count, end, true);
 
-    for (uint64_t gap = 0; !try_runs(pages, ram, gap, runs, &count);)
-        gap = 2 * gap + 1;
-    return count;
+    *run = (struct state_run){(uint32_t)first,
+                              (uint32_t)(find_page(pages, first, end, false) - first)};
+    return run->count > 0;
 }
 
 static bool check_parts(const struct state *state, uint64_t file_size, struct error *err)
@@ -175,7 +166,7 @@ bool state_read(struct bytes file, struct bus *bus, unsigned cpu_count, struct s
     state->cpus = (const void *)cursor_take(&cursor, cpu_count * sizeof *state->cpus).data;
     state->runs = (const void *)cursor_take(&cursor, head->run_count * sizeof *state->runs).data;
     state->pages_offset = state_pages_offset(head);
-    if (cursor.overrun || head->run_count > STATE_RUNS_MAX)
-        return refuse("it was cut short, or has too many parts");
+    if (cursor.overrun)
+        return refuse("it was cut short");
     return check_parts(state, file.size, err) && restore_devices(&head->devices, bus, err);
 }

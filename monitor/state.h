@@ -1,5 +1,5 @@
 /*
- * A saved machine, as kept checkpoints hold it. docs/monitor.md has the format. Pure.
+ * A saved machine, whole or as a layer over others. docs/monitor.md has the format. Pure.
  *
  *     struct state_head | struct state_cpu... | struct state_run... | zeros up to a page | pages
  *
@@ -17,9 +17,6 @@
 
 /* As many as KVM takes at once. */
 #define STATE_MSRS_MAX 255
-
-/* Each is a mapping with a gap beside it, and Linux allows a process 65,530. */
-#define STATE_RUNS_MAX 8192
 
 #define STATE_IRQCHIPS 3 /* two PICs and the I/O APIC */
 
@@ -71,7 +68,7 @@ struct state_cpu {
     uint32_t padding;
 };
 
-/* Pages of RAM, which are in the file. All others are zeros. Runs are in order, and apart. */
+/* Pages of RAM, which are in the file. All others are as in the layer beneath, or else zeros. */
 struct state_run {
     uint32_t first, count;
 };
@@ -90,9 +87,8 @@ void state_describe(struct bus *bus, unsigned cpu_count, struct state_head *head
 /* Where the pages start. */
 uint64_t state_pages_offset(const struct state_head *head);
 
-/* Covers the set PAGES with runs, which take in the smallest gaps if they would be too many. */
-uint32_t state_list_runs(const uint64_t *pages, uint64_t ram,
-                         struct state_run runs_out[STATE_RUNS_MAX]);
+/* Moves RUN, which starts as {0}, on to the next run of the set PAGES. False after the last. */
+bool state_next_run(const uint64_t *pages, uint64_t ram, struct state_run *run);
 
 /* Checks that FILE, which is aligned, is of a machine like BUS, and restores the devices. */
 MUST_USE bool state_read(struct bytes file, struct bus *bus, unsigned cpu_count,

@@ -23,23 +23,14 @@ static const struct {
     long number;
     const char *name;
 } capabilities[] = {
-    NEED(KVM_CAP_IRQCHIP),
-    NEED(KVM_CAP_USER_MEMORY),
-    NEED(KVM_CAP_SET_TSS_ADDR),
-    NEED(KVM_CAP_SET_IDENTITY_MAP_ADDR),
-    NEED(KVM_CAP_EXT_CPUID),
-    NEED(KVM_CAP_TSC_DEADLINE_TIMER),
-    NEED(KVM_CAP_IMMEDIATE_EXIT),
-    NEED(KVM_CAP_MP_STATE),
-    NEED(KVM_CAP_VCPU_EVENTS),
-    NEED(KVM_CAP_DEBUGREGS),
-    NEED(KVM_CAP_XSAVE),
-    NEED(KVM_CAP_XCRS),
-    NEED(KVM_CAP_ADJUST_CLOCK),
-    NEED(KVM_CAP_GET_TSC_KHZ),
-    NEED(KVM_CAP_KVMCLOCK_CTRL),
-    NEED(KVM_CAP_ENFORCE_PV_FEATURE_CPUID),
-    NEED(KVM_CAP_MANUAL_DIRTY_LOG_PROTECT2),
+    NEED(KVM_CAP_IRQCHIP),        NEED(KVM_CAP_USER_MEMORY),
+    NEED(KVM_CAP_SET_TSS_ADDR),   NEED(KVM_CAP_SET_IDENTITY_MAP_ADDR),
+    NEED(KVM_CAP_EXT_CPUID),      NEED(KVM_CAP_TSC_DEADLINE_TIMER),
+    NEED(KVM_CAP_IMMEDIATE_EXIT), NEED(KVM_CAP_MP_STATE),
+    NEED(KVM_CAP_VCPU_EVENTS),    NEED(KVM_CAP_DEBUGREGS),
+    NEED(KVM_CAP_XSAVE),          NEED(KVM_CAP_XCRS),
+    NEED(KVM_CAP_ADJUST_CLOCK),   NEED(KVM_CAP_GET_TSC_KHZ),
+    NEED(KVM_CAP_KVMCLOCK_CTRL),  NEED(KVM_CAP_ENFORCE_PV_FEATURE_CPUID),
 };
 
 static int capability(long number)
@@ -70,9 +61,6 @@ static bool enable_if_offered(const struct vm *vm, const struct kvm_enable_cap *
 /* All of it has to come before the first vCPU. */
 static bool create_machine(struct vm *vm, struct error *err)
 {
-    /* KVM's record of written pages is then never cleared, so a page costs one fault at most. */
-    const struct kvm_enable_cap lasting_record = {KVM_CAP_MANUAL_DIRTY_LOG_PROTECT2,
-                                                  .args = {KVM_DIRTY_LOG_MANUAL_PROTECT_ENABLE}};
     /* Linux before 5.18 can only hide the counters, and with kvm.enable_pmu=0 there are none. */
     const struct kvm_enable_cap no_counters = {KVM_CAP_PMU_CAPABILITY,
                                                .args = {KVM_PMU_CAP_DISABLE}};
@@ -84,8 +72,7 @@ static bool create_machine(struct vm *vm, struct error *err)
     vm->fd = (int)TEMP_FAILURE_RETRY(ioctl(MACHINE_FD_KVM, KVM_CREATE_VM, 0));
     if (vm->fd < 0)
         return error_system(err, "KVM makes no machine");
-    return kvm_do(vm->fd, KVM_ENABLE_CAP, &lasting_record, err) &&
-           enable_if_offered(vm, &no_counters, err) && enable_if_offered(vm, &watchdog, err) &&
+    return enable_if_offered(vm, &no_counters, err) && enable_if_offered(vm, &watchdog, err) &&
            kvm_do(vm->fd, KVM_SET_IDENTITY_MAP_ADDR, &identity_map, err) &&
            kvm_do(vm->fd, KVM_SET_TSS_ADDR, TSS_ADDRESS, err);
 }
@@ -117,12 +104,15 @@ static void *map_zeros(uint64_t size)
 static bool create_memory(struct vm *vm, struct error *err)
 {
     struct memory *memory = &vm->bus.memory;
-    uint64_t set_size = memory_set_words(memory->size) * sizeof(uint64_t);
+    uint64_t words = memory_set_words(memory->size);
 
-    if (!(memory->bytes = map_zeros(memory->size)) || !(memory->written = map_zeros(set_size)) ||
-        !(vm->dirty = map_zeros(set_size)) || !(vm->used = map_zeros(set_size)) ||
+    if (!(memory->bytes = map_zeros(memory->size)) ||
+        !(memory->written = map_zeros((2 + MONITOR_LAYERS_MAX) * words * sizeof(uint64_t))) ||
         madvise(memory->bytes, memory->size, MADV_DONTDUMP) < 0)
         return error_system(err, "can't make the guest's memory");
+    vm->spare_pages = memory->written + words;
+    for (size_t i = 0; i < MONITOR_LAYERS_MAX; i++)
+        vm->layers.pages[i] = memory->written + (2 + i) * words;
 
     /* KVM records writes by small pages, so large ones would only take more of the host. */
     madvise(memory->bytes, memory->size, MADV_NOHUGEPAGE);
@@ -181,17 +171,19 @@ bool vm_boot(struct vm *vm, const char *arguments, struct error *err)
            kvm_do(vm->cpus[0].fd, KVM_SET_REGS, &registers, err);
 }
 
+/* KVM starts its record anew, so what it gave is kept even if the next slot fails. */
 bool vm_list_written(struct vm *vm, struct error *err)
 {
     struct memory *memory = &vm->bus.memory;
 
     for (uint32_t i = 0; i < SLOTS && slot_of(memory, i).memory_size > 0; i++) {
-        const struct kvm_dirty_log log = {
-            .slot = i, .dirty_bitmap = vm->dirty + i * memory_set_words(MEMORY_HOLE_START)};
+        const struct kvm_dirty_log log = {.slot = i, .dirty_bitmap = vm->spare_pages};
+        uint64_t *written = memory->written + i * memory_set_words(MEMORY_HOLE_START);
+
         if (!kvm_do(vm->fd, KVM_GET_DIRTY_LOG, &log, err))
             return false;
+        for (uint64_t word = 0; word < memory_set_words(slot_of(memory, i).memory_size); word++)
+            written[word] |= vm->spare_pages[word];
     }
-    for (uint64_t word = 0; word < memory_set_words(memory->size); word++)
-        memory->written[word] |= vm->dirty[word];
     return true;
 }

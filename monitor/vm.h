@@ -12,6 +12,7 @@
 
 #include "monitor/cpuid.h"
 #include "monitor/devices/throttle.h"
+#include "monitor/layers.h"
 #include "monitor/state.h"
 
 struct vcpu {
@@ -28,8 +29,10 @@ struct vm {
     unsigned cpu_count;
     uint32_t features[FEATURE_WORDS];
     struct state_msrs msrs; /* those that are saved */
-    uint64_t *dirty;        /* room for KVM's record of written pages */
-    uint64_t *used;         /* the pages that came from a saved state, and room for the rest */
+
+    /* The main thread's own. */
+    uint64_t *spare_pages; /* room for a set of them */
+    struct layers layers;
 
     /* The lock guards all that follows. It is never held while waiting for a file or a socket. */
     pthread_mutex_t lock;
@@ -58,7 +61,7 @@ MUST_USE bool vm_map_file(int fd, struct bytes *file_out, struct error *err);
 
 MUST_USE bool vm_boot(struct vm *vm, const char *arguments, struct error *err);
 
-/* Brings `bus.memory.written` up to date: all pages written since the boot or the restore. */
+/* Brings `bus.memory.written` up to date: all pages written since the top layer, or the boot. */
 MUST_USE bool vm_list_written(struct vm *vm, struct error *err);
 
 /* threads.c */
@@ -96,11 +99,12 @@ MUST_USE bool vcpus_restore(struct vm *vm, const struct state *state, struct err
 
 /* snapshot.c */
 
-/* The machine is paused. */
-MUST_USE bool snapshot_save(struct vm *vm, int pipe, struct error *err);
+/* The machine is paused. REQUEST says whether all of it is wanted, or a layer. */
+MUST_USE bool snapshot_save(struct vm *vm, const struct monitor_request *request, int pipe,
+                            struct error *err);
 
-/* Before there are threads. */
-MUST_USE bool snapshot_restore(struct vm *vm, struct error *err);
+/* Before there are threads. There is one of FDS for each of `layers`, and this closes them. */
+MUST_USE bool snapshot_restore(struct vm *vm, const int *fds, struct error *err);
 
 /* disks.c */
 
@@ -119,8 +123,9 @@ void sockets_serve(struct vm *vm);
 
 /* control.c */
 
-/* Answers the supervisor until it asks for the guest to run, and gives that request. */
-void control_await_start(struct vm *vm, const char *refusal, struct monitor_request *request_out);
+/* Answers the supervisor and takes its layers, until it asks for the guest to run. */
+void control_await_start(struct vm *vm, const char *refusal, int files_out[MONITOR_LAYERS_MAX],
+                         struct monitor_request *request_out);
 void control_answer(struct vm *vm, const struct monitor_request *request, const char *refusal);
 void control_serve(struct vm *vm);
 

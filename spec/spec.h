@@ -58,6 +58,7 @@ struct spec_limits {
     uint64_t time;                    /* in milliseconds; 0 for `time: none` */
     uint64_t io;                      /* in bytes a second */
     uint64_t grace;                   /* in milliseconds; 0 if not given */
+    uint64_t forks;
 };
 
 enum spec_grant_kind {

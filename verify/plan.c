@@ -220,10 +220,14 @@ static bool parse_limits(const cJSON *json, uint64_t format, struct plan *plan, 
         else if (!need_number(json, key, 1, UNITS_MAX, &limits->value[i], err))
             return error_wrap(err, "limits");
     }
-    if (format == 1 || !json_get(json, "grace_ms"))
+    if (format == 1)
         return json_need_known_keys(json, "millicpus memory scratch time_ms output io", err);
-    return need_number(json, "grace_ms", 1, PLAN_GRACE_MAX_MS, &plan->grace_ms, err) &&
-           json_need_known_keys(json, "millicpus memory scratch time_ms output io grace_ms", err);
+    return (!json_get(json, "grace_ms") ||
+            need_number(json, "grace_ms", 1, PLAN_GRACE_MAX_MS, &plan->grace_ms, err)) &&
+           (!json_get(json, "forks") ||
+            need_number(json, "forks", 1, PLAN_FORKS_MAX, &plan->forks, err)) &&
+           json_need_known_keys(json, "millicpus memory scratch time_ms output io grace_ms forks",
+                                err);
 }
 
 static bool parse_application(struct arena *arena, const cJSON *root, struct plan *plan,

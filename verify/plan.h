@@ -23,6 +23,9 @@
 #define PLAN_FILES_DEFAULT 10000
 #define PLAN_FILES_MAX 1000000
 
+/* A supervisor holds two descriptors for each fork of its own. */
+#define PLAN_FORKS_MAX 1000
+
 enum grant_kind {
     GRANT_INPUT,
     GRANT_OUTPUT,
@@ -92,6 +95,7 @@ struct plan {
     struct strings kernel_features;
     struct limits limits;
     uint64_t grace_ms; /* 0 for PLAN_GRACE_DEFAULT_MS */
+    uint64_t forks;    /* that may be alive at once */
     struct LIST_OF(struct grant) grants;
     struct LIST_OF(struct band) bands; /* the first is the default; with none, all grants hold */
 };

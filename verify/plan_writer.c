@@ -19,7 +19,8 @@ static uint64_t format_for(const struct plan *plan)
         for (const struct grant_field *field = grant_fields; field->key; field++)
             if (field->is_optional && is_set(grant, field))
                 return PLAN_FORMAT;
-    return plan->grace_ms || plan->has_executor || plan->writable.count || plan_workspace(plan)
+    return plan->grace_ms || plan->forks || plan->has_executor || plan->writable.count ||
+                   plan_workspace(plan)
                ? PLAN_FORMAT
                : 1;
 }
@@ -57,6 +58,8 @@ static void write_limits(struct json_writer *json, const struct plan *plan)
     }
     if (plan->grace_ms)
         json_put_number(json, "grace_ms", plan->grace_ms);
+    if (plan->forks)
+        json_put_number(json, "forks", plan->forks);
     json_end_object(json);
 }
 

@@ -84,6 +84,7 @@ struct plan plan_for(const struct build *build, const struct root *root)
         .limits.output = spec->limits.output,
         .limits.io = spec->limits.io,
         .grace_ms = spec->limits.grace,
+        .forks = spec->limits.forks,
     };
 
     LIST_EACH (grant, &spec->grants)

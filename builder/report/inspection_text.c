@@ -70,6 +70,9 @@ static void show_reach(struct screen *screen, const struct plan *plan)
     if (plan->grace_ms)
         *list_push(screen->arena, &limits) =
             arena_printf(screen->arena, "grace %s", units_duration(plan->grace_ms).s);
+    if (plan->forks)
+        *list_push(screen->arena, &limits) =
+            arena_printf(screen->arena, "forks %s", quantity_text(UNIT_COUNT, plan->forks).s);
     line(screen, "%s", strings_join(screen->arena, &limits, ", "));
 }
 

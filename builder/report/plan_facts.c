@@ -180,6 +180,10 @@ void facts_of_plan(struct facts *facts, const struct plan *plan)
     }
     uint64_t grace = plan_grace(plan);
     set_amount(facts, facts_add(facts, AREA_PLAN, units_duration(grace).s, "limits.grace"), grace);
+    set_amount(
+        facts,
+        facts_add(facts, AREA_PLAN, quantity_text(UNIT_COUNT, plan->forks).s, "limits.forks"),
+        plan->forks);
     LIST_EACH (grant, &plan->grants)
         add_grant(facts, plan, grant);
     add_exceptions(facts, plan);

@@ -59,6 +59,7 @@ int main(int argc, char **argv)
     char **words = argv + (argc > 0);
     if (!handover(is_plain_run(words) ? "hutch-launch" : route->program, words, &err))
         error_print(&err);
-    return text_equal(name, "run") || text_equal(name, "resume") ? RUN_STATUS_FAILED
-                                                                 : STATUS_FAILED;
+    return text_equal(name, "run") || text_equal(name, "resume") || text_equal(name, "fork")
+               ? RUN_STATUS_FAILED
+               : STATUS_FAILED;
 }

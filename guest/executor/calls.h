@@ -60,7 +60,13 @@ enum call_frame {
     CALL_ABANDON = 40, /* its client has gone */
     CALL_PAUSE = 41,   /* before a checkpoint, so that none holds half a frame */
     CALL_PAUSED = 42,  /* the executor is silent until CALL_RESUME */
-    CALL_RESUME = 43,  /* subject: 1 if the guest was restored, which abandons every call */
+    CALL_RESUME = 43,  /* subject: an enum call_resumption */
+};
+
+enum call_resumption {
+    CALL_GOES_ON,
+    CALL_WAS_RESTORED, /* which abandons every call */
+    CALL_WAS_FORKED,   /* the same, and Python draws its random numbers anew */
 };
 
 enum call_part {

@@ -103,6 +103,9 @@ void python_enable(char **arguments, bool preloads);
 void python_enqueue(struct call *call, const struct call_request *request);
 void python_take_results(struct call *call);
 void python_notice_end(void);
+
+/* Has it reseed its generators as soon as it is idle, and so before any further code. */
+void python_reseed(void);
 const char *python_describe_end(void);
 
 /* Until it is, it is given no code and no interrupt. */

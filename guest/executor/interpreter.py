@@ -2,11 +2,13 @@
 
 Each comes on descriptor 3, after its length. Its results go to descriptor 4, as frames of a call.
 Its arguments are modules to preload. The first piece is then the run's folder and variables.
+The length RESEED has no piece, and says that the guest is a fork.
 """
 
 from __future__ import annotations
 
 import ast
+import contextlib
 import gc
 import importlib.machinery
 import io
@@ -26,6 +28,7 @@ VALUE, TRACEBACK, FIGURE, READY, DONE = 22, 23, 24, 26, 27
 RAISED, INTERRUPTED = 1, 130
 HEADER = struct.Struct("<HHI")
 PIECE_MAX = 1 << 30
+RESEED = b"\xff" * 4
 
 results: list[bytes] = []
 is_interruptible = False
@@ -146,7 +149,9 @@ def interrupt(*_: object) -> None:
 
 
 def receive(pieces: BinaryIO) -> bytes:
-    if not (size := pieces.read(4)):
+    while (size := pieces.read(4)) == RESEED:
+        reseed()
+    if not size:
         sys.exit()
     return pieces.read(int.from_bytes(size, "little"))
 
@@ -175,17 +180,22 @@ def preload(modules: list[str], answers: BinaryIO) -> None:
     send_results(answers)
 
 
+RESEEDS: dict[str, Callable[[Any], object]] = {
+    "random": lambda module: module.seed(),
+    "numpy.random": lambda module: module.seed(),
+    "tempfile": lambda module: setattr(module, "_name_sequence", None),
+    "multiprocessing": lambda module: setattr(module.current_process(), "authkey", os.urandom(32)),
+    "_ssl": lambda module: module.RAND_add(os.urandom(32), 32.0),
+}
+
+
 def reseed() -> None:
     """Each run from one snapshot would otherwise draw the same numbers."""
-    for name in ("random", "numpy.random"):
-        if module := sys.modules.get(name):
-            module.seed()
-    if module := sys.modules.get("tempfile"):
-        vars(module)["_name_sequence"] = None
-    if module := sys.modules.get("multiprocessing"):
-        module.current_process().authkey = os.urandom(32)
-    if module := sys.modules.get("_ssl"):
-        module.RAND_add(os.urandom(32), 32.0)
+    for name, renew in RESEEDS.items():
+        # A module of the code's own may have taken the name.
+        with contextlib.suppress(AttributeError, TypeError):
+            if name in sys.modules:
+                renew(sys.modules[name])
 
 
 def take_run(piece: bytes, first_variables: dict[bytes, bytes]) -> None:

@@ -35,8 +35,10 @@ static void pause_for_host(void)
     while (!channel_next(&header, &payload))
         if (!channel_receive())
             exit(0);
-    for (struct call *call = calls; call && header.subject; call = call->next)
+    for (struct call *call = calls; call && header.subject != CALL_GOES_ON; call = call->next)
         call_abandon(call);
+    if (header.subject == CALL_WAS_FORKED)
+        python_reseed();
 }
 
 static void hear_host(void)

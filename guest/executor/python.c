@@ -18,10 +18,14 @@
 #define INTERRUPT_MS 1000
 #define INTERRUPTS_MAX 10
 
+/* In place of the size of a piece of code. */
+static const uint32_t reseed_order = UINT32_MAX;
+
 struct process interpreter = {.input = -1, .sources = {-1, -1, -1}};
 
 static bool is_enabled;
-static bool is_ready;           /* it has said so, with CALL_READING */
+static bool is_ready; /* it has said so, with CALL_READING */
+static bool owes_reseed;
 static char loss[256];          /* that no client has been told of yet */
 static unsigned interrupts;     /* of the abandoned call that it is serving */
 static uint64_t interrupted_at; /* the last of them */
@@ -168,6 +172,11 @@ void python_notice_end(void)
     }
 }
 
+void python_reseed(void)
+{
+    owes_reseed = true;
+}
+
 bool python_is_ready(void)
 {
     return is_ready;
@@ -195,6 +204,11 @@ int python_settle(void)
     if (served)
         return served->is_silent && !served->is_over ? keep_interrupting(next != NULL) : -1;
     interrupts = 0;
+
+    /* Its pipe is empty, so this fails only if it has died. */
+    if (owes_reseed)
+        (void)!write(interpreter.input, &reseed_order, sizeof reseed_order);
+    owes_reseed = false;
     if (!next)
         return -1;
     if (interpreter.pid == 0 && !start(NULL)) {

@@ -17,14 +17,6 @@
 #define END_POLL_US 2000
 #define END_POLLS_MAX 1000
 
-static int oldest_first(const void *a, const void *b)
-{
-    uint64_t first = ((const struct checkpoint_file *)a)->made;
-    uint64_t second = ((const struct checkpoint_file *)b)->made;
-
-    return (first > second) - (first < second);
-}
-
 static bool list_all(struct arena *arena, struct checkpoint_files *files, struct error *err)
 {
     const char *kept = NULL;
@@ -39,7 +31,7 @@ static bool list_all(struct arena *arena, struct checkpoint_files *files, struct
         if (!checkpoint_list(arena, path_join(arena, runs, *label), run_label_name(*label), files,
                              err))
             return false;
-    list_sort(files, oldest_first);
+    checkpoint_sort(files);
     return true;
 }
 
@@ -79,7 +71,7 @@ static bool remove_one(const struct checkpoint_files *files, const char *id, str
 {
     LIST_EACH (file, files)
         if (text_equal(file->id, id))
-            return folder_remove_synced(file->path, err) && keep_remove(id, err);
+            return checkpoint_remove_file(file->path, err) && keep_remove(id, err);
     return error_set(err, ERROR_MISSING, "there is no checkpoint \"%s\"", text_printable(id).s) ||
            error_help(err, "see `hutch checkpoint --list`");
 }

@@ -1,63 +1,22 @@
 /* hutch resume: starts a new run from a kept checkpoint, with the flags that it fixes. */
 #include <fcntl.h>
-#include <inttypes.h>
-#include <string.h>
 #include <sys/file.h>
 
 #include "base/folder.h"
 #include "base/text.h"
+#include "launch/run/inherit.h"
 #include "launch/run/usage.h"
 #include "launch/snapshot/keep.h"
-
-/* Whether one of FLAGS is "KEY" or "KEY=VALUE". */
-static bool names(const struct strings *flags, const char *key)
-{
-    LIST_EACH (flag, flags)
-        if (strcspn(*flag, "=") == strlen(key) && text_starts_with(*flag, key))
-            return true;
-    return false;
-}
 
 /* Limits start as the checkpoint's, unless they are given; none can pass the image's. */
 static void add_limits(struct arena *arena, const struct limits *limits, struct launch_flags *flags)
 {
-    static const char *const units[] = {
-        [UNIT_FRACTION] = "", [UNIT_SIZE] = "B", [UNIT_DURATION] = "ms", [UNIT_SPEED] = "B/s"};
+    for (enum limit i = 0; i < LIMIT_COUNT; i++) {
+        const char *limit = inherit_limit(arena, limits, i);
 
-    for (size_t i = 0; i < LIMIT_COUNT; i++) {
-        const struct limit_field *field = &limit_fields[i];
-        uint64_t value = limits->value[i];
-
-        if (value == LIMIT_NONE || names(&flags->limits, field->name))
-            continue;
-        const char *number = field->unit == UNIT_FRACTION
-                                 ? arena_text(arena, units_fraction(value).s)
-                                 : arena_printf(arena, "%" PRIu64, value);
-        *list_push(arena, &flags->limits) =
-            arena_printf(arena, "%s=%s%s", field->name, number, units[field->unit]);
+        if (limit && !inherit_is_named(&flags->limits, limit_fields[i].name))
+            *list_push(arena, &flags->limits) = limit;
     }
-}
-
-static bool add_grant(struct arena *arena, const struct noted_grant *grant,
-                      struct launch_flags *flags, struct error *err)
-{
-    bool is_held = noted_grant_is_fixed(grant) && noted_grant_is(grant, "active");
-    bool is_bound = names(&flags->binds, grant->name) || names(&flags->sources, grant->name);
-    bool is_dropped = names(&flags->without, grant->name);
-
-    if (!noted_grant_is_fixed(grant) && !noted_grant_is(grant, "dropped"))
-        return true;
-    if (is_held && (is_bound || is_dropped))
-        return error_set(err, ERROR_USAGE, "the %s %s stays the checkpoint's", grant->kind,
-                         grant->name);
-    if (is_bound)
-        return error_set(err, ERROR_USAGE, "the checkpoint lacks the grant %s for good",
-                         grant->name);
-    if (is_held)
-        *list_push(arena, &flags->binds) = arena_printf(arena, "%s=%s", grant->name, grant->value);
-    else if (!is_dropped)
-        *list_push(arena, &flags->without) = grant->name;
-    return true;
 }
 
 static bool complete(struct arena *arena, struct run_request *request, struct error *err)
@@ -77,14 +36,8 @@ static bool complete(struct arena *arena, struct run_request *request, struct er
 
     /* While this lock lasts, which is to the run's end, `gc` leaves an unpacked archive alone. */
     flock(open(request->image, O_RDONLY | O_DIRECTORY | O_CLOEXEC), LOCK_SH | LOCK_NB);
-    request->flags.band = request->flags.band ? request->flags.band : note->band;
-    request->origin_monitor = note->monitor_name;
-    request->wants_terminal |= note->has_terminal;
     add_limits(arena, &note->limits, &request->flags);
-    LIST_EACH (grant, &note->grants)
-        if (!add_grant(arena, grant, &request->flags, err))
-            return false;
-    return true;
+    return inherit_note(arena, note, "checkpoint", request, err);
 }
 
 static bool run(struct invocation *call, struct error *err)
@@ -116,8 +69,8 @@ const struct command launch_command_resume = {
             {"bind-from", "GRANT=SOURCE", "take a secret from env:NAME or file:PATH", 0, true},
             {"without", "GRANT", "go on without this grant", 0, true},
             {"band", "BAND", "go on with this band of grants, not the checkpoint's", 0, false},
-            {"limit", "KEY=VALUE", "set time, grace, output or io anew, within the image's", 0,
-             true},
+            {"limit", "KEY=VALUE", "set time, grace, output, io or forks anew, within the image's",
+             0, true},
             {"name", "RUN", "the name for ps, stop, revoke and audit", 0, false},
             {"note", "TEXT", "add a remark to the audit log", 0, true},
             {"tty", NULL, "insist that the application has a terminal", 't', false},

@@ -31,7 +31,6 @@ static bool admit(struct arena *arena, const struct policy *policy, struct ceili
     };
 
     ceilings->ledger = path_parent(arena, POLICY_SYSTEM_PATH);
-    ceilings->later_claim = -1;
     ceilings->is_admitted =
         (policy->has_system_policy ||
          home_folder(arena, HOME_CONFIG, "", &ceilings->ledger, err)) &&
@@ -161,10 +160,8 @@ bool ceilings_apply_change(struct ceilings *ceilings, const struct ceilings_chan
 
 void ceilings_release(struct ceilings *ceilings)
 {
-    if (!ceilings->is_admitted)
-        return;
-    fd_close(&ceilings->claim);
-    fd_close(&ceilings->later_claim);
+    if (ceilings->is_admitted)
+        fd_close(&ceilings->claim);
 }
 
 void ceilings_put(struct json_writer *json, const char *key, const struct ceilings *ceilings)

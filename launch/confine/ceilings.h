@@ -35,7 +35,7 @@ struct ceilings {
     uint64_t started;         /* clock_milliseconds() */
     uint64_t mapped_bytes;    /* of the state that its guest started from, which no cgroup counts */
     const char *ledger;
-    int claim, later_claim; /* on the node: for this run, and for the file that its guest maps */
+    int claim; /* on the node */
     bool is_admitted;
 };
 

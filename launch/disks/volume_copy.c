@@ -50,6 +50,21 @@ static bool copy_disk(int from, off_t size, int to, struct error *err)
            input_content_copy(from, bytes_of_text(""), (uint64_t)size, to, err);
 }
 
+bool volume_copy_privately(const struct disk *disk, struct disk *copy_out, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_DRAFT struct draft draft = {0};
+    const char *folder = NULL;
+
+    if (!home_folder(&arena, HOME_STATE, MACHINE_NAMELESS_FOLDER, &folder, err) ||
+        !draft_open(&draft, folder, 0600, err) ||
+        !copy_disk(disk->fd, (off_t)disk->size, draft.fd, err))
+        return error_wrap(err, "copying %s%s", disk->volume ? "the volume " : "the workspace",
+                          disk->volume ? disk->volume : "");
+    *copy_out = (struct disk){take_fd(&draft.fd), disk->size, disk->volume, true};
+    return true;
+}
+
 bool volume_draft_copy(struct arena *arena, const char *name, struct draft *draft,
                        struct volume_owner *owner_out, struct error *err)
 {

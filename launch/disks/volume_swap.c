@@ -15,6 +15,11 @@
 #define UNDECIDED ".undecided-1-"
 #define DECIDED ".decided-1-"
 
+static bool has_name(const struct disk *disk)
+{
+    return disk->volume && !disk->is_private;
+}
+
 void volume_swap_discard(struct volume_swap *swap)
 {
     for (size_t i = 0; i < MACHINE_DISKS_MAX; i++)
@@ -22,15 +27,15 @@ void volume_swap_discard(struct volume_swap *swap)
     swap->is_decided = false;
 }
 
-static bool begin_workspace(struct arena *arena, const struct disk *disk, struct draft *draft,
-                            struct error *err)
+static bool begin_private(struct arena *arena, const struct disk *disk, struct draft *draft,
+                          struct error *err)
 {
     const char *folder = NULL;
 
     return home_folder(arena, HOME_STATE, MACHINE_NAMELESS_FOLDER, &folder, err) &&
            draft_open(draft, folder, 0600, err) &&
            (ftruncate(draft->fd, (off_t)disk->size) == 0 ||
-            error_system(err, "can't restore the workspace"));
+            error_system(err, "can't restore a disk"));
 }
 
 bool volume_swap_begin(const struct disks *disks, struct volume_swap *swap, struct error *err)
@@ -42,9 +47,9 @@ bool volume_swap_begin(const struct disks *disks, struct volume_swap *swap, stru
         struct draft *draft = &swap->drafts[i];
         const char *path = NULL;
 
-        if (disk->is_workspace && !begin_workspace(&arena, disk, draft, err))
+        if (disk->is_private && !begin_private(&arena, disk, draft, err))
             return false;
-        if (!disk->volume)
+        if (!has_name(disk))
             continue;
         if (!volume_locate(&arena, disk->volume, &path, err) ||
             !volume_refuse_link(path, disk->volume, err) ||
@@ -68,7 +73,7 @@ static bool gather(struct arena *arena, struct volume_swap *swap, const struct d
     if (!folder_make_passing(folder, 0700, err))
         return false;
     for (size_t i = 0; i < disks->count; i++)
-        if (disks->items[i].volume &&
+        if (has_name(&disks->items[i]) &&
             !draft_commit(&swap->drafts[i], file_in(arena, folder, &disks->items[i]), DRAFT_KEEP,
                           err))
             return false;
@@ -89,7 +94,7 @@ static bool place(struct arena *arena, struct volume_swap *swap, struct disks *d
     for (size_t i = 0; i < disks->count; i++) {
         struct disk *disk = &disks->items[i];
 
-        if (!disk->volume)
+        if (!has_name(disk))
             continue;
         if (!move(file_in(arena, decided, disk), file_in(arena, volumes, disk), err))
             return false;
@@ -105,7 +110,7 @@ static bool swap_volumes(struct volume_swap *swap, struct disks *disks, struct e
     const char *volumes = NULL;
     struct error ignored;
 
-    if (disks->count == 0 || !disks->items[disks->count - 1].volume)
+    if (disks->count == 0 || !has_name(&disks->items[disks->count - 1]))
         return true;
     if (!home_folder(&arena, HOME_STATE, VOLUME_FOLDER, &volumes, err))
         return false;
@@ -126,7 +131,7 @@ bool volume_swap_commit(struct volume_swap *swap, struct disks *disks, struct er
     if (!swap_volumes(swap, disks, err))
         return false;
     for (size_t i = 0; i < disks->count; i++) {
-        if (!disks->items[i].is_workspace)
+        if (!disks->items[i].is_private)
             continue;
         fd_close(&disks->items[i].fd);
         disks->items[i].fd = take_fd(&swap->drafts[i].fd);

@@ -3,7 +3,7 @@
  *
  * The new files are locked as they are made, and gathered in a folder beside the volumes. Renaming
  * that folder decides the swap. Whoever takes a volume after a kill finds its new file there, and
- * moves it into place or removes it, as the folder's name says. A workspace's disk is replaced too.
+ * moves it into place or removes it, as the folder's name says. Private disks are replaced too.
  */
 #pragma once
 

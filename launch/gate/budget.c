@@ -66,15 +66,26 @@ static bool claim_share(struct gate *gate, const struct gate_stream *stream)
            shares_claim(&gate->shares, stream->number, &stream->destination, cap);
 }
 
+static bool claim_in_family(struct gate *gate, const struct gate_stream *stream)
+{
+    uint64_t cap = gate->policy.run_traffic.connections;
+
+    return cap == LIMIT_NONE || gate->family_connections.fd < 0 ||
+           shares_claim(&gate->family_connections, stream->number, &(struct destination){0}, cap);
+}
+
 const char *budget_admit(struct gate *gate, struct gate_stream *stream)
 {
     uint64_t cap = gate->policy.run_traffic.connections;
 
-    if (gate->bytes >= gate->policy.run_traffic.bytes)
+    if (gate->spent->bytes >= gate->policy.run_traffic.bytes)
         return "run-bytes";
     if (cap == LIMIT_NONE && gate->open_count > BUILT_IN_CONNECTIONS && !reclaim(gate, NULL, 0))
         return "built-in-connections";
     if (gate->open_count > cap && !reclaim(gate, NULL, RECLAIM_QUIET_US))
+        return "run-connections";
+    if (!claim_in_family(gate, stream) &&
+        !(reclaim(gate, NULL, RECLAIM_QUIET_US) && claim_in_family(gate, stream)))
         return "run-connections";
     if (stream->grant->kind == GRANT_EGRESS) {
         stream->share = shares_find(&gate->shares, &stream->destination);
@@ -110,7 +121,7 @@ static uint64_t available(struct gate *gate, struct gate_stream *stream,
 bool budget_take_turn(struct gate *gate, struct gate_stream *stream, const struct grant *grant)
 {
     struct budget_cap caps[3] = {
-        {"run-rate", {&gate->rate, gate->policy.run_traffic.rate, SECOND_MS}}};
+        {"run-rate", {&gate->spent->rate, gate->policy.run_traffic.rate, SECOND_MS}}};
     size_t count = 1;
 
     if (stream->share)
@@ -119,7 +130,7 @@ bool budget_take_turn(struct gate *gate, struct gate_stream *stream, const struc
             {&stream->share->rate, gate->policy.destination_traffic.rate, SECOND_MS}};
     if (grant && grant->rate_count > 0)
         caps[count++] = (struct budget_cap){"grant-rate",
-                                            {&gate->grants[gate_index_of(gate, grant)].rate,
+                                            {&gate->spent->grant_rates[gate_index_of(gate, grant)],
                                              grant->rate_count, grant->rate_period_ms}};
     if (available(gate, stream, caps, count, 1) == 0)
         return false;
@@ -131,8 +142,8 @@ bool budget_take_turn(struct gate *gate, struct gate_stream *stream, const struc
 bool budget_take_query(struct gate *gate, const struct grant *grant)
 {
     const struct meter meters[] = {
-        {&gate->query_rate, gate->policy.run_traffic.rate, SECOND_MS},
-        {&gate->grants[gate_index_of(gate, grant)].query_rate, grant->rate_count,
+        {&gate->spent->query_rate, gate->policy.run_traffic.rate, SECOND_MS},
+        {&gate->spent->grant_query_rates[gate_index_of(gate, grant)], grant->rate_count,
          grant->rate_period_ms},
     };
     size_t count = grant->rate_count > 0 ? 2 : 1;
@@ -149,7 +160,7 @@ static size_t list_bandwidths(struct gate *gate, const struct gate_stream *strea
                               struct budget_cap caps[2])
 {
     caps[0] = (struct budget_cap){
-        "run-bandwidth", {&gate->bandwidth, gate->policy.run_traffic.bandwidth, SECOND_MS}};
+        "run-bandwidth", {&gate->spent->bandwidth, gate->policy.run_traffic.bandwidth, SECOND_MS}};
     if (!stream->share)
         return 1;
     caps[1] = (struct budget_cap){
@@ -163,13 +174,14 @@ size_t budget_allow_bytes(struct gate *gate, struct gate_stream *stream)
     struct budget_cap caps[2];
     size_t count = list_bandwidths(gate, stream, caps);
     uint64_t total = gate->policy.run_traffic.bytes;
+    uint64_t spent = gate->spent->bytes;
 
-    if (gate->bytes >= total) {
+    if (spent >= total) {
         streams_fail(gate, stream, "denied", "run-bytes", NULL);
         return 0;
     }
     uint64_t allowed = available(gate, stream, caps, count, THROTTLED_PORTION);
-    return SMALLER(SMALLER(allowed, total - gate->bytes), STREAM_PORTION);
+    return SMALLER(SMALLER(allowed, total - spent), STREAM_PORTION);
 }
 
 void budget_charge_bytes(struct gate *gate, struct gate_stream *stream, size_t sent,
@@ -181,7 +193,7 @@ void budget_charge_bytes(struct gate *gate, struct gate_stream *stream, size_t s
 
     for (size_t i = 0; i < count; i++)
         meter_charge(&caps[i].meter, sent + received, gate->now);
-    gate->bytes += sent + received;
+    gate->spent->bytes += sent + received;
     state->bytes_sent += sent;
     state->bytes_received += received;
 }

@@ -20,6 +20,7 @@
 #include "launch/gate/aliases.h"
 #include "launch/gate/link_frames.h"
 #include "launch/gate/record.h"
+#include "launch/gate/spending.h"
 #include "launch/gate/stream.h"
 
 /* While this much waits for the guest to read it, streams add no more. */
@@ -43,7 +44,6 @@ struct dns_question {
 
 /* What the gate keeps for each of the plan's grants. */
 struct grant_state {
-    meter_bucket rate, query_rate;
     uint64_t connections, requests, bytes_sent, bytes_received;
     int listener;      /* or -1 */
     uint64_t renew_at; /* an identity's next token is due; NEVER while the guest holds none */
@@ -77,8 +77,10 @@ struct gate {
 
     struct shares shares;
     struct tls tls; /* only if some grant is inspected */
-    meter_bucket rate, query_rate, bandwidth;
-    uint64_t bytes; /* moved so far, both ways */
+
+    /* A run that may fork has these two in its family's file. */
+    struct spending *spent, own_spending;
+    struct shares family_connections; /* its `fd` is -1 otherwise */
 
     struct gate_link link;
     struct gate_stream *streams[LINK_STREAM_COUNT];

@@ -75,12 +75,13 @@ static bool decide(struct gate *gate, struct gate_stream *stream)
     struct verdict verdict = rules_request(&gate->rules, &stream->destination, &exchange->facts);
     struct gate_event event = request_event(stream, "request", &verdict);
 
+    if (verdict.is_allowed && !budget_take_turn(gate, stream, verdict.grant))
+        return false;
+    verdict = verdict.is_allowed ? rules_count(&gate->rules, verdict) : verdict;
     if (!verdict.is_allowed) {
         refuse(gate, stream, "403 Forbidden", verdict);
         return false;
     }
-    if (!budget_take_turn(gate, stream, verdict.grant))
-        return false;
     /* A path may hold a token, as a webhook's does. It is kept only where the spec asks for
      * reading. */
     if (!plan_needs_reading(&gate->plan, stream->inspection->reader))
@@ -91,7 +92,6 @@ static bool decide(struct gate *gate, struct gate_stream *stream)
         return false;
     }
     stream->uses |= verdict.uses;
-    rules_count(&gate->rules, &verdict);
     gate->grants[gate_index_of(gate, verdict.grant)].requests++;
     exchange_admit(exchange, &verdict, &stream->to_peer);
     report_stray(gate, stream);

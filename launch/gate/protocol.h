@@ -31,8 +31,9 @@
 
 #define GATE_PROTOCOL 2
 
-/* The listeners follow these; the setup has their numbers. */
+/* A family's struct spending and the listeners follow these; the setup has their numbers. */
 enum { GATE_SUPERVISOR_FD = 3, GATE_SHARES_FD, GATE_FD_COUNT };
+#define GATE_FD_LAST (GATE_FD_COUNT + PLAN_GRANTS_MAX)
 
 /* Above the longest instruction (64 names) and the longest event (a name and a cut path). */
 #define GATE_MESSAGE_MAX 16384

@@ -226,8 +226,13 @@ struct verdict rules_request(const struct rules *rules, const struct destination
     return verdict;
 }
 
-void rules_count(struct rules *rules, const struct verdict *verdict)
+struct verdict rules_count(const struct rules *rules, struct verdict verdict)
 {
-    for (size_t i = 0; i < rules->plan->grants.count; i++)
-        rules->admitted[i] += (verdict->uses & GRANT_BIT(i)) != 0;
+    for (size_t i = 0; i < rules->plan->grants.count; i++) {
+        const struct grant *grant = grant_at(rules, i);
+
+        if (grant->quota && verdict.uses & GRANT_BIT(i) && rules->admitted[i]++ >= grant->quota)
+            return verdict_refuse("grant-quota", grant);
+    }
+    return verdict;
 }

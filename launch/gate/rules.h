@@ -26,11 +26,11 @@ struct rules {
     const struct plan *plan;
     struct LIST_OF(struct egress_rule) egress;
     struct LIST_OF(struct http_rule) requests;
-    uint64_t active;                    /* the grants in force */
-    uint64_t admitted[PLAN_GRANTS_MAX]; /* the requests that have needed each grant */
+    uint64_t active;            /* the grants in force */
+    _Atomic uint64_t *admitted; /* by grant: the requests that have needed it */
 };
 
-/* No grant is active at first. */
+/* No grant is active at first. The caller sets `admitted`, if some grant has a quota. */
 MUST_USE bool rules_compile(struct arena *arena, const struct plan *plan, struct rules *rules,
                             struct error *err);
 
@@ -78,5 +78,8 @@ struct request_facts {
 struct verdict rules_request(const struct rules *rules, const struct destination *destination,
                              const struct request_facts *request);
 
-/* Counts an admitted request against the quota of each grant that it needed. */
-void rules_count(struct rules *rules, const struct verdict *verdict);
+/*
+ * Counts an allowed request against the quota of each grant that it needs. Refuses it after all if
+ * a fork's gate has taken the last of one meanwhile.
+ */
+struct verdict rules_count(const struct rules *rules, struct verdict verdict);

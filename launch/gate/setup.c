@@ -3,6 +3,7 @@
 
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 
 #include "base/text.h"
 #include "launch/gate/instructions.h"
@@ -76,8 +77,22 @@ static bool bind_grant(struct gate *gate, size_t index, const cJSON *setup, stru
     if (grant->kind == GRANT_SECRET && (gate->rules.active & GRANT_BIT(index)))
         return error_set(err, ERROR_USAGE, "it has no value");
     if (json_need_number(json_get(setup, "listeners"), grant->name, &listener, err) &&
-        listener >= GATE_FD_COUNT && listener < GATE_FD_COUNT + PLAN_GRANTS_MAX)
+        listener >= GATE_FD_COUNT && listener <= GATE_FD_LAST)
         gate->grants[index].listener = (int)listener;
+    return true;
+}
+
+static bool find_spending(struct gate *gate, const cJSON *setup, struct error *err)
+{
+    uint64_t fd = cap_of(setup, "family");
+
+    gate->family_connections.fd = fd <= GATE_FD_LAST ? (int)fd : -1;
+    gate->spent = fd == LIMIT_NONE ? &gate->own_spending
+                                   : mmap(NULL, sizeof *gate->spent, PROT_READ | PROT_WRITE,
+                                          MAP_SHARED, gate->family_connections.fd, 0);
+    if (gate->spent == MAP_FAILED)
+        return error_system(err, "can't map the budget that the run shares with its forks");
+    gate->rules.admitted = gate->spent->requests;
     return true;
 }
 
@@ -97,8 +112,8 @@ bool setup_gate(struct gate *gate, struct bytes document, struct error *err)
         !plan_parse(&gate->arena, bytes_of_text(plan), &gate->plan, err))
         return error_wrap(err, "hutch-gate can't read what this supervisor gave it");
     if (!rules_compile(&gate->arena, &gate->plan, &gate->rules, err) ||
-        !resolver_start(&gate->resolver, err) || !read_policy(gate, setup, err) ||
-        !shares_open(GATE_SHARES_FD, &gate->shares, err) ||
+        !find_spending(gate, setup, err) || !resolver_start(&gate->resolver, err) ||
+        !read_policy(gate, setup, err) || !shares_open(GATE_SHARES_FD, &gate->shares, err) ||
         (gate_inspects(&gate->plan) && !tls_start(&gate->tls, json_text(setup, "authority"), err)))
         return false;
     instructions_apply_permit(gate, setup);

@@ -16,7 +16,7 @@ struct share {
 struct shares {
     int fd;
     struct share *table;
-    uint64_t held[LINK_STREAMS_PER_SIDE]; /* by stream: the byte that it has locked, or 0 */
+    uint64_t held[LINK_STREAM_COUNT]; /* by stream: the byte that it has locked, or 0 */
 };
 
 MUST_USE bool shares_open(int fd, struct shares *shares, struct error *err);

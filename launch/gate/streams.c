@@ -24,6 +24,7 @@ static void release(struct gate *gate, struct gate_stream *stream, bool is_reset
 {
     stream_release(stream, is_reset);
     shares_release(&gate->shares, stream->number);
+    shares_release(&gate->family_connections, stream->number);
     gate->extra_credit -= stream->extra_credit;
     gate->open_count--;
 }

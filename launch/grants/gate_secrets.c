@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -67,7 +68,37 @@ static bool read_secret(const char *source, struct buffer *value, struct error *
     return true;
 }
 
-bool gate_secrets_read(const struct permit *permit, const char *lineage,
+/* In the file for forks, each grant has a place for its value and a NUL byte. */
+static off_t place_of(size_t grant)
+{
+    return (off_t)grant * (GATE_SECRET_MAX + 1);
+}
+
+bool gate_secrets_bequeath(const struct permit *permit, const struct gate_secrets *secrets, int fd,
+                           struct error *err)
+{
+    bool is_written = ftruncate(fd, place_of(PLAN_GRANTS_MAX)) == 0;
+
+    for (size_t i = 0; is_written && i < permit->bindings.count; i++) {
+        const struct buffer *value = &secrets->values[i];
+
+        if (value->data && !permit->bindings.items[i].is_gone)
+            is_written = pwrite(fd, value->data, value->size, place_of(i)) == (ssize_t)value->size;
+    }
+    return is_written || error_system(err, "can't pass on the run's secrets");
+}
+
+static bool inherit_secret(int fd, size_t grant, struct buffer *value, struct error *err)
+{
+    char *text = buffer_reserve(value, GATE_SECRET_MAX);
+
+    if (!fd_read_at(fd, text, GATE_SECRET_MAX, (uint64_t)place_of(grant), err))
+        return false;
+    buffer_commit(value, strnlen(text, GATE_SECRET_MAX));
+    return true;
+}
+
+bool gate_secrets_read(const struct permit *permit, const char *lineage, int inherited,
                        struct gate_secrets *secrets, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -75,8 +106,9 @@ bool gate_secrets_read(const struct permit *permit, const char *lineage,
     for (size_t i = 0; i < permit->bindings.count; i++) {
         const struct binding *binding = &permit->bindings.items[i];
 
-        if (binding->grant->kind == GRANT_SECRET && binding->value &&
-            !read_secret(binding->value, &secrets->values[i], err))
+        if (binding->grant->kind == GRANT_SECRET && binding->value && !binding->is_gone &&
+            !(inherited >= 0 ? inherit_secret(inherited, i, &secrets->values[i], err)
+                             : read_secret(binding->value, &secrets->values[i], err)))
             return error_wrap(err, "grant %s", binding->grant->name);
     }
     /* A resumed guest goes on trusting the CA that it booted with. */

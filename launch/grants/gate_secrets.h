@@ -1,4 +1,5 @@
-/* A run's secrets on their way to its gate. The supervisor wipes them once the gate has started. */
+/* A run's secrets on their way to its gate. The supervisor then wipes them, unless the run may
+ * fork. */
 #pragma once
 
 #include "base/json_writer.h"
@@ -14,8 +15,13 @@ struct gate_secrets {
 void gate_secrets_wipe(struct gate_secrets *secrets);
 void gate_secret_text_wipe(struct buffer *text);
 
-/* LINEAGE is the id of the run whose guest booted. */
-MUST_USE bool gate_secrets_read(const struct permit *permit, const char *lineage,
+/* Writes those that are not gone to the empty file FD, for forks. */
+MUST_USE bool gate_secrets_bequeath(const struct permit *permit, const struct gate_secrets *secrets,
+                                    int fd, struct error *err);
+
+/* LINEAGE is the id of the run whose guest booted. INHERITED is that file for a fork, or else -1.
+ */
+MUST_USE bool gate_secrets_read(const struct permit *permit, const char *lineage, int inherited,
                                 struct gate_secrets *secrets, struct error *err);
 
 /* The members "secrets" and "authority" of the gate's setup. */

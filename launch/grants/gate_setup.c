@@ -82,7 +82,7 @@ static void put_amend_command(struct json_writer *json, const struct policy *pol
 }
 
 struct gate_descriptors {
-    int fds[GATE_FD_COUNT + PLAN_GRANTS_MAX];
+    int fds[GATE_FD_LAST + 1];
     size_t count;
 };
 
@@ -107,6 +107,20 @@ static bool put_listeners(struct json_writer *json, const struct gate_client *ga
     return true;
 }
 
+/* It is opened anew, so that the gate's locks on it are its own. */
+static bool put_family(struct json_writer *json, int spending, struct gate_descriptors *given,
+                       struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+
+    if (spending < 0)
+        return true;
+    json_put_number(json, "family", given->count);
+    given->fds[given->count] =
+        open(arena_printf(&arena, "/proc/self/fd/%d", spending), O_RDWR | O_CLOEXEC);
+    return given->fds[given->count++] >= 0 || error_system(err, "can't prepare the gate");
+}
+
 static bool write_setup(const struct gate_launch *launch, const struct gate_client *gate,
                         struct gate_descriptors *given, struct error *err)
 {
@@ -122,7 +136,7 @@ static bool write_setup(const struct gate_launch *launch, const struct gate_clie
     put_policy(&json, launch->policy);
     put_amend_command(&json, launch->policy, gate->holder.image);
     gate_client_put_permit(&json, gate->permit);
-    if (!put_listeners(&json, gate, given, err))
+    if (!put_family(&json, launch->spending, given, err) || !put_listeners(&json, gate, given, err))
         return false;
     gate_secrets_put(&json, gate->permit->plan, launch->secrets);
     json_end_object(&json);

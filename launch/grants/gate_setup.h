@@ -18,6 +18,7 @@ struct gate_launch {
     const struct host *host;
     const struct jail_facts *facts;
     const struct cgroup *cgroup;
+    int spending; /* the file that its family shares, or -1 */
 };
 
 /* The gate then has GATE_STARTS pending. If it fails that, it is closed, and has a `refusal`. */

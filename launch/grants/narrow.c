@@ -34,7 +34,7 @@ static void record_unknown(struct arena *arena, const char *what, const char *ty
 
 #define unknown(...) (record_unknown(__VA_ARGS__), error_failure())
 
-/* Unlike any other limit, it may be zero. */
+/* Unlike any other limit, these two may be zero. */
 static bool lower_grace(const char *value, struct permit *permit, struct error *err)
 {
     uint64_t wanted = 0;
@@ -43,6 +43,17 @@ static bool lower_grace(const char *value, struct permit *permit, struct error *
         return error_set(err, ERROR_USAGE, "--limit grace is \"%s\", and must be from 0s to %s",
                          text_printable(value).s, units_duration(permit->grace_ms).s);
     permit->grace_ms = wanted;
+    return true;
+}
+
+static bool lower_forks(const char *value, struct permit *permit, struct error *err)
+{
+    uint64_t wanted = 0;
+
+    if (!text_to_number(value, &wanted) || wanted > permit->forks)
+        return error_set(err, ERROR_USAGE, "--limit forks is \"%s\", and must be from 0 to %s",
+                         text_printable(value).s, quantity_text(UNIT_COUNT, permit->forks).s);
+    permit->forks = wanted;
     return true;
 }
 
@@ -74,6 +85,9 @@ static bool lower_limit(struct arena *arena, const char *text, struct permit *pe
         return true;
     }
     *list_push(arena, &names) = "grace";
+    *list_push(arena, &names) = "forks";
+    if (text_equal(name, "forks"))
+        return lower_forks(value, permit, err);
     return text_equal(name, "grace") ? lower_grace(value, permit, err)
                                      : unknown(arena, "limit", name, &names, err);
 }
@@ -219,6 +233,7 @@ bool permit_narrow(struct arena *arena, const struct plan *plan, const struct po
 
     permit.limits = policy_cap_limits(policy, &plan->limits);
     permit.grace_ms = plan_grace(plan);
+    permit.forks = plan->forks;
     LIST_EACH (text, &flags->limits)
         if (!lower_limit(arena, *text, &permit, err))
             return false;

@@ -22,6 +22,15 @@ uint64_t permit_active(const struct permit *permit)
     return active;
 }
 
+uint64_t permit_gone(const struct permit *permit)
+{
+    uint64_t gone = 0;
+
+    for (size_t i = 0; i < permit->bindings.count; i++)
+        gone |= (uint64_t)permit->bindings.items[i].is_gone << i;
+    return gone;
+}
+
 /* The guest has had these since its start, and the host can't take them back or add them. */
 static bool is_fixed(const struct grant *grant)
 {
@@ -51,7 +60,12 @@ bool permit_revoke(struct permit *permit, const char *grant, struct error *err)
 
 static bool holds_in(const struct band *band, const struct binding *binding)
 {
-    return !binding->is_gone && strings_contain(&band->grants, binding->grant->name);
+    return !binding->is_gone && (!band || strings_contain(&band->grants, binding->grant->name));
+}
+
+static bool is_withheld(const struct permit *permit, const struct binding *binding)
+{
+    return permit->withheld >> (binding - permit->bindings.items) & 1;
 }
 
 bool permit_find_band(const struct permit *permit, const char *name, const struct band **band_out,
@@ -71,6 +85,12 @@ bool permit_find_band(const struct permit *permit, const char *name, const struc
             return error_help(err, "start a run with --band %s, or with --without %s", name,
                               grant->name);
         }
+        if (holds_in(*band_out, binding) && is_withheld(permit, binding))
+            return error_set(
+                       err, ERROR_UNTRUSTED,
+                       "band %s has the grant %s, which this fork's parent does not have in force",
+                       name, grant->name) ||
+                   error_help(err, "move the parent to that band first");
     }
     return true;
 }
@@ -79,5 +99,11 @@ void permit_move(struct permit *permit, const struct band *band)
 {
     permit->band = band;
     LIST_EACH (binding, &permit->bindings)
-        binding->is_active = holds_in(band, binding);
+        binding->is_active = holds_in(band, binding) && !is_withheld(permit, binding);
+}
+
+void permit_withhold(struct permit *permit, uint64_t grants)
+{
+    permit->withheld = grants;
+    permit_move(permit, permit->band);
 }

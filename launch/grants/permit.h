@@ -20,14 +20,15 @@ struct binding {
     const struct grant *grant;
     const char *value; /* from --bind; NULL if the kind takes none, or the grant can't be used */
     bool is_source;    /* a variable's `value` says where it is, until variables_read() */
-    bool is_active;    /* in the band, and not gone */
+    bool is_active;    /* in the band, and neither gone nor withheld */
     bool is_gone;      /* dropped at launch or revoked since; it never comes back */
 };
 
 struct permit {
     const struct plan *plan;
     struct limits limits;
-    uint64_t grace_ms;
+    uint64_t grace_ms, forks;
+    uint64_t withheld; /* in a fork, a bit for each grant that its parent does not have in force */
     struct strings command;                  /* the plan's, and the launch's arguments */
     const struct band *band;                 /* NULL if the plan has no bands */
     struct LIST_OF(struct binding) bindings; /* one for each of the plan's grants, in its order */
@@ -48,12 +49,14 @@ const char *binding_state(const struct binding *binding);
 /* Its value for a record: a secret's should only say where it is, but nothing has checked that. */
 const char *binding_shown_value(const struct binding *binding);
 
-/* A bit for each grant that is in force. */
+/* A bit for each grant that is in force; and for each that is gone. */
 uint64_t permit_active(const struct permit *permit);
+uint64_t permit_gone(const struct permit *permit);
 
-/* These two change only PERMIT. The caller records that, and tells the worker and the gate. */
+/* These three change only PERMIT. The caller records that, and tells the worker and the gate. */
 MUST_USE bool permit_revoke(struct permit *permit, const char *grant, struct error *err);
 void permit_move(struct permit *permit, const struct band *band);
+void permit_withhold(struct permit *permit, uint64_t grants);
 
 /* The band with that name, if the run can move to it. */
 MUST_USE bool permit_find_band(const struct permit *permit, const char *name,

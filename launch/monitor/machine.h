@@ -29,7 +29,7 @@ struct disks {
         int fd;
         uint64_t size;
         const char *volume; /* its name, if it is one */
-        bool is_workspace;  /* its file has no name */
+        bool is_private;    /* it ends with the run: a workspace, or a fork's copy of a volume */
     } items[MACHINE_DISKS_MAX];
     size_t count;
 };
@@ -39,7 +39,7 @@ struct disks {
 
 static inline bool disk_is_writable(const struct disk *disk)
 {
-    return disk->volume || disk->is_workspace;
+    return disk->volume || disk->is_private;
 }
 
 /* The position of the first volume; or `count`. */

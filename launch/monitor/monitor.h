@@ -38,8 +38,8 @@ struct monitor_kind {
     bool is_bare;
 
     /*
-     * It has no low memory. It is started with all that it saved in a sealed file, in the low
-     * memory's place, and maps the guest's pages from there, to be copied on write.
+     * It has no low memory. It saves the guest in layers, and maps its pages from those, to be
+     * copied on write. So it has `save_layer` and `map_layers`, and no `restore`.
      */
     bool maps_state;
 
@@ -66,6 +66,15 @@ struct monitor_kind {
     bool (*restore)(struct monitor_control *control, enum state_extent extent, state_mover *write,
                     void *context, struct error *err);
 
+    /*
+     * The same in layers. *DEPTH says how many of those mapped or saved so far the new one may lie
+     * on, and then how many it does lie on, after a failure too. FILES are sealed, lowest first.
+     */
+    bool (*save_layer)(struct monitor_control *control, size_t *depth, state_mover *read,
+                       void *context, struct error *err);
+    bool (*map_layers)(struct monitor_control *control, const int *files, size_t count,
+                       struct error *err);
+
     bool (*count_disks)(struct monitor_control *control, unsigned patience_seconds,
                         struct disk_counts *counts_out, struct error *err);
 };
@@ -86,7 +95,7 @@ struct monitor {
     const struct monitor_kind *kind;
     struct jailed jailed;
     struct monitor_control control;
-    int memory_fd; /* a state to map; or the low memory, a warm snapshot's or else a new one */
+    int memory_fd; /* the low memory: a warm snapshot's, or else a new one */
 
     /* The host's ends, until the worker and the gate have been given them. */
     int wire_fd, console_fd, link_fd;

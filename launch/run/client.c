@@ -77,28 +77,37 @@ static void sync_record(const char *folder, const char *verb)
         message_warning("it is done, but a power cut could take its record: %s", err.message);
 }
 
-bool client_call_folder(struct arena *arena, const char *folder, const char *verb,
-                        const char *argument, const cJSON **answer_out, struct error *err)
+bool client_open_call(struct arena *arena, const char *folder, const char *verb,
+                      const char *argument, struct control_client *client, const cJSON **answer_out,
+                      struct error *err)
 {
-    CLEANUP(client_close) struct control_client client = {-1, 0};
     bool needs_guest = text_equal(verb, "rollback") || text_equal(verb, "changes") ||
-                       text_starts_with(verb, "checkpoint");
+                       text_equal(verb, "fork") || text_starts_with(verb, "checkpoint");
     bool has_told = false;
-    const cJSON *answer = NULL;
 
-    if (!client_send(folder, verb, argument ? argument : "", &client, err))
+    if (!client_send(folder, verb, argument ? argument : "", client, err))
         return false;
-    while (poll(&(struct pollfd){client.fd, POLLIN, 0}, 1, LOOK_MS) <= 0) {
-        if (has_told || !client_run_is_suspended(&client))
+    while (poll(&(struct pollfd){client->fd, POLLIN, 0}, 1, LOOK_MS) <= 0) {
+        if (has_told || !client_run_is_suspended(client))
             continue;
         /* A queued signal wakes the supervisor only for this: its guest stays suspended. */
         if (!needs_guest)
-            sigqueue(client.supervisor, SIGCONT, (union sigval){0});
+            sigqueue(client->supervisor, SIGCONT, (union sigval){0});
         else
             message_note("waiting for the run, which is suspended");
         has_told = needs_guest;
     }
-    if (!client_receive(arena, &client, answer_out ? answer_out : &answer, err))
+    return client_receive(arena, client, answer_out, err);
+}
+
+bool client_call_folder(struct arena *arena, const char *folder, const char *verb,
+                        const char *argument, const cJSON **answer_out, struct error *err)
+{
+    CLEANUP(client_close) struct control_client client = {-1, 0};
+    const cJSON *answer = NULL;
+
+    if (!client_open_call(arena, folder, verb, argument, &client, answer_out ? answer_out : &answer,
+                          err))
         return false;
     sync_record(folder, verb);
     return true;

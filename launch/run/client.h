@@ -25,6 +25,11 @@ void client_close(struct control_client *client);
 MUST_USE bool client_call_folder(struct arena *arena, const char *folder, const char *verb,
                                  const char *argument, const cJSON **answer_out, struct error *err);
 
-/* The same for the live run with that name or id. */
+/* The same, but the connection stays open for what follows the answer. */
+MUST_USE bool client_open_call(struct arena *arena, const char *folder, const char *verb,
+                               const char *argument, struct control_client *client_out,
+                               const cJSON **answer_out, struct error *err);
+
+/* A whole call to the live run with that name or id. */
 MUST_USE bool client_call(struct arena *arena, const char *run, const char *verb,
                           const char *argument, const cJSON **answer_out, struct error *err);

@@ -27,6 +27,11 @@ static bool gate_is_done(const struct run *run)
     return run->gate.fd < 0;
 }
 
+static bool forks_are_done(const struct run *run)
+{
+    return ties_are_settled(&run->family);
+}
+
 static bool has_outputs(const struct run *run)
 {
     LIST_EACH (binding, &run->permit.bindings)
@@ -56,6 +61,8 @@ static void end_processes(struct run *run)
     jail_end(&run->worker.jailed);
     gate_client_close(&run->gate);
     terminal_restore(&run->terminal);
+    run_wait_for(run, forks_are_done, LIMIT_NONE);
+    parent_tell_of_end(run);
 }
 
 static struct ending failure_of_disks(const struct run *run)
@@ -146,8 +153,11 @@ static void let_go(struct run *run)
     control_close(&run->control);
     calls_close(&run->calls);
     draft_discard(&run->result);
-    if (!run->has_left_task)
+    if (!run->has_left_task) {
         draft_discard(&run->workspace.records);
+        layers_close(&run->layers);
+    }
+    family_close(&run->family);
     audit_close(&run->audit);
     ceilings_release(&run->ceilings);
     run_folder_remove(&run->folder);
@@ -229,6 +239,7 @@ int run_conclude(struct run *run)
     if (!has_result)
         error_print(&of_result);
     detach_conclude(&run->detached, has_result ? run->ending.status : RUN_STATUS_FAILED);
+    fd_close(&run->family.parent);
 
     /* A shell breaks off its loop only if the command that got the Ctrl-C died of it. */
     if (run->was_interrupted && run->ending.status == RUN_STATUS_SIGNAL + SIGINT)

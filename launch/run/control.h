@@ -36,7 +36,8 @@ struct control_call {
     uint64_t came_at; /* by the clock that control_serve() is given */
     char verb[32];    /* empty until its request has come */
     char argument[256];
-    bool awaits_gate; /* it is carried out, and answered once the gate has confirmed that */
+    bool awaits_permit; /* it is carried out, and answered once the gate and the forks confirm that
+                         */
 };
 
 /* Starts as {.listener = -1}. */

@@ -71,7 +71,7 @@ static bool open_inputs(struct run *run, void *context, struct error *err)
     run->disks.items[run->disks.count++] = (struct disk){fd, .size = (uint64_t)status.st_size};
     if (run->workspace.binding)
         run->disks.items[run->disks.count++] =
-            (struct disk){take_fd(&workspace.fd), size, .is_workspace = true};
+            (struct disk){take_fd(&workspace.fd), size, .is_private = true};
     return true;
 }
 
@@ -131,6 +131,8 @@ bool data_open_disks(struct run *run, struct error *err)
     struct inputs inputs = {0};
     bool has_input = run->workspace.binding;
 
+    if (run->request->fork)
+        return run_await(run, forking_open_disks, NULL, err);
     LIST_EACH (binding, &run->permit.bindings)
         has_input |= is_given(binding, GRANT_INPUT);
     if (has_input && !run_await(run, open_inputs, &inputs, err))

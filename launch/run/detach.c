@@ -61,30 +61,32 @@ static bool leave_caller(int folder, struct error *err)
 }
 
 /* The supervisor sends a line with the id, and then what it has said; or nothing, if it fails. */
-static bool await_supervisor(struct arena *arena, pid_t pid, int pipe, const char *path,
-                             int *status_out, struct error *err)
+bool detach_await(struct arena *arena, const struct detaching *detaching,
+                  struct detach_outcome *outcome, struct error *err)
 {
+    AUTO_CLOSE int pipe = detaching->pipe;
     AUTO_BUFFER struct buffer heard = {0};
     struct bytes said = {0};
 
+    *outcome = (struct detach_outcome){.said = ""};
     if (!fd_read_all(pipe, 2 * SAID_MAX, &heard, err))
         return false;
     if (heard.size > 0) {
-        size_t line = strcspn(heard.data, "\n") + 1;
+        size_t length = strcspn(heard.data, "\n");
 
-        *status_out = 0;
-        return fd_write(STDERR_FILENO, heard.data + line, heard.size - line, err) &&
-               fd_write(STDOUT_FILENO, heard.data, line, err);
+        outcome->id = arena_copy(arena, heard.data, length);
+        outcome->said = arena_text(arena, heard.data + length + 1);
+        return true;
     }
-    if (!process_wait(pid, status_out, err))
+    if (!process_wait(detaching->pid, &outcome->status, err))
         return false;
-    if (file_read(arena, path_join(arena, path, DETACHED_STDERR), UNITS_MAX, &said, err))
-        fputs(said.data, stderr);
-    return folder_remove(path, err);
+    if (file_read(arena, path_join(arena, detaching->path, DETACHED_STDERR), UNITS_MAX, &said, err))
+        outcome->said = said.data;
+    return folder_remove(detaching->path, err);
 }
 
-bool detach_begin(struct arena *arena, struct detached *detached_out, int *status_out,
-                  struct error *err)
+bool detach_begin(struct arena *arena, struct detached *detached_out,
+                  struct detaching *detaching_out, struct error *err)
 {
     AUTO_CLOSE int reader = -1;
     AUTO_CLOSE int writer = -1;
@@ -104,9 +106,8 @@ bool detach_begin(struct arena *arena, struct detached *detached_out, int *statu
         *detached_out = (struct detached){path, take_fd(&folder), take_fd(&writer)};
         return leave_caller(detached_out->folder, err);
     }
-    fd_close(&folder);
-    fd_close(&writer);
-    return await_supervisor(arena, pid, reader, path, status_out, err);
+    *detaching_out = (struct detaching){path, pid, take_fd(&reader)};
+    return true;
 }
 
 bool detach_announce(struct detached *detached, const struct run_folder *run, struct error *err)

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "launch/run/folder.h"
 
 #define DETACHED_FOLDER "detached"
@@ -17,12 +19,26 @@ struct detached {
     int folder, caller;
 };
 
-/*
- * Forks. The child is the supervisor, and returns with `path` set. The caller's process returns
- * once the application runs or the run has failed, with what it is to exit with in *STATUS_OUT.
- */
-MUST_USE bool detach_begin(struct arena *arena, struct detached *detached_out, int *status_out,
-                           struct error *err);
+/* The same run, as its caller has it until it has started. */
+struct detaching {
+    const char *path;
+    pid_t pid;
+    int pipe;
+};
+
+/* Forks. The child is the supervisor, and returns with `path` set in DETACHED_OUT. */
+MUST_USE bool detach_begin(struct arena *arena, struct detached *detached_out,
+                           struct detaching *detaching_out, struct error *err);
+
+struct detach_outcome {
+    const char *id;   /* NULL if the run has failed */
+    const char *said; /* so far, for stderr */
+    int status;
+};
+
+/* In the caller's process: returns once the application runs, or the run has failed. */
+MUST_USE bool detach_await(struct arena *arena, const struct detaching *detaching,
+                           struct detach_outcome *outcome_out, struct error *err);
 
 /* Lets the caller return, with the run's id and what was said so far. Fails if it has gone. */
 MUST_USE bool detach_announce(struct detached *detached, const struct run_folder *run,

@@ -26,6 +26,10 @@ void grace_set_time_limit(struct run *run)
         time = SMALLER(time, cap - SMALLER(run->permit.grace_ms, cap / CAP_DIVISOR));
     run->deadlines.time = after(now, time);
     run->deadlines.end = after(now, cap);
+    if (run->request->fork) {
+        run->deadlines.time = SMALLER(run->deadlines.time, run->request->fork->time);
+        run->deadlines.end = SMALLER(run->deadlines.end, run->request->fork->end);
+    }
     run_set_alarm(run);
 }
 
@@ -42,6 +46,7 @@ void grace_begin(struct run *run, struct ending cause)
     if (run->grace.cause.kind != ENDING_NONE)
         return;
     calls_cut(run, &cause);
+    ties_end_forks(run);
     run->grace = (struct grace){cause, !run->worker.is_over};
     deadlines->end = SMALLER(deadlines->end, now + run->permit.grace_ms);
     deadlines->kill = now;

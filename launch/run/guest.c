@@ -1,4 +1,4 @@
-/* Brings a guest to life: by a boot, from a warm snapshot, or from a checkpoint. */
+/* Brings a guest to life: by a boot, from a warm snapshot, or from a checkpoint or a parent. */
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -17,7 +17,6 @@
 void loaded_guest_close(struct loaded_guest *loaded)
 {
     fd_close(&loaded->state);
-    fd_close(&loaded->claim);
     volume_swap_discard(&loaded->swap);
     arena_free(&loaded->arena);
 }
@@ -57,51 +56,102 @@ struct checkpoint_note guest_describe(struct arena *arena, const struct run *run
 }
 
 struct checkpoint_loading {
+    struct run *run;
     const char *id;
     struct checkpoint_note now;
     bool is_rollback;
     struct loaded_guest *loaded;
+    struct volume_swap *swap; /* NULL if the disks stay as they are */
 };
 
-/* A state that is mapped stays in the host's memory for as long as its guest does. */
-static bool keep_state(const struct run *run, struct loaded_guest *loaded, struct error *err)
+static bool open_checkpoint(struct checkpoint_loading *loading, struct checkpoint *checkpoint,
+                            struct error *err)
 {
-    if (fcntl(loaded->state, F_ADD_SEALS, ALL_SEALS) < 0)
-        return error_system(err, "can't seal the guest's state");
-    return ceilings_admit_copy(&run->policy, &run->ceilings, loaded->state, &loaded->claim, err);
+    return checkpoint_open(&loading->loaded->arena, loading->id,
+                           loading->is_rollback ? &loading->run->checkpoints : NULL, checkpoint,
+                           err);
+}
+
+/* A sealed_judge, which reads the disks along the way. */
+static bool judge_state(void *context, int state, bool is_new, struct error *err)
+{
+    struct checkpoint_loading *loading = context;
+    AUTO_CHECKPOINT struct checkpoint checkpoint = CHECKPOINT_INIT;
+
+    return open_checkpoint(loading, &checkpoint, err) &&
+           checkpoint_read_guest(&checkpoint, &loading->run->disks, loading->swap,
+                                 is_new ? STATE_IS_UNPACKED : STATE_IS_COMPARED, state, err) &&
+           (!is_new || fcntl(state, F_ADD_SEALS, ALL_SEALS) == 0 ||
+            error_system(err, "can't seal the guest's state"));
+}
+
+/* All runs that are resumed from a kept checkpoint map one file, and each of them checks it. */
+static bool hold_whole(struct checkpoint_loading *loading, struct layer_name name,
+                       struct error *err)
+{
+    struct run *run = loading->run;
+    AUTO_CLOSE int state = -1;
+
+    return sealed_obtain(loading->is_rollback ? NULL : run->folder.path,
+                         arena_printf(&loading->loaded->arena, "state-%s", loading->id),
+                         machine_ram(&run->permit.limits), judge_state, loading, &state, err) &&
+           layers_hold(&run->layers, name, &state, err);
+}
+
+static bool read_state(struct checkpoint_loading *loading, struct checkpoint *checkpoint,
+                       struct error *err)
+{
+    struct run *run = loading->run;
+    struct loaded_guest *loaded = loading->loaded;
+
+    if (!run->monitor.kind->maps_state) {
+        loaded->state = memfd_create("state", MFD_CLOEXEC);
+        loaded->files = (struct state_files){{loaded->state}, 1, true};
+        return checkpoint_read_guest(checkpoint, &run->disks, loading->swap, STATE_IS_APPENDED,
+                                     loaded->state, err);
+    }
+
+    const struct layer_stack whole = {{layers_name(loading->id)}, 1};
+    bool has_layers = checkpoint->note.layers.count > 0;
+    loaded->layers = has_layers ? checkpoint->note.layers : whole;
+    return (has_layers || layers_is_held(&run->layers, whole.names[0])
+                ? checkpoint_read_guest(checkpoint, &run->disks, loading->swap, STATE_IS_SKIPPED,
+                                        -1, err)
+                : hold_whole(loading, whole.names[0], err)) &&
+           layers_load(&run->layers, &loaded->layers, &loaded->files, err);
 }
 
 /* A task. */
 static bool read_checkpoint(struct run *run, void *context, struct error *err)
 {
-    const struct checkpoint_loading *loading = context;
+    struct checkpoint_loading *loading = context;
     struct loaded_guest *loaded = loading->loaded;
-    struct volume_swap *swap = loading->is_rollback || loaded->fills_copies ? &loaded->swap : NULL;
-    bool is_mapped = run->monitor.kind->maps_state;
     AUTO_CHECKPOINT struct checkpoint checkpoint = CHECKPOINT_INIT;
 
-    if (!checkpoint_open(&loaded->arena, loading->id,
-                         loading->is_rollback ? &run->checkpoints : NULL, &checkpoint, err))
+    if (!open_checkpoint(loading, &checkpoint, err))
         return false;
     loaded->is_of_other_monitor = !digest_equal(&checkpoint.note.monitor, &loading->now.monitor);
     loaded->guest = checkpoint.note.guest;
     if (!loading->is_rollback)
         loaded->cpu_features = checkpoint.note.cpu_features;
     loaded->keeps_input = checkpoint.note.ended_its_run;
-    loaded->state = memfd_create("state", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     return (checkpoint_note_fits(&checkpoint.note, &loading->now,
                                  text_equal(loading->id, run->request->from), err) &&
-            (!swap || volume_swap_begin(&run->disks, swap, err)) &&
-            checkpoint_read_guest(&checkpoint, &run->disks, swap, loaded->state, is_mapped, err) &&
-            (!is_mapped || keep_state(run, loaded, err))) ||
+            (!loading->swap || volume_swap_begin(&run->disks, loading->swap, err)) &&
+            read_state(loading, &checkpoint, err)) ||
            error_wrap(err, "the checkpoint %s", loading->id);
 }
 
 bool guest_load(struct run *run, const char *id, struct loaded_guest *loaded, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct checkpoint_loading loading = {id, guest_describe(&arena, run), run->is_rolling_back,
-                                         loaded};
+    struct checkpoint_loading loading = {
+        run,
+        id,
+        guest_describe(&arena, run),
+        run->is_rolling_back,
+        loaded,
+        run->is_rolling_back || loaded->fills_copies ? &loaded->swap : NULL};
 
     return run_await(run, read_checkpoint, &loading, err);
 }
@@ -123,29 +173,42 @@ void guest_end(struct run *run)
 
 static bool start_monitor(struct run *run, enum machine_start start, struct error *err)
 {
-    struct stat mapped = {0};
-
     if (run->ending.kind != ENDING_NONE)
         return error_set(err, ERROR_FAILED, "the run has ended");
     run->monitor_plan.machine.start = start;
     if (!monitor_start(&run->monitor_plan, &run->monitor, err))
         return false;
-    if (run->stage >= STAGE_RUNNING)
-        return true;
-    run->marks[MARK_LAUNCHED] = clock_microseconds();
-    if (run->monitor.kind->maps_state)
-        fstat(run->monitor.memory_fd, &mapped);
-    run->ceilings.mapped_bytes = (uint64_t)mapped.st_size;
+    if (run->stage < STAGE_RUNNING)
+        run->marks[MARK_LAUNCHED] = clock_microseconds();
     return true;
 }
 
+/* The next monitor takes up LOADED, which stays in the host's memory for as long as it is mapped.
+ */
+static void use_layers(struct run *run, const struct loaded_guest *loaded)
+{
+    struct layer_store *store = &run->layers;
+    struct stat status;
+
+    store->mapped = loaded->layers;
+    store->saved = run->monitor.kind->maps_state ? loaded->layers : (struct layer_stack){0};
+    layers_prune(store);
+    if (run->stage >= STAGE_RUNNING)
+        return;
+    store->first = store->saved;
+    run->ceilings.mapped_bytes = 0;
+    for (size_t i = 0; i < store->first.count; i++)
+        if (fstat(loaded->files.fds[i], &status) == 0)
+            run->ceilings.mapped_bytes += (uint64_t)status.st_size;
+}
+
 /* A task. */
-static bool restore_state(struct run *run, void *state, struct error *err)
+static bool restore_state(struct run *run, void *files, struct error *err)
 {
     bool is_warm = run->monitor_plan.machine.start == MACHINE_IS_WARM;
 
-    return state_restore(&run->monitor, is_warm ? STATE_WITHOUT_LOW_MEMORY : STATE_WHOLE,
-                         *(int *)state, err);
+    return state_restore(&run->monitor, is_warm ? STATE_WITHOUT_LOW_MEMORY : STATE_WHOLE, files,
+                         err);
 }
 
 /* A task. */
@@ -165,18 +228,17 @@ bool guest_restore(struct run *run, struct loaded_guest *loaded, struct error *e
     guest_end(run);
     monitor_close(&run->monitor);
     run->is_rolling_back = false;
-    fd_close(&run->ceilings.later_claim);
-    run->ceilings.later_claim = take_fd(&loaded->claim);
-    if (run->monitor.kind->maps_state)
-        run->monitor.memory_fd = take_fd(&loaded->state);
+    use_layers(run, loaded);
     if (!start_monitor(run, MACHINE_IS_RESTORED, err) ||
         (loaded->cpu_features.count &&
          !run_await(run, check_processor, &loaded->cpu_features, err)))
         return false;
-    if (!run_await(run, restore_state, &loaded->state, err))
+    if (!run_await(run, restore_state, &loaded->files, err))
         return loaded->is_of_other_monitor &&
                error_help(err, "the checkpoint was made with another version of %s",
                           run->monitor.kind->title);
+    run->layers.mapped = run->layers.saved;
+    layers_prune(&run->layers);
     run->disk_usage.counts = (struct disk_counts){0};
     worker_attach(run, WORKER_TAKE_FROZEN, &loaded->guest);
     return true;
@@ -191,15 +253,24 @@ static bool read_warm(struct run *run, void *start, struct error *err)
 
 static bool start_warm(struct run *run, struct error *err)
 {
+    AUTO_LOADED_GUEST struct loaded_guest loaded = LOADED_GUEST_INIT;
     struct warm_start start = {.memory = -1, .state = -1};
     bool is_read = run_await(run, read_warm, &start, err);
-    AUTO_CLOSE int state = start.state;
+    AUTO_CLOSE int memory = start.memory;
 
-    run->monitor.memory_fd = start.memory;
-    if (!is_read ||
-        !ceilings_admit_copy(&run->policy, &run->ceilings, start.memory, &run->ceilings.later_claim,
-                             err) ||
-        !start_monitor(run, MACHINE_IS_WARM, err) || !run_await(run, restore_state, &state, err))
+    loaded.state = start.state;
+    loaded.layers = (struct layer_stack){{layers_name(NULL)}, 1};
+    loaded.files = (struct state_files){{start.memory}, 1, false};
+    if (!is_read || !layers_hold(&run->layers, loaded.layers.names[0], &memory, err))
+        return false;
+    if (!run->monitor.kind->maps_state) {
+        if ((run->monitor.memory_fd = fcntl(start.memory, F_DUPFD_CLOEXEC, 0)) < 0)
+            return error_system(err, "can't share the guest's memory");
+        loaded.files = (struct state_files){{start.state}, 1, true};
+    }
+    use_layers(run, &loaded);
+    if (!start_monitor(run, MACHINE_IS_WARM, err) ||
+        !run_await(run, restore_state, &loaded.files, err))
         return false;
     worker_attach(run, WORKER_TAKE_READY, &start.guest);
     run->stage = STAGE_READY;
@@ -213,6 +284,7 @@ bool guest_start(struct run *run, struct error *err)
     if (run->is_warm)
         return true;
     monitor_close(&run->monitor);
+    use_layers(run, &(struct loaded_guest)LOADED_GUEST_INIT);
     if (!start_monitor(run, MACHINE_BOOTS, err))
         return false;
     worker_attach(run, WORKER_AWAIT_BOOT, &(struct guest_state){0});

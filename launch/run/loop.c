@@ -17,9 +17,6 @@
 /* Once a run is cut short, a task has this long to notice that its monitor has gone. */
 #define TASK_FAREWELL_MS 100
 
-/* For the commands of an executor whose driver has gone, between TERM and KILL. */
-#define DRIVERLESS_MS 2000
-
 enum {
     WATCH_SIGNAL,
     WATCH_SUSPEND,
@@ -28,8 +25,10 @@ enum {
     WATCH_GATE,
     WATCH_MONITOR,
     WATCH_DRIVER,
+    WATCH_FORKS,
     WATCH_CALLS,
-    WATCH_CONTROL = WATCH_CALLS + CALLS_WATCHES,
+    WATCH_PARENT = WATCH_CALLS + CALLS_WATCHES,
+    WATCH_CONTROL,
     WATCHES = WATCH_CONTROL + CONTROL_WATCHES
 };
 
@@ -72,6 +71,7 @@ void run_end(struct run *run, struct ending ending)
     if (run->ending.kind != ENDING_NONE)
         return;
     calls_cut(run, &ending);
+    ties_end_forks(run);
     run->ending = ending;
     run->marks[MARK_ENDED] = clock_microseconds();
 
@@ -176,13 +176,19 @@ static void sleep_until_continued(void)
     }
 }
 
+static bool is_settled(const struct run *run)
+{
+    return gate_client_is_settled(&run->gate) && ties_are_settled(&run->family) &&
+           !parent_is_waiting(&run->family);
+}
+
 /* A guest must not run on while its supervisor sleeps. One who called is served first. */
 static void suspend(struct run *run)
 {
     jail_signal(&run->monitor.jailed, SIGSTOP);
     jail_signal(&run->worker.jailed, SIGSTOP);
     terminal_restore(&run->terminal);
-    if (gate_client_is_settled(&run->gate))
+    if (is_settled(run))
         sleep_until_continued();
 }
 
@@ -192,7 +198,7 @@ static void lose_driver(struct run *run)
 
     run->has_driver = false;
     if (run->calls.cut == WORKER_CUT_NONE)
-        requests_stop(run, DRIVERLESS_MS, &unrecorded);
+        requests_stop(run, RUN_ORPHAN_MS, &unrecorded);
 }
 
 static void keep_deadlines(struct run *run)
@@ -210,9 +216,8 @@ static void keep_deadlines(struct run *run)
 /* The alarm ends a longer wait at the other deadlines. */
 static bool counts_time(const struct run *run)
 {
-    return SMALLER(run->deadlines.boot, run->deadlines.closed) != LIMIT_NONE ||
-           !gate_client_is_settled(&run->gate) || run->control.count + run->calls.count > 0 ||
-           awaits_terminal(run);
+    return SMALLER(run->deadlines.boot, run->deadlines.closed) != LIMIT_NONE || !is_settled(run) ||
+           run->control.count + run->calls.count > 0 || awaits_terminal(run);
 }
 
 void run_take_turn(struct run *run, int milliseconds)
@@ -225,13 +230,15 @@ void run_take_turn(struct run *run, int milliseconds)
         [WATCH_GATE] = {run->gate.fd, POLLIN, 0},
         [WATCH_MONITOR] = {run->awaits_monitors_end ? run->monitor.jailed.pidfd : -1, POLLIN, 0},
         [WATCH_DRIVER] = {run->has_driver ? STDOUT_FILENO : -1, 0, 0},
+        [WATCH_FORKS] = {run->family.events, POLLIN, 0},
+        [WATCH_PARENT] = {run->family.parent, POLLIN, 0},
     };
     struct signalfd_siginfo info;
     struct error err;
 
     calls_watch(run, watches + WATCH_CALLS);
     control_watch(&run->control, watches + WATCH_CONTROL);
-    if (run->is_suspended && poll(watches + WATCH_CONTROL, CONTROL_WATCHES, 0) == 0)
+    if (run->is_suspended && poll(watches + WATCH_PARENT, WATCHES - WATCH_PARENT, 0) == 0)
         suspend(run);
     if (counts_time(run) && (milliseconds < 0 || milliseconds > TURN_MS))
         milliseconds = TURN_MS;
@@ -254,12 +261,16 @@ void run_take_turn(struct run *run, int milliseconds)
         worker_hear(run);
     if (!gate_client_serve(&run->gate, watches[WATCH_GATE].revents, elapsed, &err))
         run_fail(run, &err);
+    ties_serve(run, watches[WATCH_FORKS].revents);
     control_serve(&run->control, run->awake_ms);
     requests_serve(run);
     calls_serve(run, watches + WATCH_CALLS);
     if (watches[WATCH_DRIVER].revents)
         lose_driver(run);
+
+    /* A fork meets the family's deadline before it hears that its parent has. */
     keep_deadlines(run);
+    parent_serve(run, watches[WATCH_PARENT].revents);
 }
 
 bool run_wait_for(struct run *run, bool (*is_met)(const struct run *run), uint64_t milliseconds)

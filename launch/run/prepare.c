@@ -61,15 +61,17 @@ static bool choose_monitor(struct run *run, struct error *err)
     return true;
 }
 
-/* A run that ends with its parent, as a build step's does, leaves the matter to that parent. */
+/* A run that ends with its parent, as a fork does and a build step's, leaves the matter to that
+ * parent. */
 static bool is_to_outlast_login(const struct run_request *request)
 {
     struct sigaction hangup;
     int tie = 0;
 
-    return request->detaches ||
-           (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN &&
-            prctl(PR_GET_PDEATHSIG, &tie) == 0 && tie == 0);
+    return request->detaches
+               ? !request->fork
+               : (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN &&
+                  prctl(PR_GET_PDEATHSIG, &tie) == 0 && tie == 0);
 }
 
 /* A task: the first run after an upgrade hashes the monitor, and systemd may be slow. */
@@ -133,6 +135,7 @@ static bool record_start(struct run *run, struct error *err)
     }
     json_end_array(json);
     json_put_text(json, "checkpoint", run->request->from);
+    json_put_text(json, "parent", run->request->fork ? run->request->fork->note.run : NULL);
     json_put_text(json, "rule", run->verified.rule);
     json_put_digest(json, "policy", &run->policy.digest);
     json_begin_array(json, "amendments");
@@ -148,6 +151,7 @@ static bool record_start(struct run *run, struct error *err)
     json_put_strings(json, "notes", &run->request->notes);
     result_put_limits(json, "limits", &run->permit.limits);
     json_put_number(json, "grace_ms", run->permit.grace_ms);
+    json_put_number(json, "forks", run->permit.forks);
     ceilings_put(json, "ceilings", &run->ceilings);
     host_put(json, "host", &run->host);
     return audit_commit(&run->audit, err);
@@ -163,7 +167,7 @@ static bool bind_variables(struct run *run, struct error *err)
 {
     const char *values[PLAN_GRANTS_MAX] = {0};
 
-    if (!run->request->from && !variables_check_literals(&run->permit, err))
+    if (!run_is_restored(run) && !variables_check_literals(&run->permit, err))
         return false;
     if (run->request->flags.sources.count && !run_await(run, read_variables, values, err))
         return false;
@@ -198,7 +202,9 @@ static bool record_bindings(struct run *run, struct error *err)
 /* A task: a secret's file may be a pipe. */
 static bool read_secrets(struct run *run, void *secrets, struct error *err)
 {
-    return gate_secrets_read(&run->permit, run->lineage, secrets, err);
+    const struct handover *fork = run->request->fork;
+
+    return gate_secrets_read(&run->permit, run->lineage, fork ? fork->secrets : -1, secrets, err);
 }
 
 static bool gate_has_answered(const struct run *run)
@@ -220,9 +226,14 @@ static bool start_gate(struct run *run, struct error *err)
         return false;
 
     struct cgroup cgroup = ceilings_make_beside(run->arena, &run->own_cgroup, &owner, "gate");
-    const struct gate_launch launch = {&run->policy, &secrets, &run->host, &run->facts, &cgroup};
+    const struct gate_launch launch = {&run->policy, &secrets, &run->host,
+                                       &run->facts,  &cgroup,  run->family.files[FAMILY_TRAFFIC]};
     if (!gate_start(run->arena, &launch, &run->gate, err))
         return false;
+    if (run->permit.forks) {
+        run->secrets = secrets;
+        sodium_memzero(&secrets, sizeof secrets);
+    }
     run_wait_for(run, gate_has_answered, LIMIT_NONE);
     *err = run->gate.refusal;
     return run->gate.fd >= 0;
@@ -250,11 +261,11 @@ static bool launch(struct run *run, struct error *err)
     if (!start_gate(run, err) || !data_open_disks(run, err) || !data_start_worker(run, err) ||
         (from && (!run_await(run, origin_open_volumes, &copies, err) ||
                   !origin_load(run, copies, &origin, err))) ||
-        !privilege_drop(err))
+        (run->request->fork && !forking_load(run, &origin, err)) || !privilege_drop(err))
         return false;
     if (!run_wait_for(run, worker_has_answered, WORKER_START_MS) || !run->worker.is_confined)
         return error_set(err, ERROR_FAILED, "the worker does not start");
-    if (!from)
+    if (!run_is_restored(run))
         return guest_start(run, err);
 
     run->first_reset = origin.keeps_input ? WIRE_RESET_RESUMED : WIRE_RESET_ROLLED_BACK;
@@ -281,6 +292,8 @@ bool run_prepare(struct run *run, struct error *err)
     /* A checkpoint's id starts with that of the run whose guest booted. */
     run->lineage = arena_printf(run->arena, "%.*s", (int)strlen(run->folder.id),
                                 request->from ? request->from : run->folder.id);
+    if (request->fork)
+        run->lineage = request->fork->lineage;
     run->checkpoints.folder = run->folder.path;
     randombytes_buf(&run->checkpoints.secret, sizeof run->checkpoints.secret);
     if (request->from)
@@ -292,7 +305,8 @@ bool run_prepare(struct run *run, struct error *err)
                error_help(err, "give one to a command, with `hutch exec RUN --tty`");
     return permit_narrow(run->arena, &run->verified.image.plan, &run->policy, &request->flags,
                          &run->permit, err) &&
-           choose_monitor(run, err) && bind_variables(run, err) && workspace_bind(run, err) &&
+           (request->fork ? parent_join : family_found)(run, err) && choose_monitor(run, err) &&
+           bind_variables(run, err) && workspace_bind(run, err) &&
            run_await(run, examine_host, &(bool){is_to_outlast_login(request)}, err) &&
            admit(run, err) && record_start(run, err) && record_bindings(run, err) &&
            launch(run, err);

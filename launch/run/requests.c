@@ -23,6 +23,8 @@ static void answer_status(const struct run *run, struct control_call *call)
     json_put_text(&json, "band", run->permit.band ? run->permit.band->name : NULL);
     if (run->permit.plan->has_executor)
         json_put_text(&json, "calls", path_join(&arena, run->folder.path, CALLS_SOCKET));
+    json_put_text(&json, "parent", run->request->fork ? run->request->fork->note.run : NULL);
+    json_put_number(&json, "forks", run->permit.forks);
     json_put_text(&json, "monitor", run->monitor.kind->name);
     json_put_text(&json, "accelerator", run->request->flags.emulate ? "emulation" : "kvm");
     json_put_number(&json, "age_ms", clock_milliseconds() - run->folder.started);
@@ -44,6 +46,7 @@ bool requests_stop(struct run *run, uint64_t milliseconds, struct error *err)
 {
     const struct ending stopped = {ENDING_STOPPED, .status = RUN_STATUS_SIGNAL + SIGKILL};
 
+    ties_order(run, milliseconds);
     if (run->stage < STAGE_RUNNING || milliseconds == 0) {
         run_cut_short(run, stopped);
     } else {
@@ -93,6 +96,12 @@ static void enforce_permit(struct run *run)
     worker_instruct(
         run, (struct worker_instruction){WORKER_PERMIT, .number = permit_active(&run->permit)});
     gate_client_update(&run->gate);
+    ties_order(run, LIMIT_NONE);
+}
+
+bool requests_are_in_force(const struct run *run)
+{
+    return gate_client_has_permit(&run->gate) && ties_have_order(&run->family);
 }
 
 static bool mark_checkpoints(const struct run *run, const char *grant, struct error *err)
@@ -104,20 +113,45 @@ static bool mark_checkpoints(const struct run *run, const char *grant, struct er
     return true;
 }
 
-static bool revoke_grant(struct run *run, struct control_call *call, struct error *err)
+bool requests_revoke(struct run *run, const char *grant, struct error *err)
 {
+    const struct plan *plan = run->permit.plan;
     struct error ignored;
 
-    if (!permit_revoke(&run->permit, call->argument, err))
+    if (!permit_revoke(&run->permit, grant, err))
         return false;
     enforce_permit(run);
-    call->awaits_gate = true;
+    gate_secret_text_wipe(&run->secrets.values[plan_grant(plan, grant) - plan->grants.items]);
 
-    bool is_marked = mark_checkpoints(run, call->argument, err);
-    json_put_text(audit_begin(&run->audit, "revoke"), "grant", call->argument);
+    bool is_marked = mark_checkpoints(run, grant, err);
+    json_put_text(audit_begin(&run->audit, "revoke"), "grant", grant);
     if (!audit_commit(&run->audit, is_marked ? err : &ignored))
         return is_marked && error_wrap(err, "it is revoked, but not on record");
     return is_marked;
+}
+
+static bool revoke_grant(struct run *run, struct control_call *call, struct error *err)
+{
+    call->awaits_permit = true;
+    return requests_revoke(run, call->argument, err);
+}
+
+bool requests_withhold(struct run *run, uint64_t grants, struct error *err)
+{
+    if (!((grants ^ run->permit.withheld) & ~permit_gone(&run->permit)))
+        return true;
+
+    struct json_writer *json = audit_begin(&run->audit, "withhold");
+    json_begin_array(json, "grants");
+    LIST_EACH (binding, &run->permit.bindings)
+        if (!binding->is_gone && grants >> (binding - run->permit.bindings.items) & 1)
+            json_put_text(json, NULL, binding->grant->name);
+    json_end_array(json);
+
+    bool is_recorded = audit_commit(&run->audit, err);
+    permit_withhold(&run->permit, is_recorded ? grants : grants | run->permit.withheld);
+    enforce_permit(run);
+    return is_recorded;
 }
 
 static bool move_band(struct run *run, struct control_call *call, struct error *err)
@@ -133,7 +167,7 @@ static bool move_band(struct run *run, struct control_call *call, struct error *
         return false;
     permit_move(&run->permit, band);
     enforce_permit(run);
-    call->awaits_gate = true;
+    call->awaits_permit = true;
     return true;
 }
 
@@ -186,7 +220,8 @@ static const struct request_rule {
     {"checkpoint", queue, STAGE_VERIFYING},        {"checkpoint-keep", queue, STAGE_VERIFYING},
     {"checkpoint-stop", queue, STAGE_VERIFYING},   {"rollback", queue, STAGE_VERIFYING},
     {"changes", queue, STAGE_VERIFYING},           {"denials", list_denials, STAGE_VERIFYING},
-    {"ceilings", change_ceilings, STAGE_ADMITTED},
+    {"ceilings", change_ceilings, STAGE_ADMITTED}, {"fork", queue, STAGE_VERIFYING},
+    {"join", ties_adopt, STAGE_RUNNING},
 };
 
 static const struct request_rule *rule_for(const struct control_call *call)
@@ -204,9 +239,9 @@ static bool serve(struct run *run, struct control_call *call, struct error *err)
     if (!rule)
         return error_set(err, ERROR_USAGE, "a run can't be asked to \"%s\"",
                          text_printable(call->verb).s);
-    if (!call->awaits_gate && run->stage >= rule->stage && !rule->serve(run, call, err))
+    if (!call->awaits_permit && run->stage >= rule->stage && !rule->serve(run, call, err))
         return false;
-    if (call->awaits_gate && gate_client_has_permit(&run->gate))
+    if (call->awaits_permit && requests_are_in_force(run))
         control_answer(call, NULL, NULL);
     return true;
 }

@@ -1,6 +1,8 @@
 /* One run, from its flags to its result. */
 #include "launch/run/run.h"
 
+#include <stdio.h>
+
 #include "base/clock.h"
 
 static struct run begin(struct arena *arena, const struct run_request *request)
@@ -13,6 +15,7 @@ static struct run begin(struct arena *arena, const struct run_request *request)
         .monitor = MONITOR_INIT(NULL),
         .worker.fd = -1,
         .gate = GATE_CLIENT_INIT,
+        .family = FAMILY_INIT,
         .control.listener = -1,
         .calls.listener = -1,
         .deadlines = {LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE, LIMIT_NONE},
@@ -33,37 +36,61 @@ static void release(struct run *run)
     fd_close(&run->signal_fd);
     fd_close(&run->suspend_fd);
     arena_free(&run->data.arena);
+    gate_secrets_wipe(&run->secrets);
     sodium_memzero(&run->checkpoints, sizeof run->checkpoints);
 }
 
-/* False in the caller's process, and after a failure. */
-static bool detach(struct run *run, int *status_out)
-{
-    struct error err;
-
-    if (run->request->wants_terminal)
-        error_record(&err, ERROR_USAGE, "a run that is detached has no terminal for --tty");
-    else if (detach_begin(run->arena, &run->detached, status_out, &err))
-        return run->detached.path != NULL;
-    error_print(&err);
-    *status_out = RUN_STATUS_FAILED;
-    return false;
-}
-
-int run_image(struct arena *arena, const struct run_request *request)
+int run_supervise(struct arena *arena, const struct run_request *request,
+                  const struct detached *detached)
 {
     struct run run = begin(arena, request);
     struct error err = {0};
-    int status = RUN_STATUS_FAILED;
 
-    if (request->detaches && !detach(&run, &status))
-        return status;
+    run.detached = *detached;
+    run.layers = (struct layer_store){&run.checkpoints, &run.policy, .ceilings = &run.ceilings};
     if (run_prepare(&run, &err))
         run_serve(&run);
     else
         run_end(&run, (struct ending){ENDING_REFUSED, RUN_STATUS_FAILED, NULL, err});
-    status = run_conclude(&run);
+
+    int status = run_conclude(&run);
     release(&run);
+    return status;
+}
+
+static bool detach(struct arena *arena, const struct run_request *request, int *status_out,
+                   struct error *err)
+{
+    struct detached detached = {0};
+    struct detaching detaching;
+    struct detach_outcome outcome;
+
+    if (request->wants_terminal)
+        return error_set(err, ERROR_USAGE, "a run that is detached has no terminal for --tty");
+    if (!detach_begin(arena, &detached, &detaching, err))
+        return false;
+    if (detached.path) {
+        *status_out = run_supervise(arena, request, &detached);
+        return true;
+    }
+    if (!detach_await(arena, &detaching, &outcome, err))
+        return false;
+    fputs(outcome.said, stderr);
+    if (outcome.id)
+        puts(outcome.id);
+    *status_out = outcome.status;
+    return true;
+}
+
+int run_image(struct arena *arena, const struct run_request *request)
+{
+    int status = RUN_STATUS_FAILED;
+    struct error err;
+
+    if (!request->detaches)
+        return run_supervise(arena, request, &(struct detached){0});
+    if (!detach(arena, request, &status, &err))
+        error_print(&err);
     return status;
 }
 

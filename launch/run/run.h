@@ -18,13 +18,15 @@
 #include "launch/confine/ceilings.h"
 #include "launch/disks/volume_swap.h"
 #include "launch/grants/gate_client.h"
+#include "launch/grants/gate_secrets.h"
 #include "launch/monitor/monitor.h"
 #include "launch/run/calls.h"
 #include "launch/run/control.h"
 #include "launch/run/data.h"
 #include "launch/run/detach.h"
+#include "launch/run/handover.h"
 #include "launch/run/terminal.h"
-#include "launch/snapshot/checkpoint.h"
+#include "launch/snapshot/layers.h"
 #include "verify/hold.h"
 
 /* The statuses that are not the application's own. */
@@ -39,14 +41,18 @@ enum {
 /* A boot takes under a second. This leaves room for a sliver of a CPU on a crowded host. */
 #define RUN_BOOT_MS 60000
 
+/* Between TERM and KILL, for an application whose driver or whose parent has gone. */
+#define RUN_ORPHAN_MS 2000
+
 /* What to do about a fault that lies in an image's own init. */
 #define RUN_OLD_INIT_HELP "its init is an old one: run `hutch lock --update`, and build it again"
 
 struct run_request {
     const char *image;
     const char *digest, *name, *result, *from; /* each may be NULL */
-    const char *origin_monitor;                /* the name of the one that made FROM, or NULL */
-    struct strings notes;                      /* for the record */
+    struct handover *fork;                     /* its parent's, if it is one */
+    const char *origin_monitor; /* the name of the one that saved its guest, or NULL */
+    struct strings notes;       /* for the record */
     struct launch_flags flags;
     bool wants_terminal, overwrite, is_cold, detaches, reports_oom;
 };
@@ -149,10 +155,13 @@ struct run { /* NOLINT(*.Padding): there is one, and its members are grouped for
     struct monitor monitor; /* its kind is NULL until one is chosen */
     struct worker_client worker;
     struct gate_client gate;
+    struct family family;
+    struct gate_secrets secrets; /* for its forks */
 
     bool is_warm;        /* it began from the snapshot of a booted guest */
     const char *lineage; /* the id of the run whose guest booted, whose CA it trusts */
     struct checkpoint_owner checkpoints;
+    struct layer_store layers;
     struct arena kept_arena;
     struct strings kept; /* the ids of its origin and of the checkpoints that it keeps */
     enum wire_reset_kind first_reset; /* for a guest that is resumed */
@@ -180,10 +189,20 @@ struct run { /* NOLINT(*.Padding): there is one, and its members are grouped for
     struct ceilings_usage usage;
 };
 
+/* Whether its guest goes on from another run's. */
+static inline bool run_is_restored(const struct run *run)
+{
+    return run->request->from || run->request->fork;
+}
+
 /* run.c */
 
 /* Does all of it, and returns the status to exit with. */
 int run_image(struct arena *arena, const struct run_request *request);
+
+/* The same in a process that has been DETACHED already, or is not to be. */
+int run_supervise(struct arena *arena, const struct run_request *request,
+                  const struct detached *detached);
 
 /* For a run that is refused before that: leaves a log and a result. IMAGE may be NULL. */
 int run_refuse(struct arena *arena, const struct run_request *request, const struct digest *image,
@@ -242,7 +261,7 @@ const char *grace_describe_loss(struct arena *arena, const struct run *run);
 
 /* requests.c */
 
-/* Answers all requests but those that need the guest: checkpoints, rollbacks and changes. */
+/* Answers all requests but those that need the guest: checkpoints, rollbacks, forks and changes. */
 void requests_serve(struct run *run);
 
 /* Takes the oldest of those out of the queue. */
@@ -250,6 +269,52 @@ bool requests_take_queued(struct run *run, struct control_call *call_out);
 
 /* Sends TERM, and begins the grace after that long. Failure means only that it is not on record. */
 bool requests_stop(struct run *run, uint64_t milliseconds, struct error *err);
+
+/* The grant is gone even if this fails. */
+MUST_USE bool requests_revoke(struct run *run, const char *grant, struct error *err);
+
+/* For a fork: GRANTS has a bit for each that its parent does not have in force. */
+MUST_USE bool requests_withhold(struct run *run, uint64_t grants, struct error *err);
+
+/* Whether the gate and all forks keep to the permit as it is now. */
+bool requests_are_in_force(const struct run *run);
+
+/* family.c */
+
+/* Makes the budgets of a run that is no fork. */
+MUST_USE bool family_found(struct run *run, struct error *err);
+
+/* The first only looks. The second takes one of the first PLACES for this fork. */
+MUST_USE bool family_has_places(const struct run *run, uint64_t wanted, struct error *err);
+MUST_USE bool family_take_place(struct run *run, uint64_t places, struct error *err);
+
+/* All but the tie to its parent. */
+void family_close(struct family *family);
+
+/* ties.c */
+
+/* Makes CALL, which a new fork has made, its tie. */
+MUST_USE bool ties_adopt(struct run *run, struct control_call *call, struct error *err);
+
+/* Tells the forks the permit as it is now; and to stop, unless STOP_MS is LIMIT_NONE. */
+void ties_order(struct run *run, uint64_t stop_ms);
+
+/* Stops them, unless they have been told to. */
+void ties_end_forks(struct run *run);
+
+void ties_serve(struct run *run, bool is_readable);
+
+/* Whether each keeps to the last order; and whether nothing at all is awaited of them. */
+bool ties_have_order(const struct family *family);
+bool ties_are_settled(const struct family *family);
+
+/* parent.c */
+
+/* Takes a place in the family, and narrows the permit to what the parent has now. */
+MUST_USE bool parent_join(struct run *run, struct error *err);
+void parent_serve(struct run *run, bool is_readable);
+bool parent_is_waiting(const struct family *family);
+void parent_tell_of_end(struct run *run);
 
 /* calls.c */
 
@@ -359,10 +424,11 @@ void output_report_put(struct json_writer *json, const struct run *run);
 
 /* guest.c */
 
-/* A checkpoint or a warm snapshot, between its reading and its restoring. */
+/* A checkpoint or a parent's guest, between its reading and its restoring. */
 struct loaded_guest {
-    int state;
-    int claim; /* on the node's memory, for a state that is mapped */
+    int state; /* still packed, if the monitor does not map it */
+    struct layer_stack layers;
+    struct state_files files; /* that one, or those */
     struct guest_state guest;
     struct arena arena;
     struct strings cpu_features; /* that a resumed guest needs */
@@ -371,7 +437,7 @@ struct loaded_guest {
     struct volume_swap swap; /* for that, and for a rollback */
 };
 
-#define LOADED_GUEST_INIT {.state = -1, .claim = -1}
+#define LOADED_GUEST_INIT {.state = -1}
 
 void loaded_guest_close(struct loaded_guest *loaded);
 #define AUTO_LOADED_GUEST CLEANUP(loaded_guest_close)
@@ -405,11 +471,27 @@ MUST_USE bool origin_load(struct run *run, uint64_t copies, struct loaded_guest 
 
 void snapshots_save_warm(struct run *run);
 
+/* Has the guest's processes stand still. The second follows in any case, and also ends a pause. */
+MUST_USE bool snapshots_freeze(struct run *run, struct error *err);
+void snapshots_thaw(struct run *run, bool is_frozen);
+
+/* Records that what CALL asked for was not done, and tells the caller. */
+void snapshots_refuse(struct run *run, struct control_call *call, const struct error *why);
+
 /* Makes the checkpoint or the rollback that CALL asks for, and answers it. */
 void snapshots_serve(struct run *run, struct control_call *call);
 
 /* What WORKER_MAY_LOSE_OUTPUT and the like mean to the user; NULL for none. */
 const char *snapshots_explain_losses(uint32_t losses);
+
+/* forking.c */
+
+/* Saves the guest, and answers CALL with a handover. */
+void forking_serve(struct run *run, struct control_call *call);
+
+/* In a fork. The first is a task, and the second closes the handover. */
+MUST_USE bool forking_open_disks(struct run *run, void *unused, struct error *err);
+MUST_USE bool forking_load(struct run *run, struct loaded_guest *loaded, struct error *err);
 
 /* result.c */
 

@@ -90,7 +90,9 @@ static void start_application(struct run *run)
     if (run->request->wants_terminal)
         terminal_make_raw(&run->terminal);
     gate_client_attach(&run->gate, take_fd(&run->monitor.link_fd));
-    if (run->request->from)
+    if (run->request->fork)
+        worker_instruct(run, (struct worker_instruction){.verb = WORKER_RESET_FORK});
+    else if (run->request->from)
         worker_instruct(run, (struct worker_instruction){WORKER_RESET, .number = run->first_reset});
     else
         worker_instruct(run, (struct worker_instruction){WORKER_START,
@@ -127,6 +129,16 @@ static void preload(struct run *run)
     await_guest(run);
 }
 
+static void serve_queued(struct run *run, struct control_call *call)
+{
+    if (text_equal(call->verb, "changes"))
+        change_report_serve(run, call);
+    else if (text_equal(call->verb, "fork"))
+        forking_serve(run, call);
+    else
+        snapshots_serve(run, call);
+}
+
 void run_serve(struct run *run)
 {
     struct control_call call;
@@ -154,7 +166,7 @@ void run_serve(struct run *run)
             sample_disks(run, false);
             next_sample = clock_milliseconds() + DISK_SAMPLE_MS;
         } else if (requests_take_queued(run, &call)) {
-            (text_equal(call.verb, "changes") ? change_report_serve : snapshots_serve)(run, &call);
+            serve_queued(run, &call);
         } else {
             run_take_turn(run, next_sample == LIMIT_NONE ? -1 : (int)(next_sample - now));
         }

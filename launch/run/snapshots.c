@@ -57,6 +57,23 @@ static bool hold_worker(struct run *run, enum worker_verb verb, struct error *er
            error_set(err, ERROR_FAILED, "the guest has ended, or does not answer");
 }
 
+bool snapshots_freeze(struct run *run, struct error *err)
+{
+    return hold_worker(run, WORKER_FREEZE, err);
+}
+
+void snapshots_thaw(struct run *run, bool is_frozen)
+{
+    if (is_frozen) {
+        run->worker.losses &= ~(uint32_t)WORKER_MAY_LOSE_INPUT;
+        run->losses |= run->worker.losses;
+        let_guest_go_on(run);
+    }
+    if (run->ending.kind == ENDING_NONE)
+        worker_instruct(run,
+                        (struct worker_instruction){WORKER_RESET, .number = WIRE_RESET_GOES_ON});
+}
+
 struct checkpoint_saving {
     const char *id;
     bool is_kept;
@@ -74,7 +91,7 @@ static bool write_checkpoint(struct run *run, void *context, struct error *err)
                                              run->monitor_plan.machine.emulate,
                                              &saving->note.cpu_features, err)) &&
            run->monitor.kind->pause(&run->monitor.control, err) &&
-           checkpoint_save(saving->id, saving->is_kept ? NULL : &run->checkpoints, &saving->note,
+           checkpoint_save(saving->id, saving->is_kept ? NULL : &run->layers, &saving->note,
                            &run->monitor, &run->monitor_plan.machine, err);
 }
 
@@ -111,9 +128,11 @@ static void make_way(struct run *run)
 {
     run_end(run, (struct ending){ENDING_STOPPED, .status = RUN_STATUS_SIGNAL + SIGKILL});
     run->is_saved = true;
+    run->losses |= run->worker.losses;
     guest_end(run);
     LIST_EACH (disk, &run->disks)
         fd_close(&disk->fd);
+    layers_close(&run->layers);
     ceilings_release(&run->ceilings);
 }
 
@@ -122,9 +141,10 @@ static bool make_checkpoint(struct run *run, const char *id, const struct contro
 {
     AUTO_ARENA struct arena arena = {0};
     bool stops = text_equal(call->verb, "checkpoint-stop");
+    bool is_frozen = snapshots_freeze(run, err);
     bool is_saved = false;
 
-    if (hold_worker(run, WORKER_FREEZE, err)) {
+    if (is_frozen) {
         struct checkpoint_saving saving = {id, !text_equal(call->verb, "checkpoint"),
                                            guest_describe(&arena, run)};
 
@@ -134,17 +154,11 @@ static bool make_checkpoint(struct run *run, const char *id, const struct contro
             abandon_checkpoint(run, id, saving.is_kept);
             is_saved = error_set(err, ERROR_FAILED, "its caller has gone");
         }
-        if (!is_saved || !stops)
-            run->worker.losses &= ~(uint32_t)WORKER_MAY_LOSE_INPUT;
-        run->losses |= run->worker.losses;
-        if (is_saved && stops)
-            make_way(run);
-        else
-            let_guest_go_on(run);
     }
-    if (run->ending.kind == ENDING_NONE)
-        worker_instruct(run,
-                        (struct worker_instruction){WORKER_RESET, .number = WIRE_RESET_GOES_ON});
+    if (is_saved && stops)
+        make_way(run);
+    else
+        snapshots_thaw(run, is_frozen);
     return is_saved;
 }
 
@@ -201,6 +215,14 @@ static bool roll_back(struct run *run, const struct control_call *call, struct e
     return true;
 }
 
+void snapshots_refuse(struct run *run, struct control_call *call, const struct error *why)
+{
+    struct error unrecorded;
+
+    json_put_text(audit_begin(&run->audit, "not-done"), "cause", why->message);
+    control_refuse(call, audit_commit(&run->audit, &unrecorded) ? why : &unrecorded);
+}
+
 void snapshots_serve(struct run *run, struct control_call *call)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -208,7 +230,6 @@ void snapshots_serve(struct run *run, struct control_call *call)
     char *id = is_rollback ? call->argument
                            : arena_printf(&arena, "%s-%08x", run->lineage, randombytes_random());
     struct error err;
-    struct error ignored;
 
     run->calls.is_held = true;
     json_put_text(audit_begin(&run->audit, call->verb), "id", id);
@@ -220,9 +241,9 @@ void snapshots_serve(struct run *run, struct control_call *call)
         control_answer(call, is_rollback ? NULL : id,
                        is_rollback ? NULL : snapshots_explain_losses(run->worker.losses));
     } else {
-        json_put_text(audit_begin(&run->audit, "not-done"), "cause", err.message);
-        control_refuse(call, audit_commit(&run->audit, &ignored) ? &err : &ignored);
+        snapshots_refuse(run, call, &err);
     }
+    layers_prune(&run->layers);
     run->calls.is_held = false;
 }
 

@@ -44,7 +44,7 @@ static bool write_setup(const struct run *run, struct bytes frames,
         /* A resumed guest may have the folder of an output that is dropped now. */
         setup.outputs[i].is_bound = folders->items[i].fd >= 0;
         setup.outputs[i].is_in_guest =
-            folders->items[i].fd >= 0 || (grant->kind == GRANT_OUTPUT && run->request->from);
+            folders->items[i].fd >= 0 || (grant->kind == GRANT_OUTPUT && run_is_restored(run));
         setup.outputs[i].size = grant->size;
         setup.outputs[i].files = plan_files(grant);
     }
@@ -79,9 +79,10 @@ bool worker_start(struct run *run, struct bytes frames, const struct output_fold
     const struct jail_command command = {
         .arguments = (const char *[]){program->path, NULL},
         .program = program->fd,
-        .fds = (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, theirs, setup,
-                       has_workspace ? run->disks.items[0].fd : -1,
-                       has_workspace ? run->workspace.records.fd : -1},
+        .fds =
+            (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, theirs, setup,
+                    run->family.files[FAMILY_OUTPUT], has_workspace ? run->disks.items[0].fd : -1,
+                    has_workspace ? run->workspace.records.fd : -1},
         .fd_count = WORKER_FD_COUNT,
         .cgroup = &cgroup,
     };

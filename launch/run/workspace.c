@@ -68,7 +68,7 @@ bool workspace_bind(struct run *run, struct error *err)
 
     struct binding *binding = &run->permit.bindings.items[number];
     const char *folder = binding->value;
-    if ((!run->request->from && !run_await(run, resolve, &folder, err)) ||
+    if ((!run_is_restored(run) && !run_await(run, resolve, &folder, err)) ||
         !run_await(run, check_quota, NULL, err))
         return error_wrap(err, "binding %s", grant->name);
     binding->value = folder;
@@ -140,19 +140,20 @@ bool workspace_open(struct run *run, int inputs, int fd, uint64_t *size_out, str
     workspace->survey = arena_copy(run->arena, survey.content.data, survey.content.size);
     *size_out = size - size % WIRE_PAGE;
     workspace->room = *size_out + disk.size;
-    if (run->request->from && ftruncate(fd, (off_t)*size_out) < 0)
+    if (run_is_restored(run) && ftruncate(fd, (off_t)*size_out) < 0)
         return error_system(err, "can't restore its disk");
-    return (run->request->from || volume_format_workspace(fd, *size_out, err)) &&
+    return (run_is_restored(run) || volume_format_workspace(fd, *size_out, err)) &&
            home_folder(run->arena, HOME_STATE, CHANGE_FOLDER, &folder, err) &&
            draft_open(&workspace->records, folder, 0600, err);
 }
 
-/* A resumed run's record names its checkpoint, and with that the run whose record has this. */
+/* A restored run's record names its checkpoint or its parent, and so the run whose record has this.
+ */
 bool workspace_record(struct run *run, struct error *err)
 {
     const struct run_workspace *workspace = &run->workspace;
 
-    if (!workspace->binding || run->request->from)
+    if (!workspace->binding || run_is_restored(run))
         return true;
 
     struct json_writer *json = audit_begin(&run->audit, "workspace");

@@ -2,17 +2,53 @@
 #include "launch/snapshot/checkpoint.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "launch/snapshot/keep.h"
+
+static int oldest_first(const void *a, const void *b)
+{
+    uint64_t first = ((const struct checkpoint_file *)a)->made;
+    uint64_t second = ((const struct checkpoint_file *)b)->made;
+
+    return (first > second) - (first < second);
+}
+
+void checkpoint_sort(struct checkpoint_files *files)
+{
+    list_sort(files, oldest_first);
+}
+
+static const char *layers_beside(struct arena *arena, const char *path)
+{
+    return arena_printf(arena, "%.*s" CHECKPOINT_LAYERS_SUFFIX,
+                        (int)(strlen(path) - strlen(CHECKPOINT_SUFFIX)), path);
+}
+
+static void add_layers(struct arena *arena, struct checkpoint_file *file, struct map *counted)
+{
+    const char *folder = layers_beside(arena, file->path);
+    struct strings names = {0};
+    struct stat status;
+
+    folder_list_at(arena, AT_FDCWD, folder, &names);
+    LIST_EACH (name, &names)
+        if (!map_put(arena, counted, *name, file) &&
+            lstat(path_join(arena, folder, *name), &status) == 0)
+            file->size += (uint64_t)status.st_size;
+}
 
 bool checkpoint_list(struct arena *arena, const char *folder, const char *run,
                      struct checkpoint_files *files, struct error *err)
 {
+    struct checkpoint_files found = {0};
+    struct map counted = {0};
     struct strings names;
 
     if (!folder_list(arena, folder, &names, err))
@@ -23,13 +59,18 @@ bool checkpoint_list(struct arena *arena, const char *folder, const char *run,
 
         if (!text_ends_with(*name, CHECKPOINT_SUFFIX) || lstat(path, &status) < 0)
             continue;
-        *list_push(arena, files) = (struct checkpoint_file){
+        *list_push(arena, &found) = (struct checkpoint_file){
             .id = arena_copy(arena, *name, strlen(*name) - strlen(CHECKPOINT_SUFFIX)),
             .path = path,
             .run = run,
             .size = (uint64_t)status.st_size,
             .made = (uint64_t)(status.st_mtim.tv_sec * 1000000 + status.st_mtim.tv_nsec / 1000),
         };
+    }
+    checkpoint_sort(&found);
+    LIST_EACH (file, &found) {
+        add_layers(arena, file, &counted);
+        *list_push(arena, files) = *file;
     }
     return true;
 }
@@ -99,6 +140,13 @@ bool checkpoint_open(struct arena *arena, const char *id, const struct checkpoin
            error_wrap(err, "the checkpoint %s", id);
 }
 
+bool checkpoint_remove_file(const char *path, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+
+    return folder_remove_synced(path, err) && folder_remove(layers_beside(&arena, path), err);
+}
+
 void checkpoint_remove(const char *id, const struct checkpoint_owner *owner)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -106,7 +154,7 @@ void checkpoint_remove(const char *id, const struct checkpoint_owner *owner)
     const char *path = NULL;
     struct error ignored;
 
-    if (locate(&arena, id, owner, &path, &key, &ignored) && !folder_remove_synced(path, &ignored))
+    if (locate(&arena, id, owner, &path, &key, &ignored) && !checkpoint_remove_file(path, &ignored))
         return;
     if (!owner && !keep_remove(id, &ignored))
         return; /* the next one that is kept clears it up */

@@ -8,13 +8,19 @@
 #define CHECKPOINT_FOLDER "checkpoints"
 #define CHECKPOINT_SUFFIX ".checkpoint"
 
+/* Beside one in a run's folder: a folder with a hard link to each of its layers' files. */
+#define CHECKPOINT_LAYERS_SUFFIX ".layers"
+
 struct checkpoint_file {
     const char *id, *path;
-    const char *run;     /* the name of the run that it ends with; NULL if it is kept */
-    uint64_t size, made; /* `made` is in microseconds since 1970 */
+    const char *run; /* the name of the run that it ends with; NULL if it is kept */
+    uint64_t size;   /* with the layers that no older one has */
+    uint64_t made;   /* in microseconds since 1970 */
 };
 
 struct checkpoint_files LIST_OF(struct checkpoint_file);
+
+void checkpoint_sort(struct checkpoint_files *files); /* oldest first */
 
 /* Adds the checkpoints in FOLDER, which may be absent. RUN is for their member of that name. */
 MUST_USE bool checkpoint_list(struct arena *arena, const char *folder, const char *run,
@@ -48,4 +54,6 @@ MUST_USE bool checkpoint_open(struct arena *arena, const char *id,
                               const struct checkpoint_owner *owner, struct checkpoint *checkpoint,
                               struct error *err);
 
+/* The file at PATH, and then its links to layers. */
+MUST_USE bool checkpoint_remove_file(const char *path, struct error *err);
 void checkpoint_remove(const char *id, const struct checkpoint_owner *owner);

@@ -94,7 +94,7 @@ static bool is_held(const struct layout *layout, const struct descriptor *blob)
 }
 
 static bool write_index(struct arena *arena, const struct layout *layout, const char *folder,
-                        struct error *err)
+                        enum draft_rule rule, struct error *err)
 {
     struct manifests manifests = {0};
 
@@ -106,9 +106,9 @@ static bool write_index(struct arena *arena, const struct layout *layout, const 
         if (is_held(layout, &signature->descriptor))
             *list_push(arena, &manifests) = *signature;
     return file_write(path_join(arena, folder, "oci-layout"), bytes_of_text(OCI_LAYOUT_MARKER),
-                      0644, DRAFT_KEEP, err) &&
+                      0644, rule, err) &&
            file_write(path_join(arena, folder, "index.json"),
-                      document_index(arena, NULL, &manifests), 0644, DRAFT_KEEP, err);
+                      document_index(arena, NULL, &manifests), 0644, rule, err);
 }
 
 bool keep_image(const char *id, const struct image *image, struct error *err)
@@ -125,8 +125,25 @@ bool keep_image(const char *id, const struct image *image, struct error *err)
     LIST_EACH (blob, &image->layout.held)
         is_kept = is_kept && keep_blob(blob, folder, &others, err);
     return (is_kept && folder_sync(blobs, err) &&
-            write_index(&arena, &image->layout, folder, err)) ||
+            write_index(&arena, &image->layout, folder, DRAFT_KEEP, err)) ||
            error_wrap(err, "can't keep the image with the checkpoint");
+}
+
+bool keep_image_linked(const char *folder, const struct image *image, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+
+    if (file_exists(path_join(&arena, folder, "index.json")))
+        return true;
+    if (!folder_remove(folder, err) ||
+        !folder_make_passing(path_join(&arena, folder, "blobs/sha256"), 0700, err))
+        return false;
+    LIST_EACH (blob, &image->layout.held)
+        if (symlink(arena_printf(&arena, "/proc/%d/fd/%d", getpid(), blob->fd),
+                    layout_blob_path(&arena, folder, &blob->digest)) < 0 &&
+            errno != EEXIST)
+            return error_system(err, "can't link to the run's image");
+    return write_index(&arena, &image->layout, folder, DRAFT_PASSING, err);
 }
 
 const char *keep_find_image(struct arena *arena, const char *id)

@@ -14,6 +14,9 @@
 /* Comes before the checkpoint. IMAGE must be held. Blobs are hard links where that is possible. */
 MUST_USE bool keep_image(const char *id, const struct image *image, struct error *err);
 
+/* The same in FOLDER, as links to this process's descriptors, which last for as long as those. */
+MUST_USE bool keep_image_linked(const char *folder, const struct image *image, struct error *err);
+
 /* NULL for a checkpoint that an earlier hutch made. */
 const char *keep_find_image(struct arena *arena, const char *id);
 

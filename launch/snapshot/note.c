@@ -1,6 +1,8 @@
 /* A checkpoint's note: writing it, reading both versions, and comparing it with a run. */
 #include "launch/snapshot/note.h"
 
+#include <stdio.h>
+
 #include "base/json.h"
 #include "base/json_writer.h"
 #include "base/text.h"
@@ -45,7 +47,24 @@ void checkpoint_note_write(const struct checkpoint_note *note, struct buffer *ou
     json_put_number(&json, "uncredited_input_bytes", note->guest.uncredited_input);
     json_put_bool(&json, "ended_its_run", note->ended_its_run);
     json_put_strings(&json, "cpu_features", &note->cpu_features);
+    if (note->layers.count) {
+        json_begin_array(&json, "layers");
+        for (size_t i = 0; i < note->layers.count; i++)
+            json_put_text(&json, NULL, note->layers.names[i].s);
+        json_end_array(&json);
+    }
     json_end_object(&json);
+}
+
+static bool parse_layers(const cJSON *list, struct layer_stack *layers, struct error *err)
+{
+    JSON_EACH (item, list) {
+        if (layers->count == MONITOR_LAYERS_MAX || !cJSON_IsString(item))
+            return error_set(err, ERROR_INVALID, "its layers are malformed");
+        snprintf(layers->names[layers->count++].s, sizeof layers->names[0].s, "%s",
+                 item->valuestring);
+    }
+    return true;
 }
 
 static bool parse_guest(struct arena *arena, const cJSON *root, struct checkpoint_note *note,
@@ -64,6 +83,7 @@ static bool parse_guest(struct arena *arena, const cJSON *root, struct checkpoin
     note->guest = (struct guest_state){(uint32_t)version, (uint32_t)features,
                                        (uint32_t)SMALLER(input, WIRE_WINDOW)};
     return json_need_text(root, "run", &note->run, err) &&
+           parse_layers(json_get(root, "layers"), &note->layers, err) &&
            json_need_bool(root, "ended_its_run", &note->ended_its_run, err) &&
            (!json_get(root, "cpu_features") ||
             json_need_strings(arena, root, "cpu_features", &note->cpu_features, err));

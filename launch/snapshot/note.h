@@ -3,6 +3,7 @@
 
 #include "base/digest.h"
 #include "launch/worker/protocol.h"
+#include "monitor/protocol.h"
 
 #define CHECKPOINT_NOTE_FORMAT 2
 
@@ -12,6 +13,14 @@ struct noted_grant {
     const char *state; /* "active", "waiting" or "dropped" */
     const char *value; /* NULL for a secret, and if it has none */
     uint64_t size;     /* of a volume; 0 in version 1 */
+};
+
+/* The layers that make up a saved machine, by their random names, from the lowest on. */
+struct layer_stack {
+    struct layer_name {
+        char s[17];
+    } names[MONITOR_LAYERS_MAX];
+    size_t count;
 };
 
 struct checkpoint_note {
@@ -25,6 +34,7 @@ struct checkpoint_note {
     struct LIST_OF(struct noted_grant) grants; /* in the plan's order */
     uint64_t first_disk_bytes;
     struct strings cpu_features; /* the guest's, if the checkpoint is kept; none in version 1 */
+    struct layer_stack layers;   /* none if it holds the machine itself, as a kept one does */
 
     struct guest_state guest;
     bool ended_its_run; /* so no application has read the stdin that the guest holds */

@@ -1,6 +1,7 @@
 /* Reads the rest of an open checkpoint. */
 #include "launch/snapshot/restore.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "launch/snapshot/disk.h"
@@ -29,17 +30,43 @@ bool checkpoint_read_digests(struct checkpoint *checkpoint, size_t first,
     return true;
 }
 
-bool checkpoint_read_guest(struct checkpoint *checkpoint, const struct disks *disks,
-                           struct volume_swap *swap, int state, bool unpacks, struct error *err)
+/* With no content, this finds out whether the file ends there. */
+static bool compare(int state, struct snapshot_piece piece, struct buffer *room, struct error *err)
 {
+    size_t size = piece.content.size;
+    char *found = buffer_reserve(room, SNAPSHOT_PIECE_MAX);
+
+    return (pread(state, found, LARGER(size, 1), (off_t)piece.offset) == (ssize_t)size &&
+            (size == 0 || memcmp(found, piece.content.data, size) == 0)) ||
+           error_set(err, ERROR_UNTRUSTED, "another run's memory is not this checkpoint's");
+}
+
+static bool use_state(struct snapshot_file *file, struct snapshot_piece *piece, enum state_use use,
+                      int state, struct buffer *room, struct error *err)
+{
+    if (use == STATE_IS_SKIPPED)
+        return true;
+    if (use != STATE_IS_APPENDED && !snapshot_unpack(file, piece, err))
+        return false;
+    return use == STATE_IS_COMPARED
+               ? compare(state, *piece, room, err)
+               : fd_write(state, piece->content.data, piece->content.size, err);
+}
+
+bool checkpoint_read_guest(struct checkpoint *checkpoint, const struct disks *disks,
+                           struct volume_swap *swap, enum state_use use, int state,
+                           struct error *err)
+{
+    AUTO_BUFFER struct buffer room = {0};
     struct snapshot_piece piece = {0};
+    uint64_t end = 0;
 
     do {
         if (!snapshot_next_packed(&checkpoint->file, &piece, err) ||
             (piece.part == PART_MACHINE &&
-             ((unpacks && !snapshot_unpack(&checkpoint->file, &piece, err)) ||
-              !fd_write(state, piece.content.data, piece.content.size, err))))
+             !use_state(&checkpoint->file, &piece, use, state, &room, err)))
             return false;
+        end = piece.part == PART_MACHINE ? piece.offset + piece.content.size : end;
 
         uint64_t disk = piece.part - PART_DISKS;
         if (swap && disk < disks->count && disk_is_writable(&disks->items[disk]) &&
@@ -47,7 +74,8 @@ bool checkpoint_read_guest(struct checkpoint *checkpoint, const struct disks *di
               disk_restore(swap->drafts[disk].fd, &piece, err)))
             return false;
     } while (piece.part != PART_END);
-    return true;
+    return use != STATE_IS_COMPARED ||
+           compare(state, (struct snapshot_piece){.offset = end}, &room, err);
 }
 
 bool checkpoint_read_nameless(struct checkpoint *checkpoint, int inputs, int workspace,

@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "launch/snapshot/disk.h"
-#include "launch/snapshot/state.h"
 #include "verify/policy.h"
 
 /* Where the policy sets none. The first holds some 200 checkpoints of a small Python program. */
@@ -38,10 +37,16 @@ static bool measure(struct arena *arena, const char *folder, uint64_t *used_out,
 }
 
 /* Inputs never change, so only a checkpoint that outlives its run needs them. */
-static bool put_guest(struct monitor *monitor, const struct machine *machine, bool has_inputs,
-                      struct snapshot_file *file, uint64_t room, struct error *err)
+static bool put_guest(const struct checkpoint_note *note, struct monitor *monitor,
+                      const struct machine *machine, bool has_inputs, struct snapshot_file *file,
+                      uint64_t room, struct error *err)
 {
-    if (!state_save(monitor, machine, STATE_WHOLE, file, room, err))
+    AUTO_BUFFER struct buffer text = {0};
+
+    checkpoint_note_write(note, &text);
+    if (!snapshot_put(file, (struct snapshot_piece){PART_NOTE, 0, buffer_bytes(&text)}, err) ||
+        (note->layers.count == 0 &&
+         !state_save(monitor, machine, &(struct state_saving){STATE_WHOLE, NULL, file, room}, err)))
         return false;
     for (size_t i = 0; i < machine->disks->count; i++) {
         const struct disk *disk = &machine->disks->items[i];
@@ -60,15 +65,14 @@ static bool refuse_for_quota(bool is_kept, uint64_t quota, struct error *err)
     return error_help(err, "make room with `hutch checkpoint --remove ID`");
 }
 
-bool checkpoint_save(const char *id, const struct checkpoint_owner *owner,
-                     const struct checkpoint_note *note, struct monitor *monitor,
-                     const struct machine *machine, struct error *err)
+bool checkpoint_save(const char *id, struct layer_store *store, struct checkpoint_note *note,
+                     struct monitor *monitor, const struct machine *machine, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
-    AUTO_BUFFER struct buffer text = {0};
     AUTO_SNAPSHOT_KEY struct snapshot_key key;
     AUTO_DRAFT struct draft draft = {0};
     AUTO_SNAPSHOT_FILE struct snapshot_file file = {0};
+    const struct checkpoint_owner *owner = store ? store->owner : NULL;
     const char *folder = owner ? owner->folder : NULL;
     uint64_t quota = 0;
     uint64_t used = 0;
@@ -79,15 +83,23 @@ bool checkpoint_save(const char *id, const struct checkpoint_owner *owner,
 
     /* One that ends with the run is of no use after a crash of the host, so it is not synced. */
     const char *path = arena_printf(&arena, "%s/%s" CHECKPOINT_SUFFIX, folder, id);
+    const char *layers = arena_printf(&arena, "%s/%s" CHECKPOINT_LAYERS_SUFFIX, folder, id);
+    bool has_layers = store && monitor->kind->maps_state;
     uint64_t room = quota - SMALLER(quota, used);
-    checkpoint_note_write(note, &text);
-    if (!checkpoint_key(id, owner, &key, err) || !draft_open(&draft, folder, 0600, err) ||
-        !snapshot_create(&file, draft.fd, &key, err) ||
-        !snapshot_put(&file, (struct snapshot_piece){PART_NOTE, 0, buffer_bytes(&text)}, err) ||
-        !put_guest(monitor, machine, !owner, &file, room, err) ||
-        !draft_commit(&draft, path, owner ? DRAFT_PASSING : DRAFT_KEEP, err))
-        return file.size > room ? refuse_for_quota(!owner, quota, err)
-                                : error_wrap(err, "can't make a checkpoint");
+    uint64_t layers_size = 0;
+    bool is_begun = !has_layers ||
+                    layers_save_in_folder(store, monitor, machine, layers, room, &layers_size, err);
+
+    if (has_layers)
+        note->layers = store->saved;
+    if (!is_begun || !checkpoint_key(id, owner, &key, err) ||
+        !draft_open(&draft, folder, 0600, err) || !snapshot_create(&file, draft.fd, &key, err) ||
+        !put_guest(note, monitor, machine, !owner, &file, room - layers_size, err) ||
+        !draft_commit(&draft, path, owner ? DRAFT_PASSING : DRAFT_KEEP, err)) {
+        (void)!folder_remove(layers, &(struct error){0});
+        return layers_size + file.size > room ? refuse_for_quota(!owner, quota, err)
+                                              : error_wrap(err, "can't make a checkpoint");
+    }
 
     /* Runs don't wait for each other, so another may have counted on the same room. */
     if (owner || !measure(&arena, folder, &used, err) || used <= quota)

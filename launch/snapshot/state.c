@@ -87,24 +87,52 @@ static bool copy_state(void *context, int pipe, struct error *err)
     return true;
 }
 
-bool state_save_plain(struct monitor *monitor, const struct machine *machine,
+static bool ask_monitor(struct monitor *monitor, const struct state_saving *saving,
+                        state_mover *read, struct state_intake *intake, struct error *err)
+{
+    return saving->depth
+               ? monitor->kind->save_layer(&monitor->control, saving->depth, read, intake, err)
+               : monitor->kind->save(&monitor->control, saving->extent, read, intake, err);
+}
+
+bool state_save_plain(struct monitor *monitor, const struct machine *machine, size_t *depth,
                       struct disk *state_out, struct error *err)
 {
-    struct state_intake intake = {.plain = memfd_create("state", MFD_CLOEXEC),
+    struct state_intake intake = {.plain = memfd_create("state", MFD_CLOEXEC | MFD_ALLOW_SEALING),
                                   .stream_size_max = STREAM_SIZE_MAX(machine_ram(machine->limits))};
-    bool is_saved = monitor->kind->save(&monitor->control, STATE_WHOLE, copy_state, &intake, err);
+    bool is_saved = ask_monitor(monitor, &(struct state_saving){STATE_WHOLE, .depth = depth},
+                                copy_state, &intake, err);
 
     *state_out = (struct disk){intake.plain, .size = intake.offset};
     return is_saved;
 }
 
-bool state_save(struct monitor *monitor, const struct machine *machine, enum state_extent extent,
-                struct snapshot_file *file, uint64_t size_max, struct error *err)
+bool state_save(struct monitor *monitor, const struct machine *machine,
+                const struct state_saving *saving, struct error *err)
 {
-    struct state_intake intake = {file, .file_size_max = size_max,
+    struct state_intake intake = {saving->file, .file_size_max = saving->size_max,
                                   .stream_size_max = STREAM_SIZE_MAX(machine_ram(machine->limits))};
 
-    return monitor->kind->save(&monitor->control, extent, receive_state, &intake, err);
+    return ask_monitor(monitor, saving, receive_state, &intake, err);
+}
+
+/* A piece_source. */
+static bool read_piece(void *context, char *room, struct snapshot_piece *piece_out,
+                       struct error *err)
+{
+    struct state_intake *intake = context;
+    ssize_t count = pread(intake->plain, room, SNAPSHOT_PIECE_MAX, (off_t)intake->offset);
+
+    if (count < 0)
+        return error_system(err, "can't read the guest's state");
+    *piece_out = (struct snapshot_piece){PART_MACHINE, intake->offset, {room, (size_t)count}};
+    intake->offset += (uint64_t)count;
+    return true;
+}
+
+bool state_pack(int plain, struct snapshot_file *file, uint64_t size_max, struct error *err)
+{
+    return snapshot_fill(read_piece, &(struct state_intake){.plain = plain}, file, size_max, err);
 }
 
 static bool send_piece(int pipe, const char *data, size_t size, struct error *err)
@@ -121,30 +149,48 @@ static bool send_piece(int pipe, const char *data, size_t size, struct error *er
     return true;
 }
 
-static bool send_state(void *state, int pipe, struct error *err)
+static bool send_frames(int pipe, struct bytes frames, struct error *err)
 {
     AUTO_BUFFER struct buffer room = {0};
     char *plain = buffer_reserve(&room, SNAPSHOT_PIECE_MAX);
-    struct stat status = {0};
 
-    fstat(*(int *)state, &status);
-    size_t size = (size_t)status.st_size;
-    char *frames = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, *(int *)state, 0);
-    bool is_sent = frames != MAP_FAILED || error_system(err, "can't read the guest's state");
-    for (size_t at = 0, length = 0; is_sent && at < size; at += length) {
-        length = ZSTD_findFrameCompressedSize(frames + at, size - at);
+    for (size_t at = 0, length = 0; at < frames.size; at += length) {
+        length = ZSTD_findFrameCompressedSize(frames.data + at, frames.size - at);
         size_t count = ZSTD_isError(length)
                            ? length
-                           : ZSTD_decompress(plain, SNAPSHOT_PIECE_MAX, frames + at, length);
-        is_sent = ZSTD_isError(count) ? error_set(err, ERROR_FAILED, "the guest's state is damaged")
-                                      : send_piece(pipe, plain, count, err);
+                           : ZSTD_decompress(plain, SNAPSHOT_PIECE_MAX, frames.data + at, length);
+        if (ZSTD_isError(count))
+            return error_set(err, ERROR_FAILED, "the guest's state is damaged");
+        if (!send_piece(pipe, plain, count, err))
+            return false;
     }
-    munmap(frames, size);
+    return true;
+}
+
+static bool send_state(void *context, int pipe, struct error *err)
+{
+    const struct state_files *files = context;
+    struct stat status = {0};
+
+    fstat(files->fds[0], &status);
+    size_t size = (size_t)status.st_size;
+    char *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, files->fds[0], 0);
+    if (data == MAP_FAILED)
+        return error_system(err, "can't read the guest's state");
+
+    bool is_sent = files->is_packed ? send_frames(pipe, (struct bytes){data, size}, err)
+                                    : send_piece(pipe, data, size, err);
+    munmap(data, size);
     return is_sent;
 }
 
-bool state_restore(struct monitor *monitor, enum state_extent extent, int state, struct error *err)
+bool state_restore(struct monitor *monitor, enum state_extent extent,
+                   const struct state_files *files, struct error *err)
 {
-    return monitor->kind->restore(&monitor->control, extent, send_state, &state, err) ||
+    const struct monitor_kind *kind = monitor->kind;
+
+    return (kind->maps_state
+                ? kind->map_layers(&monitor->control, files->fds, files->count, err)
+                : kind->restore(&monitor->control, extent, send_state, (void *)files, err)) ||
            error_wrap(err, "restoring the guest");
 }

@@ -196,11 +196,13 @@ static bool put_guest(struct warm *warm, const struct machine *machine, struct m
         return error_set(err, ERROR_UNTRUSTED, "the guest used a disk while it booted");
     if (!monitor->kind->maps_state)
         return put_memory(warm, &memory, guest, err) &&
-               state_save(monitor, machine, STATE_WITHOUT_LOW_MEMORY, &warm->file, WARM_SIZE_MAX,
+               state_save(monitor, machine,
+                          &(struct state_saving){STATE_WITHOUT_LOW_MEMORY, NULL, &warm->file,
+                                                 WARM_SIZE_MAX},
                           err);
 
-    bool is_put =
-        state_save_plain(monitor, machine, &memory, err) && put_memory(warm, &memory, guest, err);
+    bool is_put = state_save_plain(monitor, machine, NULL, &memory, err) &&
+                  put_memory(warm, &memory, guest, err);
     fd_close(&memory.fd);
     return is_put;
 }

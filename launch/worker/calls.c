@@ -62,10 +62,10 @@ void router_pause(struct call_router *router)
     router->pauses++;
 }
 
-void router_resume(struct call_router *router, bool is_restored)
+void router_resume(struct call_router *router, enum call_resumption how)
 {
     if (router->is_paused)
-        queue(&router->executor, CALL_RESUME, is_restored, (struct bytes){0});
+        queue(&router->executor, CALL_RESUME, how, (struct bytes){0});
     router->is_paused = false;
 }
 

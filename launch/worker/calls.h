@@ -36,7 +36,7 @@ void router_cut(struct call_router *router, enum worker_cut cause);
 
 /* Once `pauses` is 0 again, both streams are empty until router_resume(). */
 void router_pause(struct call_router *router);
-void router_resume(struct call_router *router, bool is_restored);
+void router_resume(struct call_router *router, enum call_resumption how);
 
 /* For a guest that comes from a checkpoint, and so is paused. */
 void router_forget(struct call_router *router);

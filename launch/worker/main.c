@@ -117,6 +117,15 @@ static bool open_workspace(const struct worker_setup *setup, struct change_write
     return !changes->room || input_disk_map(disk, &changes->disk, err);
 }
 
+static bool map_room(struct session *session, struct error *err)
+{
+    AUTO_CLOSE int fd = WORKER_FD_ROOM;
+
+    session->shared_room =
+        mmap(NULL, sizeof *session->shared_room, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return session->shared_room != MAP_FAILED || error_system(err, "can't count the run's output");
+}
+
 static bool prepare(struct worker *worker, struct buffer *setup, struct error *err)
 {
     struct jail_rights rights = {
@@ -136,7 +145,8 @@ static bool prepare(struct worker *worker, struct buffer *setup, struct error *e
     worker->session = (struct session){
         {.fd = -1}, &worker->outputs, worker->setup.output_limit, .phase = PHASE_BOOTING};
     worker->console.fd = -1;
-    return open_workspace(&worker->setup, &worker->session.changes, err) &&
+    return map_room(&worker->session, err) &&
+           open_workspace(&worker->setup, &worker->session.changes, err) &&
            (jail_close(&rights, err) || error_wrap(err, "can't build the worker's jail")) &&
            open_outputs(worker, files.rlim_cur, err);
 }

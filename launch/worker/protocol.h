@@ -15,6 +15,7 @@
 enum {
     WORKER_FD_SUPERVISOR = 3,
     WORKER_FD_SETUP,
+    WORKER_FD_ROOM,    /* a uint64_t: the bytes that the run and its forks may still print */
     WORKER_FD_INPUTS,  /* the input disk, for reading */
     WORKER_FD_CHANGES, /* an empty file, for the records of the last report */
     WORKER_FD_COUNT
@@ -78,6 +79,7 @@ enum worker_verb {
     WORKER_FINISH,  /* the same without waiting for any reader */
     WORKER_REPORT,  /* with an empty file, for the changes so far; answered with WORKER_REPORTED */
     WORKER_PRELOAD, /* with the first `number` bytes of its frames; answered with WORKER_READY */
+    WORKER_RESET_FORK, /* in place of WORKER_RESET, for a guest that is a new fork */
 };
 
 enum worker_cut {

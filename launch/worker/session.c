@@ -1,6 +1,7 @@
 /* The conversation with a guest, who is taken to be hostile. */
 #include "launch/worker/session.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -43,6 +44,15 @@ static uint64_t kept(const struct session_stream *stream)
     return stream->total - stream->dropped;
 }
 
+static size_t take_room(_Atomic uint64_t *room, size_t wanted)
+{
+    uint64_t left = *room;
+
+    while (!atomic_compare_exchange_weak(room, &left, left - SMALLER(left, wanted)))
+        continue;
+    return SMALLER(left, wanted);
+}
+
 /* What comes past the limit is dropped, so that the guest can go on to save its work. */
 static bool on_data(struct session *session, const struct frame *frame, struct error *err)
 {
@@ -50,12 +60,13 @@ static bool on_data(struct session *session, const struct frame *frame, struct e
     uint64_t room = session->output_limit - kept(&session->streams[WIRE_STDOUT]) -
                     kept(&session->streams[WIRE_STDERR]);
     uint64_t window = WIRE_WINDOW + (session->phase == PHASE_OVER ? WIRE_LAST_CREDIT : 0);
-    size_t size = SMALLER(frame->payload.size, room);
 
     if (stream->has_ended)
         return broken("data after the end of a stream");
     if (uncredited(stream) + frame->payload.size > window)
         return broken("more data than it had credit for");
+
+    size_t size = take_room(session->shared_room, SMALLER(frame->payload.size, room));
     buffer_append(&stream->waiting, frame->payload.data, size);
     last_words_add(&stream->last_words, frame->payload);
     stream->total += frame->payload.size;

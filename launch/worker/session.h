@@ -29,11 +29,12 @@ struct session_stream {
     bool has_no_reader, was_told_of_close;
 };
 
-/* The caller fills in the first four members and zeroes the rest. */
+/* The caller fills in the first five members and zeroes the rest. */
 struct session {
     struct wire wire;
     struct outputs *outputs;
     uint64_t output_limit;
+    _Atomic uint64_t *shared_room; /* for output, which the workers of forks take from too */
     struct change_writer changes;
 
     enum phase phase;

@@ -145,6 +145,14 @@ static void start_application(struct worker *worker, const struct worker_instruc
                   is_preload ? preloaded : frames.rest, start, worker->workdir);
 }
 
+static void reset(struct worker *worker, enum wire_reset_kind kind, enum call_resumption how)
+{
+    worker->awaits_pause = worker->awaits_freeze = worker->is_frozen = false;
+    router_resume(&worker->router, how);
+    if (worker->session.is_held && worker->reads_wire)
+        session_reset(&worker->session, kind);
+}
+
 static void obey(struct worker *worker, const struct worker_instruction *instruction,
                  const int *fds)
 {
@@ -177,10 +185,11 @@ static void obey(struct worker *worker, const struct worker_instruction *instruc
         router_cut(&worker->router, (enum worker_cut)instruction->number);
         break;
     case WORKER_RESET:
-        worker->awaits_pause = worker->awaits_freeze = worker->is_frozen = false;
-        router_resume(&worker->router, instruction->number != WIRE_RESET_GOES_ON);
-        if (session->is_held && worker->reads_wire)
-            session_reset(session, (enum wire_reset_kind)instruction->number);
+        reset(worker, (enum wire_reset_kind)instruction->number,
+              instruction->number == WIRE_RESET_GOES_ON ? CALL_GOES_ON : CALL_WAS_RESTORED);
+        break;
+    case WORKER_RESET_FORK:
+        reset(worker, WIRE_RESET_ROLLED_BACK, CALL_WAS_FORKED);
         break;
     case WORKER_RELEASE:
         worker->reads_wire |= worker->is_paused;

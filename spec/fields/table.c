@@ -129,6 +129,10 @@ static const struct spec_field limit_fields[] = {
     {"io", SHAPE_ONE, &type_speed, IN_LIMITS(io), .fallback = "50MiB/s", .least = 64 * KIB,
      .most = TIB, .least_boots = true,
      .help = "How fast the guest may read and write, over all of its disks.", .example = "10MiB/s"},
+    {"forks", SHAPE_ONE, &type_count, IN_LIMITS(forks), .most = 1000,
+     .help = "How many forks of a run may be alive at once, forks of forks included. Without it, "
+             "none.",
+     .example = "8"},
     {0},
 };
 
@@ -195,7 +199,8 @@ static const struct spec_field grant_fields[] = {
      .help = "How often the guest may connect or, where the gate reads requests, send one.",
      .example = "10/s"},
     {"quota", SHAPE_ONE, &type_count, IN_GRANT(EGRESS, quota), .least = 1, .most = 1000000000,
-     .help = "The most HTTP requests that a run may make with this grant. Later ones get a 403, "
+     .help = "The most HTTP requests that a run and its forks may make with this grant. Later ones "
+             "get a 403, "
              "and so does a WebSocket, whose messages would not be counted.",
      .example = "500"},
     {"passthrough", SHAPE_ONE, &type_flag, IN_GRANT(EGRESS, passthrough),

@@ -13,7 +13,7 @@
 struct parts {
     struct state_head head;
     struct state_cpu cpu;
-    struct state_run runs[STATE_RUNS_MAX];
+    struct state_run runs[DRIVER_RAM / PAGE_BYTES];
 };
 
 static struct bus bus;
@@ -43,7 +43,8 @@ static void make_sound(struct parts *parts)
     state_describe(&bus, 1, &parts->head);
     for (uint32_t i = 0; i < STATE_IRQCHIPS; i++)
         parts->head.irqchips[i].chip_id = i;
-    parts->head.run_count = state_list_runs(&pages, DRIVER_RAM, parts->runs);
+    for (struct state_run run = {0}; state_next_run(&pages, DRIVER_RAM, &run);)
+        parts->runs[parts->head.run_count++] = run;
 }
 
 /* All that the monitor goes on to use lies within the file and the RAM, and the devices work. */

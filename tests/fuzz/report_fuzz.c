@@ -90,6 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         write_disk();
 
     struct session session = {.wire.fd = -1,
+                              .shared_room = &(_Atomic uint64_t){0},
                               .outputs = &outputs,
                               .phase = PHASE_RUNNING,
                               .guest.wire_version = WIRE_VERSION,

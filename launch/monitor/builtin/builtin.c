@@ -80,7 +80,7 @@ static const char *const *arguments(struct arena *arena, const struct machine *m
 static bool tell(struct monitor_control *control, enum monitor_verb verb,
                  struct monitor_answer *answer_out, struct error *err)
 {
-    return builtin_ask(control, verb, NULL, err) &&
+    return builtin_ask(control, (struct monitor_request){.verb = verb}, NULL, err) &&
            builtin_hear(control, MONITOR_PATIENCE_SECONDS, answer_out, err);
 }
 
@@ -106,26 +106,54 @@ static bool resume(struct monitor_control *control, struct error *err)
     return tell(control, MONITOR_RESUME, &(struct monitor_answer){0}, err);
 }
 
-static bool save(struct monitor_control *control, enum state_extent extent, state_mover *read,
-                 void *context, struct error *err)
+/* The answer is heard whatever became of the reading. */
+static bool ask_for_state(struct monitor_control *control, struct monitor_request request,
+                          state_mover *read, void *context, struct monitor_answer *answer,
+                          struct error *err)
 {
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
+    struct error later;
 
-    (void)extent;
-    if (!monitor_make_pipe(0, &ours, &theirs, err) ||
-        !builtin_ask(control, MONITOR_SAVE, &theirs, err))
+    if (!monitor_make_pipe(0, &ours, &theirs, err) || !builtin_ask(control, request, &theirs, err))
         return false;
     fd_close(&theirs);
-    return read(context, ours, err) &&
-           builtin_hear(control, MONITOR_PATIENCE_SECONDS, &(struct monitor_answer){0}, err);
+
+    bool is_read = read(context, ours, err);
+    fd_close(&ours);
+    return builtin_hear(control, MONITOR_PATIENCE_SECONDS, answer, is_read ? err : &later) &&
+           is_read;
 }
 
-/* It has had its state since its start. */
-static bool restore(struct monitor_control *control, enum state_extent extent, state_mover *write,
-                    void *context, struct error *err)
+/* With no low memory, both extents are the same. */
+static bool save(struct monitor_control *control, enum state_extent extent, state_mover *read,
+                 void *context, struct error *err)
 {
-    (void)extent, (void)write, (void)context;
+    (void)extent;
+    return ask_for_state(control, (struct monitor_request){.verb = MONITOR_SAVE}, read, context,
+                         &(struct monitor_answer){0}, err);
+}
+
+static bool save_layer(struct monitor_control *control, size_t *depth, state_mover *read,
+                       void *context, struct error *err)
+{
+    const struct monitor_request request = {.verb = MONITOR_SAVE_LAYER, .layers = *depth};
+    struct monitor_answer answer = {0};
+    bool is_saved = ask_for_state(control, request, read, context, &answer, err);
+    bool is_possible = control->answers == control->questions && answer.layers > 0 &&
+                       answer.layers <= SMALLER(*depth + 1, MONITOR_LAYERS_MAX);
+
+    *depth = is_possible ? answer.layers - 1 : 0;
+    return is_saved &&
+           (is_possible || error_set(err, ERROR_FAILED, "the monitor miscounts its layers"));
+}
+
+static bool map_layers(struct monitor_control *control, const int *files, size_t count,
+                       struct error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!builtin_ask(control, (struct monitor_request){.verb = MONITOR_LOAD}, &files[i], err))
+            return false;
     return resume(control, err);
 }
 
@@ -134,7 +162,7 @@ static bool count_disks(struct monitor_control *control, unsigned patience_secon
 {
     struct monitor_answer answer;
 
-    if (!builtin_ask(control, MONITOR_REPORT, NULL, err) ||
+    if (!builtin_ask(control, (struct monitor_request){.verb = MONITOR_REPORT}, NULL, err) ||
         !builtin_hear(control, patience_seconds, &answer, err))
         return false;
     *counts_out = (struct disk_counts){SMALLER(answer.disk_bytes, UNITS_MAX),
@@ -156,6 +184,7 @@ const struct monitor_kind monitor_builtin = {
     .pause = pause_guest,
     .resume = resume,
     .save = save,
-    .restore = restore,
+    .save_layer = save_layer,
+    .map_layers = map_layers,
     .count_disks = count_disks,
 };

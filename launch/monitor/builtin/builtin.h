@@ -4,8 +4,8 @@
 #include "launch/monitor/monitor.h"
 
 /* control.c. FD goes along, unless it is NULL. */
-MUST_USE bool builtin_ask(struct monitor_control *control, enum monitor_verb verb, const int *fd,
-                          struct error *err);
+MUST_USE bool builtin_ask(struct monitor_control *control, struct monitor_request request,
+                          const int *fd, struct error *err);
 
 /* The answer to the last question. A refusal is an error. */
 MUST_USE bool builtin_hear(struct monitor_control *control, unsigned patience_seconds,

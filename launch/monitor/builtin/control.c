@@ -6,11 +6,10 @@
 #include "base/text.h"
 #include "launch/monitor/builtin/builtin.h"
 
-bool builtin_ask(struct monitor_control *control, enum monitor_verb verb, const int *fd,
+bool builtin_ask(struct monitor_control *control, struct monitor_request request, const int *fd,
                  struct error *err)
 {
-    const struct monitor_request request = {control->questions + 1, verb};
-
+    request.number = control->questions + 1;
     if (!fd_send(control->fd, (struct bytes){(const char *)&request, sizeof request}, fd,
                  fd ? 1 : 0))
         return error_system(err, "can't reach the monitor");

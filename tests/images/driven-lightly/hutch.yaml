@@ -4,4 +4,4 @@ name: driven-lightly
 packages: [busybox-static]
 allow: [shell]
 executor: {}
-limits: {memory: 64MiB, scratch: 16MiB}
+limits: {memory: 64MiB, scratch: 16MiB, forks: 4}

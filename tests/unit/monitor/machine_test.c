@@ -91,10 +91,9 @@ TEST(each_vcpu_is_a_core_of_one_package)
     }
 }
 
-TEST(runs_cover_every_page_however_scattered)
+TEST(runs_hold_just_the_pages_of_their_set)
 {
     static uint64_t pages[4096];
-    static struct state_run runs[STATE_RUNS_MAX];
     uint64_t seed = 5;
 
     for (unsigned density = 1; density < 100000; density *= 7) {
@@ -106,15 +105,14 @@ TEST(runs_cover_every_page_however_scattered)
             pages[page / 64] |= (uint64_t)1 << page % 64;
             marked++;
         }
-        uint32_t count = state_list_runs(pages, GIB, runs);
-        for (uint32_t i = 0; i < count; i++) {
-            assert_true(i == 0 || runs[i].first > runs[i - 1].first + runs[i - 1].count);
-            spanned += runs[i].count;
-            for (uint32_t page = runs[i].first; page < runs[i].first + runs[i].count; page++)
+        for (struct state_run run = {0}, last = {0}; state_next_run(pages, GIB, &run); last = run) {
+            assert_true(last.count == 0 || run.first > last.first + last.count);
+            spanned += run.count;
+            for (uint32_t page = run.first; page < run.first + run.count; page++)
                 covered += pages[page / 64] >> page % 64 & 1;
         }
         assert_int_equal(covered, marked);
-        assert_true(marked > STATE_RUNS_MAX || spanned == marked);
+        assert_int_equal(spanned, marked);
     }
 }
 
@@ -222,7 +220,7 @@ int main(void)
         cmocka_unit_test(a_guest_gets_no_virtualization_counters_or_amx),
         cmocka_unit_test(features_have_their_usual_names),
         cmocka_unit_test(each_vcpu_is_a_core_of_one_package),
-        cmocka_unit_test(runs_cover_every_page_however_scattered),
+        cmocka_unit_test(runs_hold_just_the_pages_of_their_set),
         cmocka_unit_test(a_saved_machine_opens_and_is_written_alike),
         cmocka_unit_test(its_filter_kills_for_all_that_only_a_start_needs),
         cmocka_unit_test(the_launcher_takes_one_answer_for_each_question_and_no_escape),
