@@ -141,8 +141,8 @@ bool requests_withhold(struct run *run, uint64_t grants, struct error *err)
     if (!((grants ^ run->permit.withheld) & ~permit_gone(&run->permit)))
         return true;
 
-    struct json_writer *json = audit_begin(&run->audit, "withhold");
-    json_begin_array(json, "grants");
+    struct json_writer *json = audit_begin(&run->audit, "parent-band");
+    json_begin_array(json, "lacking");
     LIST_EACH (binding, &run->permit.bindings)
         if (!binding->is_gone && grants >> (binding - run->permit.bindings.items) & 1)
             json_put_text(json, NULL, binding->grant->name);

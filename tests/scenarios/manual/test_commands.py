@@ -17,6 +17,7 @@ pytestmark = [pytest.mark.image("hello", "jq"), pytest.mark.needs("docker-regist
 STAND_INS = {
     "run",
     "resume",
+    "fork",
     "exec",
     "eval",
     "mcp",

@@ -57,7 +57,7 @@ def ask(code, *runs):
 class Forks(unittest.TestCase):
     def start(self, **caps):
         policy = Path(os.environ["XDG_CONFIG_HOME"], "hutch/policy.json")
-        policy.write_text(json.dumps(json.loads(policy.read_text()) | {"caps": {"run": caps}}))
+        policy.write_text(json.dumps(json.loads(policy.read_text()) | {"caps": {"network": caps}}))
         Path("token").write_text(VALUE)
         flags = ["--emulate", "--detach", "--band=online", "--bind=token=file:token"]
         root = must("run", "forking.hutch", *flags)
@@ -70,7 +70,8 @@ class Forks(unittest.TestCase):
     def test_grants_and_quotas_are_the_familys(self):
         family = root, child, grandchild = self.start()
         self.assertEqual(ask("api()", *family, child, grandchild, root), [200] * 4 + [403] * 2)
-        self.assertEqual(str(servers.requests).count(VALUE), 4)
+        sent = [seen.headers["Authorization"] for seen in servers.requests]
+        self.assertEqual(sent, [f"Bearer {VALUE}"] * 4)
 
         token = evaluate(grandchild, "print(open('/run/hutch/identity/me').read())")
         claims = str(jwt.decode(token, options={"verify_signature": False}))
