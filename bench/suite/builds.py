@@ -127,7 +127,7 @@ def lacking(*programs: str) -> str | None:
 
 
 def against_debootstrap(bench: Bench, project: Project) -> Comparison:
-    row = Comparison(FIRST_BUILD, DEBOOTSTRAP, target=1 / 10)
+    row = Comparison(FIRST_BUILD, DEBOOTSTRAP)
     row.skipped = "needs root" if os.geteuid() else lacking("debootstrap", "mkfs.erofs", "unshare")
     mirror = "" if row.skipped else find_mirror()
     if not mirror:
@@ -163,16 +163,16 @@ def against_unpacking(bench: Bench, project: Project) -> list[Comparison]:
         ways["compile"] = lambda: unpack(packages, new_folder(bench.work), compiles=True)
     samples = interleave(min(bench.rounds, ROUNDS_MAX), ways)
 
-    def row(work: str, ours: str, baseline: str, theirs: str, target: float | None) -> Comparison:
+    def row(work: str, ours: str, baseline: str, theirs: str) -> Comparison:
         if theirs not in samples:
-            return Comparison(work, baseline, target=target, skipped=absent)
-        return Comparison(work, baseline, ours=samples[ours], theirs=samples[theirs], target=target)
+            return Comparison(work, baseline, skipped=absent)
+        return Comparison(work, baseline, ours=samples[ours], theirs=samples[theirs])
 
     return [
-        row(FIRST_BUILD, "first", UNPACK, "unpack", 1),
-        row(FIRST_BUILD, "first", "dpkg-deb -x, compileall, then mkfs.erofs", "compile", None),
-        row("Python image, one source file changed", "edited", UNPACK, "unpack", None),
-        row("Python image, nothing changed", "unchanged", "its first build", "first", 1 / 20),
+        row(FIRST_BUILD, "first", UNPACK, "unpack"),
+        row(FIRST_BUILD, "first", "dpkg-deb -x, compileall, then mkfs.erofs", "compile"),
+        row("Python image, one source file changed", "edited", UNPACK, "unpack"),
+        row("Python image, nothing changed", "unchanged", "its first build", "first"),
     ]
 
 

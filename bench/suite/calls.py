@@ -54,7 +54,7 @@ def compare(bench: Bench) -> list[Comparison]:
             samples |= interleave(rounds, ways)
     size = f"a file of {MEBIBYTES} MiB"
     return [
-        Comparison(work, baseline, "ms", samples[ours], samples[theirs], 2)
+        Comparison(work, baseline, "ms", samples[ours], samples[theirs])
         for work, baseline, ours, theirs in [
             ("an eval of 1+1", "a line through a Python loop on stdin", "eval", "line"),
             (f"writing {size}", "the same through stdin", "write", "stdin"),

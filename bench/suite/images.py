@@ -14,6 +14,9 @@ class Image:
     path: Path
     run: list[str | Path]  # the command that runs it
 
+    def on(self, monitor: str) -> list[str | Path]:
+        return [*self.run, "--monitor", monitor]
+
     def blob(self, role: str) -> Path:
         def locate(descriptor: dict[str, Any]) -> Path:
             return self.path / "blobs" / str(descriptor["digest"]).replace(":", "/")
@@ -23,19 +26,19 @@ class Image:
         blobs = [manifest["config"], *manifest["layers"]]
         return next(locate(blob) for blob in blobs if f".{role}." in blob["mediaType"])
 
-    def program(self, name: str) -> bytes:
-        """A file at the top of the root."""
-        folder = self.path.with_suffix(".root")
-        output(["fsck.erofs", f"--extract={folder}", self.blob("root")])
-        return (folder / name).read_bytes()
-
 
 def build(bench: Bench, spec: str | Path) -> Image:
     """SPEC is a folder, from the top of the checkout, which is left as it is."""
     folder = bench.work / Path(spec).name
-    path = folder.with_suffix(".hutch")
+    image = find(bench, folder.name)
     shutil.copytree(REPO / spec, folder, ignore=shutil.ignore_patterns("*.hutch"))
-    output([HUTCH, "build", folder, "-o", path])
+    output([HUTCH, "build", folder, "-o", image.path])
+    return image
+
+
+def find(bench: Bench, name: str) -> Image:
+    """What build() made of the folder of that name."""
+    path = bench.work / f"{name}.hutch"
     return Image(path, [HUTCH, "run", path, *([] if bench.has_kvm else ["--emulate"])])
 
 

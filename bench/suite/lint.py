@@ -37,6 +37,6 @@ def compare(bench: Bench) -> list[Comparison]:
         },
     )
     return [
-        Comparison("lint, the agent recipe", "true", "ms", samples["recipe"], samples["true"], 5),
+        Comparison("lint, the agent recipe", "true", "ms", samples["recipe"], samples["true"]),
         Comparison("lint, 10,000 files", "1,000 files", "ms", samples["many"], samples["few"]),
     ]

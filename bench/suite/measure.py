@@ -1,6 +1,6 @@
 """What each benchmark is given, how it takes turns with its baseline, and what it hands back."""
 
-import statistics
+import random
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -11,15 +11,18 @@ REPO = Path(__file__).resolve().parents[2]
 HUTCH = REPO / "build/bin/hutch"
 
 Command = Sequence[str | Path]
+Counts = dict[str, int]
 
 
 @dataclass(frozen=True)
 class Bench:
     """The environment already names keys and state of the benchmark's own, and the user's cache."""
 
-    work: Path  # an empty folder for this module
-    rounds: int  # for work of a second or less
+    work: Path  # this module's folder: empty, or as its prepare() left it
     has_kvm: bool
+    rounds: int  # for work of a second or less
+    guests: int
+    held: int
 
 
 @dataclass
@@ -31,13 +34,10 @@ class Comparison:
     unit: str = "ms"
     ours: list[float] = field(default_factory=list)
     theirs: list[float] = field(default_factory=list)
-    target: float | None = None  # the highest ratio that meets it
-    phases: dict[str, list[float]] = field(default_factory=dict)  # of hutch's samples
+    counts: dict[str, Counts] = field(default_factory=dict)  # by the work's or baseline's name
+    parts: dict[str, list[float]] = field(default_factory=dict)  # of hutch's samples
+    remark: str | None = None
     skipped: str | None = None  # the reason
-
-    @property
-    def ratio(self) -> float:
-        return statistics.median(self.ours) / statistics.median(self.theirs)
 
 
 def interleave(rounds: int, ways: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:
@@ -46,6 +46,15 @@ def interleave(rounds: int, ways: Mapping[str, Callable[[], float]]) -> dict[str
     for _ in range(rounds):
         for name, way in ways.items():
             samples[name].append(way())
+    return samples
+
+
+def shuffle_turns(rounds: int, ways: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:
+    """The same in a new order for each round, so that no way always follows another."""
+    samples: dict[str, list[float]] = {name: [] for name in ways}
+    for _ in range(rounds):
+        for name in random.sample(list(ways), len(ways)):
+            samples[name].append(ways[name]())
     return samples
 
 

@@ -86,7 +86,7 @@ def compare(bench: Bench) -> list[Comparison]:
     theirs = [*plain.qemu(bench, 320, "q35"), "-nic", "user,model=virtio-net-pci"]
     theirs += plain.cloud_boot(kernel, {"init": program.read_bytes(), **modules(kernel)})
 
-    rows = {load: Comparison(work, "user networking", target=1) for load, work in LOADS.items()}
+    rows = {load: Comparison(work, "user networking") for load, work in LOADS.items()}
     with server(program) as beside:
         for _ in range(min(bench.rounds, ROUNDS_MAX)):
             gate, card = costs_ms([*beside, *ours]), costs_ms([*beside, *theirs])

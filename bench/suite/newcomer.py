@@ -29,7 +29,7 @@ def compare(bench: Bench) -> list[Comparison]:
         command: Command = [HUTCH, "build", spec, "-o", home / "image", "--locked", *options]
         return settled_ms(lambda: digests.add(output(command, env=env)))
 
-    row = Comparison("a newcomer's first build, with --reuse", "without it", target=1 / 5)
+    row = Comparison("a newcomer's first build, with --reuse", "without it")
     row.ours, row.theirs = [build("--reuse", donor)], [build()]
     if len(digests) != 1:
         raise SystemExit(f"the two builds differ: {sorted(digests)}")

@@ -43,4 +43,4 @@ def compare(bench: Bench) -> list[Comparison]:
     target.rename(source)
     samples = interleave(min(bench.rounds, ROUNDS_MAX), {"hutch": hand_back, "cp": copy})
     work = f"{FILES:,} small outputs"
-    return [Comparison(work, "cp -r and one sync", "ms", samples["hutch"], samples["cp"], 3)]
+    return [Comparison(work, "cp -r and one sync", "ms", samples["hutch"], samples["cp"])]

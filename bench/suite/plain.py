@@ -17,10 +17,7 @@ from .measure import Bench, output
 QUIET_BOOT = "console=ttyS0 quiet reboot=t panic=-1 noreplace-smp no_timer_check tsc=reliable"
 
 MICROVM = "microvm,acpi=off,pit=on,pic=on,rtc=on"
-CLOUD = "Debian's cloud kernel"
 CLOUD_PACKAGE = "linux-image-cloud-amd64"
-# That kernel hangs or panics in 64 MiB.
-CLOUD_MEBIBYTES = 96
 
 # From guest/wire.h.
 READY, ARGUMENT, START, DATA, EXIT = 1, 2, 5, 6, 14
@@ -54,18 +51,6 @@ def cloud_boot(kernel: Path, files: dict[str, bytes], words: str = QUIET_BOOT) -
     output(["sh", "-c", 'cd "$1/files" && ls | cpio -o -H newc >../initrd', "sh", kernel])
     parts = ["-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", kernel / "initrd"]
     return [*map(str, parts), "-append", words, "-serial", "stdio"]
-
-
-def cloud_guest(bench: Bench, program: bytes, words: str = QUIET_BOOT) -> list[str]:
-    boot = cloud_boot(cloud_kernel(bench), {"init": program}, words)
-    return [*qemu(bench, CLOUD_MEBIBYTES), *boot]
-
-
-def with_known_clock(bench: Bench) -> str:
-    """Under emulation hutch tells its kernel the counter's rate, which its first run measured."""
-    (host,) = Path(os.environ["XDG_STATE_HOME"]).glob("hutch/host/*.json")
-    rate = json.loads(host.read_text())["counter_khz"]
-    return QUIET_BOOT if bench.has_kvm else f"{QUIET_BOOT} tsc_early_khz={rate}"
 
 
 class Machine:

@@ -11,12 +11,11 @@ from .measure import Comparison, output
 Json = dict[str, Any]
 
 
-def describe_host(has_kvm: bool) -> Json:
+def describe_host() -> Json:
     return {
         "processor": re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0],
         "cores": os.cpu_count(),
         "qemu": output(["qemu-system-x86_64", "--version"]).split()[3],
-        "accelerator": "kvm" if has_kvm else "emulation",
         "load_before": round(os.getloadavg()[0], 2),
     }
 
@@ -24,21 +23,25 @@ def describe_host(has_kvm: bool) -> Json:
 def summarize(samples: list[float]) -> Json:
     """The spread is from the first to the third quartile."""
     low, median, high = statistics.quantiles(samples * 2, method="inclusive")
-    figures = {"median": median, "low": low, "high": high}
+    figures = {"least": min(samples), "median": median, "low": low, "high": high}
     return {name: round(figure, 3) for name, figure in figures.items()} | {"samples": len(samples)}
 
 
 def describe(comparison: Comparison) -> Json:
     row: Json = {"work": comparison.work, "baseline": comparison.baseline}
-    row |= {"unit": comparison.unit, "target": comparison.target, "skipped": comparison.skipped}
+    row |= {"unit": comparison.unit, "skipped": comparison.skipped}
     if comparison.skipped:
         return row
+    ours, theirs = summarize(comparison.ours), summarize(comparison.theirs)
+    sides = comparison.work, comparison.baseline
     return row | {
-        "ours": summarize(comparison.ours),
-        "theirs": summarize(comparison.theirs),
-        "ratio": float(f"{comparison.ratio:.3g}"),
-        "met": comparison.ratio <= comparison.target if comparison.target else None,
-        "phases": {name: summarize(samples) for name, samples in comparison.phases.items()},
+        "ours": ours,
+        "theirs": theirs,
+        "ratio": float(f"{ours['median'] / theirs['median']:.3g}"),
+        "ratio_of_least": float(f"{ours['least'] / theirs['least']:.3g}"),
+        "counts": {side: counts for side in sides if (counts := comparison.counts.get(side))},
+        "parts": {name: summarize(samples) for name, samples in comparison.parts.items()},
+        "remark": comparison.remark,
     }
 
 
@@ -48,7 +51,7 @@ def number(figure: float) -> str:
 
 def spread(summary: Json, unit: str) -> str:
     low, median, high = (number(summary[key]) for key in ("low", "median", "high"))
-    return f"{median} {unit} ({low}–{high})"
+    return f"{median} {unit}" + (f" ({low}–{high})" if summary["samples"] > 1 else "")
 
 
 def table(lines: list[list[str]]) -> str:
@@ -60,33 +63,39 @@ def table(lines: list[list[str]]) -> str:
 
 
 def ratios(rows: list[Json]) -> str:
-    lines = [["work", "hutch", "baseline", "its cost", "ratio", "target"]]
+    lines = [["work", "hutch", "baseline", "its cost", "ratio", "the least of each"]]
     for row in rows:
         if row["skipped"]:
             lines.append([row["work"], "", row["baseline"], "", "", f"skipped: {row['skipped']}"])
             continue
         ours, theirs = (spread(row[side], row["unit"]) for side in ("ours", "theirs"))
-        verdict = row["target"] and f"{row['target']:g}: {'met' if row['met'] else 'missed'}"
-        lines.append(
-            [row["work"], ours, row["baseline"], theirs, f"{row['ratio']:g}", verdict or ""]
-        )
+        least = " / ".join(number(row[side]["least"]) for side in ("ours", "theirs"))
+        least += f" = {row['ratio_of_least']:g}"
+        lines.append([row["work"], ours, row["baseline"], theirs, f"{row['ratio']:g}", least])
     return table(lines)
 
 
-def phases(rows: list[Json]) -> list[str]:
-    """One table for the rows that have the same phases."""
+def counts(rows: list[Json]) -> list[str]:
+    found = {side: counts for row in rows for side, counts in row.get("counts", {}).items()}
+    lines = [[side, *(f"{n:,}" for n in counts.values())] for side, counts in found.items()]
+    return [table([["once", *next(iter(found.values()))], *lines])] if found else []
+
+
+def parts(rows: list[Json]) -> list[str]:
+    """One table for the rows that have the same parts."""
     tables: dict[tuple[str, ...], list[list[str]]] = {}
     for row in rows:
-        if spans := row.get("phases"):
+        if spans := row.get("parts"):
             medians = (f"{number(span['median'])} {row['unit']}" for span in spans.values())
-            tables.setdefault(tuple(spans), [["phase", *spans]]).append([row["work"], *medians])
+            tables.setdefault(tuple(spans), [["part", *spans]]).append([row["work"], *medians])
     return [table(lines) for lines in tables.values()]
 
 
-def text(report: Json) -> str:
-    host = report["host"]
+def text(name: str, group: Json, host: Json) -> str:
     heading = (
-        f"{host['cores']} cores of an {host['processor']}, QEMU {host['qemu']}, "
-        f"under {host['accelerator']}. Medians, with the first and third quartile.\n"
+        f"{name}: {host['cores']} cores of an {host['processor']}, QEMU {host['qemu']}, guests "
+        f"under {group['accelerator']}. Medians, with the first and third quartile.\n"
     )
-    return "\n".join([heading, ratios(report["comparisons"]), *phases(report["comparisons"])])
+    rows = group["rows"]
+    remarks = [f"{row['remark']}\n" for row in rows if row.get("remark")]
+    return "\n".join([heading, ratios(rows), *counts(rows), *parts(rows), *remarks])

@@ -36,4 +36,4 @@ def compare(bench: Bench) -> list[Comparison]:
         },
     )
     work = f"stdin to stdout, {MEBIBYTES} MiB"
-    return [Comparison(work, "disk to disk", "ms", samples["streams"], samples["disks"], 2)]
+    return [Comparison(work, "disk to disk", "ms", samples["streams"], samples["disks"])]

@@ -38,6 +38,6 @@ def compare(bench: Bench) -> list[Comparison]:
         1, {name: partial(peak_mebibytes, words) for name, words in commands.items()}
     )
     return [
-        Comparison("verify, 1 GiB", "openssl dgst", "ms", times["ours"], times["theirs"], 1.11),
+        Comparison("verify, 1 GiB", "openssl dgst", "ms", times["ours"], times["theirs"]),
         Comparison("verify, its memory", "openssl dgst", "MiB", peaks["ours"], peaks["theirs"]),
     ]

@@ -86,7 +86,7 @@ def compare(bench: Bench) -> list[Comparison]:
     copies = [cost - statistics.median(samples["small"]) for cost in samples["large"]]
     work, few = f"a workspace of {LARGE:,} files", f"one of {SMALL}"
     return [
-        Comparison(f"{work}, going in", "cp -a", "ms", copies, samples["cp"], 2),
+        Comparison(f"{work}, going in", "cp -a", "ms", copies, samples["cp"]),
         Comparison(f"{work}, one edit back", few, "ms", large.back, small.back[1:]),
         Comparison(f"{work}, to the run's end", few, "ms", large.ended, small.ended[1:]),
         Comparison(f"{work}, changes and apply", few, "ms", large.applied, small.applied[1:]),

@@ -1,8 +1,11 @@
-/* Greets the world, and waits to be ended. */
+/* Greets the world, and again for each byte of stdin. */
 #include <stdio.h>
-#include <unistd.h>
 
 int main(void)
 {
-    return puts("Hello, world!") < 0 || fflush(stdout) != 0 || pause();
+    do {
+        if (puts("Hello, world!") < 0 || fflush(stdout) != 0)
+            return 1;
+    } while (getchar() != EOF);
+    return 0;
 }
