@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
-#include "builder/parallel.h"
+#include "base/parallel.h"
 #include "builder/tree/host.h"
 #include "builder/tree/pack.h"
 

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/folder.h"
+#include "base/parallel.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "builder/hermetic/execute.h"
-#include "builder/parallel.h"
 
 #define USER "builder"
 #define USER_ID "1000"

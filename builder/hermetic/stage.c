@@ -2,9 +2,9 @@
 #include "builder/hermetic/stage.h"
 
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "builder/hermetic/sandbox.h"
-#include "builder/parallel.h"
 
 static bool stage_bytes(struct tree *stage, const char *folder, const char *name,
                         struct bytes content, struct error *err)

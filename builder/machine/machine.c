@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/message.h"
+#include "base/parallel.h"
 #include "base/processor.h"
 #include "base/text.h"
 #include "builder/hermetic/execute.h"
@@ -14,7 +15,6 @@
 #include "builder/machine/parts.h"
 #include "builder/machine/request.h"
 #include "builder/machine/site.h"
-#include "builder/parallel.h"
 #include "builder/tree/pack.h"
 
 /* The default for memory, and for scratch, is a quarter of the host's memory, up to this. */

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/command.h"
+#include "base/parallel.h"
 #include "base/text.h"
-#include "builder/parallel.h"
 #include "verify/policy.h"
 
 static bool read_limit(struct arena *arena, const char *text, struct limits *limits,

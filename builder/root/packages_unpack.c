@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 
 #include "base/folder.h"
+#include "base/parallel.h"
 #include "base/text.h"
-#include "builder/parallel.h"
 #include "builder/root/packages.h"
 #include "builder/tree/pack.h"
 #include "builder/tree/unpack.h"

@@ -2,8 +2,8 @@
 #include "builder/root/screening.h"
 
 #include "base/credential.h"
+#include "base/parallel.h"
 #include "base/text.h"
-#include "builder/parallel.h"
 #include "builder/tree/content.h"
 #include "spec/glob.h"
 #include "spec/yaml/edit.h"

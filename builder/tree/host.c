@@ -8,8 +8,8 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/parallel.h"
 #include "base/text.h"
-#include "builder/parallel.h"
 #include "builder/tree/content.h"
 
 static bool write_children(const struct node *folder, int fd, const struct timespec times[2],

@@ -1,5 +1,5 @@
 /* Spreading tasks that don't depend on each other over the host's processors. */
-#include "builder/parallel.h"
+#include "base/parallel.h"
 
 #include <pthread.h>
 #include <sched.h>

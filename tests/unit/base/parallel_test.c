@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "builder/parallel.h"
+#include "base/parallel.h"
 #include "tests/support/unit.h"
 
 #define TASKS 10000
