@@ -67,6 +67,39 @@ void hasher_add_text(struct hasher *hasher, const char *text)
     hasher_add(hasher, text, strlen(text) + 1);
 }
 
+bool hasher_add_range(struct hasher *hasher, int fd, uint64_t offset, uint64_t size,
+                      struct error *err)
+{
+    char chunk[64 << 10];
+
+    for (uint64_t done = 0; done < size; done += sizeof chunk) {
+        size_t count = SMALLER(size - done, sizeof chunk);
+        if (!fd_read_at(fd, chunk, count, offset + done, err))
+            return false;
+        hasher_add(hasher, chunk, count);
+    }
+    return true;
+}
+
+struct midstate hasher_midstate(const struct hasher *hasher)
+{
+    struct midstate midstate;
+
+    memcpy(midstate.words, hasher->state.h, sizeof midstate.words);
+    return midstate;
+}
+
+struct hasher hasher_resume(const struct midstate *midstate, uint64_t size)
+{
+    struct hasher hasher = hasher_start();
+    uint64_t bits = 8 * size;
+
+    memcpy(hasher.state.h, midstate->words, sizeof midstate->words);
+    hasher.state.Nl = (uint32_t)bits;
+    hasher.state.Nh = (uint32_t)(bits >> 32);
+    return hasher;
+}
+
 struct digest hasher_finish(struct hasher *hasher)
 {
     struct digest digest;
@@ -87,14 +120,9 @@ bool digest_range(int fd, uint64_t offset, uint64_t size, struct digest *digest_
                   struct error *err)
 {
     struct hasher hasher = hasher_start();
-    char chunk[64 << 10];
 
-    for (uint64_t done = 0; done < size; done += sizeof chunk) {
-        size_t count = SMALLER(size - done, sizeof chunk);
-        if (!fd_read_at(fd, chunk, count, offset + done, err))
-            return false;
-        hasher_add(&hasher, chunk, count);
-    }
+    if (!hasher_add_range(&hasher, fd, offset, size, err))
+        return false;
     *digest_out = hasher_finish(&hasher);
     return true;
 }

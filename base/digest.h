@@ -41,4 +41,14 @@ void hasher_add(struct hasher *hasher, const void *data, size_t size);
 
 /* Adds TEXT with its NUL byte, so that a series of texts can be told from any other. */
 void hasher_add_text(struct hasher *hasher, const char *text);
+MUST_USE bool hasher_add_range(struct hasher *hasher, int fd, uint64_t offset, uint64_t size,
+                               struct error *err);
 struct digest hasher_finish(struct hasher *hasher);
+
+/* All that SHA-256 keeps of SIZE bytes, but for their number. SIZE is a multiple of its block. */
+struct midstate {
+    uint32_t words[8];
+};
+
+struct midstate hasher_midstate(const struct hasher *hasher);
+struct hasher hasher_resume(const struct midstate *midstate, uint64_t size);

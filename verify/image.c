@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "verify/hints.h"
 #include "verify/sealed.h"
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -47,6 +48,14 @@ void verified_image_close(struct verified_image *verified)
     fd_close(&verified->root_fd);
 }
 
+static bool check_in_place(const struct layout *layout, enum blob_role role, struct error *err)
+{
+    AUTO_CLOSE int fd = -1;
+
+    return layout_open_blob(layout, &layout->blobs[role], &fd, err) &&
+           hints_check_content(fd, &layout->blobs[role], err);
+}
+
 static bool verify_once(struct arena *arena, const char *path, const struct policy *policy,
                         const char *shelf, struct verified_image *verified_out, struct error *err)
 {
@@ -59,9 +68,8 @@ static bool verify_once(struct arena *arena, const char *path, const struct poli
         return false;
     if (trust_decide(arena, policy, &image->digest, &image->signatures, &verified_out->rule, err) &&
         trust_check_mismatch(&image->digest, err) && read_plan(arena, image, err) &&
-        check_architecture(&image->plan, err) &&
-        layout_check_blob(layout, &layout->blobs[BLOB_INVENTORY], err) &&
-        layout_check_blob(layout, &layout->blobs[BLOB_SOURCE], err) &&
+        check_architecture(&image->plan, err) && check_in_place(layout, BLOB_INVENTORY, err) &&
+        check_in_place(layout, BLOB_SOURCE, err) &&
         sealed_copy(layout, BLOB_KERNEL, shelf, &verified_out->kernel_fd, err) &&
         sealed_copy(layout, BLOB_ROOT, shelf, &verified_out->root_fd, err))
         return true;

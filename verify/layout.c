@@ -59,7 +59,7 @@ bool layout_open_blob(const struct layout *layout, const struct descriptor *want
     return true;
 }
 
-static bool check_digest(const struct digest *found, const struct descriptor *want,
+bool layout_check_digest(const struct digest *found, const struct descriptor *want,
                          struct error *err)
 {
     return digest_equal(found, &want->digest) ||
@@ -72,7 +72,7 @@ bool layout_check_content(int fd, const struct descriptor *want, struct error *e
     struct digest found;
 
     return (digest_fd(fd, &found, err) || error_wrap(err, "the %s", want->role)) &&
-           check_digest(&found, want, err);
+           layout_check_digest(&found, want, err);
 }
 
 bool layout_check_blob(const struct layout *layout, const struct descriptor *want,
@@ -95,7 +95,7 @@ bool layout_read_blob(struct arena *arena, const struct layout *layout,
         return error_wrap(err, "the %s", want->role);
     *content_out = (struct bytes){data, want->size};
     struct digest found = digest_of(*content_out);
-    return check_digest(&found, want, err);
+    return layout_check_digest(&found, want, err);
 }
 
 bool descriptor_parse(const cJSON *json, const struct blob_kind *kind,

@@ -79,6 +79,8 @@ MUST_USE bool layout_open_blob(const struct layout *layout, const struct descrip
 
 /* Hashes what FD holds, and compares. */
 MUST_USE bool layout_check_content(int fd, const struct descriptor *want, struct error *err);
+MUST_USE bool layout_check_digest(const struct digest *found, const struct descriptor *want,
+                                  struct error *err);
 
 /* Both of those. */
 MUST_USE bool layout_check_blob(const struct layout *layout, const struct descriptor *want,

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/parallel.h"
+#include "verify/hints.h"
 
 /* An empty file with a lock for each name. Not the shelves' own lock, which `stop` waits for. */
 #define TURNS "../sharing.lock"
@@ -18,6 +21,8 @@
 #define TURN_MS 500
 #define SLOWEST_BYTES_PER_MS (64 * KIB)
 #define TURN_NAP_US 1000
+
+#define PIECE_SIZE (64 * KIB)
 
 /* The latest offer. A link may outlive its launcher and lead anywhere, so little is opened. */
 static int borrow(struct arena *arena, const char *shelves, const char *name)
@@ -70,6 +75,41 @@ bool sealed_obtain(const char *shelf, const char *name, uint64_t size, sealed_ju
            error_system(err, "can't share a memory file");
 }
 
+struct pieces {
+    int fd;
+    uint64_t size;
+    struct digest *digests;
+};
+
+/* A parallel_task. A piece of zeros keeps a digest of zeros, whether or not it is a hole. */
+static bool digest_piece(void *context, size_t index, struct error *err)
+{
+    const struct pieces *pieces = context;
+    uint64_t offset = index * PIECE_SIZE;
+    size_t size = SMALLER(pieces->size - offset, PIECE_SIZE);
+    char data[PIECE_SIZE];
+
+    if (lseek(pieces->fd, (off_t)offset, SEEK_DATA) >= (off_t)(offset + size))
+        return true;
+    if (!fd_read_at(pieces->fd, data, size, offset, err))
+        return false;
+    if (data[0] != 0 || memcmp(data, data + 1, size - 1) != 0)
+        pieces->digests[index] = digest_of((struct bytes){data, size});
+    return true;
+}
+
+bool sealed_digest(int fd, uint64_t size, struct digest *digest_out, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    size_t count = (size + PIECE_SIZE - 1) / PIECE_SIZE;
+    struct pieces pieces = {fd, size, arena_array(&arena, count, sizeof *pieces.digests)};
+
+    if (!parallel_each(count, digest_piece, &pieces, err))
+        return false;
+    *digest_out = digest_of((struct bytes){(char *)pieces.digests, count * sizeof *pieces.digests});
+    return true;
+}
+
 struct blob {
     const struct descriptor *want;
     int source;
@@ -83,7 +123,7 @@ static bool judge_blob(void *context, int fd, bool is_new, struct error *err)
         return error_wrap(err, "copying the %s into memory", blob->want->role);
     if (is_new && fcntl(fd, F_ADD_SEALS, ALL_SEALS) < 0)
         return error_system(err, "can't seal the %s", blob->want->role);
-    return layout_check_content(fd, blob->want, err);
+    return hints_check_content(fd, blob->want, err);
 }
 
 bool sealed_copy(const struct layout *layout, enum blob_role role, const char *shelf,

@@ -20,3 +20,7 @@ MUST_USE bool sealed_obtain(const char *shelf, const char *name, uint64_t size, 
 /* The same for a copy of a blob, which is hashed after it was sealed, whoever made it. */
 MUST_USE bool sealed_copy(const struct layout *layout, enum blob_role role, const char *shelf,
                           int *sealed_out, struct error *err);
+
+/* For a judge of a file that has SIZE bytes: the digest of its pieces' digests, made on every core.
+ */
+MUST_USE bool sealed_digest(int fd, uint64_t size, struct digest *digest_out, struct error *err);

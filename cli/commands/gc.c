@@ -24,6 +24,7 @@
 #include "launch/disks/change_store.h"
 #include "launch/run/folder.h"
 #include "launch/snapshot/warm.h"
+#include "verify/hints.h"
 
 #define DEFAULT_AGE "30d"
 
@@ -125,6 +126,7 @@ static const struct gc_area {
     {"downloads", "store/partial", .home = HOME_CACHE, .is_unfinished = true},
     {"archives", CACHE_OF_ARCHIVES, .home = HOME_CACHE, .claim = claim_leased},
     {"host", "host", .home = HOME_STATE, .claim = claim_when_idle},
+    {"hints", HINTS_FOLDER, .home = HOME_STATE, .claim = claim_when_idle},
     {"snapshots", WARM_FOLDER, .home = HOME_STATE, .claim = claim_snapshot},
     {"inputs", "store/sha256", .home = HOME_CACHE, .option = "inputs"},
     {"indexes", "debian", .home = HOME_CACHE, .option = "inputs"},

@@ -25,6 +25,7 @@ struct warm_note {
     struct digest memory; /* the file that is mapped */
     uint64_t memory_size;
     uint32_t wire_version, wire_features;
+    uint64_t is_whole; /* that file is all of the guest, so whoever has it need read no further */
 };
 
 struct warm {
@@ -33,6 +34,7 @@ struct warm {
     struct snapshot_key key;
     struct snapshot_file file;
     struct warm_start *start;
+    bool is_whole;
 };
 
 static void warm_close(struct warm *warm)
@@ -99,10 +101,10 @@ static bool check_memory(struct warm *warm, int memory, const struct warm_note *
     struct stat status;
 
     if (fstat(memory, &status) < 0 || (uint64_t)status.st_size != note->memory_size ||
-        !disk_digest(&(struct disk){memory, .size = note->memory_size}, &found, err) ||
+        !sealed_digest(memory, note->memory_size, &found, err) ||
         !digest_equal(&found, &note->memory))
         return error_set(err, ERROR_UNTRUSTED, "another run's memory is not this snapshot's");
-    return read_pieces(&warm->file, warm->start->state, -1, err);
+    return note->is_whole || read_pieces(&warm->file, warm->start->state, -1, err);
 }
 
 /* A sealed_judge, which reads the state along the way. */
@@ -176,10 +178,11 @@ static bool put_memory(struct warm *warm, const struct disk *memory,
                        const struct guest_state *guest, struct error *err)
 {
     struct warm_note note = {
-        .memory_size = memory->size, guest->wire_version, guest->wire_features};
+        .memory_size = memory->size, guest->wire_version, guest->wire_features, warm->is_whole};
     const struct snapshot_piece first = {PART_NOTE, 0, {(char *)&note, sizeof note}};
 
-    return disk_digest(memory, &note.memory, err) && snapshot_put(&warm->file, first, err) &&
+    return sealed_digest(memory->fd, memory->size, &note.memory, err) &&
+           snapshot_put(&warm->file, first, err) &&
            disk_save(memory, PART_MAPPED, &warm->file, WARM_SIZE_MAX, err);
 }
 
@@ -208,7 +211,7 @@ static bool put_guest(struct warm *warm, const struct machine *machine, struct m
 bool warm_save(const struct digest *image, const struct machine *machine, struct monitor *monitor,
                const struct guest_state *guest, struct error *err)
 {
-    CLEANUP(warm_close) struct warm warm = {0};
+    CLEANUP(warm_close) struct warm warm = {.is_whole = monitor->kind->maps_state};
     AUTO_DRAFT struct draft draft = {0};
 
     if (!locate(&warm, image, machine, err))
