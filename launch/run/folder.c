@@ -77,8 +77,9 @@ static bool lock_folder(const char *path, int operation, int *fd_out, struct err
            error_system(err, "can't lock %s", text_printable(path).s);
 }
 
-bool run_folder_sweep(struct arena *arena, const char **runs_out, struct strings *live_out,
-                      struct error *err)
+/* Looks at the run WANTED, unless that is NULL, and at MOST others from a random place on. */
+static bool sweep(struct arena *arena, const char *wanted, size_t most, const char **runs_out,
+                  struct strings *live_out, struct error *err)
 {
     struct strings labels;
 
@@ -87,7 +88,12 @@ bool run_folder_sweep(struct arena *arena, const char **runs_out, struct strings
         return false;
     if (!folder_list(arena, *runs_out, &labels, err))
         return err->system_errno == ENOENT;
+
+    size_t place = labels.count > most ? randombytes_uniform((uint32_t)labels.count) : 0;
     LIST_EACH (label, &labels) {
+        if (place++ % labels.count >= most && !(wanted && run_label_matches(*label, wanted)))
+            continue;
+
         const char *path = path_join(arena, *runs_out, *label);
         AUTO_CLOSE int fd = -1;
 
@@ -107,12 +113,18 @@ bool run_folder_sweep(struct arena *arena, const char **runs_out, struct strings
     return true;
 }
 
+bool run_folder_sweep(struct arena *arena, const char **runs_out, struct strings *live_out,
+                      struct error *err)
+{
+    return sweep(arena, NULL, SIZE_MAX, runs_out, live_out, err);
+}
+
 bool run_folder_find(struct arena *arena, const char *run, const char **path_out, struct error *err)
 {
     const char *runs = NULL;
     struct strings live;
 
-    if (!run_folder_sweep(arena, &runs, &live, err))
+    if (!sweep(arena, run, RUN_FOLDER_SAMPLE, &runs, &live, err))
         return false;
     LIST_EACH (label, &live) {
         *path_out = path_join(arena, runs, *label);
@@ -164,7 +176,8 @@ bool run_folder_create(struct arena *arena, const char *name, struct run_folder 
                error_help(err,
                           "use up to 64 letters, digits, \".\", \"_\" and \"-\", with a letter "
                           "or digit first");
-    if (!run_folder_sweep(arena, &runs, &live, err) || !folder_make(runs, 0700, err) ||
+    if (!sweep(arena, name, RUN_FOLDER_SAMPLE, &runs, &live, err) ||
+        !folder_make(runs, 0700, err) ||
         (name && !claim_name(arena, runs, &live, name, &name_lock, err)))
         return false;
     for (unsigned tries = 0; tries < TRIES_MAX; tries++) {

@@ -12,6 +12,9 @@
 
 #define RUN_FOLDERS "runs" /* in the state folder */
 
+/* Making or finding a run sweeps only so many others, so that it costs no more among thousands. */
+#define RUN_FOLDER_SAMPLE 32
+
 /* Starts as {0}. */
 struct run_folder {
     const char *id;    /* unique, and sorts by time: "20260102-150405-9f86d081" */
@@ -23,7 +26,7 @@ struct run_folder {
     bool awaits_record; /* its log has no ending, so the folder stays, empty, for a sweep */
 };
 
-/* Sweeps first. NAME may be NULL; one that a live run has is refused. */
+/* Sweeps some first. NAME may be NULL; one that a live run has is refused. */
 MUST_USE bool run_folder_create(struct arena *arena, const char *name, struct run_folder *run,
                                 struct error *err);
 

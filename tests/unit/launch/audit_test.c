@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/text.h"
 #include "launch/audit/audit.h"
 #include "launch/audit/reader.h"
@@ -221,10 +222,43 @@ TEST(the_sweep_ends_a_log_that_is_empty_or_has_half_a_record)
     }
 }
 
+static size_t count_runs(const char *runs)
+{
+    struct strings labels;
+
+    assert_succeeds(folder_list(&arena, runs, &labels, &err), &err);
+    return labels.count;
+}
+
+TEST(a_start_sweeps_a_sample_and_misses_no_name)
+{
+    const size_t count = 8 * (size_t)RUN_FOLDER_SAMPLE;
+    struct run_folder *live = arena_array(&arena, count, sizeof *live);
+    struct run_folder again = {0};
+    const char *path = NULL;
+
+    for (size_t i = 0; i < count; i++)
+        assert_succeeds(run_folder_create(&arena, NULL, &live[i], &err), &err);
+    for (size_t i = 0; i < count; i += RUN_FOLDER_SAMPLE / 2) {
+        assert_succeeds(run_folder_find(&arena, live[i].id, &path, &err), &err);
+        assert_string_equal(path, live[i].path);
+        assert_fails_with(run_folder_create(&arena, live[i].id, &again, &err), &err, "already");
+    }
+
+    for (size_t i = 0; i < count; i++)
+        fd_close(&live[i].fd);
+    assert_succeeds(run_folder_create(&arena, NULL, &again, &err), &err);
+    assert_int_equal(count_runs(path_parent(&arena, path)), count - RUN_FOLDER_SAMPLE + 1);
+    assert_succeeds(run_folder_sweep(&arena, &path, &(struct strings){0}, &err), &err);
+    assert_int_equal(count_runs(path), 1);
+    run_folder_remove(&again);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_byte_can_change),
+        cmocka_unit_test(a_start_sweeps_a_sample_and_misses_no_name),
         cmocka_unit_test(every_prefix_is_cut_off),
         cmocka_unit_test(lines_cannot_move_go_or_come_from_elsewhere),
         cmocka_unit_test(another_key_is_refused),
