@@ -64,12 +64,13 @@ static bool open_for_children(struct arena *arena, const char *folder)
         return false;
 
     /* One that isn't delegated shows later, as a ceiling that can't be set. */
-    bool has_cpu = setting_write(control, "+cpu", &ignored);
-    bool has_memory = setting_write(control, "+memory", &ignored);
+    bool has_any = setting_write(control, "+cpu +memory", &ignored) ||
+                   setting_write(control, "+memory", &ignored) ||
+                   setting_write(control, "+cpu", &ignored);
 
     /* A state that a guest maps is the launcher's memory. A host may have no swap to limit. */
     (void)!setting_write(path_join(arena, leaf, "memory.swap.max"), "0", &ignored);
-    return has_memory || has_cpu;
+    return has_any;
 }
 
 /* Where systemd runs, it takes controllers back from any cgroup that it has not delegated. */

@@ -35,22 +35,22 @@ static int hear_of_job(sd_bus_message *signal, void *context, sd_bus_error *unus
 }
 
 /* systemd answers once it has queued the job, and moves the process when it gets to that. */
-bool cgroup_start_scope(const char *unit, const char *slice, pid_t pid, struct error *err)
+static bool start_scope(const char *unit, const char *slice, pid_t pid, bool gets_all,
+                        struct error *err)
 {
     AUTO_BUS sd_bus *bus = NULL;
     CLEANUP(sd_bus_error_free) sd_bus_error refusal = SD_BUS_ERROR_NULL;
     struct scope_job job = {.unit = unit};
 
-    if (!slice)
-        slice = process_is_system_root() ? "system.slice" : "app.slice";
     if (!login_open_manager(&bus, err))
         return false;
 
     bool is_queued =
         sd_bus_match_signal_async(bus, NULL, SYSTEMD, "JobRemoved", hear_of_job, NULL, &job) >= 0 &&
         sd_bus_call_method(bus, SYSTEMD, "StartTransientUnit", &refusal, NULL, "ssa(sv)a(sa(sv))",
-                           job.unit, "fail", 4, "PIDs", "au", 1, (uint32_t)pid, "Slice", "s", slice,
-                           "Delegate", "b", 1, "CollectMode", "s", "inactive-or-failed", 0) >= 0;
+                           job.unit, "fail", 5, "PIDs", "au", 1, (uint32_t)pid, "Slice", "s", slice,
+                           "Delegate", "b", gets_all, "DelegateControllers", "as", 2, "cpu",
+                           "memory", "CollectMode", "s", "inactive-or-failed", 0) >= 0;
     for (unsigned seconds = 0; is_queued && !job.has_ended && seconds < JOB_SECONDS;) {
         int progress = sd_bus_process(bus, NULL);
         if (progress < 0)
@@ -63,10 +63,22 @@ bool cgroup_start_scope(const char *unit, const char *slice, pid_t pid, struct e
            error_help(err, "its journal says why");
 }
 
+bool cgroup_start_scope(const char *unit, const char *slice, pid_t pid, struct error *err)
+{
+    if (!slice)
+        slice = process_is_system_root() ? "system.slice" : "app.slice";
+    return start_scope(unit, slice, pid, true, err);
+}
+
+/*
+ * Each further controller would cost time and memory. When a slice gains or loses one, systemd sets
+ * up all of its units anew, so root's scope stays out of the slice of the host's services.
+ */
 bool cgroup_enter_scope(struct error *err)
 {
     char unit[32];
 
     snprintf(unit, sizeof unit, "hutch-%d.scope", getpid());
-    return cgroup_start_scope(unit, NULL, getpid(), err);
+    return start_scope(unit, process_is_system_root() ? "machine.slice" : "app.slice", getpid(),
+                       false, err);
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "base/parallel.h"
 #include "launch/confine/login.h"
 #include "launch/confine/privilege.h"
 #include "launch/grants/gate_setup.h"
@@ -26,10 +27,8 @@ static bool amend(struct run *run, struct error *err)
     return true;
 }
 
-/* A task. */
-static bool verify(struct run *run, void *unused, struct error *err)
+static bool verify(struct run *run, struct error *err)
 {
-    (void)unused;
     if (!policy_load(run->arena, &run->policy, err) ||
         !image_verify(run->arena, run->request->image, &run->policy, run->folder.path,
                       &run->verified, err))
@@ -38,10 +37,42 @@ static bool verify(struct run *run, void *unused, struct error *err)
     return amend(run, err);
 }
 
+/* A run that ends with its parent, as a build step's does, leaves the matter to that parent. */
+static bool is_to_outlast_login(const struct run_request *request)
+{
+    struct sigaction hangup;
+    int tie = 0;
+
+    return request->detaches ||
+           (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN &&
+            prctl(PR_GET_PDEATHSIG, &tie) == 0 && tie == 0);
+}
+
+/* A parallel_task. An anchor has to be left in the login before the supervisor leaves it. */
+static bool verify_or_move(void *context, size_t index, struct error *err)
+{
+    struct run *run = context;
+
+    if (index == 0)
+        return verify(run, err);
+    if (run->outlasts_login && !login_outlast(err))
+        return false;
+    run->own_cgroup = cgroup_prepare_parent(&run->cgroup_arena);
+    return true;
+}
+
+/* A task. systemd, and the kernel, make the cgroup while the image is hashed. */
+static bool verify_and_move(struct run *run, void *unused, struct error *err)
+{
+    (void)unused;
+    return parallel_each(2, verify_or_move, run, err);
+}
+
 static bool check_image(struct run *run, struct error *err)
 {
-    bool is_verified = run_await(run, verify, NULL, err);
+    run->outlasts_login = is_to_outlast_login(run->request);
 
+    bool is_verified = run_await(run, verify_and_move, NULL, err);
     run->has_digest = run->verified.image.layout.path != NULL;
     if (is_verified)
         run->marks[MARK_VERIFIED] = clock_microseconds();
@@ -61,29 +92,15 @@ static bool choose_monitor(struct run *run, struct error *err)
     return true;
 }
 
-/* A run that ends with its parent, as a build step's does, leaves the matter to that parent. */
-static bool is_to_outlast_login(const struct run_request *request)
-{
-    struct sigaction hangup;
-    int tie = 0;
-
-    return request->detaches ||
-           (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN &&
-            prctl(PR_GET_PDEATHSIG, &tie) == 0 && tie == 0);
-}
-
-/* A task: the first run after an upgrade hashes the monitor, and systemd may be slow. */
-static bool examine_host(struct run *run, void *outlasts_login, struct error *err)
+/* A task: the first run after an upgrade hashes the monitor. */
+static bool examine_host(struct run *run, void *unused, struct error *err)
 {
     struct host_needs needs;
 
-    if (!jail_find_facts(run->request->flags.emulate, &run->facts, err) ||
-        !run->monitor.kind->list_files(run->arena, &needs, err) ||
-        !host_load(run->arena, &needs, &run->host, err) ||
-        (*(bool *)outlasts_login && !login_outlast(err)))
-        return false;
-    run->own_cgroup = cgroup_prepare_parent(run->arena);
-    return true;
+    (void)unused;
+    return jail_find_facts(run->request->flags.emulate, &run->facts, err) &&
+           run->monitor.kind->list_files(run->arena, &needs, err) &&
+           host_load(run->arena, &needs, &run->host, err);
 }
 
 static bool admit(struct run *run, struct error *err)
@@ -293,7 +310,6 @@ bool run_prepare(struct run *run, struct error *err)
     return permit_narrow(run->arena, &run->verified.image.plan, &run->policy, &request->flags,
                          &run->permit, err) &&
            choose_monitor(run, err) && bind_variables(run, err) && workspace_bind(run, err) &&
-           run_await(run, examine_host, &(bool){is_to_outlast_login(request)}, err) &&
-           admit(run, err) && record_start(run, err) && record_bindings(run, err) &&
-           launch(run, err);
+           run_await(run, examine_host, NULL, err) && admit(run, err) && record_start(run, err) &&
+           record_bindings(run, err) && launch(run, err);
 }

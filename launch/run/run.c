@@ -30,6 +30,7 @@ static void release(struct run *run)
     verified_image_close(&run->verified);
     hold_release(&run->image_blobs);
     arena_free(&run->kept_arena);
+    arena_free(&run->cgroup_arena);
     fd_close(&run->signal_fd);
     fd_close(&run->suspend_fd);
     arena_free(&run->data.arena);

@@ -139,6 +139,8 @@ struct run { /* NOLINT(*.Padding): there is one, and its members are grouped for
     struct permit permit; /* its plan is NULL until the run was narrowed */
     struct host host;
     struct jail_facts facts;
+    bool outlasts_login;
+    struct arena cgroup_arena; /* of own_cgroup, which is found beside other work */
     struct cgroup own_cgroup;
     struct ceilings ceilings;
     struct disks disks;
