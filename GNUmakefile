@@ -28,8 +28,13 @@ ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) -fPIE -pthread '-ffile-prefix-map=$(CURDIR)
 	$(CFLAGS_$(MODE)) $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(LDFLAGS)
 
-LAUNCH_LIBS := -lsodium -lcjson -lzstd -lseccomp -lsystemd -lutf8proc -lcrypto
+SMALL_LIBS := -lsodium -lcjson -lzstd -lseccomp -lsystemd -lutf8proc
+LAUNCH_LIBS := $(SMALL_LIBS) -lcrypto
 HUTCH_LIBS := -lyaml -lpsl -larchive -lcurl -lgit2 -lz -lssl $(LAUNCH_LIBS)
+
+# libcrypto takes longer to load than all the rest together, and 400 KiB of each process. So programs
+# that start often, and want only its SHA-256, link that in, where the system has the archive.
+SHA256_LIB = $(or $(filter /%,$(shell $(CC) -print-file-name=libcrypto.a)),-lcrypto)
 
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c' ! -name main.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -62,7 +67,7 @@ $(BUILD)/bin/hutch-build: $(call objects,cli/main.c) $(LIBRARIES)
 	$(call link,$(HUTCH_LIBS))
 
 $(BUILD)/bin/hutch-launch: $(call objects,launch/main.c) $(BUILD)/liblaunch.a
-	$(call link,$(LAUNCH_LIBS))
+	$(call link,$(SMALL_LIBS) $(SHA256_LIB))
 
 $(BUILD)/libhutch.a: $(call objects,$(HUTCH_SOURCES)) $(HUTCH_OBJECTS)
 $(BUILD)/liblaunch.a: $(call objects,$(LAUNCH_SOURCES))

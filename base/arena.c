@@ -9,6 +9,8 @@
 
 #include "base/buffer.h"
 
+/* Most arenas hold a path or two, so blocks start small and double. */
+#define FIRST_BLOCK_SIZE ((size_t)1 << 10)
 #define BLOCK_SIZE ((size_t)64 << 10)
 
 /* Under AddressSanitizer a poisoned gap follows each allocation, as it would with malloc(). */
@@ -61,12 +63,14 @@ void *arena_array(struct arena *arena, size_t count, size_t item_size)
         out_of_memory();
     size_t room = (size + GAP_SIZE + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
 
-    /* A large allocation gets a block of its own behind the current one, which stays in use. */
     struct arena_block *block = arena->blocks;
+    size_t usual = block ? SMALLER(2 * block->size, BLOCK_SIZE) : FIRST_BLOCK_SIZE;
+
+    /* A large allocation gets a block of its own behind the current one, which stays in use. */
     if (block && room > BLOCK_SIZE / 4)
         block = add_block(&block->next, room);
     else if (!block || room > block->size - block->used)
-        block = add_block(&arena->blocks, LARGER(room, BLOCK_SIZE));
+        block = add_block(&arena->blocks, LARGER(room, usual));
 
     void *memory = block->data + block->used;
     block->used += room;

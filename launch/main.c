@@ -1,4 +1,6 @@
 /* hutch-launch: the supervisor of each run, and the commands of whoever operates a host. */
+#include <malloc.h>
+
 #include "base/command.h"
 #include "base/process.h"
 
@@ -27,5 +29,7 @@ static const char *program_name(const char *word)
 
 int main(int argc, char **argv)
 {
+    /* A heap for each thread would keep what a start has freed for as long as its guest runs. */
+    mallopt(M_ARENA_MAX, 1);
     return command_main(program_name(argc > 1 ? argv[1] : NULL), commands, argv);
 }

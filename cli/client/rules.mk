@@ -3,4 +3,4 @@
 PROGRAMS += $(BUILD)/bin/hutch-client
 
 $(BUILD)/bin/hutch-client: $(call objects,cli/client/main.c) $(LIBRARIES)
-	$(call link,$(LAUNCH_LIBS))
+	$(call link,$(SMALL_LIBS) $(SHA256_LIB))

@@ -1,4 +1,5 @@
 /* From a guest that is ready to its end: starts the application, and does what takes a task. */
+#include <malloc.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -142,6 +143,7 @@ void run_serve(struct run *run)
         run_fail(run, &err);
     if (goes_on(run))
         start_application(run);
+    malloc_trim(0);
     if (run->disks.count > 0)
         next_sample = clock_milliseconds() + DISK_SAMPLE_MS;
 
