@@ -8,7 +8,8 @@
 /* The kernel skips what it would otherwise probe or calibrate. A panic resets at once. */
 #define MACHINE_KERNEL_ARGUMENTS \
     "console=ttyS0 quiet reboot=t panic=-1 root=/dev/vda rootfstype=erofs ro init=/.hutch/init " \
-    "noreplace-smp no_timer_check lapic_timer_khz=1000000 virtio_blk.queue_depth=64"
+    "noreplace-smp no_timer_check tsc=nowatchdog lapic_timer_khz=1000000 " \
+    "virtio_blk.queue_depth=64"
 
 /* The kernel is loaded at 16 MiB. With less than this it hangs or resets before it can say why. */
 #define MACHINE_MEMORY_MIN (24 * MIB)
