@@ -3,4 +3,4 @@ hutch: 1
 name: pandas
 packages: [python3, python3-pandas]
 executor: {python: {preload: [pandas]}}
-limits: {memory: 256MiB, time: 1h}
+limits: {memory: 256MiB, time: 1h, forks: 16}
