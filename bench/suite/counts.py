@@ -3,6 +3,7 @@
 That includes what systemd does for a run. It leaves out this process's own system calls.
 """
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -30,6 +31,7 @@ def append(path: Path, line: str) -> None:
         os.close(fd)
 
 
+@functools.cache
 def hashers() -> set[str]:
     """Where SHA-256 is fed, as FILE:OFFSET: in hutch's programs, or the library that they load."""
     programs = [HUTCH.resolve(), HUTCH.resolve().with_name("hutch-launch")]

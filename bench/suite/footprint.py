@@ -21,6 +21,7 @@ def members(run: str) -> list[int]:
         int(path.parent.name)
         for path in Path("/proc").glob("[0-9]*/cgroup")
         if f"/hutch-{run}" in read_if_there(path)
+        and read_if_there(path.with_name("comm")).strip() in ROLES  # KVM has a thread there too
     ]
     return [int(field(Path(f"/proc/{jailed[0]}/status").read_text(), "PPid")), *jailed]
 

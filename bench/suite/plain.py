@@ -114,14 +114,16 @@ class Machine:
 
     def save(self, state: Path) -> None:
         """QEMU's own migration into a file, unthrottled, and not synced."""
+        events = {"capability": "events", "state": True}  # asking all the time would slow it down
         self.call("qmp_capabilities", {})
         self.call("stop", {})
         with state.open("xb") as file:
             self.call("getfd", {"fdname": "state"}, file.fileno())
         self.call("migrate-set-parameters", {"max-bandwidth": 1 << 40})
+        self.call("migrate-set-capabilities", {"capabilities": [events]})
         self.call("migrate", {"uri": "fd:state"})
         while (status := self.call("query-migrate", {})["return"]["status"]) != "completed":
             if status == "failed":
                 raise SystemExit("QEMU could not save the guest")
-            time.sleep(0.0005)
+            self.answers.readline()
         self.call("cont", {})

@@ -2,12 +2,26 @@
 
 import os
 import shutil
+import subprocess
 from functools import partial
+from pathlib import Path
 
 from .measure import HUTCH, REPO, Bench, Command, Comparison, elapsed_ms, interleave, output
 
 MEBIBYTES = 1024
 ROUNDS_MAX = 7
+
+
+def check_ms(image: Path, *, has_hints: bool) -> float:
+    """A run that copies and hashes the image, and is then refused for a band that it lacks."""
+    if not has_hints:
+        shutil.rmtree(Path(os.environ["XDG_STATE_HOME"], "hutch/hints"), ignore_errors=True)
+    said: list[bytes] = []
+    command: Command = [HUTCH, "run", image, "--band", "absent"]
+    took = elapsed_ms(lambda: said.append(subprocess.run(command, capture_output=True).stderr))
+    if b"absent" not in said[0]:
+        raise SystemExit(f"the run did not get past its check: {said[0]!r}")
+    return took
 
 
 def compare(bench: Bench) -> list[Comparison]:
@@ -37,7 +51,15 @@ def compare(bench: Bench) -> list[Comparison]:
     peaks = interleave(
         1, {name: partial(peak_mebibytes, words) for name, words in commands.items()}
     )
+    checks = interleave(
+        rounds,
+        {
+            "first": partial(check_ms, image, has_hints=False),
+            "later": partial(check_ms, image, has_hints=True),
+        },
+    )
     return [
+        Comparison("a run's check of 1 GiB", "its first", "ms", checks["later"], checks["first"]),
         Comparison("verify, 1 GiB", "openssl dgst", "ms", times["ours"], times["theirs"]),
         Comparison("verify, its memory", "openssl dgst", "MiB", peaks["ours"], peaks["theirs"]),
     ]
