@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from . import counts, images, plain
-from .measure import HUTCH, Bench, Comparison, Counts, elapsed_ms, output
+from .measure import HUTCH, Action, Bench, Comparison, Counts, elapsed_ms, output
 
 MEBIBYTES, SCRATCH = 1096, 8 << 20  # as in the spec
 ROUNDS_MAX, QEMU_ROUNDS_MAX = 5, 2
@@ -70,7 +70,7 @@ class Theirs:
         self.ask(ANSWER)
 
 
-def go_round(guest: Ours | Theirs, judge: Callable[[Callable[[], object]], Cost]) -> list[Cost]:
+def go_round(guest: Ours | Theirs, judge: Callable[[Action], Cost]) -> list[Cost]:
     """What JUDGE says of a save, and of a restore. Before each, the guest changes 1 MiB."""
     costs = []
     for step in guest.save, guest.restore:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from .measure import HUTCH, Counts, output
+from .measure import HUTCH, Action, Counts, output
 
 TRACING = Path("/sys/kernel/tracing")
 INSTANCE = TRACING / "instances/hutch_bench"
@@ -69,17 +69,22 @@ def totals() -> Counts:
     }
 
 
-def count(action: Callable[[], object]) -> Counts:
+def count(action: Action) -> Counts:
     before = totals()
     action()
     return {name: total - before[name] for name, total in totals().items()}
 
 
+def count_nothing(action: Action) -> Counts:
+    action()
+    return {}
+
+
 @contextmanager
-def counter() -> Iterator[Callable[[Callable[[], object]], Counts]]:
+def counter() -> Iterator[Callable[[Action], Counts]]:
     """Gives a function that does some work and counts. Only root may trace; others get nothing."""
     if not os.access(INSTANCE.parent, os.W_OK):
-        yield lambda action: (action(), Counts())[1]
+        yield count_nothing
         return
     others = f"common_pid != {os.getpid()}"
     histograms = {

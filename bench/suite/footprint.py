@@ -51,6 +51,13 @@ def proportional(pids: list[int]) -> dict[str, float]:
     return {role: share / 1024 for role, share in shares.items()}
 
 
+def private(pids: list[int]) -> float:
+    """The part of their PSS that is no share of a file, and so does not shrink among more runs."""
+    return (
+        sum(field(Path(f"/proc/{pid}/smaps_rollup").read_text(), "Pss_Anon") for pid in pids) / 1024
+    )
+
+
 def host() -> dict[str, float]:
     """All that is in use and is no cache, and the kernel's part of that."""
     text = Path("/proc/meminfo").read_text()

@@ -12,6 +12,7 @@ HUTCH = REPO / "build/bin/hutch"
 
 Command = Sequence[str | Path]
 Counts = dict[str, int]
+Action = Callable[[], object]
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def output(command: Command, stdin: bytes = b"", env: Mapping[str, str] | None =
     return done.stdout.decode(errors="replace")
 
 
-def elapsed_ms(action: Callable[[], object]) -> float:
+def elapsed_ms(action: Action) -> float:
     start = time.perf_counter()
     action()
     return 1000 * (time.perf_counter() - start)

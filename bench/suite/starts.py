@@ -3,7 +3,7 @@
 from functools import partial
 
 from . import counts, images, plain
-from .measure import REPO, Bench, Command, Comparison, elapsed_ms, output, shuffle_turns
+from .measure import REPO, Action, Bench, Command, Comparison, elapsed_ms, output, shuffle_turns
 
 MEBIBYTES = 40  # as in the recipe
 COLD_ROUNDS_MAX = 5
@@ -38,12 +38,12 @@ def compare(bench: Bench) -> list[Comparison]:
     hello = images.find(bench, "hello")
     warm_run, cold_run = hello.on("builtin"), [*hello.on("builtin"), "--cold"]
     quitter = [*plain.qemu(bench, MEBIBYTES), "-S", "-monitor", "stdio"]
-    quick = {
+    quick: dict[str, Action] = {
         "hello, warm": partial(greet, warm_run),
         QUIT: partial(output, quitter, b"quit\n"),
         FLOOR: partial(output, [bench.work / "floor"]),
     }
-    slow = {
+    slow: dict[str, Action] = {
         "hello, cold": partial(greet, cold_run),
         "the same on QEMU": partial(greet, [*hello.on("qemu"), "--cold"]),
     }

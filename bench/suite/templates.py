@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from . import counts, footprint, images
-from .measure import HUTCH, Bench, Command, Comparison, elapsed_ms, output, shuffle_turns
+from .measure import HUTCH, Action, Bench, Command, Comparison, elapsed_ms, output, shuffle_turns
 from .starts import greet
 
 ROUNDS_MAX = 3
@@ -60,7 +60,7 @@ def compare(bench: Bench) -> list[Comparison]:
         def fork() -> None:
             forks.append(sandboxes.start([HUTCH, "fork", parent]))
 
-        ways = {FORK: fork, HELLO: hello}
+        ways: dict[str, Action] = {FORK: fork, HELLO: hello}
         samples = shuffle_turns(
             rounds, {name: partial(elapsed_ms, way) for name, way in ways.items()}
         )
@@ -68,9 +68,11 @@ def compare(bench: Bench) -> list[Comparison]:
             counted = {name: count(way) for name, way in ways.items()}
         rows.append(Comparison(FORK, HELLO, "ms", samples[FORK], samples[HELLO], counted))
         if os.geteuid() == 0:
-            weights = [footprint.proportional(footprint.members(fork)) for fork in forks]
+            families = [footprint.members(fork) for fork in forks]
+            weights = [footprint.proportional(pids) for pids in families]
             memory.ours = [sum(shares.values()) for shares in weights]
             memory.parts = {role: [shares[role] for shares in weights] for role in weights[0]}
+            memory.parts["of all that, unshared"] = [footprint.private(pids) for pids in families]
         else:
             memory.skipped = "only root may read a launcher's memory map"
     return [*rows, memory]

@@ -324,7 +324,6 @@ bool run_prepare(struct run *run, struct error *err)
                          &run->permit, err) &&
            (request->fork ? parent_join : family_found)(run, err) && choose_monitor(run, err) &&
            bind_variables(run, err) && workspace_bind(run, err) &&
-           run_await(run, examine_host, NULL, err) &&
-           admit(run, err) && record_start(run, err) && record_bindings(run, err) &&
-           launch(run, err);
+           run_await(run, examine_host, NULL, err) && admit(run, err) && record_start(run, err) &&
+           record_bindings(run, err) && launch(run, err);
 }
