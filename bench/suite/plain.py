@@ -126,4 +126,8 @@ class Machine:
             if status == "failed":
                 raise SystemExit("QEMU could not save the guest")
             self.answers.readline()
-        self.call("cont", {})
+        # It says "completed" a moment before it lets the guest go on.
+        while self.call("query-status", {})["return"]["status"] == "finish-migrate":
+            time.sleep(0.0005)
+        if "error" in (answer := self.call("cont", {})):
+            raise SystemExit(f"QEMU does not go on: {answer}")
