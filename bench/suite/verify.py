@@ -6,7 +6,17 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from .measure import HUTCH, REPO, Bench, Command, Comparison, elapsed_ms, interleave, output
+from .measure import (
+    HUTCH,
+    REPO,
+    Bench,
+    Command,
+    Comparison,
+    elapsed_ms,
+    interleave,
+    output,
+    shuffle_turns,
+)
 
 MEBIBYTES = 1024
 ROUNDS_MAX = 7
@@ -51,8 +61,9 @@ def compare(bench: Bench) -> list[Comparison]:
     peaks = interleave(
         1, {name: partial(peak_mebibytes, words) for name, words in commands.items()}
     )
-    checks = interleave(
-        rounds,
+    check_ms(image, has_hints=False)
+    checks = shuffle_turns(
+        bench.rounds,
         {
             "first": partial(check_ms, image, has_hints=False),
             "later": partial(check_ms, image, has_hints=True),
