@@ -108,6 +108,8 @@ static bool tell(struct ports *ports, unsigned number, struct memory *memory, st
     return virtio_finish(&ports->virtio, queue, memory, &chain, sizeof message, err);
 }
 
+/* While a buffer waits for the host's bytes, further ones are no news, and each would be an exit.
+ */
 static bool deliver(struct ports *ports, unsigned number, struct memory *memory, struct error *err)
 {
     const unsigned queue = PORT_QUEUE(number, PORT_TO_GUEST);
@@ -115,6 +117,8 @@ static bool deliver(struct ports *ports, unsigned number, struct memory *memory,
 
     if (!ports->items[number].is_open_in_guest || ports->is_closed[number])
         return true;
+    if (!virtio_want_notifications(&ports->virtio, queue, memory, true, err))
+        return false;
     for (unsigned i = 0; i < QUEUE_SIZE_MAX; i++) {
         if (!virtio_take(&ports->virtio, queue, memory, &chain, err))
             return false;
@@ -127,7 +131,7 @@ static bool deliver(struct ports *ports, unsigned number, struct memory *memory,
         if (count <= 0) {
             ports->is_closed[number] = count == PORT_CLOSED;
             queue_put_back(&ports->virtio.queues[queue]);
-            break;
+            return virtio_want_notifications(&ports->virtio, queue, memory, false, err);
         }
         if (!virtio_finish(&ports->virtio, queue, memory, &chain, (uint64_t)count, err))
             return false;
@@ -152,9 +156,15 @@ static bool send_rest(struct ports *ports, unsigned number, struct span bytes)
     return true;
 }
 
-static bool collect(struct ports *ports, unsigned number, struct memory *memory, struct error *err)
+/*
+ * A chain that goes out within its own notification brings no interrupt, which would cost the guest
+ * more than the write did. Linux looks for used chains before it waits, and so finds that one.
+ */
+static bool collect(struct ports *ports, unsigned number, struct memory *memory,
+                    bool is_notification, struct error *err)
 {
     const unsigned queue = PORT_QUEUE(number, PORT_TO_HOST);
+    const bool interrupts = ports->virtio.interrupts;
     struct chain chain;
 
     for (unsigned i = 0; i < QUEUE_SIZE_MAX; i++) {
@@ -168,6 +178,8 @@ static bool collect(struct ports *ports, unsigned number, struct memory *memory,
         }
         if (!virtio_finish(&ports->virtio, queue, memory, &chain, 0, err))
             return false;
+        if (is_notification && i == 0)
+            ports->virtio.interrupts = interrupts;
     }
     return true;
 }
@@ -180,7 +192,8 @@ bool ports_serve(struct ports *ports, struct memory *memory, struct virtio_event
     if (event.queues >> CONTROL_QUEUE(PORT_TO_HOST) & 1 && !hear(ports, memory, &event.queues, err))
         return false;
     for (unsigned i = 0; i < ports->count; i++)
-        if ((event.queues >> PORT_QUEUE(i, PORT_TO_HOST) & 1 && !collect(ports, i, memory, err)) ||
+        if ((event.queues >> PORT_QUEUE(i, PORT_TO_HOST) & 1 &&
+             !collect(ports, i, memory, event.is_notification, err)) ||
             (event.queues >> PORT_QUEUE(i, PORT_TO_GUEST) & 1 && !deliver(ports, i, memory, err)) ||
             !tell(ports, i, memory, err))
             return false;

@@ -109,6 +109,13 @@ void queue_put_back(struct queue *queue)
     queue->next_available--;
 }
 
+bool queue_want_notifications(const struct queue *queue, struct memory *memory, bool wants,
+                              struct error *err)
+{
+    return memory_store_index(memory, queue->used + RING_FLAGS, wants ? 0 : VRING_USED_F_NO_NOTIFY,
+                              err);
+}
+
 bool queue_finish(struct queue *queue, struct memory *memory, uint16_t head, uint32_t written,
                   bool *interrupts, struct error *err)
 {

@@ -34,6 +34,10 @@ MUST_USE bool queue_take(struct queue *queue, struct memory *memory, struct chai
 /* Undoes the last queue_take(), for a chain that has to wait. */
 void queue_put_back(struct queue *queue);
 
+/* A chain that came just before a wish to be told brings no notification, so look once more. */
+MUST_USE bool queue_want_notifications(const struct queue *queue, struct memory *memory, bool wants,
+                                       struct error *err);
+
 /* Gives a chain back with WRITTEN bytes in it. Sets *INTERRUPTS if the driver wants to be told. */
 MUST_USE bool queue_finish(struct queue *queue, struct memory *memory, uint16_t head,
                            uint32_t written, bool *interrupts, struct error *err);

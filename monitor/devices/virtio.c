@@ -134,7 +134,7 @@ static bool write_register(struct virtio *device, struct memory *memory, uint64_
     case VIRTIO_MMIO_QUEUE_NOTIFY:
         if (value >= device->model.queue_count)
             return rule_broken(err, "there is no queue %u", value);
-        event->queues = 1U << value;
+        *event = (struct virtio_event){.queues = 1U << value, .is_notification = true};
         return true;
     case VIRTIO_MMIO_INTERRUPT_ACK:
         registers->interrupt_status &= ~value;
@@ -179,13 +179,23 @@ bool virtio_access(struct virtio *device, struct memory *memory, struct access *
     return true;
 }
 
+static bool is_started(const struct virtio *device, unsigned queue)
+{
+    return device->registers.status & VIRTIO_CONFIG_S_DRIVER_OK && device->queues[queue].is_ready;
+}
+
+bool virtio_want_notifications(struct virtio *device, unsigned queue, struct memory *memory,
+                               bool wants, struct error *err)
+{
+    return !is_started(device, queue) ||
+           queue_want_notifications(&device->queues[queue], memory, wants, err);
+}
+
 bool virtio_take(struct virtio *device, unsigned queue, struct memory *memory, struct chain *chain,
                  struct error *err)
 {
     chain->is_present = false;
-    return !(device->registers.status & VIRTIO_CONFIG_S_DRIVER_OK) ||
-           !device->queues[queue].is_ready ||
-           queue_take(&device->queues[queue], memory, chain, err);
+    return !is_started(device, queue) || queue_take(&device->queues[queue], memory, chain, err);
 }
 
 bool virtio_finish(struct virtio *device, unsigned queue, struct memory *memory,

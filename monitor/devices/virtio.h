@@ -36,13 +36,16 @@ struct virtio {
 /* What an access asks of the device. */
 struct virtio_event {
     bool is_reset;
-    uint32_t queues; /* a bit for each one to look at */
+    uint32_t queues;      /* a bit for each one to look at */
+    bool is_notification; /* by a vCPU, which goes on once they have been looked at */
 };
 
 MUST_USE bool virtio_access(struct virtio *device, struct memory *memory, struct access *access,
                             struct virtio_event *event_out, struct error *err);
 
-/* As queue_take() and queue_finish(). A queue that the driver has not started is empty. */
+/* As those of queue.h. A queue that the driver has not started is empty. */
+MUST_USE bool virtio_want_notifications(struct virtio *device, unsigned queue,
+                                        struct memory *memory, bool wants, struct error *err);
 MUST_USE bool virtio_take(struct virtio *device, unsigned queue, struct memory *memory,
                           struct chain *chain_out, struct error *err);
 MUST_USE bool virtio_finish(struct virtio *device, unsigned queue, struct memory *memory,

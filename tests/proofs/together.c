@@ -15,8 +15,9 @@ int main(void)
     uint32_t watched = nondet_32();
     bool interrupts = false;
 
-    if (!queue_start(&queue, &memory, &err) || !queue_take(&queue, &memory, &chain, &err) ||
-        !chain.is_present)
+    if (!queue_start(&queue, &memory, &err) ||
+        !queue_want_notifications(&queue, &memory, nondet_bool(), &err) ||
+        !queue_take(&queue, &memory, &chain, &err) || !chain.is_present)
         return 0;
 
     size_t count = chain.readable.count + chain.writable.count;

@@ -140,7 +140,8 @@ int main(void)
     if (!queue_start(&queue, NULL, &err))
         return 0;
     check_start(&chain);
-    if (!queue_take(&queue, NULL, &chain, &err) || !chain.is_present)
+    if (!queue_want_notifications(&queue, NULL, nondet_bool(), &err) ||
+        !queue_take(&queue, NULL, &chain, &err) || !chain.is_present)
         return 0;
     check_chain(&chain);
     return queue_finish(&queue, NULL, chain.head, nondet_32(), &interrupts, &err);

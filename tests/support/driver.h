@@ -82,7 +82,7 @@ static inline bool driver_start(struct bus *bus, unsigned device, struct error *
     return is_fine && driver_write(bus, device, VIRTIO_MMIO_STATUS, VIRTIO_CONFIG_S_DRIVER_OK, err);
 }
 
-/* Links the buffers into a chain, makes that available, and notifies. */
+/* Links the buffers into a chain, makes that available, and notifies unless told not to. */
 static inline bool driver_offer(struct bus *bus, unsigned device, unsigned queue,
                                 const struct vring_desc *buffers, unsigned count, struct error *err)
 {
@@ -100,7 +100,8 @@ static inline bool driver_offer(struct bus *bus, unsigned device, unsigned queue
     }
     rings->available[head] = head;
     rings->available_index++;
-    return driver_write(bus, device, VIRTIO_MMIO_QUEUE_NOTIFY, queue, err);
+    return rings->used_flags & VRING_USED_F_NO_NOTIFY ||
+           driver_write(bus, device, VIRTIO_MMIO_QUEUE_NOTIFY, queue, err);
 }
 
 /* The header, the data and the status lie from DRIVER_BUFFERS on, each in pages of its own. */

@@ -143,13 +143,43 @@ TEST(a_slow_host_gets_each_byte_once)
 
 TEST(a_guest_is_interrupted_unless_it_declines)
 {
-    host.room = 2;
     offer(WIRE_OUT, DRIVER_DATA, 1);
+    wake(PORT_TO_HOST, 1);
     assert_int_equal(bus_take_interrupts(&bus), 1 << BUS_VIRTIO_IRQ);
     driver_rings(&bus, DRIVER_PORTS, WIRE_OUT)->flags = VRING_AVAIL_F_NO_INTERRUPT;
     offer(WIRE_OUT, DRIVER_DATA, 1);
+    wake(PORT_TO_HOST, 1);
     assert_int_equal(used(WIRE_OUT), 2);
     assert_int_equal(bus_take_interrupts(&bus), 0);
+}
+
+TEST(only_a_write_that_has_waited_brings_an_interrupt)
+{
+    host.room = 1;
+    offer(WIRE_OUT, DRIVER_DATA, 1);
+    assert_int_equal(used(WIRE_OUT), 1);
+    assert_int_equal(bus_take_interrupts(&bus), 0);
+
+    offer(WIRE_OUT, DRIVER_DATA, 1);
+    host.room = 2;
+    offer(WIRE_OUT, DRIVER_DATA, 1);
+    assert_int_equal(used(WIRE_OUT), 3);
+    assert_int_equal(bus_take_interrupts(&bus), 1 << BUS_VIRTIO_IRQ);
+}
+
+TEST(a_port_asks_for_notifications_only_while_it_lacks_a_buffer)
+{
+    const struct driver_rings *rings = driver_rings(&bus, DRIVER_PORTS, WIRE_IN);
+
+    tell(1, VIRTIO_CONSOLE_PORT_OPEN, 1);
+    offer(WIRE_IN, DRIVER_DATA, 10);
+    assert_int_equal(rings->used_flags, VRING_USED_F_NO_NOTIFY);
+    offer(WIRE_IN, DRIVER_DATA, 10);
+    wake(PORT_TO_GUEST, 25);
+    assert_int_equal(used(WIRE_IN), 2);
+    offer(WIRE_IN, DRIVER_DATA, 10);
+    assert_int_equal(used(WIRE_IN), 3);
+    assert_int_equal(host.done, 25);
 }
 
 static enum block_verb ask(unsigned device, uint32_t type, uint64_t sector, uint32_t size)
@@ -228,6 +258,8 @@ int main(void)
         cmocka_unit_test_setup(a_port_is_announced_and_gets_bytes_only_once_it_is_open, start),
         cmocka_unit_test_setup(a_slow_host_gets_each_byte_once, start),
         cmocka_unit_test_setup(a_guest_is_interrupted_unless_it_declines, start),
+        cmocka_unit_test_setup(only_a_write_that_has_waited_brings_an_interrupt, start),
+        cmocka_unit_test_setup(a_port_asks_for_notifications_only_while_it_lacks_a_buffer, start),
         cmocka_unit_test_setup(a_request_stays_within_its_disk, start),
         cmocka_unit_test_setup(nothing_changes_a_read_only_disk, start),
         cmocka_unit_test_setup(a_reset_disowns_a_request_that_is_under_way, start),
