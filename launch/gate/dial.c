@@ -61,7 +61,8 @@ bool dial_attach(struct gate *gate, struct gate_stream *stream, int fd)
            set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEP_ALIVE_SECONDS) &&
            set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEP_ALIVE_RETRY_SECONDS) &&
            set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1) &&
-           gate_watch(gate, fd, EPOLLIN | EPOLLOUT | EPOLLET, SOURCE_STREAM, stream->number);
+           gate_watch(gate, fd, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, SOURCE_STREAM,
+                      stream->number);
 }
 
 /* Each step below returns whether the next may follow at once. */

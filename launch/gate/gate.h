@@ -52,6 +52,7 @@ struct grant_state {
 struct gate_link {
     int fd;                   /* -1 until the supervisor attaches one */
     bool may_read, may_write; /* it is watched by its edges */
+    bool awaits_room;
     struct link_frames frames;
     bool is_draining; /* the application has ended */
     bool owes_flush;
@@ -103,6 +104,7 @@ enum gate_source {
     SOURCE_STREAM
 };
 
+/* Starts to watch FD, or changes its events. */
 MUST_USE bool gate_watch(struct gate *gate, int fd, uint32_t events, enum gate_source source,
                          size_t index);
 

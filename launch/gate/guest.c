@@ -203,13 +203,21 @@ void guest_detach(struct gate *gate)
     gate->link = (struct gate_link){.fd = -1};
 }
 
+/* Room is watched only while it is needed, or each read by the monitor would wake the gate. */
+static bool watch_link(struct gate *gate, bool awaits_room, struct error *err)
+{
+    gate->link.awaits_room = awaits_room;
+    return gate_watch(gate, gate->link.fd, EPOLLIN | EPOLLET | (awaits_room ? EPOLLOUT : 0),
+                      SOURCE_LINK, 0) ||
+           error_system(err, "the gate can't watch its link");
+}
+
 bool guest_attach(struct gate *gate, int fd, struct error *err)
 {
     guest_detach(gate);
     gate->link.fd = fd;
     randombytes_buf(gate->link.frames.challenge, sizeof gate->link.frames.challenge);
-    return gate_watch(gate, fd, EPOLLIN | EPOLLOUT | EPOLLET, SOURCE_LINK, 0) ||
-           error_system(err, "the gate can't attach its link");
+    return watch_link(gate, true, err);
 }
 
 bool guest_read(struct gate *gate, struct error *err)
@@ -238,7 +246,7 @@ bool guest_read(struct gate *gate, struct error *err)
     return true;
 }
 
-void guest_write(struct gate *gate)
+bool guest_write(struct gate *gate, struct error *err)
 {
     struct gate_link *link = &gate->link;
     struct buffer *out = &link->frames.out;
@@ -247,11 +255,12 @@ void guest_write(struct gate *gate)
         link_frames_put(&link->frames, LINK_FLUSH, 0, (struct bytes){0});
         link->owes_flush = false;
     }
-    if (link->may_write && out->size > 0) {
-        ssize_t size = send(link->fd, out->data, out->size, MSG_DONTWAIT | MSG_NOSIGNAL);
-        buffer_consume(out, size > 0 ? (size_t)size : 0);
-        link->may_write = out->size == 0;
-    }
+    if (!link->may_write || out->size == 0)
+        return true;
+    ssize_t size = send(link->fd, out->data, out->size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    buffer_consume(out, size > 0 ? (size_t)size : 0);
+    link->may_write = out->size == 0;
+    return link->awaits_room != link->may_write || watch_link(gate, !link->may_write, err);
 }
 
 bool guest_has_work(const struct gate *gate)

@@ -13,7 +13,7 @@ MUST_USE bool guest_attach(struct gate *gate, int fd, struct error *err);
 MUST_USE bool guest_read(struct gate *gate, struct error *err);
 
 /* Writes as much of what is queued as the link takes. */
-void guest_write(struct gate *gate);
+MUST_USE bool guest_write(struct gate *gate, struct error *err);
 
 /* Whether one of those two could move bytes at once. */
 bool guest_has_work(const struct gate *gate);

@@ -42,7 +42,7 @@ static void dispatch(struct gate *gate, const struct epoll_event *event, bool *h
         listen_accept(gate, index);
         break;
     case SOURCE_STREAM:
-        streams_hear_peer(gate, index);
+        streams_hear_peer(gate, index, event->events & ~(uint32_t)(EPOLLIN | EPOLLOUT));
         break;
     }
 }
@@ -83,10 +83,7 @@ static bool take_turn(struct gate *gate, struct error *err)
 
     /* Last of all that can call the supervisor, since an instruction may come during such a call.
      */
-    if (!instructions_obey(gate, has_instruction, err))
-        return false;
-    guest_write(gate);
-    return true;
+    return instructions_obey(gate, has_instruction, err) && guest_write(gate, err);
 }
 
 bool gate_run(struct gate *gate, struct error *err)

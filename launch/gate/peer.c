@@ -68,7 +68,9 @@ size_t peer_read(struct peer *peer, struct buffer *into, size_t limit)
         }
         buffer_commit(into, size);
         total += size;
-        peer->may_read = outcome == MOVED;
+
+        /* As a rule a short read has emptied the socket, and more would bring a new event. */
+        peer->may_read = outcome == MOVED && (size == room || peer->session || peer->is_unusual);
         peer->has_ended = outcome == ENDED || outcome == FAILED;
         peer->is_broken |= outcome == FAILED;
     }

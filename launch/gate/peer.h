@@ -9,6 +9,7 @@ struct peer {
     SSL *session;             /* if set, nothing passes until its handshake has succeeded */
     bool is_verified;         /* it has */
     bool may_read, may_write; /* the owner sets both on any event of `fd` */
+    bool is_unusual;          /* and this on one for an end, an error or urgent data */
     bool has_ended;           /* nothing more comes */
     bool is_shut;             /* nothing more goes: what is written is dropped */
     bool is_broken;           /* one of those came about by an error */

@@ -139,12 +139,13 @@ bool streams_hear_guest(struct gate *gate, const struct link_frame *frame)
     return true;
 }
 
-void streams_hear_peer(struct gate *gate, uint16_t number)
+void streams_hear_peer(struct gate *gate, uint16_t number, bool is_unusual)
 {
     struct gate_stream *stream = gate->streams[number];
 
     if (stream) {
         stream->peer.may_read = stream->peer.may_write = true;
+        stream->peer.is_unusual |= is_unusual;
         streams_wake(gate, number);
     }
 }

@@ -37,6 +37,6 @@ struct gate_stream *streams_pop(struct gate *gate, struct stream_queue *queue);
 
 /* False if the frame breaks the link's rules. */
 MUST_USE bool streams_hear_guest(struct gate *gate, const struct link_frame *frame);
-void streams_hear_peer(struct gate *gate, uint16_t number);
+void streams_hear_peer(struct gate *gate, uint16_t number, bool is_unusual);
 
 bool streams_have_unsent(const struct gate *gate);

@@ -36,8 +36,11 @@ void turns_take(struct gate *gate)
     /* Those that have waited for the link come first, so that each gets its share of it. */
     while (backlog_can_move(gate))
         take_turn(gate, streams_pop(gate, &gate->backlog));
-    for (size_t left = gate->ready.count; left > 0; left--)
-        take_turn(gate, streams_pop(gate, &gate->ready));
+
+    /* A stream that has moved gets another turn, and as a rule finds in it that it can rest. */
+    for (int round = 0; round < 2; round++)
+        for (size_t left = gate->ready.count; left > 0; left--)
+            take_turn(gate, streams_pop(gate, &gate->ready));
 }
 
 bool turns_are_waiting(const struct gate *gate)

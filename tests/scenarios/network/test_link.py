@@ -1,10 +1,14 @@
 """The gate's instructions, and how it treats relays of each version of the link, with no guest."""
 
+import contextlib
+import os
 import queue
+import signal
 import socket
 import struct
 import threading
 import time
+from pathlib import Path
 
 import island
 import pytest
@@ -12,8 +16,8 @@ import rig
 import servers
 from rig import GateTest, egress
 
-ECHO, DEAF, CLINGING, PAUSING, WATCHING = 7, 9, 10, 11, 12
-GRANT = egress("a", *(f"web.test:{port}" for port in (ECHO, DEAF, CLINGING, PAUSING, WATCHING)))
+ECHO, DEAF, CLINGING, PAUSING, WATCHING, HANDED = range(7, 13)
+GRANT = egress("a", *(f"web.test:{port}" for port in range(ECHO, HANDED + 1)))
 never, may_read = threading.Event(), threading.Semaphore(0)
 received, endings = queue.Queue(), queue.Queue()
 
@@ -38,6 +42,7 @@ def setUpModule():
     servers.serve(CLINGING, lambda connection: (connection.sendall(b"hello"), never.wait()))
     servers.serve(PAUSING, read_after_a_pause)
     servers.serve(WATCHING, watch)
+    servers.serve(HANDED, lambda connection: received.put(connection.dup()))
 
 
 def greeted_by_server(gate, port):
@@ -62,6 +67,38 @@ def upload(gate, port, size):
 
     island.in_background(send)
     return stream
+
+
+@pytest.mark.quick
+class OneEvent(GateTest):
+    """All that a server does while the gate is suspended brings one event, and a short read."""
+
+    @contextlib.contextmanager
+    def suspended(self, gate):
+        os.kill(gate.pid, signal.SIGSTOP)
+        island.wait_until(lambda: ") T " in Path(f"/proc/{gate.pid}/stat").read_text())
+        yield
+        os.kill(gate.pid, signal.SIGCONT)
+
+    def connect(self):
+        gate = self.gate(GRANT)
+        stream = gate.open("web.test", HANDED)
+        self.assertTrue(stream.connected.wait(island.PATIENCE))
+        return gate, stream.socket, self.enterContext(received.get(timeout=island.PATIENCE))
+
+    def test_an_end_behind_the_bytes_arrives(self):
+        gate, program, server = self.connect()
+        with self.suspended(gate):
+            server.sendall(b"last")
+            server.shutdown(socket.SHUT_WR)
+        self.assertEqual(rig.read_all(program), b"last")
+
+    def test_bytes_behind_an_urgent_one_arrive(self):
+        gate, program, server = self.connect()
+        with self.suspended(gate):
+            server.send(b"a!", socket.MSG_OOB)
+            server.send(b"b")
+        self.assertEqual(program.makefile("rb").read(2), b"ab")
 
 
 @pytest.mark.quick
