@@ -1,11 +1,12 @@
 /*
  * Both ends of the network benchmark: `serve` on the host, and the client in a guest. As process 1
- * the client first brings up QEMU's user networking. It prints one line for each load: a name and a
- * rate.
+ * the client first brings up QEMU's user networking. It takes the names of loads, and prints a line
+ * before each and one after, with the units of work and their microseconds.
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <net/if.h>
 #include <net/route.h>
 #include <netinet/tcp.h>
@@ -30,7 +31,11 @@ enum {
     BULK_SIZE = 4 << 20,
     SMALL_SIZE = 1024,
     CROWD = 32,
-    LOAD_US = 2 * 1000 * 1000,
+    WARM_UP_US = 200 * 1000,
+    LOAD_US = 1500 * 1000,
+
+    /* After each line, for the host to read its counters. */
+    REST_MS = 150,
 };
 
 static _Thread_local char block[64 * 1024];
@@ -135,18 +140,14 @@ static const struct network_load {
     {"requests_inspected", 0, SMALL_SIZE, 1, INSPECTED_PORT, false},
 };
 
-/* Bulk loads give MiB a second, and the others exchanges a second. */
-static double measure(const struct network_load *load)
+/* Returns the units of work: MiB for a bulk load, and else exchanges. */
+static long work(const struct network_load *load, int *fds, uint64_t until)
 {
-    uint64_t started = clock_microseconds();
-    double count = 0;
+    long count = 0;
     char line[64];
-    int fds[CROWD];
 
     snprintf(line, sizeof line, "POST /%zu HTTP/1.1", load->received);
-    for (int i = 0; i < load->connections; i++)
-        fds[i] = connect_to(load->port);
-    while (clock_microseconds() - started < LOAD_US) {
+    while (clock_microseconds() < until) {
         for (int i = 0; i < load->connections; i++)
             send_message(fds[i], line, load->sent);
         for (int i = 0; i < load->connections; i++) {
@@ -156,10 +157,26 @@ static double measure(const struct network_load *load)
                 fds[i] = connect_to(load->port);
         }
     }
+    return count * (load->sent + load->received == BULK_SIZE ? BULK_SIZE >> 20 : 1);
+}
+
+static void measure(const struct network_load *load)
+{
+    int fds[CROWD];
+
+    for (int i = 0; i < load->connections; i++)
+        fds[i] = connect_to(load->port);
+    work(load, fds, clock_microseconds() + WARM_UP_US);
+    dprintf(STDOUT_FILENO, "begin %s\n", load->name);
+    poll(NULL, 0, REST_MS);
+
+    uint64_t started = clock_microseconds();
+    long count = work(load, fds, started + LOAD_US);
+    dprintf(STDOUT_FILENO, "end %s %ld %" PRIu64 "\n", load->name, count,
+            clock_microseconds() - started);
+    poll(NULL, 0, REST_MS);
     for (int i = 0; i < load->connections; i++)
         close(fds[i]);
-    count *= load->sent + load->received == BULK_SIZE ? BULK_SIZE >> 20 : 1;
-    return count * 1e6 / (double)(clock_microseconds() - started);
 }
 
 static void bring_up_network(void)
@@ -192,11 +209,11 @@ int main(int argc, char **argv)
     }
     if (getpid() == 1)
         bring_up_network();
-    for (size_t i = 0; i < sizeof loads / sizeof loads[0]; i++)
-        dprintf(STDOUT_FILENO, "rate %s %.1f\n", loads[i].name, measure(&loads[i]));
-    if (getpid() == 1) {
-        poll(NULL, 0, 200);
+    for (int named = 1; named < argc; named++)
+        for (size_t i = 0; i < sizeof loads / sizeof loads[0]; i++)
+            if (strcmp(argv[named], loads[i].name) == 0)
+                measure(&loads[i]);
+    if (getpid() == 1)
         reboot(RB_AUTOBOOT);
-    }
     return 0;
 }
