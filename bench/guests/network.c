@@ -1,7 +1,7 @@
 /*
  * Both ends of the network benchmark: `serve` on the host, and the client in a guest. As process 1
- * the client first brings up QEMU's user networking. It takes the names of loads, and prints a line
- * before each and one after, with the units of work and their microseconds.
+ * the client first brings up QEMU's user networking. Each line of its stdin names a load and its
+ * milliseconds, and is answered with the units of work that were done and their microseconds.
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -10,14 +10,12 @@
 #include <net/if.h>
 #include <net/route.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/reboot.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -31,11 +29,6 @@ enum {
     BULK_SIZE = 4 << 20,
     SMALL_SIZE = 1024,
     CROWD = 32,
-    WARM_UP_US = 200 * 1000,
-    LOAD_US = 1500 * 1000,
-
-    /* After each line, for the host to read its counters. */
-    REST_MS = 150,
 };
 
 static _Thread_local char block[64 * 1024];
@@ -160,23 +153,20 @@ static long work(const struct network_load *load, int *fds, uint64_t until)
     return count * (load->sent + load->received == BULK_SIZE ? BULK_SIZE >> 20 : 1);
 }
 
-static void measure(const struct network_load *load)
+static void measure(const struct network_load *load, uint64_t milliseconds)
 {
     int fds[CROWD];
 
     for (int i = 0; i < load->connections; i++)
         fds[i] = connect_to(load->port);
-    work(load, fds, clock_microseconds() + WARM_UP_US);
-    dprintf(STDOUT_FILENO, "begin %s\n", load->name);
-    poll(NULL, 0, REST_MS);
 
     uint64_t started = clock_microseconds();
-    long count = work(load, fds, started + LOAD_US);
-    dprintf(STDOUT_FILENO, "end %s %ld %" PRIu64 "\n", load->name, count,
-            clock_microseconds() - started);
-    poll(NULL, 0, REST_MS);
+    long count = work(load, fds, started + 1000 * milliseconds);
+    uint64_t took = clock_microseconds() - started;
+
     for (int i = 0; i < load->connections; i++)
         close(fds[i]);
+    dprintf(STDOUT_FILENO, "done %ld %" PRIu64 "\n", count, took);
 }
 
 static void bring_up_network(void)
@@ -209,11 +199,14 @@ int main(int argc, char **argv)
     }
     if (getpid() == 1)
         bring_up_network();
-    for (int named = 1; named < argc; named++)
-        for (size_t i = 0; i < sizeof loads / sizeof loads[0]; i++)
-            if (strcmp(argv[named], loads[i].name) == 0)
-                measure(&loads[i]);
-    if (getpid() == 1)
-        reboot(RB_AUTOBOOT);
+    dprintf(STDOUT_FILENO, "done 0 0\n");
+    for (char line[64]; fgets(line, sizeof line, stdin);) {
+        char *rest = line;
+        const char *name = strsep(&rest, " ");
+
+        for (size_t i = 0; rest && i < sizeof loads / sizeof loads[0]; i++)
+            if (strcmp(name, loads[i].name) == 0)
+                measure(&loads[i], strtoul(rest, NULL, 10));
+    }
     return 0;
 }

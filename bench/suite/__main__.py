@@ -14,9 +14,9 @@ from .lab import Lab
 from .measure import Bench
 
 # Each of these has prepare(), which builds on this host, and compare(), which needs KVM.
-KVM_GROUPS = ["starts", "templates", "checkpoints", "density"]
+KVM_GROUPS = ["starts", "templates", "checkpoints", "density", "network"]
 # Where the CPU can't virtualize, these emulate their guests.
-OTHER_GROUPS = ["streams", "outputs", "workspaces", "calls", "network", "neighbours"]
+OTHER_GROUPS = ["streams", "outputs", "workspaces", "calls", "neighbours"]
 OTHER_GROUPS += ["builds", "newcomer", "verify", "lint"]
 GROUPS = KVM_GROUPS + OTHER_GROUPS
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import socket
 import struct
 import subprocess
@@ -11,13 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from .images import Image
-from .measure import Bench, output
+from .measure import Bench
 
 # What hutch's kernels are spared, as far as Debian's takes the same words.
 QUIET_BOOT = "console=ttyS0 quiet reboot=t panic=-1 noreplace-smp no_timer_check tsc=reliable"
 
 MICROVM = "microvm,acpi=off,pit=on,pic=on,rtc=on"
-CLOUD_PACKAGE = "linux-image-cloud-amd64"
 
 # From guest/wire.h.
 READY, ARGUMENT, START, DATA, EXIT = 1, 2, 5, 6, 14
@@ -30,27 +28,6 @@ def qemu(bench: Bench, mebibytes: int, machine: str = MICROVM) -> list[str]:
         "qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot "
         f"-machine {machine} -m {mebibytes} -accel {accelerator}"
     ).split()
-
-
-def cloud_kernel(bench: Bench) -> Path:
-    """Unpacks the package, from the mirror that apt uses, and gives its folder."""
-    package = re.findall(r"Depends: (\S+)", output(["apt-cache", "depends", CLOUD_PACKAGE]))[0]
-    folder = bench.work / str(package)
-    folder.mkdir()
-    steps = 'cd "$1" && apt-get -qq download "$2" && dpkg-deb -x ./*.deb .'
-    output(["sh", "-c", steps, "sh", folder, package])
-    return folder
-
-
-def cloud_boot(kernel: Path, files: dict[str, bytes], words: str = QUIET_BOOT) -> list[str]:
-    """QEMU's arguments to boot that kernel from an initramfs of FILES, with stdout as console."""
-    (kernel / "files").mkdir()
-    for name, content in files.items():
-        (kernel / "files" / name).write_bytes(content)
-        (kernel / "files" / name).chmod(0o755)
-    output(["sh", "-c", 'cd "$1/files" && ls | cpio -o -H newc >../initrd', "sh", kernel])
-    parts = ["-kernel", next(kernel.glob("boot/vmlinuz-*")), "-initrd", kernel / "initrd"]
-    return [*map(str, parts), "-append", words, "-serial", "stdio"]
 
 
 class Machine:

@@ -16,8 +16,8 @@ import rig
 import servers
 from rig import GateTest, egress
 
-ECHO, DEAF, CLINGING, PAUSING, WATCHING, HANDED = range(7, 13)
-GRANT = egress("a", *(f"web.test:{port}" for port in range(ECHO, HANDED + 1)))
+ECHO, DEAF, CLINGING, PAUSING, WATCHING, HANDED = PORTS = 7, 9, 10, 11, 12, 13
+GRANT = egress("a", *(f"web.test:{port}" for port in PORTS))
 never, may_read = threading.Event(), threading.Semaphore(0)
 received, endings = queue.Queue(), queue.Queue()
 
@@ -137,7 +137,7 @@ class Instructions(GateTest):
             self.assertEqual(gate.events[-1]["bytes_received"], 5)
 
     def test_one_that_makes_no_sense_ends_the_gate(self):
-        for name, cause in {"attach": "can't attach", "reset": "unknown instruction"}.items():
+        for name, cause in {"attach": "can't watch its link", "reset": "unknown instruction"}.items():
             self.assertIn(cause, self.gate(GRANT, status=1).instruct(name)["error"])
 
 
