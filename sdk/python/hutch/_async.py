@@ -9,7 +9,7 @@ from typing import Any
 from ._call import EVAL, INTERRUPT, READ, WINDOW, WRITE, Call, Listener, exec_call
 from ._errors import CallTimeout, FileError
 from ._results import EvalResult, ExecResult
-from ._run import Run
+from ._run import Path, Run
 
 
 async def send(connection: socket.socket, sending: asyncio.Lock, data: bytes) -> None:
@@ -80,6 +80,16 @@ class AsyncSandbox(Run):
 
     async def rollback(self, checkpoint: str) -> None:
         await asyncio.to_thread(self._steer, "rollback", "--", checkpoint)
+
+    async def fork(
+        self,
+        *,
+        bind: Mapping[str, Path] | None = None,
+        limits: Mapping[str, str] | None = None,
+        name: str | None = None,
+        options: Sequence[str] = (),
+    ) -> "AsyncSandbox":
+        return await self._plan_fork(bind=bind, limits=limits, name=name, options=options).start()
 
     async def changes(self) -> bytes:
         return await asyncio.to_thread(self._steer, "changes", "--format=patch")

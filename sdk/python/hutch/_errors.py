@@ -8,7 +8,7 @@ class HutchError(Exception):
 
 
 class RefusedError(HutchError):
-    """The host did not start the image, or did not pass the request on."""
+    """The host did not start the image or the fork, or did not pass the request on."""
 
 
 class LimitError(HutchError):

@@ -9,7 +9,7 @@ from typing import Any
 from ._call import EVAL, INTERRUPT, READ, WINDOW, WRITE, Call, Listener, exec_call
 from ._errors import CallTimeout, FileError
 from ._results import EvalResult, ExecResult
-from ._run import Run
+from ._run import Path, Run
 
 
 class Sandbox(Run):
@@ -71,6 +71,17 @@ class Sandbox(Run):
 
     def rollback(self, checkpoint: str) -> None:
         self._steer("rollback", "--", checkpoint)
+
+    def fork(
+        self,
+        *,
+        bind: Mapping[str, Path] | None = None,
+        limits: Mapping[str, str] | None = None,
+        name: str | None = None,
+        options: Sequence[str] = (),
+    ) -> "Sandbox":
+        """Starts a copy, with the options of `hutch fork`. It ends with this one at the latest."""
+        return self._plan_fork(bind=bind, limits=limits, name=name, options=options).start()
 
     def changes(self) -> bytes:
         """The workspace's changes so far, as a patch."""

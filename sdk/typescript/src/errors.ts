@@ -6,7 +6,7 @@ export class HutchError extends Error {
   override name = this.constructor.name;
 }
 
-/** The host did not start the image, or did not pass the request on. */
+/** The host did not start the image or the fork, or did not pass the request on. */
 export class RefusedError extends HutchError {}
 
 /** The run or the call has reached a limit. */

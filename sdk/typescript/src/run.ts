@@ -1,7 +1,8 @@
 /** The launcher's process, and the commands that steer it. */
-import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { closeSync, openSync, readFileSync, unlinkSync } from "node:fs";
+import { once } from "node:events";
+import { closeSync, existsSync, openSync, readFileSync, unlinkSync } from "node:fs";
 import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
@@ -24,19 +25,31 @@ function openNameless(): number {
   return fd;
 }
 
-function command(program: string, words: string[], failure = HutchError): Promise<Uint8Array> {
-  const options = { encoding: "buffer", maxBuffer: 1 << 30 } as const;
+function readResult(report: number): RunResult {
+  return JSON.parse(readFileSync(report, "utf8") || "{}");
+}
+
+/** A command that starts a run is given its `report`, and what it remarks is passed on. */
+function command(
+  program: string,
+  words: string[],
+  failure = HutchError,
+  report?: number,
+): Promise<Buffer> {
+  const child = spawn(program, words, { stdio: ["ignore", "pipe", "pipe", report ?? "ignore"] });
+  const stdout: Buffer[] = [];
+  const stderr: Buffer[] = [];
+  child.stdout?.on("data", (data) => stdout.push(data));
+  child.stderr?.on("data", (data) => stderr.push(data));
   return new Promise((resolve, reject) => {
-    const child = execFile(program, words, options, (error, stdout, stderr) => {
-      const said = stderr
-        .toString()
-        .trim()
-        .replace(/^hutch: error: /, "");
-      if (!error) resolve(stdout);
-      else if (error.syscall) reject(new HutchError(`can't start hutch: ${error.message}`));
-      else reject(new (error.code === 1 ? RefusedError : failure)(said || error.message));
+    child.on("error", (error) => reject(new HutchError(`can't start hutch: ${error.message}`)));
+    child.on("close", (status) => {
+      const said = Buffer.concat(stderr).toString();
+      const cause = said.trim().replace(/^hutch: error: /, "") || `hutch ${words[0]} failed`;
+      if (status !== 0) return reject(new (status === 1 ? RefusedError : failure)(cause));
+      if (report !== undefined) process.stderr.write(said);
+      resolve(Buffer.concat(stdout));
     });
-    child.stdin?.end();
   });
 }
 
@@ -45,19 +58,52 @@ export async function needExecutor(program: string, image: string): Promise<void
   await command(program, ["mcp", image], RefusedError);
 }
 
-/** The run ends when nobody reads its stdout any more, and so with this process. */
-export class Run {
+export abstract class Run {
   id = "";
   address: string | undefined;
 
-  #process: ChildProcess;
-  #ended: Promise<RunResult>;
   #folder: number | undefined;
 
-  constructor(
-    readonly program: string,
-    words: string[],
-  ) {
+  constructor(readonly program: string) {}
+
+  abstract start(): Promise<void>;
+  abstract end(): Promise<RunResult>;
+
+  get isAlive(): boolean {
+    return this.address !== undefined && existsSync(this.address);
+  }
+
+  async explainEnd(): Promise<HutchError> {
+    const result = await this.end();
+    return new (result.limit ? LimitError : EndedError)(result.error ?? "the run has ended");
+  }
+
+  command(...words: string[]): Promise<Uint8Array> {
+    return command(this.program, words);
+  }
+
+  protected async findCalls(): Promise<void> {
+    const listed = this.id ? await this.command("ps", "--format=json") : '{"runs": []}';
+    const runs: { id: string; calls?: string }[] = JSON.parse(listed.toString()).runs;
+    const path = runs.find((run) => run.id === this.id)?.calls;
+    if (!path) throw new RefusedError((await this.end()).error ?? "the run has ended");
+    this.#folder = openSync(dirname(path), "r");
+    this.address = `/proc/self/fd/${this.#folder}/${basename(path)}`; // the whole path may be too long
+  }
+
+  protected release(report: number): void {
+    this.address = undefined;
+    for (const fd of [report, this.#folder]) if (fd !== undefined) closeSync(fd);
+  }
+}
+
+/** It ends when nobody reads its stdout any more, and so with this process. */
+export class FirstRun extends Run {
+  #process: ChildProcess;
+  #ended: Promise<RunResult>;
+
+  constructor(program: string, words: string[]) {
+    super(program);
     const report = openNameless();
     this.#process = spawn(program, ["run", ...words, "--result=/dev/fd/3"], {
       stdio: ["ignore", "pipe", "inherit", report],
@@ -67,11 +113,8 @@ export class Run {
       this.#process.on("error", (error) =>
         resolve({ error: `can't start hutch: ${error.message}` }),
       );
-      this.#process.on("exit", () => resolve(JSON.parse(readFileSync(report, "utf8") || "{}")));
-    }).finally(() => {
-      this.address = undefined;
-      for (const fd of [report, this.#folder]) if (fd !== undefined) closeSync(fd);
-    });
+      this.#process.on("exit", () => resolve(readResult(report)));
+    }).finally(() => this.release(report));
   }
 
   async start(): Promise<void> {
@@ -79,13 +122,7 @@ export class Run {
     const line = new Promise((resolve) => stdout.once("data", resolve));
     const first = await Promise.race([line, this.#ended]);
     this.id = Buffer.isBuffer(first) ? first.toString().trim() : "";
-
-    const listed = this.id ? await this.command("ps", "--format=json") : '{"runs": []}';
-    const runs: { id: string; calls?: string }[] = JSON.parse(listed.toString()).runs;
-    const path = runs.find((run) => run.id === this.id)?.calls;
-    if (!path) throw new RefusedError((await this.end()).error ?? "the run has ended");
-    this.#folder = openSync(dirname(path), "r");
-    this.address = `/proc/self/fd/${this.#folder}/${basename(path)}`; // the whole path may be too long
+    await this.findCalls();
 
     // A sandbox that nobody closes does not keep its program from ending.
     stdout.unref();
@@ -97,13 +134,35 @@ export class Run {
     this.#process.stdout?.destroy();
     return this.#ended;
   }
+}
 
-  async explainEnd(): Promise<HutchError> {
-    const result = await this.end();
-    return new (result.limit ? LimitError : EndedError)(result.error ?? "the run has ended");
+/** It is detached, and ends with its parent at the latest. */
+export class Fork extends Run {
+  #words: string[];
+  #report = openNameless();
+  #ended: Promise<RunResult> | undefined;
+
+  constructor(parent: Run, words: string[]) {
+    super(parent.program);
+    this.#words = ["fork", parent.id, ...words, "--result=/dev/fd/3"];
   }
 
-  command(...words: string[]): Promise<Uint8Array> {
-    return command(this.program, words);
+  async start(): Promise<void> {
+    const said = await command(this.program, this.#words, RefusedError, this.#report);
+    this.id = said.toString().trim();
+    await this.findCalls();
+  }
+
+  end(): Promise<RunResult> {
+    this.#ended ??= this.#stop().finally(() => this.release(this.#report));
+    return this.#ended;
+  }
+
+  async #stop(): Promise<RunResult> {
+    if (!this.id) return {};
+    await this.command("stop", this.id).catch(() => {}); // it may have ended already
+    const stdio: StdioOptions = ["ignore", "ignore", "inherit"];
+    await once(spawn(this.program, ["wait", this.id], { stdio }), "close");
+    return readResult(this.#report);
   }
 }

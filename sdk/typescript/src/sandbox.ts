@@ -4,16 +4,20 @@ import { resolve } from "node:path";
 import { Call, EVAL, EXEC, INTERRUPT, type Listener, READ, STDERR, STDOUT, WRITE } from "./call.js";
 import { CallTimeout, EndedError, FileError, HutchError, LimitError } from "./errors.js";
 import type { EvalResult, ExecResult } from "./results.js";
-import { needExecutor, Run, type RunResult } from "./run.js";
+import { FirstRun, Fork, needExecutor, type Run, type RunResult } from "./run.js";
 
-/** The options of `hutch run`, and two for the calls. */
-export interface SandboxOptions {
+/** The options of `hutch fork`. */
+export interface ForkOptions {
   bind?: Record<string, string>;
   limits?: Record<string, string>;
   name?: string;
-  emulate?: boolean;
-  /** Any other options of `hutch run`. */
+  /** Any others. */
   options?: string[];
+}
+
+/** The options of `hutch run`, and two for the calls. */
+export interface SandboxOptions extends ForkOptions {
+  emulate?: boolean;
   /** The default for each call, in milliseconds; ten minutes if not given. */
   timeout?: number;
   /** The most bytes that a call may return; 256 MiB if not given. */
@@ -47,6 +51,23 @@ function pairs(prefix: string, values: Record<string, string> = {}): string[] {
   return Object.entries(values).map(([key, value]) => `${prefix}${key}=${value}`);
 }
 
+function flags(options: ForkOptions): string[] {
+  return [
+    ...(options.options ?? []),
+    ...pairs("--bind=", options.bind),
+    ...pairs("--limit=", options.limits),
+    ...(options.name ? [`--name=${options.name}`] : []),
+  ];
+}
+
+async function started(run: Run): Promise<Run> {
+  await run.start().catch(async (error) => {
+    await run.end();
+    throw error;
+  });
+  return run;
+}
+
 /** If the host has closed its end, it has first said why. A failed write would drop that unread. */
 class Connection extends Socket {
   override _write(data: Uint8Array, encoding: BufferEncoding, done: () => void): void {
@@ -63,6 +84,8 @@ export class Sandbox {
   #run: Run;
   #options: SandboxOptions;
   #calls = new Set<Socket>();
+  #parent: Sandbox | undefined;
+  #forks = new Set<Sandbox>(); // that have not been closed
   #hasToldOfEnd = false;
 
   private constructor(run: Run, options: SandboxOptions) {
@@ -73,19 +96,8 @@ export class Sandbox {
   static async start(image: string, options: SandboxOptions = {}): Promise<Sandbox> {
     const program = options.program ?? "hutch";
     await needExecutor(program, resolve(image));
-    const run = new Run(program, [
-      resolve(image),
-      ...(options.options ?? []),
-      ...pairs("--bind=", options.bind),
-      ...pairs("--limit=", options.limits),
-      ...(options.name ? [`--name=${options.name}`] : []),
-      ...(options.emulate ? ["--emulate"] : []),
-    ]);
-    await run.start().catch(async (error) => {
-      await run.end();
-      throw error;
-    });
-    return new Sandbox(run, options);
+    const words = [resolve(image), ...flags(options), ...(options.emulate ? ["--emulate"] : [])];
+    return new Sandbox(await started(new FirstRun(program, words)), options);
   }
 
   /** By which hutch's commands and the audit log know the run. */
@@ -93,13 +105,22 @@ export class Sandbox {
     return this.#run.id;
   }
 
-  /** Ends the run, which hands back its outputs and changes. Throws if any of them is lost. */
+  /** Ends the run and its forks, which hand back outputs and changes. Throws if any is lost. */
   async close(): Promise<RunResult> {
     const result = await this.#run.end();
     const isNews = result.status === FAILED && !this.#hasToldOfEnd;
     this.#hasToldOfEnd = true;
+    if (this.#parent) this.#parent.#forks.delete(this);
+
+    let ofFork: Error | undefined;
+    for (const fork of [...this.#forks])
+      await fork.close().catch((error: Error) => {
+        error.message = `the fork ${fork.id}: ${error.message}`;
+        ofFork ??= error;
+      });
     if (isNews)
       throw new (result.limit ? LimitError : HutchError)(result.error ?? "the run failed");
+    if (ofFork) throw ofFork;
     return result;
   }
 
@@ -140,6 +161,15 @@ export class Sandbox {
     await this.#steer("rollback", "--", checkpoint);
   }
 
+  /** Starts a copy, which ends with this sandbox at the latest. */
+  async fork(options: ForkOptions = {}): Promise<Sandbox> {
+    if (!this.#run.isAlive) await this.#explainEnd();
+    const fork = new Sandbox(await started(new Fork(this.#run, flags(options))), this.#options);
+    fork.#parent = this;
+    this.#forks.add(fork);
+    return fork;
+  }
+
   /** The workspace's changes so far, as a patch. */
   changes(): Promise<Uint8Array> {
     return this.#steer("changes", "--format=patch");
@@ -156,7 +186,7 @@ export class Sandbox {
   }
 
   #steer(verb: string, ...words: string[]): Promise<Uint8Array> {
-    return this.#run.address ? this.#run.command(verb, this.id, ...words) : this.#explainEnd();
+    return this.#run.isAlive ? this.#run.command(verb, this.id, ...words) : this.#explainEnd();
   }
 
   async #make(call: Call, options: CallOptions = {}): Promise<Call> {

@@ -73,18 +73,33 @@ def await_no_runs():
     raise AssertionError("a sandbox has outlived its driver")
 
 
+def make_bound_folders():
+    for name in ("in", "repo", "gone"):
+        Path(name).mkdir()
+
+
 @pytest.mark.parametrize("size", SIZES)
 def test_python(size):
     run(install_python(), shutil.copy(HERE / "program.py", "."), str(size))
     await_no_runs()
 
 
+@pytest.mark.image("forking")
+def test_forks_in_python(monkeypatch):
+    make_bound_folders()
+    monkeypatch.setenv("PYTHONPATH", str(SDK / "python"))
+    run(sys.executable, "-B", HERE / "forks.py")
+    await_no_runs()
+
+
 @pytest.mark.needs("npm")
-@pytest.mark.image("driven", "busybox")
+@pytest.mark.image("driven", "busybox", "forking")
 @pytest.mark.parametrize("size", SIZES)
 def test_typescript(size):
-    run(*install_typescript(), shutil.copy(HERE / "program.mts", "."))
+    run(*install_typescript(), *(shutil.copy(program, ".") for program in HERE.glob("*.mts")))
     run("node", shutil.copy(HERE / "parser.mjs", "."))
     run("node", shutil.copy(HERE / "refusals.mjs", "."))
     run("node", "program.mjs", str(size))
+    make_bound_folders()
+    run("node", "forks.mjs")
     await_no_runs()
