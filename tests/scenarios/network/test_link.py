@@ -137,7 +137,10 @@ class Instructions(GateTest):
             self.assertEqual(gate.events[-1]["bytes_received"], 5)
 
     def test_one_that_makes_no_sense_ends_the_gate(self):
-        for name, cause in {"attach": "can't watch its link", "reset": "unknown instruction"}.items():
+        for name, cause in {
+            "attach": "can't watch its link",
+            "reset": "unknown instruction",
+        }.items():
             self.assertIn(cause, self.gate(GRANT, status=1).instruct(name)["error"])
 
 
