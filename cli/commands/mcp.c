@@ -29,7 +29,7 @@ static bool read_plan(struct invocation *call, int *fd_out, struct digest *diges
 }
 
 static bool write_command(struct invocation *call, const struct digest *digest,
-                          struct broker *broker, struct error *err)
+                          struct sandboxes *sandboxes, struct error *err)
 {
     struct arena *arena = call->arena;
     struct strings words = {0};
@@ -44,18 +44,18 @@ static bool write_command(struct invocation *call, const struct digest *digest,
     for (char **word = call->argv + 1; *word; word++)
         *list_push(arena, &words) = *word;
     *list_push(arena, &words) = NULL;
-    broker->command = words.items;
+    sandboxes->command = words.items;
     return true;
 }
 
 static bool run(struct invocation *call, struct error *err)
 {
-    CLEANUP(broker_end) struct broker broker = {call->arena, .lifeline = -1};
+    struct sandboxes sandboxes = {call->arena, .lifeline = -1};
     AUTO_CLIENT struct client_process server = CLIENT_PROCESS_INIT;
     AUTO_CLOSE int plan = -1;
     struct digest digest;
 
-    if (!read_plan(call, &plan, &digest, err) || !write_command(call, &digest, &broker, err))
+    if (!read_plan(call, &plan, &digest, err) || !write_command(call, &digest, &sandboxes, err))
         return false;
 
     const struct client_plan jailed = {
@@ -63,11 +63,11 @@ static bool run(struct invocation *call, struct error *err)
         .fds = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, [CLIENT_FD_CALL] = plan}};
     if (!client_process_start(&jailed, &server, err))
         return false;
-    broker_serve(&broker, server.fd);
+    broker_serve(&sandboxes, server.fd);
     fd_close(&server.fd);
-    call->status = client_process_wait(&server);
-    broker_end(&broker);
-    call->status = call->status ? call->status : broker.status;
+    int of_server = client_process_wait(&server);
+    int of_runs = sandboxes_end(&sandboxes);
+    call->status = of_server ? of_server : of_runs;
     return true;
 }
 
@@ -80,7 +80,8 @@ const struct command command_mcp = {
         "The image needs an `executor`. It is verified and booted when the model first uses\n"
         "a tool, with the options of `run` but for --tty and --detach, and it ends with\n"
         "this server. The tools are exec, python, read_file, write_file, edit_file,\n"
-        "checkpoint, rollback and changes. None of them can widen what the sandbox reaches.",
+        "checkpoint, rollback, changes, fork and end_fork. None of them can widen what the\n"
+        "sandbox reaches.",
     .examples = "hutch mcp analyst.hutch\nhutch mcp workbench.hutch --bind repo=. --name fix",
     .options = run_options,
     .min_operands = 1,

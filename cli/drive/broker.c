@@ -1,77 +1,46 @@
-/* Starts the run of `hutch mcp`, and serves its server, which may have been taken over. */
+/* Serves the jailed server of `hutch mcp`, which may have been taken over. */
 #include "cli/drive/broker.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/folder.h"
-#include "base/process.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "launch/drive/client.h"
 #include "launch/run/client.h"
-#include "launch/run/run.h"
 
-void broker_end(struct broker *broker)
+struct broker {
+    struct sandboxes *sandboxes;
+    struct LIST_OF(struct broker_checkpoint {
+        size_t sandbox;
+        const char *id;
+    }) checkpoints;
+};
+
+static const char *folder_of(const struct broker *broker, size_t sandbox)
 {
-    struct error ignored;
-
-    fd_close(&broker->lifeline);
-    if (broker->pid > 0 && !broker->has_ended &&
-        !process_wait(broker->pid, &broker->status, &ignored))
-        broker->status = RUN_STATUS_FAILED;
-    broker->has_ended = true;
-}
-
-/* Its launcher prints the id, as one short line, once the executor runs. */
-static bool boot(struct broker *broker, struct error *err)
-{
-    AUTO_CLOSE int theirs = -1;
-    char line[128] = {0};
-
-    if (!process_pipe(&broker->lifeline, &theirs, err) ||
-        !process_start_lasting(
-            &(struct process_plan){broker->command, NULL, (int[]){-1, theirs, STDERR_FILENO}, 3},
-            &broker->pid, err))
-        return false;
-    fd_close(&theirs);
-    if (TEMP_FAILURE_RETRY(read(broker->lifeline, line, sizeof line - 1)) <= 0)
-        return true;
-    broker->id = arena_copy(broker->arena, line, strcspn(line, "\n"));
-    return run_folder_find(broker->arena, broker->id, &broker->folder, err);
-}
-
-/* It never starts a second run, which would come with new limits and quotas. */
-static bool need_run(struct broker *broker, struct error *err)
-{
-    if (broker->pid == 0 && !broker->has_ended && !boot(broker, err))
-        error_print(err);
-    if (broker->folder && !broker->has_ended && folder_exists(broker->folder) &&
-        poll(&(struct pollfd){broker->lifeline, POLLIN, 0}, 1, 0) == 0)
-        return true;
-    broker_end(broker);
-    return error_set(err, ERROR_FAILED, "the sandbox %s. Only the user can start another",
-                     !broker->folder ? "did not start, and this server's log says why"
-                     : broker->status == RUN_STATUS_TIME
-                         ? "has reached its time limit"
-                         : "has ended, and this server's log says why");
+    return broker->sandboxes->all.items[sandbox].folder;
 }
 
 /* The model knows a checkpoint by its number, and so can name no other run's. */
-static bool checkpoint(struct broker *broker, struct buffer *answer, struct error *err)
+static bool checkpoint(struct broker *broker, size_t sandbox, struct buffer *answer,
+                       struct error *err)
 {
+    struct arena *arena = broker->sandboxes->arena;
+    struct broker_checkpoint made = {sandbox, NULL};
     const cJSON *reply = NULL;
 
-    if (!client_call_folder(broker->arena, broker->folder, "checkpoint", NULL, &reply, err) ||
-        !json_need_text(reply, "value", list_push(broker->arena, &broker->checkpoints), err))
+    if (!client_call_folder(arena, folder_of(broker, sandbox), "checkpoint", NULL, &reply, err) ||
+        !json_need_text(reply, "value", &made.id, err))
         return false;
+    *list_push(arena, &broker->checkpoints) = made;
     buffer_printf(answer, "%zu", broker->checkpoints.count);
     return true;
 }
 
-static bool roll_back(struct broker *broker, const char *name, struct error *err)
+static bool roll_back(const struct broker *broker, size_t sandbox, const char *name,
+                      struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     uint64_t number = 0;
@@ -79,20 +48,17 @@ static bool roll_back(struct broker *broker, const char *name, struct error *err
     if (!text_to_number(name, &number) || number == 0 || number > broker->checkpoints.count)
         return error_set(err, ERROR_MISSING, "there is no such checkpoint; %zu have been made",
                          broker->checkpoints.count);
-    return client_call_folder(&arena, broker->folder, "rollback",
-                              broker->checkpoints.items[number - 1], NULL, err);
+    if (broker->checkpoints.items[number - 1].sandbox != sandbox)
+        return error_set(err, ERROR_INVALID, "that checkpoint is another sandbox's");
+    return client_call_folder(&arena, folder_of(broker, sandbox), "rollback",
+                              broker->checkpoints.items[number - 1].id, NULL, err);
 }
 
-static bool show_changes(const struct broker *broker, int pipe, struct buffer *answer,
-                         struct error *err)
+static bool show_changes(const struct broker *broker, size_t sandbox, int pipe,
+                         struct buffer *answer, struct error *err)
 {
-    const char *arguments[] = {broker->command[0], "changes", broker->id, "--format=patch", NULL};
-    const struct process_plan plan = {arguments, NULL, (int[]){-1, pipe, STDERR_FILENO}, 3};
-    int status = 0;
-    pid_t pid = -1;
+    int status = sandboxes_steer(broker->sandboxes, sandbox, "changes", "--format=patch", pipe);
 
-    if (!process_start(&plan, &pid, err) || !process_wait(pid, &status, err))
-        return false;
     if (status == STATUS_NO)
         buffer_append_text(answer, "\n[hutch: some changes can't come back, and are not in this]");
     return status <= STATUS_NO ||
@@ -100,37 +66,64 @@ static bool show_changes(const struct broker *broker, int pipe, struct buffer *a
                      "the changes can't be shown, and this server's log says why");
 }
 
-static bool list_denials(struct broker *broker, struct buffer *answer, struct error *err)
+static bool list_denials(struct sandbox *sandbox, struct buffer *answer, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     const cJSON *reply = NULL;
     const char *lines = NULL;
 
-    if (!client_call_folder(&arena, broker->folder, "denials",
-                            arena_printf(&arena, "%" PRIu64, broker->denials), &reply, err) ||
-        !json_need_number(reply, "count", &broker->denials, err) ||
+    if (!client_call_folder(&arena, sandbox->folder, "denials",
+                            arena_printf(&arena, "%" PRIu64, sandbox->denials), &reply, err) ||
+        !json_need_number(reply, "count", &sandbox->denials, err) ||
         !json_need_text(reply, "value", &lines, err))
         return false;
     buffer_append_text(answer, lines);
     return true;
 }
 
-static bool grant_ask(struct broker *broker, const char *question, int given, int *connection_out,
+static bool make_fork(struct sandboxes *sandboxes, size_t parent, struct buffer *answer,
+                      struct error *err)
+{
+    if (!sandboxes_fork(sandboxes, parent, err))
+        return false;
+
+    size_t number = sandboxes->all.count - 1;
+    buffer_printf(answer, CLIENT_FORK_PREFIX "%zu\n[hutch: the user knows it as the run %s]",
+                  number, sandboxes->all.items[number].id);
+    return true;
+}
+
+static bool grant_ask(struct broker *broker, char *question, int given, int *connection_out,
                       struct buffer *answer, struct error *err)
 {
-    if (!need_run(broker, err))
+    struct sandboxes *sandboxes = broker->sandboxes;
+    char *text = question + 1;
+    uint64_t number = 0;
+
+    if (!text_to_number(strsep(&text, " "), &number) || !text)
+        return error_set(err, ERROR_INVALID, "that names no sandbox");
+    if (!sandboxes_find(sandboxes, number, err))
+        return false;
+
+    /* A fork's changes outlast it. */
+    if (question[0] == CLIENT_ASK_CHANGES)
+        return show_changes(broker, number, given, answer, err);
+    if (!sandboxes_need_alive(sandboxes, number, err))
         return false;
     switch (question[0]) {
     case CLIENT_ASK_CALL:
-        return drive_connect(broker->folder, connection_out, err);
+        return drive_connect(folder_of(broker, number), connection_out, err);
     case CLIENT_ASK_CHECKPOINT:
-        return checkpoint(broker, answer, err);
+        return checkpoint(broker, number, answer, err);
     case CLIENT_ASK_ROLLBACK:
-        return roll_back(broker, question + 1, err);
-    case CLIENT_ASK_CHANGES:
-        return show_changes(broker, given, answer, err);
+        return roll_back(broker, number, text, err);
     case CLIENT_ASK_DENIALS:
-        return list_denials(broker, answer, err);
+        return list_denials(&sandboxes->all.items[number], answer, err);
+    case CLIENT_ASK_FORK:
+        return make_fork(sandboxes, number, answer, err);
+    case CLIENT_ASK_END_FORK:
+        buffer_append_text(answer, sandboxes->all.items[number].id);
+        return sandboxes_end_fork(sandboxes, number, err);
     default:
         return error_set(err, ERROR_INVALID, "that can't be asked");
     }
@@ -159,8 +152,10 @@ static bool serve_one(struct broker *broker, int socket)
     return fd_send(socket, buffer_bytes(&answer), &connection, connection >= 0);
 }
 
-void broker_serve(struct broker *broker, int socket)
+void broker_serve(struct sandboxes *sandboxes, int socket)
 {
-    while (serve_one(broker, socket))
+    struct broker broker = {.sandboxes = sandboxes};
+
+    while (serve_one(&broker, socket))
         continue;
 }

@@ -27,7 +27,7 @@ bool mcp_job_call(struct mcp_server *server, struct mcp_job *job, enum call_fram
     if (input.data)
         request_add_part(parts, CALL_HAS_INPUT, "");
     if (!request_queue(&job->caller.wire, verb, buffer_bytes(parts), err) ||
-        !server->ask(CLIENT_ASK_CALL, "", &job->caller.wire.fd, NULL, err))
+        !server->ask(CLIENT_ASK_CALL, job->sandbox, "", &job->caller.wire.fd, NULL, err))
         return false;
     job->verb = verb;
     job->input = input;
@@ -90,7 +90,8 @@ static void add_denials(struct mcp_server *server, struct mcp_job *job)
     struct error ignored;
 
     if ((job->verb != CALL_EXEC && job->verb != CALL_EVAL) ||
-        !server->ask(CLIENT_ASK_DENIALS, "", NULL, &lines, &ignored) || lines.size == 0)
+        !server->ask(CLIENT_ASK_DENIALS, job->sandbox, "", NULL, &lines, &ignored) ||
+        lines.size == 0)
         return;
     mcp_add_note(job,
                  "the sandbox denied:\n%sTrying again will not help. If the task needs this, "
@@ -102,7 +103,7 @@ static bool make_progress(struct mcp_server *server, struct mcp_job *job, struct
 {
     if (!job->has_begun) {
         job->has_begun = true;
-        return mcp_check_arguments(job, err) && job->tool->begin(server, job, err);
+        return mcp_check_arguments(&server->plan, job, err) && job->tool->begin(server, job, err);
     }
     if (!serve_call(job, err))
         return false;

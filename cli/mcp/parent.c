@@ -1,4 +1,5 @@
 /* Asks the process outside the jail for what the server can't do itself. */
+#include <inttypes.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -17,8 +18,8 @@ static void take_patch(int pipe, struct buffer *answer)
     clip_free(&clip);
 }
 
-bool mcp_ask_parent(enum client_ask ask, const char *text, int *fd_out, struct buffer *answer,
-                    struct error *err)
+bool mcp_ask_parent(enum client_ask ask, uint64_t sandbox, const char *text, int *fd_out,
+                    struct buffer *answer, struct error *err)
 {
     AUTO_BUFFER struct buffer question = {0};
     AUTO_CLOSE int reader = -1;
@@ -26,7 +27,7 @@ bool mcp_ask_parent(enum client_ask ask, const char *text, int *fd_out, struct b
     char reply[CLIENT_TEXT_MAX + 1] = {0};
     int fds[FDS_PER_MESSAGE_MAX];
 
-    buffer_printf(&question, "%c%.64s", ask, text);
+    buffer_printf(&question, "%c%" PRIu64 " %.64s", ask, sandbox, text);
     if (ask == CLIENT_ASK_CHANGES && !process_pipe(&reader, &writer, err))
         return false;
     if (!fd_send(CLIENT_FD_PARENT, buffer_bytes(&question), &writer, writer >= 0))

@@ -69,6 +69,8 @@ static bool is_offered(const struct mcp_server *server, const struct mcp_tool *t
 
 static void put_tools(struct json_writer *json, const struct mcp_server *server)
 {
+    AUTO_ARENA struct arena arena = {0};
+
     json_begin_array(json, "tools");
     for (const struct mcp_tool *tool = mcp_tools; tool->name; tool++) {
         if (!is_offered(server, tool))
@@ -78,7 +80,7 @@ static void put_tools(struct json_writer *json, const struct mcp_server *server)
         json_put_text(json, "description", tool->description);
         json_begin_object(json, "inputSchema");
         json_put_text(json, "type", "object");
-        json_put_raw(json, "properties", tool->properties);
+        json_put_raw(json, "properties", mcp_properties(&arena, &server->plan, tool));
         json_put_raw(json, "required", tool->required);
         json_put_bool(json, "additionalProperties", false);
         json_end_object(json);

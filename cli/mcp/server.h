@@ -42,6 +42,7 @@ struct mcp_job {
     const struct mcp_tool *tool;
     const cJSON *arguments;
     bool is_modern;
+    uint64_t sandbox; /* its number, once the arguments are checked */
 
     bool has_begun;
     enum call_frame verb;
@@ -73,8 +74,8 @@ struct mcp_server {
     size_t job_count;
 
     /* Asks the parent, and waits. It answers with a connection, or else with text. */
-    bool (*ask)(enum client_ask ask, const char *text, int *fd_out, struct buffer *answer,
-                struct error *err);
+    bool (*ask)(enum client_ask ask, uint64_t sandbox, const char *text, int *fd_out,
+                struct buffer *answer, struct error *err);
 };
 
 struct mcp_tool {
@@ -103,15 +104,19 @@ void mcp_free(struct mcp_server *server);
 
 /* parent.c */
 
-MUST_USE bool mcp_ask_parent(enum client_ask ask, const char *text, int *fd_out,
+MUST_USE bool mcp_ask_parent(enum client_ask ask, uint64_t sandbox, const char *text, int *fd_out,
                              struct buffer *answer, struct error *err);
 
 /* tools.c. The table ends with {0}. */
 
 extern const struct mcp_tool mcp_tools[];
 
+/* Those of the table, and `sandbox` if there can be forks. */
+const char *mcp_properties(struct arena *arena, const struct plan *plan,
+                           const struct mcp_tool *tool);
+
 /* Checks them against the tool's schema. */
-MUST_USE bool mcp_check_arguments(struct mcp_job *job, struct error *err);
+MUST_USE bool mcp_check_arguments(const struct plan *plan, struct mcp_job *job, struct error *err);
 
 /* What the model is told of the sandbox. */
 const char *mcp_instructions(struct arena *arena, const struct plan *plan);

@@ -11,6 +11,41 @@
 /* Of a text file, at a time. */
 #define PAGE_SIZE (4 * MCP_CLIP_SIZE)
 
+#define FIRST_SANDBOX "main"
+
+#define PROPERTY(name, type, description) \
+    "\"" name "\":{\"type\":\"" type "\",\"description\":\"" description "\"}"
+
+static bool has_forks(const struct plan *plan)
+{
+    return plan->forks > 0;
+}
+
+const char *mcp_properties(struct arena *arena, const struct plan *plan,
+                           const struct mcp_tool *tool)
+{
+    const char *own = tool->properties;
+    const char *sandbox =
+        PROPERTY("sandbox", "string",
+                 "The name of a fork. The first sandbox, " FIRST_SANDBOX ", if not given.");
+
+    if (!has_forks(plan))
+        return own;
+    return arena_printf(arena, "%.*s%s%s}", (int)strlen(own) - 1, own,
+                        text_equal(own, "{}") ? "" : ",", sandbox);
+}
+
+static bool read_sandbox(struct mcp_job *job, struct error *err)
+{
+    const char *name = json_text(job->arguments, "sandbox");
+
+    return !name || text_equal(name, FIRST_SANDBOX) ||
+           (text_starts_with(name, CLIENT_FORK_PREFIX) &&
+            text_to_number(name + strlen(CLIENT_FORK_PREFIX), &job->sandbox) && job->sandbox > 0) ||
+           error_set(err, ERROR_INVALID, "there is no such sandbox") ||
+           error_help(err, "give " FIRST_SANDBOX ", or a name that fork returned");
+}
+
 static bool has_type(const cJSON *value, const char *type)
 {
     if (text_equal(type, "array")) {
@@ -25,11 +60,12 @@ static bool has_type(const cJSON *value, const char *type)
 }
 
 /* Some models send null for what they leave out. All that is required is text. */
-bool mcp_check_arguments(struct mcp_job *job, struct error *err)
+bool mcp_check_arguments(const struct plan *plan, struct mcp_job *job, struct error *err)
 {
     const cJSON *properties = NULL, *required = NULL;
 
-    if (!json_parse(&job->arena, bytes_of_text(job->tool->properties), &properties, err) ||
+    if (!json_parse(&job->arena, bytes_of_text(mcp_properties(&job->arena, plan, job->tool)),
+                    &properties, err) ||
         !json_parse(&job->arena, bytes_of_text(job->tool->required), &required, err))
         return false;
     if (job->arguments && !cJSON_IsObject(job->arguments))
@@ -47,7 +83,7 @@ bool mcp_check_arguments(struct mcp_job *job, struct error *err)
     JSON_EACH (name, required)
         if (!json_text(job->arguments, name->valuestring))
             return error_set(err, ERROR_INVALID, "\"%s\" is missing", name->valuestring);
-    return true;
+    return read_sandbox(job, err);
 }
 
 static double number_or(const struct mcp_job *job, const char *key, double fallback, double most)
@@ -204,13 +240,13 @@ static bool edit(struct mcp_server *server, struct mcp_job *job, struct error *e
 
 static bool checkpoint(struct mcp_server *server, struct mcp_job *job, struct error *err)
 {
-    return server->ask(CLIENT_ASK_CHECKPOINT, "", NULL, &job->text, err);
+    return server->ask(CLIENT_ASK_CHECKPOINT, job->sandbox, "", NULL, &job->text, err);
 }
 
 static bool roll_back(struct mcp_server *server, struct mcp_job *job, struct error *err)
 {
-    if (!server->ask(CLIENT_ASK_ROLLBACK, json_text(job->arguments, "checkpoint"), NULL, &job->text,
-                     err))
+    if (!server->ask(CLIENT_ASK_ROLLBACK, job->sandbox, json_text(job->arguments, "checkpoint"),
+                     NULL, &job->text, err))
         return false;
     mcp_add_note(job, "the sandbox is as it was at that checkpoint");
     return true;
@@ -218,10 +254,32 @@ static bool roll_back(struct mcp_server *server, struct mcp_job *job, struct err
 
 static bool list_changes(struct mcp_server *server, struct mcp_job *job, struct error *err)
 {
-    if (!server->ask(CLIENT_ASK_CHANGES, "", NULL, &job->text, err))
+    if (!server->ask(CLIENT_ASK_CHANGES, job->sandbox, "", NULL, &job->text, err))
         return false;
     if (job->text.size == 0)
         mcp_add_note(job, "nothing has changed");
+    return true;
+}
+
+static bool make_fork(struct mcp_server *server, struct mcp_job *job, struct error *err)
+{
+    return server->ask(CLIENT_ASK_FORK, job->sandbox, "", NULL, &job->text, err) ||
+           error_help(err, "the image allows %" PRIu64 " at once, and end_fork frees a place",
+                      server->plan.forks);
+}
+
+static bool end_fork(struct mcp_server *server, struct mcp_job *job, struct error *err)
+{
+    AUTO_BUFFER struct buffer id = {0};
+
+    if (!server->ask(CLIENT_ASK_END_FORK, job->sandbox, "", NULL, &id, err))
+        return false;
+    mcp_add_note(job, "it has ended, and so have any forks of it");
+    if (plan_workspace(&server->plan))
+        mcp_add_note(job,
+                     "its changes to the workspace are kept, apart from those of " FIRST_SANDBOX
+                     ". If they are wanted, tell the user of `hutch changes %s`",
+                     buffer_text(&id));
     return true;
 }
 
@@ -235,8 +293,6 @@ static bool has_workspace(const struct plan *plan)
     return plan_workspace(plan) != NULL;
 }
 
-#define PROPERTY(name, type, description) \
-    "\"" name "\":{\"type\":\"" type "\",\"description\":\"" description "\"}"
 #define PATH PROPERTY("path", "string", "A path in the sandbox.")
 #define TIMEOUT PROPERTY("timeout", "number", "In seconds; 120 if not given.")
 
@@ -284,6 +340,15 @@ const struct mcp_tool mcp_tools[] = {
     {"changes",
      "Shows as a patch how the workspace differs from the user's folder. Only the user can apply it.",
      "{}", "[]", has_workspace, true, true, .begin = list_changes},
+    {"fork",
+     "Starts a copy of a sandbox as it is now, with its files, processes and Python's variables, to "
+     "try something beside it. Returns the fork's name, which the other tools take as sandbox. "
+     "Nothing that a fork writes reaches another sandbox. Its changes to a workspace are kept for "
+     "the user, as a separate set; all its other files end with it, also in outputs and volumes.",
+     "{}", "[]", has_forks, .takes_turns = true, .begin = make_fork},
+    {"end_fork",
+     "Ends a fork and all forks of it, which frees their places.",
+     "{}", "[\"sandbox\"]", has_forks, .takes_turns = true, .begin = end_fork},
     {0},
 };
 /* clang-format on */

@@ -25,7 +25,9 @@ enum { CLIENT_FD_PARENT = 3, CLIENT_FD_CALL, CLIENT_FD_COUNT };
 /* Of CLIENT_FILE: the path is a folder. */
 #define CLIENT_STATUS_FOLDER 3
 
-/* What the MCP server may ask for: one of these, then any text. Nothing else is within its reach.
+/*
+ * What the MCP server may ask for: one of these, the number of a sandbox, a space and any text.
+ * Nothing else is within its reach. The first sandbox is 0, and its forks count from 1.
  */
 enum client_ask {
     CLIENT_ASK_CALL = 'c',       /* boots at first; the answer has a new connection */
@@ -33,7 +35,12 @@ enum client_ask {
     CLIENT_ASK_ROLLBACK = 'r',   /* to the checkpoint with this number */
     CLIENT_ASK_CHANGES = 'w',    /* the workspace's patch goes to the pipe that comes with this */
     CLIENT_ASK_DENIALS = 'd',    /* the answer has a line for each new one */
+    CLIENT_ASK_FORK = 'f',       /* the answer is for the model, and starts with the fork's name */
+    CLIENT_ASK_END_FORK = 'e',   /* the answer is the id of its run */
 };
+
+/* With its number, a fork's name for the model. */
+#define CLIENT_FORK_PREFIX "fork-"
 
 /* An answer is one of these, and then a text. */
 enum { CLIENT_DONE = 'y', CLIENT_NOT_DONE = 'n' };

@@ -10,11 +10,12 @@
 
 static struct bytes reply;
 
-static bool answer(enum client_ask ask, const char *text, int *fd_out, struct buffer *said,
-                   struct error *err)
+static bool answer(enum client_ask ask, uint64_t sandbox, const char *text, int *fd_out,
+                   struct buffer *said, struct error *err)
 {
     int ends[2];
 
+    (void)sandbox;
     if (!fd_out) {
         buffer_append_text(said, text);
         return ask != CLIENT_ASK_ROLLBACK || error_set(err, ERROR_MISSING, "no");
@@ -31,9 +32,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct grant workspace = {"repo", GRANT_WORKSPACE, .path = "/repo"};
     const char *command[] = {CALLS_PROGRAM, CALLS_WITH_PYTHON};
-    struct mcp_server server = {
-        .plan = {.command = {command, 2, 2}, .workdir = "/", .grants = {&workspace, 1, 1}},
-        .ask = answer};
+    struct mcp_server server = {.plan = {.command = {command, 2, 2},
+                                         .workdir = "/",
+                                         .forks = 2,
+                                         .grants = {&workspace, 1, 1}},
+                                .ask = answer};
     size_t asked = strnlen((const char *)data, size);
 
     reply =

@@ -32,8 +32,8 @@ def test_the_official_client_uses_every_tool(versions):
 
 
 class Server:
-    def __init__(self, *options):
-        command = ["hutch", "mcp", "driven.hutch", "--emulate", *options]
+    def __init__(self, *options, image="driven.hutch"):
+        command = ["hutch", "mcp", image, "--emulate", *options]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def send(self, line):
@@ -42,7 +42,10 @@ class Server:
         return json.loads(self.process.stdout.readline())
 
     def run(self, command):
-        params = {"name": "exec", "arguments": {"command": command}}
+        return self.use("exec", command=command)
+
+    def use(self, tool, **arguments):
+        params = {"name": tool, "arguments": arguments}
         message = {"jsonrpc": "2.0", "id": "a", "method": "tools/call", "params": params}
         return self.send(json.dumps(message).encode())["result"]["content"][0]["text"]
 
@@ -61,6 +64,7 @@ def test_bad_messages_get_errors_and_the_server_goes_on():
         (b"\n[]", -32600),
         (b'{"id": 1, "method": "resources/list"}', -32601),
         (b'{"id": 1, "method": "tools/call", "params": {"name": "changes"}}', -32602),
+        (b'{"id": 1, "method": "tools/call", "params": {"name": "fork"}}', -32602),
         (b'{"id": 1, "method": "tools/list", "params": %s}' % meta, -32022),
     ]:
         assert server.send(line)["error"]["code"] == code
@@ -86,3 +90,48 @@ def test_a_model_gets_no_second_run_and_no_path_of_the_host():
     server = Server("--result", "/private/result")
     said = server.run("true")
     assert ("did not start" in said, "private" in said, server.end()) == (True, False, 125)
+
+
+@pytest.mark.image("forking")
+@pytest.mark.sanitize
+def test_a_model_reaches_its_own_forks_and_their_changes_are_kept():
+    def hutch(*words):
+        return subprocess.check_output(["hutch", *words], text=True)
+
+    for folder in ("in", "repo"):
+        Path(folder).mkdir()
+    binds = [f"--bind={bind}" for bind in ("in=in", "repo=repo", "disk=d", "out=out", "level=low")]
+    server = Server(*binds, "--limit=forks=2", "--name=model", image="forking.hutch")
+    use = server.use
+    tools = server.send(b'{"id": 1, "method": "tools/list"}')["result"]["tools"]
+    assert [tool["name"] for tool in tools[-2:]] == ["fork", "end_fork"]
+    assert all("sandbox" in tool["inputSchema"]["properties"] for tool in tools)
+
+    use("python", code="x = 1")
+    assert use("fork").startswith("fork-1\n")
+    assert use("python", code="x += 1; x", sandbox="fork-1") == "2"
+    use("write_file", path="/repo/a", content="of one\n", sandbox="fork-1")
+    assert use("fork", sandbox="fork-1").startswith("fork-2\n")
+    assert [use("python", code="x", sandbox=name) for name in ("main", "fork-2")] == ["1", "2"]
+    assert "Forks that are alive: 2" in use("fork")
+    mark = use("checkpoint", sandbox="fork-2")
+    assert "another sandbox's" in use("rollback", checkpoint=mark)
+    assert "as it was" in use("rollback", checkpoint=mark, sandbox="fork-2")
+
+    ended = use("end_fork", sandbox="fork-1")
+    assert "+of one" in hutch("changes", ended.split()[-1].strip("`]"), "--format=patch")
+    assert "+of one" in use("changes", sandbox="fork-2")
+    assert "nothing has changed" in use("changes")
+    assert "fork-2 has ended" in use("python", code="x", sandbox="fork-2")
+    assert "only a fork can be ended" in use("end_fork", sandbox="main")
+
+    users = hutch("fork", "model", "--name=fork-3").strip()
+    for name in (users, "fork-3", "model", "fork-0", "fork--1", "fork-1 ", ""):
+        assert "there is no such sandbox" in use("end_fork", sandbox=name)
+    assert users in hutch("ps", "--format=json")
+
+    # Nothing ends this one but the server's end.
+    last = use("fork").split()[-1].strip("]")
+    use("write_file", path="/repo/b", content="of three\n", sandbox="fork-3")
+    assert server.end() == 0
+    assert "+of three" in hutch("changes", last, "--format=patch")
