@@ -66,7 +66,7 @@ static bool show_changes(const struct broker *broker, size_t sandbox, int pipe,
                      "the changes can't be shown, and this server's log says why");
 }
 
-static bool list_denials(struct sandbox *sandbox, struct buffer *answer, struct error *err)
+static bool list_denials(struct sandboxes_run *sandbox, struct buffer *answer, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     const cJSON *reply = NULL;

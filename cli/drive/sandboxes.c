@@ -37,7 +37,7 @@ static void await_fork(struct sandboxes *sandboxes, size_t number)
 /* A fork comes after its parent, and ends with it. */
 static void await_ended_forks(struct sandboxes *sandboxes)
 {
-    const struct sandbox *all = sandboxes->all.items;
+    const struct sandboxes_run *all = sandboxes->all.items;
 
     for (size_t i = 1; i < sandboxes->all.count; i++)
         if (!all[i].has_ended && (all[all[i].parent].has_ended || !folder_exists(all[i].folder)))
@@ -46,7 +46,7 @@ static void await_ended_forks(struct sandboxes *sandboxes)
 
 int sandboxes_end(struct sandboxes *sandboxes)
 {
-    struct sandbox *first = sandboxes->all.items;
+    struct sandboxes_run *first = sandboxes->all.items;
     struct error ignored;
 
     fd_close(&sandboxes->lifeline);
@@ -64,7 +64,7 @@ int sandboxes_end(struct sandboxes *sandboxes)
 }
 
 /* A launcher prints the id, as one short line, once the executor runs. */
-static void read_id(struct arena *arena, int fd, struct sandbox *sandbox)
+static void read_id(struct arena *arena, int fd, struct sandboxes_run *sandbox)
 {
     char line[128] = {0};
     const char *folder = NULL;
@@ -82,9 +82,9 @@ static void read_id(struct arena *arena, int fd, struct sandbox *sandbox)
 static bool boot(struct sandboxes *sandboxes, struct error *err)
 {
     AUTO_CLOSE int theirs = -1;
-    struct sandbox *first = list_push(sandboxes->arena, &sandboxes->all);
+    struct sandboxes_run *first = list_push(sandboxes->arena, &sandboxes->all);
 
-    *first = (struct sandbox){0};
+    *first = (struct sandboxes_run){0};
     if (!process_pipe(&sandboxes->lifeline, &theirs, err) ||
         !process_start_lasting(
             &(struct process_plan){sandboxes->command, NULL, (int[]){-1, theirs, STDERR_FILENO}, 3},
@@ -101,7 +101,7 @@ bool sandboxes_find(struct sandboxes *sandboxes, uint64_t number, struct error *
     if (sandboxes->all.count == 0 && !boot(sandboxes, err))
         error_print(err);
 
-    const struct sandbox *first = sandboxes->all.items;
+    const struct sandboxes_run *first = sandboxes->all.items;
     if (first->folder && !first->has_ended && folder_exists(first->folder) &&
         poll(&(struct pollfd){sandboxes->lifeline, POLLIN, 0}, 1, 0) == 0)
         return number < sandboxes->all.count ||
@@ -125,7 +125,7 @@ bool sandboxes_fork(struct sandboxes *sandboxes, size_t parent, struct error *er
 {
     AUTO_CLOSE int reader = -1;
     AUTO_CLOSE int writer = -1;
-    struct sandbox fork = {.parent = parent};
+    struct sandboxes_run fork = {.parent = parent};
     size_t alive = 0;
 
     if (sandboxes->all.count > SANDBOXES_FORKS_MAX)

@@ -13,7 +13,7 @@
 /* Each leaves a log, and a change set if there is a workspace. */
 #define SANDBOXES_FORKS_MAX 1000
 
-struct sandbox {
+struct sandboxes_run {
     const char *id, *folder;
     size_t parent;
     bool has_ended;
@@ -28,7 +28,7 @@ struct sandboxes {
 
     pid_t pid;    /* of the first, until it has been waited for */
     int lifeline; /* its stdout: closing that ends it */
-    struct LIST_OF(struct sandbox) all;
+    struct LIST_OF(struct sandboxes_run) all;
 };
 
 /* Boots the first at the first use. Fails unless that one lives, and NUMBER was given out. */
