@@ -1,22 +1,21 @@
 /*
  * Both ends of the network benchmark: `serve` on the host, and the client in a guest. As process 1
- * the client first brings up QEMU's user networking. It prints one line for each load: a name and a
- * rate.
+ * the client first brings up QEMU's user networking. Each line of its stdin names a load and its
+ * milliseconds, and is answered with the units of work that were done and their microseconds.
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <net/if.h>
 #include <net/route.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/reboot.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -30,7 +29,6 @@ enum {
     BULK_SIZE = 4 << 20,
     SMALL_SIZE = 1024,
     CROWD = 32,
-    LOAD_US = 2 * 1000 * 1000,
 };
 
 static _Thread_local char block[64 * 1024];
@@ -135,18 +133,14 @@ static const struct network_load {
     {"requests_inspected", 0, SMALL_SIZE, 1, INSPECTED_PORT, false},
 };
 
-/* Bulk loads give MiB a second, and the others exchanges a second. */
-static double measure(const struct network_load *load)
+/* Returns the units of work: MiB for a bulk load, and else exchanges. */
+static long work(const struct network_load *load, int *fds, uint64_t until)
 {
-    uint64_t started = clock_microseconds();
-    double count = 0;
+    long count = 0;
     char line[64];
-    int fds[CROWD];
 
     snprintf(line, sizeof line, "POST /%zu HTTP/1.1", load->received);
-    for (int i = 0; i < load->connections; i++)
-        fds[i] = connect_to(load->port);
-    while (clock_microseconds() - started < LOAD_US) {
+    while (clock_microseconds() < until) {
         for (int i = 0; i < load->connections; i++)
             send_message(fds[i], line, load->sent);
         for (int i = 0; i < load->connections; i++) {
@@ -156,10 +150,23 @@ static double measure(const struct network_load *load)
                 fds[i] = connect_to(load->port);
         }
     }
+    return count * (load->sent + load->received == BULK_SIZE ? BULK_SIZE >> 20 : 1);
+}
+
+static void measure(const struct network_load *load, uint64_t milliseconds)
+{
+    int fds[CROWD];
+
+    for (int i = 0; i < load->connections; i++)
+        fds[i] = connect_to(load->port);
+
+    uint64_t started = clock_microseconds();
+    long count = work(load, fds, started + 1000 * milliseconds);
+    uint64_t took = clock_microseconds() - started;
+
     for (int i = 0; i < load->connections; i++)
         close(fds[i]);
-    count *= load->sent + load->received == BULK_SIZE ? BULK_SIZE >> 20 : 1;
-    return count * 1e6 / (double)(clock_microseconds() - started);
+    dprintf(STDOUT_FILENO, "done %ld %" PRIu64 "\n", count, took);
 }
 
 static void bring_up_network(void)
@@ -192,11 +199,14 @@ int main(int argc, char **argv)
     }
     if (getpid() == 1)
         bring_up_network();
-    for (size_t i = 0; i < sizeof loads / sizeof loads[0]; i++)
-        dprintf(STDOUT_FILENO, "rate %s %.1f\n", loads[i].name, measure(&loads[i]));
-    if (getpid() == 1) {
-        poll(NULL, 0, 200);
-        reboot(RB_AUTOBOOT);
+    dprintf(STDOUT_FILENO, "done 0 0\n");
+    for (char line[64]; fgets(line, sizeof line, stdin);) {
+        char *rest = line;
+        const char *name = strsep(&rest, " ");
+
+        for (size_t i = 0; rest && i < sizeof loads / sizeof loads[0]; i++)
+            if (strcmp(name, loads[i].name) == 0)
+                measure(&loads[i], strtoul(rest, NULL, 10));
     }
     return 0;
 }
