@@ -184,7 +184,6 @@ RESEEDS: dict[str, Callable[[Any], object]] = {
     "random": lambda module: module.seed(),
     "numpy.random": lambda module: module.seed(),
     "tempfile": lambda module: setattr(module, "_name_sequence", None),
-    "multiprocessing": lambda module: setattr(module.current_process(), "authkey", os.urandom(32)),
     "_ssl": lambda module: module.RAND_add(os.urandom(32), 32.0),
 }
 
@@ -209,6 +208,9 @@ def take_run(piece: bytes, first_variables: dict[bytes, bytes]) -> None:
     time.tzset()
     importlib.invalidate_caches()
     reseed()
+    # A fork keeps this key, since the processes that share it are copied too.
+    if module := sys.modules.get("multiprocessing"):
+        module.current_process().authkey = os.urandom(32)
 
 
 def serve() -> None:

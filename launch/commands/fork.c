@@ -1,6 +1,7 @@
 /* hutch fork: starts detached copies of a live run, all of them or none. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -14,22 +15,6 @@
 
 /* Forks that start at the same time, if the host has as many processors. */
 #define STARTING_MAX 16
-
-/* The parent's come first, so that those of the flags can only lower them. */
-static struct strings list_limits(struct arena *arena, const struct handover *handover,
-                                  const struct strings *given)
-{
-    struct strings limits = {0};
-
-    for (enum limit i = 0; i < LIMIT_COUNT; i++)
-        if (handover->note.limits.value[i] != LIMIT_NONE)
-            *list_push(arena, &limits) = inherit_limit(arena, &handover->note.limits, i);
-    *list_push(arena, &limits) = arena_printf(arena, "grace=%" PRIu64 "ms", handover->grace_ms);
-    *list_push(arena, &limits) = arena_printf(arena, "forks=%" PRIu64, handover->forks);
-    LIST_EACH (limit, given)
-        *list_push(arena, &limits) = *limit;
-    return limits;
-}
 
 /* A secret stays the parent's. An output or a listener is bound anew, or else dropped. */
 static bool settle_grant(struct arena *arena, const struct noted_grant *grant, uint64_t count,
@@ -60,12 +45,14 @@ static bool settle_grant(struct arena *arena, const struct noted_grant *grant, u
 static bool complete(struct arena *arena, uint64_t count, struct run_request *request,
                      struct error *err)
 {
-    const struct handover *handover = request->fork;
+    const struct fork_handover *handover = request->fork;
+    struct parent_limits *most = arena_new(arena, struct parent_limits);
 
+    *most = (struct parent_limits){handover->note.limits, handover->grace_ms, handover->forks};
     request->image = path_join(arena, handover->parent_folder, HANDOVER_IMAGE);
     request->detaches = true;
     request->flags.emulate = handover->emulate;
-    request->flags.limits = list_limits(arena, handover, &request->flags.limits);
+    request->flags.parent = most;
     if (!inherit_note(arena, &handover->note, "parent", request, err))
         return false;
     LIST_EACH (grant, &handover->note.grants)
@@ -80,6 +67,7 @@ struct fork_batch {
     struct strings ids; /* of those that run */
     const char *said;   /* by the last one, which the next need not repeat */
     bool has_failed;
+    sigset_t signals; /* that were blocked before */
 };
 
 static void hear_next(struct arena *arena, struct fork_batch *batch)
@@ -91,6 +79,9 @@ static void hear_next(struct arena *arena, struct fork_batch *batch)
         error_print(&err);
     else if (!batch->has_failed && !text_equal(outcome.said, batch->said))
         fputs(outcome.said, stderr);
+    if (!outcome.id && outcome.status > RUN_STATUS_SIGNAL && !batch->has_failed &&
+        !error_set(&err, ERROR_FAILED, "a fork was stopped or killed as it started"))
+        error_print(&err);
     batch->said = outcome.said;
     batch->has_failed |= !outcome.id;
     if (outcome.id)
@@ -112,6 +103,43 @@ static void take_back(struct arena *arena, const struct strings *ids)
     }
 }
 
+/* These end the command only once it has taken back what it started. */
+static const int interruptions[] = {SIGHUP, SIGINT, SIGTERM};
+
+static void hold_interruptions(sigset_t *before_out)
+{
+    sigset_t held;
+
+    sigemptyset(&held);
+    for (size_t i = 0; i < COUNT_OF(interruptions); i++) {
+        struct sigaction action;
+
+        if (sigaction(interruptions[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&held, interruptions[i]);
+    }
+    sigprocmask(SIG_BLOCK, &held, before_out);
+}
+
+static bool is_interrupted(void)
+{
+    sigset_t pending;
+
+    sigpending(&pending);
+    for (size_t i = 0; i < COUNT_OF(interruptions); i++)
+        if (sigismember(&pending, interruptions[i]))
+            return true;
+    return false;
+}
+
+static int become_fork(struct arena *arena, const struct run_request *request,
+                       const struct fork_batch *batch, const struct detached *detached)
+{
+    sigprocmask(SIG_SETMASK, &batch->signals, NULL);
+    for (uint64_t i = batch->heard; i < batch->begun; i++)
+        close(batch->forks[i].pipe);
+    return batch->has_failed ? RUN_STATUS_FAILED : run_supervise(arena, request, detached);
+}
+
 /* Returns the status to exit with: here, and in each supervisor that it starts. */
 static int start_all(struct invocation *call, struct run_request request, uint64_t count)
 {
@@ -122,24 +150,24 @@ static int start_all(struct invocation *call, struct run_request request, uint64
     struct detached detached = {0};
     struct error err;
 
-    while (batch.begun < count && !batch.has_failed) {
+    hold_interruptions(&batch.signals);
+    while (batch.begun < count && !batch.has_failed && !is_interrupted()) {
         if (name && count > 1)
             request.name = arena_printf(arena, "%s-%" PRIu64, name, batch.begun + 1);
         batch.has_failed = !detach_begin(arena, &detached, &batch.forks[batch.begun], &err);
         if (batch.has_failed)
             error_print(&err);
-        while (detached.path && batch.heard < batch.begun)
-            close(batch.forks[batch.heard++].pipe);
         if (detached.path)
-            return batch.has_failed ? RUN_STATUS_FAILED : run_supervise(arena, &request, &detached);
+            return become_fork(arena, &request, &batch, &detached);
         batch.begun += !batch.has_failed;
         if (batch.begun - batch.heard == at_once)
             hear_next(arena, &batch);
     }
     while (batch.heard < batch.begun)
         hear_next(arena, &batch);
-    if (batch.has_failed) {
+    if (batch.has_failed || is_interrupted()) {
         take_back(arena, &batch.ids);
+        sigprocmask(SIG_SETMASK, &batch.signals, NULL);
         return RUN_STATUS_FAILED;
     }
     LIST_EACH (id, &batch.ids)
@@ -149,7 +177,7 @@ static int start_all(struct invocation *call, struct run_request request, uint64
 
 static bool run(struct invocation *call, struct error *err)
 {
-    CLEANUP(handover_close) struct handover handover = HANDOVER_INIT;
+    CLEANUP(handover_close) struct fork_handover handover = HANDOVER_INIT;
     struct run_request request = run_request_of(call);
     const char *typed = option_value(call, "count");
     const char *folder = NULL;

@@ -1,5 +1,6 @@
 /* hutch resume: starts a new run from a kept checkpoint, with the flags that it fixes. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/file.h>
 
 #include "base/folder.h"
@@ -11,11 +12,20 @@
 /* Limits start as the checkpoint's, unless they are given; none can pass the image's. */
 static void add_limits(struct arena *arena, const struct limits *limits, struct launch_flags *flags)
 {
-    for (enum limit i = 0; i < LIMIT_COUNT; i++) {
-        const char *limit = inherit_limit(arena, limits, i);
+    static const char *const units[] = {
+        [UNIT_FRACTION] = "", [UNIT_SIZE] = "B", [UNIT_DURATION] = "ms", [UNIT_SPEED] = "B/s"};
 
-        if (limit && !inherit_is_named(&flags->limits, limit_fields[i].name))
-            *list_push(arena, &flags->limits) = limit;
+    for (size_t i = 0; i < LIMIT_COUNT; i++) {
+        const struct limit_field *field = &limit_fields[i];
+        uint64_t value = limits->value[i];
+
+        if (value == LIMIT_NONE || inherit_is_named(&flags->limits, field->name))
+            continue;
+        const char *number = field->unit == UNIT_FRACTION
+                                 ? arena_text(arena, units_fraction(value).s)
+                                 : arena_printf(arena, "%" PRIu64, value);
+        *list_push(arena, &flags->limits) =
+            arena_printf(arena, "%s=%s%s", field->name, number, units[field->unit]);
     }
 }
 

@@ -92,6 +92,14 @@ static bool lower_limit(struct arena *arena, const char *text, struct permit *pe
                                      : unknown(arena, "limit", name, &names, err);
 }
 
+static void lower_to_parent(const struct parent_limits *parent, struct permit *permit)
+{
+    for (size_t i = 0; i < LIMIT_COUNT; i++)
+        permit->limits.value[i] = SMALLER(permit->limits.value[i], parent->limits.value[i]);
+    permit->grace_ms = SMALLER(permit->grace_ms, parent->grace_ms);
+    permit->forks = SMALLER(permit->forks, parent->forks);
+}
+
 static bool choose_band(struct arena *arena, const char *name, struct permit *permit,
                         struct error *err)
 {
@@ -234,6 +242,8 @@ bool permit_narrow(struct arena *arena, const struct plan *plan, const struct po
     permit.limits = policy_cap_limits(policy, &plan->limits);
     permit.grace_ms = plan_grace(plan);
     permit.forks = plan->forks;
+    if (flags->parent)
+        lower_to_parent(flags->parent, &permit);
     LIST_EACH (text, &flags->limits)
         if (!lower_limit(arena, *text, &permit, err))
             return false;

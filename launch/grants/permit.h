@@ -4,6 +4,12 @@
 #include "verify/plan.h"
 #include "verify/policy.h"
 
+/* A parent's limits, which are the most that its fork gets. */
+struct parent_limits {
+    struct limits limits;
+    uint64_t grace_ms, forks;
+};
+
 /* The flags of a launch, as they were typed. */
 struct launch_flags {
     struct strings limits;  /* "KEY=VALUE" */
@@ -14,6 +20,7 @@ struct launch_flags {
     const char *monitor;    /* NULL if none is named */
     struct strings arguments;
     bool emulate;
+    const struct parent_limits *parent; /* NULL unless it is a fork */
 };
 
 struct binding {

@@ -35,40 +35,52 @@ static bool refuse_for_places(uint64_t most, uint64_t alive, struct error *err)
            error_help(err, "stop a fork (see `hutch ps`), or raise limits.forks in the spec");
 }
 
-bool family_has_places(const struct run *run, uint64_t wanted, struct error *err)
+static uint64_t count_alive(const struct run *run)
 {
     uint64_t alive = 0;
 
-    if (run->permit.forks == 0)
-        return error_set(err, ERROR_UNTRUSTED, "the run may have no forks") ||
-               (!run->permit.plan->forks &&
-                error_help(err, "add `limits: {forks: 4}` to its spec"));
-    for (uint64_t place = 0; place < run->permit.forks; place++) {
+    for (uint64_t place = 0; place < run->permit.plan->forks; place++) {
         struct flock found = {F_WRLCK, .l_start = (off_t)place, .l_len = 1};
 
         alive += fcntl(run->family.files[FAMILY_OUTPUT], F_OFD_GETLK, &found) < 0 ||
                  found.l_type != F_UNLCK;
     }
-    return wanted <= run->permit.forks - alive || refuse_for_places(run->permit.forks, alive, err);
+    return alive;
 }
 
-/* The kernel gives a place back however its fork ends. */
-bool family_take_place(struct run *run, uint64_t places, struct error *err)
+bool family_has_places(const struct run *run, uint64_t wanted, struct error *err)
 {
-    struct family *family = &run->family;
+    uint64_t most = run->permit.forks;
+
+    if (most == 0)
+        return error_set(err, ERROR_UNTRUSTED, "the run may have no forks") ||
+               (!run->permit.plan->forks &&
+                error_help(err, "add `limits: {forks: 4}` to its spec"));
+
+    uint64_t alive = count_alive(run);
+    return wanted <= most - SMALLER(alive, most) || refuse_for_places(most, alive, err);
+}
+
+/* A fork claims first and counts afterwards. The kernel gives a place back however its fork ends.
+ */
+bool family_take_place(struct run *run, uint64_t most, struct error *err)
+{
+    struct run_family *family = &run->family;
+    struct flock place = {F_WRLCK, .l_len = 1};
 
     family->place = open(arena_printf(run->arena, "/proc/self/fd/%d", family->files[FAMILY_OUTPUT]),
                          O_RDWR | O_CLOEXEC);
     if (family->place < 0)
         return error_system(err, "can't count the forks");
-    for (uint64_t place = 0; place < places; place++)
-        if (fcntl(family->place, F_OFD_SETLK,
-                  &(struct flock){F_WRLCK, .l_start = (off_t)place, .l_len = 1}) == 0)
-            return true;
-    return refuse_for_places(places, places, err);
+    while (fcntl(family->place, F_OFD_SETLK, &place) < 0)
+        if ((uint64_t)++place.l_start == run->permit.plan->forks)
+            return refuse_for_places(most, run->permit.plan->forks, err);
+
+    uint64_t alive = count_alive(run);
+    return alive <= most || refuse_for_places(most, alive - 1, err);
 }
 
-void family_close(struct family *family)
+void family_close(struct run_family *family)
 {
     LIST_EACH (tie, &family->ties) {
         fd_close(&tie->fd);

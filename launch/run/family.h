@@ -21,10 +21,11 @@ struct fork_order {
     uint64_t stop_ms;      /* as for `hutch stop`, or LIMIT_NONE */
 };
 
-/* From a fork: when either changes, and as a sign of life while its parent waits. */
+/* From a fork: when it has news, and as a sign of life while its parent waits. */
 struct fork_report {
     uint64_t number;  /* of the last order that holds in it and in all of its own forks */
     uint64_t is_over; /* its guest and those forks have ended, and it only writes its results */
+    char kept[48];    /* empty; or the id of a checkpoint that it or one of those forks keeps */
 };
 
 struct fork_tie {
@@ -34,7 +35,7 @@ struct fork_tie {
     struct fork_report report;
 };
 
-struct family {
+struct run_family {
     int files[FAMILY_FILES];
 
     /* As a parent. */

@@ -52,7 +52,7 @@ static bool hand_over(struct run *run, struct control_call *call, struct disks *
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_CLOSE int secrets = memfd_create("secrets", MFD_CLOEXEC);
-    struct handover handover = {
+    struct fork_handover handover = {
         secrets,
         {run->family.files[FAMILY_OUTPUT], run->family.files[FAMILY_TRAFFIC]},
         .lineage = run->lineage,
@@ -111,7 +111,7 @@ void forking_serve(struct run *run, struct control_call *call)
 
 bool forking_open_disks(struct run *run, void *unused, struct error *err)
 {
-    struct handover *handover = run->request->fork;
+    struct fork_handover *handover = run->request->fork;
     struct disk *workspace = &run->disks.items[1];
 
     (void)unused;
@@ -127,7 +127,7 @@ bool forking_open_disks(struct run *run, void *unused, struct error *err)
 /* A task. */
 static bool hold_layers(struct run *run, void *files, struct error *err)
 {
-    struct handover *handover = run->request->fork;
+    struct fork_handover *handover = run->request->fork;
 
     for (size_t i = 0; i < handover->layers.count; i++)
         if (!layers_hold(&run->layers, handover->note.layers.names[i], &handover->layers.fds[i],
@@ -138,7 +138,7 @@ static bool hold_layers(struct run *run, void *files, struct error *err)
 
 bool forking_load(struct run *run, struct loaded_guest *loaded, struct error *err)
 {
-    struct handover *handover = run->request->fork;
+    struct fork_handover *handover = run->request->fork;
     const struct checkpoint_note now = guest_describe(&loaded->arena, run);
     bool is_loaded = (checkpoint_note_fits(&handover->note, &now, true, err) ||
                       error_wrap(err, "the fork's parent")) &&

@@ -124,8 +124,10 @@ const char *grace_describe_loss(struct arena *arena, const struct run *run)
         *list_push(arena, &losses) =
             arena_printf(arena, "the changes to %s that it had not reported",
                          run->workspace.binding->grant->name);
-    if (volumes)
+    if (volumes && !run->request->fork)
         *list_push(arena, &losses) = arena_printf(arena, "what it had not synced to %s", volumes);
+    if (run->family.ties.count && (outputs || run->workspace.binding))
+        *list_push(arena, &losses) = "what its forks had not handed back";
     return losses.count
                ? arena_printf(arena, "the guest was ended before it had finished, and lost %s",
                               strings_join(arena, &losses, ", and "))

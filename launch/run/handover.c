@@ -18,7 +18,7 @@
 #define NOTE_SIZE_MAX (64 * MIB)
 
 /* In the order in which they are sent, after the note. */
-static size_t list_files(struct handover *handover, int *files_out[FILES_MAX])
+static size_t list_files(struct fork_handover *handover, int *files_out[FILES_MAX])
 {
     size_t count = 0;
 
@@ -32,7 +32,7 @@ static size_t list_files(struct handover *handover, int *files_out[FILES_MAX])
     return count;
 }
 
-void handover_close(struct handover *handover)
+void handover_close(struct fork_handover *handover)
 {
     int *files[FILES_MAX];
 
@@ -40,7 +40,7 @@ void handover_close(struct handover *handover)
         fd_close(files[--count]);
 }
 
-static void put_terms(struct json_writer *json, const struct handover *handover)
+static void put_terms(struct json_writer *json, const struct fork_handover *handover)
 {
     control_begin(json);
     json_put_number(json, "handover", HANDOVER_FORMAT);
@@ -63,13 +63,14 @@ static void put_terms(struct json_writer *json, const struct handover *handover)
     json_end_array(json);
 }
 
-bool handover_send(const struct handover *handover, struct control_call *call, struct error *err)
+bool handover_send(const struct fork_handover *handover, struct control_call *call,
+                   struct error *err)
 {
     AUTO_BUFFER struct buffer text = {0};
     AUTO_BUFFER struct buffer terms = {0};
     AUTO_CLOSE int note = memfd_create("note", MFD_CLOEXEC);
     struct json_writer json = {.out = &terms};
-    struct handover sent = *handover;
+    struct fork_handover sent = *handover;
     int *files[1 + FILES_MAX] = {&note};
     size_t count = 1 + list_files(&sent, files + 1);
 
@@ -95,7 +96,7 @@ static uint64_t deadline_in(const cJSON *terms, const char *key)
     return json_need_number(terms, key, &deadline, &absent) ? deadline : LIMIT_NONE;
 }
 
-static bool read_terms(const cJSON *terms, struct handover *handover, struct error *err)
+static bool read_terms(const cJSON *terms, struct fork_handover *handover, struct error *err)
 {
     if (!json_need_version(terms, "handover", HANDOVER_FORMAT, err))
         return false;
@@ -130,7 +131,7 @@ static bool receive_file(int connection, int *fd_out, struct error *err)
 }
 
 bool handover_fetch(struct arena *arena, const char *folder, uint64_t count,
-                    struct handover *handover, struct error *err)
+                    struct fork_handover *handover, struct error *err)
 {
     CLEANUP(client_close) struct control_client client = {-1, 0};
     AUTO_BUFFER struct buffer text = {0};

@@ -13,7 +13,7 @@
 #define HANDOVER_IMAGE "image"
 
 /* Starts as HANDOVER_INIT. */
-struct handover {
+struct fork_handover {
     int secrets, family_files[FAMILY_FILES];
     struct state_files layers;
     struct disks disks; /* the writable ones are copies, which nobody writes to */
@@ -32,12 +32,12 @@ struct handover {
 #define HANDOVER_INIT {-1, {-1, -1}, .layers.count = 0}
 
 /* Answers CALL. The files stay the sender's. */
-MUST_USE bool handover_send(const struct handover *handover, struct control_call *call,
+MUST_USE bool handover_send(const struct fork_handover *handover, struct control_call *call,
                             struct error *err);
 
 /* Asks the run in FOLDER to prepare for COUNT forks. */
 MUST_USE bool handover_fetch(struct arena *arena, const char *folder, uint64_t count,
-                             struct handover *handover, struct error *err);
+                             struct fork_handover *handover, struct error *err);
 
 /* Closes the files that nobody has taken. */
-void handover_close(struct handover *handover);
+void handover_close(struct fork_handover *handover);

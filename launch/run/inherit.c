@@ -1,7 +1,6 @@
 /* The flags that a run needs in order to go on from another's guest. */
 #include "launch/run/inherit.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -12,20 +11,6 @@ bool inherit_is_named(const struct strings *flags, const char *key)
         if (strcspn(*flag, "=") == strlen(key) && text_starts_with(*flag, key))
             return true;
     return false;
-}
-
-const char *inherit_limit(struct arena *arena, const struct limits *limits, enum limit which)
-{
-    static const char *const units[] = {
-        [UNIT_FRACTION] = "", [UNIT_SIZE] = "B", [UNIT_DURATION] = "ms", [UNIT_SPEED] = "B/s"};
-    const struct limit_field *field = &limit_fields[which];
-    uint64_t value = limits->value[which];
-
-    if (value == LIMIT_NONE)
-        return NULL;
-    return field->unit == UNIT_FRACTION
-               ? arena_printf(arena, "%s=%s", field->name, units_fraction(value).s)
-               : arena_printf(arena, "%s=%" PRIu64 "%s", field->name, value, units[field->unit]);
 }
 
 static bool add_grant(struct arena *arena, const struct noted_grant *grant, const char *source,

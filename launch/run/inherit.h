@@ -6,9 +6,6 @@
 /* Whether one of FLAGS is "KEY" or "KEY=VALUE". */
 bool inherit_is_named(const struct strings *flags, const char *key);
 
-/* As --limit takes it; NULL if it is LIMIT_NONE. */
-const char *inherit_limit(struct arena *arena, const struct limits *limits, enum limit which);
-
 /*
  * Gives REQUEST the note's band, monitor and terminal, its fixed grants, and none that it had lost.
  * SOURCE is for messages: "checkpoint".

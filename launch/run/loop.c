@@ -127,12 +127,18 @@ static void take_terminal(struct run *run)
     worker_instruct(run, (struct worker_instruction){WORKER_RESIZE, .terminal = terminal_size()});
 }
 
+/* The alarm, a caller's queued signal and a fork's tie wake only the supervisor. */
+static bool is_for_supervisor(const struct signalfd_siginfo *info)
+{
+    return info->ssi_code == SI_TIMER || info->ssi_code == SI_QUEUE ||
+           (info->ssi_code >= POLL_IN && info->ssi_code <= POLL_HUP);
+}
+
 static void serve_signal(struct run *run, const struct signalfd_siginfo *info)
 {
     run->was_interrupted |= info->ssi_signo == SIGINT && info->ssi_code == SI_KERNEL;
     if (info->ssi_signo == SIGCONT || info->ssi_signo == SIGWINCH) {
-        /* The alarm, and a caller's queued signal, wake only the supervisor. */
-        if (info->ssi_signo == SIGCONT && info->ssi_code != SI_TIMER && info->ssi_code != SI_QUEUE)
+        if (info->ssi_signo == SIGCONT && !is_for_supervisor(info))
             run_wake(run);
         if (has_terminal(run))
             take_terminal(run);

@@ -1,6 +1,10 @@
 /* A fork's end of its tie: it has no grant that its parent lacks, and does not outlast it. */
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/message.h"
 #include "launch/run/client.h"
@@ -14,6 +18,14 @@ struct parent_joining {
     struct fork_order order;
 };
 
+/* So the kernel itself wakes a fork that is suspended, at an order and when its parent has died. */
+static bool wake_on(int tie, struct error *err)
+{
+    return (fcntl(tie, F_SETOWN, getpid()) == 0 && fcntl(tie, F_SETSIG, SIGCONT) == 0 &&
+            fcntl(tie, F_SETFL, O_NONBLOCK | O_ASYNC) == 0) ||
+           error_system(err, "can't watch the fork's parent");
+}
+
 /* A task. */
 static bool call_parent(struct run *run, void *context, struct error *err)
 {
@@ -23,6 +35,8 @@ static bool call_parent(struct run *run, void *context, struct error *err)
     if (!client_open_call(run->arena, run->request->fork->parent_folder, "join", run->folder.id,
                           &joining->client, &answer, err))
         return error_wrap(err, "joining the fork's parent");
+    if (!wake_on(joining->client.fd, err))
+        return false;
     return (fd_await(joining->client.fd, POLLIN, FIRST_ORDER_SECONDS) &&
             recv(joining->client.fd, &joining->order, sizeof joining->order, 0) ==
                 sizeof joining->order) ||
@@ -31,8 +45,8 @@ static bool call_parent(struct run *run, void *context, struct error *err)
 
 bool parent_join(struct run *run, struct error *err)
 {
-    struct handover *handover = run->request->fork;
-    struct family *family = &run->family;
+    struct fork_handover *handover = run->request->fork;
+    struct run_family *family = &run->family;
     struct parent_joining joining = {.client.fd = -1};
 
     for (size_t i = 0; i < FAMILY_FILES; i++)
@@ -86,14 +100,14 @@ static void lose_parent(struct run *run)
 
 static void report(struct run *run)
 {
-    struct family *family = &run->family;
+    struct run_family *family = &run->family;
 
     family->reported_at = run->awake_ms;
     (void)!fd_send(family->parent,
                    (struct bytes){(const char *)&family->report, sizeof family->report}, NULL, 0);
 }
 
-bool parent_is_waiting(const struct family *family)
+bool parent_is_waiting(const struct run_family *family)
 {
     return family->parent >= 0 &&
            (family->report.number != family->obeyed.number || family->obeyed.stop_ms != LIMIT_NONE);
@@ -101,7 +115,7 @@ bool parent_is_waiting(const struct family *family)
 
 void parent_serve(struct run *run, bool is_readable)
 {
-    struct family *family = &run->family;
+    struct run_family *family = &run->family;
     struct fork_order order;
     ssize_t size = 0;
 
@@ -118,6 +132,17 @@ void parent_serve(struct run *run, bool is_readable)
     } else if (run->awake_ms - family->reported_at >= SIGN_OF_LIFE_MS) {
         report(run);
     }
+}
+
+bool parent_add_kept(struct run *run, const char *id, struct error *err)
+{
+    struct fork_report news = run->family.report;
+
+    *list_push(&run->kept_arena, &run->kept) = arena_text(&run->kept_arena, id);
+    snprintf(news.kept, sizeof news.kept, "%s", id);
+    return run->family.parent < 0 ||
+           fd_send(run->family.parent, (struct bytes){(const char *)&news, sizeof news}, NULL, 0) ||
+           error_system(err, "can't tell the run's parent of the checkpoint %s", id);
 }
 
 void parent_tell_of_end(struct run *run)

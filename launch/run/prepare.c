@@ -219,7 +219,7 @@ static bool record_bindings(struct run *run, struct error *err)
 /* A task: a secret's file may be a pipe. */
 static bool read_secrets(struct run *run, void *secrets, struct error *err)
 {
-    const struct handover *fork = run->request->fork;
+    const struct fork_handover *fork = run->request->fork;
 
     return gate_secrets_read(&run->permit, run->lineage, fork ? fork->secrets : -1, secrets, err);
 }
@@ -247,9 +247,11 @@ static bool start_gate(struct run *run, struct error *err)
                                        &run->facts,  &cgroup,  run->family.files[FAMILY_TRAFFIC]};
     if (!gate_start(run->arena, &launch, &run->gate, err))
         return false;
-    if (run->permit.forks) {
-        run->secrets = secrets;
-        sodium_memzero(&secrets, sizeof secrets);
+    for (size_t i = 0; run->permit.forks && i < run->permit.bindings.count; i++) {
+        if (run->permit.bindings.items[i].is_gone)
+            continue;
+        run->secrets.values[i] = secrets.values[i];
+        secrets.values[i] = (struct buffer){0};
     }
     run_wait_for(run, gate_has_answered, LIMIT_NONE);
     *err = run->gate.refusal;
@@ -322,8 +324,8 @@ bool run_prepare(struct run *run, struct error *err)
                error_help(err, "give one to a command, with `hutch exec RUN --tty`");
     return permit_narrow(run->arena, &run->verified.image.plan, &run->policy, &request->flags,
                          &run->permit, err) &&
-           (request->fork ? parent_join : family_found)(run, err) && choose_monitor(run, err) &&
-           bind_variables(run, err) && workspace_bind(run, err) &&
-           run_await(run, examine_host, NULL, err) && admit(run, err) && record_start(run, err) &&
-           record_bindings(run, err) && launch(run, err);
+           choose_monitor(run, err) && bind_variables(run, err) && workspace_bind(run, err) &&
+           run_await(run, examine_host, NULL, err) &&
+           (request->fork ? parent_join : family_found)(run, err) && admit(run, err) &&
+           record_start(run, err) && record_bindings(run, err) && launch(run, err);
 }

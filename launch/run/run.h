@@ -50,7 +50,7 @@ enum {
 struct run_request {
     const char *image;
     const char *digest, *name, *result, *from; /* each may be NULL */
-    struct handover *fork;                     /* its parent's, if it is one */
+    struct fork_handover *fork;                /* its parent's, if it is one */
     const char *origin_monitor; /* the name of the one that saved its guest, or NULL */
     struct strings notes;       /* for the record */
     struct launch_flags flags;
@@ -157,7 +157,7 @@ struct run { /* NOLINT(*.Padding): there is one, and its members are grouped for
     struct monitor monitor; /* its kind is NULL until one is chosen */
     struct worker_client worker;
     struct gate_client gate;
-    struct family family;
+    struct run_family family;
     struct gate_secrets secrets; /* for its forks */
 
     bool is_warm;        /* it began from the snapshot of a booted guest */
@@ -165,7 +165,8 @@ struct run { /* NOLINT(*.Padding): there is one, and its members are grouped for
     struct checkpoint_owner checkpoints;
     struct layer_store layers;
     struct arena kept_arena;
-    struct strings kept; /* the ids of its origin and of the checkpoints that it keeps */
+    struct strings
+        kept; /* the ids of its origin and of the checkpoints that it or its forks keep */
     enum wire_reset_kind first_reset; /* for a guest that is resumed */
     uint32_t losses;                  /* that its checkpoints may have caused */
 
@@ -286,12 +287,12 @@ bool requests_are_in_force(const struct run *run);
 /* Makes the budgets of a run that is no fork. */
 MUST_USE bool family_found(struct run *run, struct error *err);
 
-/* The first only looks. The second takes one of the first PLACES for this fork. */
+/* The first only looks. The second takes one for this fork, unless the family would pass MOST. */
 MUST_USE bool family_has_places(const struct run *run, uint64_t wanted, struct error *err);
-MUST_USE bool family_take_place(struct run *run, uint64_t places, struct error *err);
+MUST_USE bool family_take_place(struct run *run, uint64_t most, struct error *err);
 
 /* All but the tie to its parent. */
-void family_close(struct family *family);
+void family_close(struct run_family *family);
 
 /* ties.c */
 
@@ -307,16 +308,21 @@ void ties_end_forks(struct run *run);
 void ties_serve(struct run *run, bool is_readable);
 
 /* Whether each keeps to the last order; and whether nothing at all is awaited of them. */
-bool ties_have_order(const struct family *family);
-bool ties_are_settled(const struct family *family);
+bool ties_have_order(const struct run_family *family);
+bool ties_are_settled(const struct run_family *family);
 
 /* parent.c */
 
-/* Takes a place in the family, and narrows the permit to what the parent has now. */
+/* Takes a place in the family, and narrows the permit to what the parent has now. The grants must
+ * be on record before the next turn. */
 MUST_USE bool parent_join(struct run *run, struct error *err);
 void parent_serve(struct run *run, bool is_readable);
-bool parent_is_waiting(const struct family *family);
+bool parent_is_waiting(const struct run_family *family);
 void parent_tell_of_end(struct run *run);
+
+/* From now on, a revocation in this run or in one above it also holds for the kept checkpoint ID.
+ */
+MUST_USE bool parent_add_kept(struct run *run, const char *id, struct error *err);
 
 /* calls.c */
 

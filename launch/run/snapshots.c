@@ -168,14 +168,13 @@ static bool write_image(struct run *run, void *id, struct error *err)
     return keep_image(id, &run->verified.image, err);
 }
 
-/* A grant that is revoked from here on is either marked beside it, or gone in its note. */
+/* A grant that is revoked meanwhile is either marked beside it, or gone in its note. */
 static bool keep_checkpoint(struct run *run, char *id, const struct control_call *call,
                             struct error *err)
 {
-    *list_push(&run->kept_arena, &run->kept) = arena_text(&run->kept_arena, id);
-    if (run_await(run, write_image, id, err) && make_checkpoint(run, id, call, err))
+    if (run_await(run, write_image, id, err) && parent_add_kept(run, id, err) &&
+        make_checkpoint(run, id, call, err))
         return true;
-    run->kept.count--;
     abandon_checkpoint(run, id, true);
     return false;
 }

@@ -10,26 +10,24 @@
 #include "base/message.h"
 #include "launch/run/run.h"
 
-/* A fork that is waited for and says nothing is woken, in case it is suspended, and at last killed.
- */
-#define WAKE_MS 200
+/* A fork that is waited for, and says nothing for this long, is killed. */
 #define SILENCE_MS 30000
 
 /* One whose guest has ended is only waited for, while it writes its results. */
 #define RESULTS_MS 60000
 
-static bool is_stopping(const struct family *family)
+static bool is_stopping(const struct run_family *family)
 {
     return family->order.stop_ms != LIMIT_NONE;
 }
 
-static bool is_awaited(const struct family *family, const struct fork_tie *tie)
+static bool is_awaited(const struct run_family *family, const struct fork_tie *tie)
 {
     return is_stopping(family) ||
            (tie->report.number != family->order.number && !tie->report.is_over);
 }
 
-static void tell(const struct family *family, struct fork_tie *tie)
+static void tell(const struct run_family *family, struct fork_tie *tie)
 {
     if (tie->told != family->order.number &&
         fd_send(tie->fd, (struct bytes){(const char *)&family->order, sizeof family->order}, NULL,
@@ -39,7 +37,7 @@ static void tell(const struct family *family, struct fork_tie *tie)
 
 void ties_order(struct run *run, uint64_t stop_ms)
 {
-    struct family *family = &run->family;
+    struct run_family *family = &run->family;
     const struct fork_order order = {family->order.number + 1, permit_active(&run->permit),
                                      permit_gone(&run->permit),
                                      SMALLER(stop_ms, family->order.stop_ms)};
@@ -57,7 +55,8 @@ void ties_end_forks(struct run *run)
         ties_order(run, RUN_ORPHAN_MS);
 }
 
-static bool open_tie(struct family *family, int connection, struct fork_tie *tie, struct error *err)
+static bool open_tie(struct run_family *family, int connection, struct fork_tie *tie,
+                     struct error *err)
 {
     struct ucred peer = {0};
     socklen_t peer_size = sizeof peer;
@@ -73,7 +72,7 @@ static bool open_tie(struct family *family, int connection, struct fork_tie *tie
 }
 
 /* A jail that is being built may hold a copy of it, which would keep it in the set. */
-static void close_tie(struct family *family, struct fork_tie *tie)
+static void close_tie(struct run_family *family, struct fork_tie *tie)
 {
     epoll_ctl(family->events, EPOLL_CTL_DEL, tie->fd, NULL);
     fd_close(&tie->fd);
@@ -83,7 +82,7 @@ static void close_tie(struct family *family, struct fork_tie *tie)
 /* The fork gets its first order before it has any grant, and so need not confirm that. */
 bool ties_adopt(struct run *run, struct control_call *call, struct error *err)
 {
-    struct family *family = &run->family;
+    struct run_family *family = &run->family;
     struct fork_tie tie = {-1, -1, .told = LIMIT_NONE, .report.number = family->order.number};
 
     if (is_stopping(family) || run->permit.forks == 0)
@@ -104,11 +103,15 @@ bool ties_adopt(struct run *run, struct control_call *call, struct error *err)
 static void hear(struct run *run, struct fork_tie *tie)
 {
     struct fork_report report;
+    struct error err;
     ssize_t size = 0;
 
     while ((size = recv(tie->fd, &report, sizeof report, MSG_DONTWAIT)) == sizeof report) {
         tie->report = report;
         tie->heard_at = run->awake_ms;
+        report.kept[sizeof report.kept - 1] = '\0';
+        if (*report.kept && !parent_add_kept(run, report.kept, &err))
+            message_warning("%s", err.message);
     }
     if (size >= 0 || errno != EAGAIN)
         close_tie(&run->family, tie);
@@ -126,16 +129,12 @@ static void press(struct run *run, struct fork_tie *tie)
         message_warning("a fork does not answer, and is killed");
         pidfd_send_signal(tie->pidfd, SIGKILL, NULL, 0);
         close_tie(&run->family, tie);
-    } else if (silence >= WAKE_MS && tie->report.number != run->family.order.number) {
-        /* A queued signal wakes only the supervisor. */
-        pidfd_send_signal(tie->pidfd, SIGCONT,
-                          &(siginfo_t){.si_signo = SIGCONT, .si_code = SI_QUEUE}, 0);
     }
 }
 
 void ties_serve(struct run *run, bool is_readable)
 {
-    struct family *family = &run->family;
+    struct run_family *family = &run->family;
     size_t kept = 0;
 
     LIST_EACH (tie, &family->ties) {
@@ -149,7 +148,7 @@ void ties_serve(struct run *run, bool is_readable)
     family->ties.count = kept;
 }
 
-bool ties_have_order(const struct family *family)
+bool ties_have_order(const struct run_family *family)
 {
     LIST_EACH (tie, &family->ties)
         if (tie->report.number != family->order.number && !tie->report.is_over)
@@ -157,7 +156,7 @@ bool ties_have_order(const struct family *family)
     return true;
 }
 
-bool ties_are_settled(const struct family *family)
+bool ties_are_settled(const struct run_family *family)
 {
     return is_stopping(family) ? family->ties.count == 0 : ties_have_order(family);
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import unittest
 from pathlib import Path
@@ -30,6 +31,11 @@ def get(host, kind=http.client.HTTPConnection, **headers):
 def api():
     key = "Bearer " + os.environ["API_TOKEN"]
     return get("api.test", http.client.HTTPSConnection, Authorization=key)
+"""
+INSISTS = """
+import signal, threading
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+threading.Thread(target=lambda: [get("web.test") for _ in range(100_000)]).start()
 """
 
 
@@ -84,10 +90,23 @@ class Forks(unittest.TestCase):
         must("band", root, "browsing")
         self.assertEqual(ask("get('web.test')", *family), [200, 200, 200])
 
+        ended = must("fork", child, "--name=ended")
+        kept = must("checkpoint", ended, "--stop")
         must("revoke", root, "web")
+        resumed = must("resume", kept, "--emulate", "--detach", "--without=token")
+        self.addCleanup(hutch, "stop", resumed, "--grace=0s")
+        self.assertEqual(ask("get('web.test')", resumed), [0])
         self.assertEqual(ask("get('web.test')", grandchild, child, must("fork", root)), [0, 0, 0])
         must("band", grandchild, "browsing")
         self.assertEqual(ask("get('web.test')", grandchild), [0])
+
+    def test_the_network_of_an_orphan_closes_before_it_is_stopped(self):
+        _, child, grandchild = self.start()
+        evaluate(grandchild, INSISTS)
+        runs = json.loads(must("ps", "--format=json"))["runs"]
+        os.kill(next(run["pid"] for run in runs if run["id"] == child), signal.SIGKILL)
+        hutch("wait", grandchild)
+        self.assertIn("grant-not-in-force", must("audit", "show", grandchild))
 
     def test_the_policys_caps_on_a_run_are_the_familys(self):
         root, child, grandchild = self.start(connections=1, bytes="64KiB")

@@ -18,6 +18,7 @@ CONSTANTS = {
     "CONTAINER_STATE_FORMAT": "container",
     "CONTROL_FORMAT": "control",
     "GATE_PROTOCOL": "gate",
+    "HANDOVER_FORMAT": "handover",
     "HINTS_MAGIC": "hints",
     "HOST_CACHE_FORMAT": "host",
     "INVENTORY_FORMAT": "inventory",
