@@ -122,8 +122,7 @@ static bool grant_ask(struct broker *broker, char *question, int given, int *con
     case CLIENT_ASK_FORK:
         return make_fork(sandboxes, number, answer, err);
     case CLIENT_ASK_END_FORK:
-        buffer_append_text(answer, sandboxes->all.items[number].id);
-        return sandboxes_end_fork(sandboxes, number, err);
+        return sandboxes_end_fork(sandboxes, number, answer, err);
     default:
         return error_set(err, ERROR_INVALID, "that can't be asked");
     }

@@ -114,11 +114,18 @@ bool sandboxes_find(struct sandboxes *sandboxes, uint64_t number, struct error *
                          : "has ended, and this server's log says why");
 }
 
+static bool refuse_ended(const struct sandboxes *sandboxes, size_t number, struct error *err)
+{
+    return error_set(err, ERROR_FAILED, CLIENT_FORK_PREFIX "%zu has ended%s", number,
+                     sandboxes->all.items[number].status == RUN_STATUS_FAILED
+                         ? " with a failure, so work of its may be lost. This server's log says why"
+                         : "");
+}
+
 bool sandboxes_need_alive(struct sandboxes *sandboxes, size_t number, struct error *err)
 {
     await_ended_forks(sandboxes);
-    return !sandboxes->all.items[number].has_ended ||
-           error_set(err, ERROR_FAILED, CLIENT_FORK_PREFIX "%zu has ended", number);
+    return !sandboxes->all.items[number].has_ended || refuse_ended(sandboxes, number, err);
 }
 
 bool sandboxes_fork(struct sandboxes *sandboxes, size_t parent, struct error *err)
@@ -148,17 +155,28 @@ bool sandboxes_fork(struct sandboxes *sandboxes, size_t parent, struct error *er
                      alive);
 }
 
-bool sandboxes_end_fork(struct sandboxes *sandboxes, size_t number, struct error *err)
+bool sandboxes_end_fork(struct sandboxes *sandboxes, size_t number, struct buffer *ended_out,
+                        struct error *err)
 {
+    AUTO_ARENA struct arena arena = {0};
+    struct sandboxes_run *all = sandboxes->all.items;
+    bool *is_beneath = arena_array(&arena, sandboxes->all.count, sizeof *is_beneath);
+
     if (number == 0)
         return error_set(err, ERROR_INVALID, "only a fork can be ended");
     if (sandboxes_steer(sandboxes, number, "stop", NULL, -1) != 0 &&
-        folder_exists(sandboxes->all.items[number].folder))
+        folder_exists(all[number].folder))
         return error_set(err, ERROR_FAILED, "it goes on, and this server's log says why");
     await_fork(sandboxes, number);
     await_ended_forks(sandboxes);
-    return sandboxes->all.items[number].status != RUN_STATUS_FAILED ||
-           error_set(err, ERROR_FAILED,
-                     "it has ended with a failure, so work of its may be lost. This server's log "
-                     "says why");
+
+    for (size_t i = number; i < sandboxes->all.count; i++) {
+        is_beneath[i] = i == number || is_beneath[all[i].parent];
+        if (is_beneath[i] && all[i].status == RUN_STATUS_FAILED)
+            return refuse_ended(sandboxes, i, err);
+        if (is_beneath[i] && ended_out->size < CLIENT_TEXT_MAX / 2)
+            buffer_printf(ended_out, "%s" CLIENT_FORK_PREFIX "%zu (the run %s)",
+                          i == number ? "" : ", ", i, all[i].id);
+    }
+    return true;
 }

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "base/arena.h"
+#include "base/buffer.h"
 #include "base/error.h"
 
 /* Each leaves a log, and a change set if there is a workspace. */
@@ -44,8 +45,9 @@ int sandboxes_steer(const struct sandboxes *sandboxes, size_t number, const char
 /* The fork is then the last of `all`. */
 MUST_USE bool sandboxes_fork(struct sandboxes *sandboxes, size_t parent, struct error *err);
 
-/* Its own forks end with it. Each hands back its changes first. */
-MUST_USE bool sandboxes_end_fork(struct sandboxes *sandboxes, size_t number, struct error *err);
+/* Its own forks end with it. Each hands back its changes first, and is named in ENDED_OUT. */
+MUST_USE bool sandboxes_end_fork(struct sandboxes *sandboxes, size_t number,
+                                 struct buffer *ended_out, struct error *err);
 
 /* Ends all of them and waits for that. Gives the first's status, or else a fork's failure. */
 int sandboxes_end(struct sandboxes *sandboxes);

@@ -270,16 +270,16 @@ static bool make_fork(struct mcp_server *server, struct mcp_job *job, struct err
 
 static bool end_fork(struct mcp_server *server, struct mcp_job *job, struct error *err)
 {
-    AUTO_BUFFER struct buffer id = {0};
+    AUTO_BUFFER struct buffer ended = {0};
 
-    if (!server->ask(CLIENT_ASK_END_FORK, job->sandbox, "", NULL, &id, err))
+    if (!server->ask(CLIENT_ASK_END_FORK, job->sandbox, "", NULL, &ended, err))
         return false;
-    mcp_add_note(job, "it has ended, and so have any forks of it");
+    mcp_add_note(job, "now ended: %s", buffer_text(&ended));
     if (plan_workspace(&server->plan))
-        mcp_add_note(job,
-                     "its changes to the workspace are kept, apart from those of " FIRST_SANDBOX
-                     ". If they are wanted, tell the user of `hutch changes %s`",
-                     buffer_text(&id));
+        mcp_add_note(
+            job,
+            "what each changed in the workspace is kept, apart from the changes of " FIRST_SANDBOX
+            ". `changes` still shows it, and the user sees it with `hutch changes RUN`");
     return true;
 }
 

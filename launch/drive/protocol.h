@@ -36,7 +36,7 @@ enum client_ask {
     CLIENT_ASK_CHANGES = 'w',    /* the workspace's patch goes to the pipe that comes with this */
     CLIENT_ASK_DENIALS = 'd',    /* the answer has a line for each new one */
     CLIENT_ASK_FORK = 'f',       /* the answer is for the model, and starts with the fork's name */
-    CLIENT_ASK_END_FORK = 'e',   /* the answer is the id of its run */
+    CLIENT_ASK_END_FORK = 'e',   /* the answer names each that has ended, and its run */
 };
 
 /* With its number, a fork's name for the model. */

@@ -172,6 +172,8 @@ void change_report_print(const struct run *run)
                      last->is_whole ? "" : ", and maybe more", run->folder.id);
     else if (workspace->is_kept && last->is_whole)
         message_note("nothing changed in %s", workspace->binding->grant->name);
+    if (workspace->binding && run->family.adopted)
+        message_note("the changes of its forks are kept apart, and `hutch changes` lists them");
     if (workspace->is_kept && last->ignored)
         message_detail(CHANGE_IGNORED_NOTE, last->ignored, last->ignored == 1 ? " was" : "s were");
     if (workspace->is_kept && last->stranded)

@@ -32,8 +32,10 @@ static void sweep(struct arena *arena, const char *top)
 
     if (!folder_list(arena, top, &labels, &err))
         return;
-    LIST_EACH (label, &labels) {
-        const char *path = path_join(arena, top, *label);
+
+    size_t first = arc4random_uniform((uint32_t)labels.count);
+    for (size_t i = 0; i < SMALLER(labels.count, RUN_FOLDER_SAMPLE); i++) {
+        const char *path = path_join(arena, top, labels.items[(first + i) % labels.count]);
         AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         struct stat status;
 

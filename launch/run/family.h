@@ -41,7 +41,8 @@ struct run_family {
     /* As a parent. */
     struct arena arena;
     struct LIST_OF(struct fork_tie) ties;
-    int events; /* an epoll set of the ties, or -1 */
+    uint64_t adopted; /* so far */
+    int events;       /* an epoll set of the ties, or -1 */
     struct fork_order order;
 
     /* As a fork. */

@@ -96,6 +96,7 @@ bool ties_adopt(struct run *run, struct control_call *call, struct error *err)
     }
     control_answer(call, NULL, NULL);
     tell(family, &tie);
+    family->adopted++;
     *list_push(&family->arena, &family->ties) = tie;
     return true;
 }

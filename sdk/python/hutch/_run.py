@@ -160,6 +160,8 @@ class Run:
         failures: list[HutchError] = []
         if was_open and result.get("status") == FAILED and not self._has_told_of_end:
             failures.append((LimitError if result["limit"] else HutchError)(result["error"]))
+        if was_open and not result and not self._has_told_of_end and os.getpid() == self._owner:
+            failures.append(HutchError("the run's launcher died, and its work is lost"))
         if self._parent:
             self._parent._forks.discard(self)
         for fork in self._forks.copy():

@@ -45,6 +45,7 @@ export interface ExecOptions extends CallOptions {
 }
 
 const FAILED = 125;
+const DIED = "the run's launcher died, and its work is lost";
 const TIMER_MAX = 2 ** 31 - 1;
 
 function pairs(prefix: string, values: Record<string, string> = {}): string[] {
@@ -108,7 +109,7 @@ export class Sandbox {
   /** Ends the run and its forks, which hand back outputs and changes. Throws if any is lost. */
   async close(): Promise<RunResult> {
     const result = await this.#run.end();
-    const isNews = result.status === FAILED && !this.#hasToldOfEnd;
+    const isNews = (result.status ?? FAILED) === FAILED && !this.#hasToldOfEnd;
     this.#hasToldOfEnd = true;
     if (this.#parent) this.#parent.#forks.delete(this);
 
@@ -119,7 +120,7 @@ export class Sandbox {
         ofFork ??= error;
       });
     if (isNews)
-      throw new (result.limit ? LimitError : HutchError)(result.error ?? "the run failed");
+      throw new (result.limit ? LimitError : HutchError)(result.error ?? DIED);
     if (ofFork) throw ofFork;
     return result;
   }

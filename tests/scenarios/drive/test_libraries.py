@@ -84,11 +84,26 @@ def test_python(size):
     await_no_runs()
 
 
+KILLS_A_FORK = """
+import hutch, json, os, subprocess
+try:
+    with hutch.Sandbox("forking.hutch", emulate=True, options=["--band=bare"]) as box:
+        fork = box.fork()
+        runs = json.loads(subprocess.check_output(["hutch", "ps", "--format=json"]))["runs"]
+        os.kill(next(run["pid"] for run in runs if run["id"] == fork.id), 9)
+except hutch.HutchError as error:
+    assert "its work is lost" in str(error), error
+else:
+    raise SystemExit("the loss was not reported")
+"""
+
+
 @pytest.mark.image("forking")
 def test_forks_in_python(monkeypatch):
     make_bound_folders()
     monkeypatch.setenv("PYTHONPATH", str(SDK / "python"))
     run(sys.executable, "-B", HERE / "forks.py")
+    run(sys.executable, "-B", "-c", KILLS_A_FORK)
     await_no_runs()
 
 

@@ -1,6 +1,7 @@
 """`hutch mcp`, with the official client and by hand."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -119,7 +120,9 @@ def test_a_model_reaches_its_own_forks_and_their_changes_are_kept():
     assert "as it was" in use("rollback", checkpoint=mark, sandbox="fork-2")
 
     ended = use("end_fork", sandbox="fork-1")
-    assert "+of one" in hutch("changes", ended.split()[-1].strip("`]"), "--format=patch")
+    runs = dict(re.findall(r"(fork-\d) \(the run (\S+)\)", ended))
+    assert list(runs) == ["fork-1", "fork-2"]
+    assert "+of one" in hutch("changes", runs["fork-1"], "--format=patch")
     assert "+of one" in use("changes", sandbox="fork-2")
     assert "nothing has changed" in use("changes")
     assert "fork-2 has ended" in use("python", code="x", sandbox="fork-2")

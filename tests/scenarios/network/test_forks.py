@@ -74,6 +74,7 @@ class Forks(unittest.TestCase):
         return root, child, must("fork", child)
 
     def test_grants_and_quotas_are_the_familys(self):
+        servers.requests.clear()
         family = root, child, grandchild = self.start()
         self.assertEqual(ask("api()", *family, child, grandchild, root), [200] * 4 + [403] * 2)
         sent = [seen.headers["Authorization"] for seen in servers.requests]
@@ -102,11 +103,16 @@ class Forks(unittest.TestCase):
 
     def test_the_network_of_an_orphan_closes_before_it_is_stopped(self):
         _, child, grandchild = self.start()
+        before = len(servers.requests)
         evaluate(grandchild, INSISTS)
+        island.wait_until(lambda: len(servers.requests) > before + 2)
         runs = json.loads(must("ps", "--format=json"))["runs"]
         os.kill(next(run["pid"] for run in runs if run["id"] == child), signal.SIGKILL)
+        (log,) = Path(os.environ["XDG_STATE_HOME"], "hutch/audit").glob(f"{grandchild}*")
+        island.wait_until(lambda: '"event":"stop"' in log.read_text())
+        served = len(servers.requests)
         hutch("wait", grandchild)
-        self.assertIn("grant-not-in-force", must("audit", "show", grandchild))
+        self.assertLessEqual(len(servers.requests), served + 1)
 
     def test_the_policys_caps_on_a_run_are_the_familys(self):
         root, child, grandchild = self.start(connections=1, bytes="64KiB")
