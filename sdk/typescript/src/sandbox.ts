@@ -119,8 +119,7 @@ export class Sandbox {
         error.message = `the fork ${fork.id}: ${error.message}`;
         ofFork ??= error;
       });
-    if (isNews)
-      throw new (result.limit ? LimitError : HutchError)(result.error ?? DIED);
+    if (isNews) throw new (result.limit ? LimitError : HutchError)(result.error ?? DIED);
     if (ofFork) throw ofFork;
     return result;
   }
