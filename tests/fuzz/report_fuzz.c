@@ -89,8 +89,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!disk.data)
         write_disk();
 
+    _Atomic uint64_t room = 0;
     struct session session = {.wire.fd = -1,
-                              .shared_room = &(_Atomic uint64_t){0},
+                              .shared_room = &room,
                               .outputs = &outputs,
                               .phase = PHASE_RUNNING,
                               .guest.wire_version = WIRE_VERSION,

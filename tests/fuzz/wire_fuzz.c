@@ -76,10 +76,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_ARENA struct arena arena = {0};
     static struct outputs outputs;
-    struct session session = {.wire.fd = -1,
-                              .outputs = &outputs,
-                              .output_limit = OUTPUT_LIMIT,
-                              .shared_room = &(_Atomic uint64_t){OUTPUT_LIMIT}};
+    _Atomic uint64_t room = OUTPUT_LIMIT;
+    struct session session = {
+        .wire.fd = -1, .outputs = &outputs, .output_limit = OUTPUT_LIMIT, .shared_room = &room};
     const struct session_stream *streams = session.streams;
     struct error err;
 
