@@ -12,6 +12,9 @@ from .report import Json
 
 SCRIPTS = REPO / "tests/lab"
 MEMORY = "8G"  # for two guests of 1 GiB, with their saved states
+
+# The lab's own, less AVX2, whose emulation halves the speed of SHA-256. The tests need it for gpgv.
+PROCESSOR = "max,-erms,-fsrm,-la57,-avx2"
 BOOT_SECONDS, GROUP_SECONDS = 900, 7200
 
 # The suite finds hutch where a checkout has it.
@@ -31,7 +34,7 @@ class Lab:
 
         self.channel, far_end = socket.socketpair()
         self.answers = self.channel.makefile()
-        options = ["-m", MEMORY, "-serial", f"file:{self.folder}/console"]
+        options = ["-m", MEMORY, "-cpu", PROCESSOR, "-serial", f"file:{self.folder}/console"]
         options += ["-chardev", f"socket,id=jobs,fd={far_end.fileno()}"]
         options += ["-device", "virtio-serial-pci", "-device", "virtconsole,chardev=jobs"]
         with far_end:
