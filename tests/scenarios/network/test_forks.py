@@ -60,6 +60,11 @@ def ask(code, *runs):
     return [int(evaluate(run, code)) for run in runs]
 
 
+def denials(run):
+    records = map(json.loads, must("audit", "show", run, "--format=json").splitlines())
+    return [record["details"].get("rule") for record in records if record["event"] == "denied"]
+
+
 class Forks(unittest.TestCase):
     def start(self, **caps):
         policy = Path(os.environ["XDG_CONFIG_HOME"], "hutch/policy.json")
@@ -121,5 +126,8 @@ class Forks(unittest.TestCase):
         evaluate(root, "held.sendall(b'ET / HTTP/1.0\\r\\n\\r\\n'); held.recv(999); held.close()")
         island.wait_until(lambda: ask("get('web.test')", grandchild) == [200])
 
-        evaluate(child, "while get('web.test', Padding='x' * 6000): pass")
+        # A request also fails while the last one's connection is still closing.
+        spend = "[get('web.test', Padding='x' * 20000) for _ in range(3)]"
+        island.wait_until(lambda: evaluate(child, spend) and "run-bytes" in denials(child))
         self.assertEqual(ask("get('web.test')", root, grandchild), [0, 0])
+        self.assertIn("run-bytes", denials(root))
