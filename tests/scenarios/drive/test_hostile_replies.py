@@ -85,8 +85,9 @@ def fake_program(run):
     """A hutch whose runs are the fake one."""
     listed = json.dumps({"runs": [{"id": "box", "calls": str(run.folder / "calls-1")}]})
     waits = "import select; watch = select.poll(); watch.register(1, 0); watch.poll()"
+    ends = """for word; do :; done; echo '{"status": 0}' >"${word#--result=}\""""
     Path("fake").write_text(
-        f"#!/bin/sh\n[ $1 = run ] || exec echo '{listed}'\necho box; exec python3 -c '{waits}'\n"
+        f"#!/bin/sh\n[ $1 = run ] || exec echo '{listed}'\necho box; python3 -c '{waits}'\n{ends}\n"
     )
     Path("fake").chmod(0o755)
     return "./fake"
