@@ -14,7 +14,7 @@ pytestmark = pytest.mark.quick
 
 HEAD = "hutch: 1\nname: test\ncommand: [program]\n"
 GRANTS = "grants:\n  logs: {input: /in}\n  api: {egress: ['example.org:443']}\n"
-LIMITS = ["cpus", "memory", "scratch", "time", "grace", "output", "io"]
+LIMITS = ["cpus", "memory", "scratch", "time", "grace", "output", "io", "forks"]
 KINDS = ["input", "output", "volume", "workspace", "env", "egress", "secret", "identity", "listen"]
 
 
