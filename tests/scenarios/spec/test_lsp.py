@@ -99,10 +99,10 @@ class Session(unittest.TestCase):
         for text, labels in [
             ("limits:\n  ‸", LIMITS),
             ("limits:\n  me‸\nworkdir: /a\n", LIMITS),
-            ("limits:\n  cpus: 1\n  m‸\n  io: 1MiB/s\n", LIMITS[1:6]),
+            ("limits:\n  cpus: 1\n  m‸\n  io: 1MiB/s\n", [*LIMITS[1:6], "forks"]),
             ("limits: {cpus: 1, ‸", LIMITS[1:]),
             ("limits: {cpus: 1, ‸\nworkdir: /a\n", LIMITS[1:]),
-            ("limits: {‸, io: 1MiB/s}", LIMITS[:6]),
+            ("limits: {‸, io: 1MiB/s}", [*LIMITS[:6], "forks"]),
             ('packages: [jq\nenv: {A: "\nlimits:\r\n  ‸\r\n', LIMITS),
             ('{"limits": {"cpus": 1, "‸"}}', LIMITS[1:]),
             ('{\n  "limits": {\n    "‸\n', LIMITS),
