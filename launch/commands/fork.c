@@ -8,6 +8,8 @@
 
 #include "base/folder.h"
 #include "base/message.h"
+#include "base/parallel.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "launch/run/client.h"
 #include "launch/run/inherit.h"
@@ -67,7 +69,7 @@ struct fork_batch {
     struct strings ids; /* of those that run */
     const char *said;   /* by the last one, which the next need not repeat */
     bool has_failed;
-    sigset_t signals; /* that were blocked before */
+    int interruptions; /* signals that end the command once it has taken back what it started */
 };
 
 static void hear_next(struct arena *arena, struct fork_batch *batch)
@@ -103,38 +105,16 @@ static void take_back(struct arena *arena, const struct strings *ids)
     }
 }
 
-/* These end the command only once it has taken back what it started. */
-static const int interruptions[] = {SIGHUP, SIGINT, SIGTERM};
-
-static void hold_interruptions(sigset_t *before_out)
+static bool is_interrupted(const struct fork_batch *batch)
 {
-    sigset_t held;
-
-    sigemptyset(&held);
-    for (size_t i = 0; i < COUNT_OF(interruptions); i++) {
-        struct sigaction action;
-
-        if (sigaction(interruptions[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&held, interruptions[i]);
-    }
-    sigprocmask(SIG_BLOCK, &held, before_out);
-}
-
-static bool is_interrupted(void)
-{
-    sigset_t pending;
-
-    sigpending(&pending);
-    for (size_t i = 0; i < COUNT_OF(interruptions); i++)
-        if (sigismember(&pending, interruptions[i]))
-            return true;
-    return false;
+    return poll(&(struct pollfd){batch->interruptions, POLLIN, 0}, 1, 0) > 0;
 }
 
 static int become_fork(struct arena *arena, const struct run_request *request,
                        const struct fork_batch *batch, const struct detached *detached)
 {
-    sigprocmask(SIG_SETMASK, &batch->signals, NULL);
+    signals_release();
+    close(batch->interruptions);
     for (uint64_t i = batch->heard; i < batch->begun; i++)
         close(batch->forks[i].pipe);
     return batch->has_failed ? RUN_STATUS_FAILED : run_supervise(arena, request, detached);
@@ -145,13 +125,16 @@ static int start_all(struct invocation *call, struct run_request request, uint64
 {
     struct arena *arena = call->arena;
     struct fork_batch batch = {.forks = arena_array(arena, count, sizeof *batch.forks)};
-    uint64_t at_once = (uint64_t)SMALLER(sysconf(_SC_NPROCESSORS_ONLN), STARTING_MAX);
+    uint64_t at_once = SMALLER(parallel_processors(), STARTING_MAX);
     const char *name = request.name;
     struct detached detached = {0};
     struct error err;
 
-    hold_interruptions(&batch.signals);
-    while (batch.begun < count && !batch.has_failed && !is_interrupted()) {
+    batch.interruptions = signals_catch((const int[]){SIGHUP, SIGINT, SIGTERM}, 3);
+    batch.has_failed = batch.interruptions < 0 && !error_system(&err, "can't catch signals");
+    if (batch.has_failed)
+        error_print(&err);
+    while (batch.begun < count && !batch.has_failed && !is_interrupted(&batch)) {
         if (name && count > 1)
             request.name = arena_printf(arena, "%s-%" PRIu64, name, batch.begun + 1);
         batch.has_failed = !detach_begin(arena, &detached, &batch.forks[batch.begun], &err);
@@ -165,9 +148,9 @@ static int start_all(struct invocation *call, struct run_request request, uint64
     }
     while (batch.heard < batch.begun)
         hear_next(arena, &batch);
-    if (batch.has_failed || is_interrupted()) {
+    if (batch.has_failed || is_interrupted(&batch)) {
         take_back(arena, &batch.ids);
-        sigprocmask(SIG_SETMASK, &batch.signals, NULL);
+        signals_release();
         return RUN_STATUS_FAILED;
     }
     LIST_EACH (id, &batch.ids)

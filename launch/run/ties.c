@@ -21,10 +21,14 @@ static bool is_stopping(const struct run_family *family)
     return family->order.stop_ms != LIMIT_NONE;
 }
 
+static bool owes_confirmation(const struct run_family *family, const struct fork_tie *tie)
+{
+    return tie->report.number != family->order.number && !tie->report.is_over;
+}
+
 static bool is_awaited(const struct run_family *family, const struct fork_tie *tie)
 {
-    return is_stopping(family) ||
-           (tie->report.number != family->order.number && !tie->report.is_over);
+    return is_stopping(family) || owes_confirmation(family, tie);
 }
 
 static void tell(const struct run_family *family, struct fork_tie *tie)
@@ -152,7 +156,7 @@ void ties_serve(struct run *run, bool is_readable)
 bool ties_have_order(const struct run_family *family)
 {
     LIST_EACH (tie, &family->ties)
-        if (tie->report.number != family->order.number && !tie->report.is_over)
+        if (owes_confirmation(family, tie))
             return false;
     return true;
 }

@@ -3,7 +3,8 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <unistd.h>
+
+#include "base/parallel.h"
 
 /* More would wait for the source, or for the cipher. */
 #define THREADS_MAX 4
@@ -99,7 +100,7 @@ bool snapshot_fill(piece_source *source, void *context, struct snapshot_file *fi
                                  .putting = PTHREAD_MUTEX_INITIALIZER,
                                  .turn = PTHREAD_COND_INITIALIZER,
                                  .err = err};
-    long wanted = SMALLER(sysconf(_SC_NPROCESSORS_ONLN), THREADS_MAX) - 1;
+    long wanted = (long)SMALLER(parallel_processors(), THREADS_MAX) - 1;
     pthread_t helpers[THREADS_MAX];
     long count = 0;
 
