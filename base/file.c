@@ -29,6 +29,14 @@ void fd_close(int *fd)
     errno = saved;
 }
 
+int fd_reopen(int fd, int flags)
+{
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return open(path, flags | O_CLOEXEC);
+}
+
 bool fd_write(int fd, const void *data, size_t size, struct error *err)
 {
     for (size_t done = 0; done < size;) {

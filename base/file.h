@@ -20,6 +20,9 @@ static inline int take_fd(int *fd)
     return taken;
 }
 
+/* Opens FD's file again, with a position, flags and locks of its own. Returns what open() would. */
+int fd_reopen(int fd, int flags);
+
 /* These carry on after short transfers and signals. Callers add the file's name to an error. */
 MUST_USE bool fd_write(int fd, const void *data, size_t size, struct error *err);
 MUST_USE bool fd_read_at(int fd, void *data, size_t size, uint64_t offset, struct error *err);

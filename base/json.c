@@ -194,6 +194,14 @@ bool json_need_number(const cJSON *object, const char *key, uint64_t *out, struc
     return true;
 }
 
+uint64_t json_number_or(const cJSON *object, const char *key, uint64_t fallback)
+{
+    struct error absent;
+    uint64_t number = 0;
+
+    return json_need_number(object, key, &number, &absent) ? number : fallback;
+}
+
 bool json_need_bool(const cJSON *object, const char *key, bool *out, struct error *err)
 {
     *out = cJSON_IsTrue(json_get(object, key));

@@ -29,6 +29,9 @@ const cJSON *json_get(const cJSON *object, const char *key);
 /* The member KEY if it is a string, else NULL. */
 const char *json_text(const cJSON *object, const char *key);
 
+/* The member KEY if json_need_number() would take it, and else FALLBACK. */
+uint64_t json_number_or(const cJSON *object, const char *key, uint64_t fallback);
+
 /* Visits an array's items or an object's members; a member's key is `item->string`. */
 #define JSON_EACH(item, parent) \
     for (const cJSON *(item) = json_first(parent); (item); (item) = (item)->next)

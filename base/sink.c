@@ -4,11 +4,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/file.h"
 
 /*
  * O_NONBLOCK would change the descriptor for all who share it, so a pipe or a terminal is opened
@@ -17,17 +18,14 @@
 static struct sink reopen(int fd, int mode)
 {
     struct stat status = {0};
-    char path[32];
 
     fstat(fd, &status);
     if (!S_ISFIFO(status.st_mode) && !isatty(fd))
         return (struct sink){fd, SIZE_MAX, S_ISSOCK(status.st_mode)};
 
     /* Opening the master side of a terminal would make a new one. */
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    int own = ioctl(fd, TIOCGPTN, &(unsigned){0}) == 0
-                  ? -1
-                  : open(path, mode | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    int own =
+        ioctl(fd, TIOCGPTN, &(unsigned){0}) == 0 ? -1 : fd_reopen(fd, mode | O_NONBLOCK | O_NOCTTY);
     return own >= 0 ? (struct sink){own, SIZE_MAX, false} : (struct sink){fd, PIPE_BUF, false};
 }
 

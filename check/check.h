@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "builder/build.h"
+#include "builder/make/build.h"
 #include "check/platform.h"
 #include "launch/monitor/monitor.h"
 #include "verify/plan.h"

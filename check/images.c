@@ -8,6 +8,7 @@
 #include "builder/erofs/erofs.h"
 #include "builder/root/root.h"
 #include "check/canary.h"
+#include "spec/load/load.h"
 #include "verify/image.h"
 
 #define LOCK_NAME RECIPE "/hutch.lock"

@@ -16,7 +16,8 @@
 #include "check/site.h"
 #include "check/watch.h"
 #include "check/workspace.h"
-#include "spec/document.h"
+#include "spec/fields/document.h"
+#include "spec/load/load.h"
 #include "verify/image.h"
 
 #define SMALLEST_SPEC "hutch: 1\nname: wish\ncommand: [/wish]\n"

@@ -3,7 +3,6 @@
 
 #include "base/folder.h"
 #include "base/text.h"
-#include "spec/pins/pins.h"
 #include "spec/spec.h"
 
 bool spec_prefers_base_python(const struct spec *spec)
@@ -57,19 +56,4 @@ const char *spec_files_place(struct arena *arena, const struct spec_files *files
             return path_join(arena, file->to, path + strlen(file->from) + 1);
     }
     return NULL;
-}
-
-const char *spec_npm_place(struct arena *arena, const struct spec *spec)
-{
-    const char *project = path_parent(arena, spec->npm);
-    const char *place = spec_files_place(arena, &spec->files, project);
-
-    LIST_EACH (step, &spec->build) {
-        if (place || !strings_contain(&step->uses, "npm"))
-            continue;
-        const char *manifest =
-            spec_files_place(arena, &step->files, pins_path(arena, project, "package.json"));
-        place = manifest ? path_parent(arena, manifest) : NULL;
-    }
-    return place;
 }

@@ -84,6 +84,16 @@ const struct lock_set *lock_find_set(const struct lock *lock, const char *name)
     return NULL;
 }
 
+bool lock_need_set(const struct lock *lock, const char *name, const struct lock_set **set_out,
+                   struct error *err)
+{
+    *set_out = lock_find_set(lock, name);
+    return *set_out ||
+           error_set(err, ERROR_INVALID, "the lock has no toolchain \"%s\"",
+                     text_printable(name).s) ||
+           error_help(err, "run `hutch lock`");
+}
+
 const struct lock_package *lock_find_package(const struct lock_set *set, const char *name)
 {
     struct lock_member key = {.package = &(struct lock_package){.name = name}};
@@ -227,4 +237,13 @@ bool lock_check_fit(const struct lock *lock, const struct spec *spec, struct err
         return error_set(err, ERROR_INVALID, "the lock pins a build step that the spec lacks");
     return check_inputs(&wanted, lock, "is not pinned in the lock", err) &&
            check_inputs(lock, &wanted, "is pinned, but is no longer in the spec", err);
+}
+
+const char *spec_lock_path(struct arena *arena, const char *spec_path)
+{
+    const char *ending = strrchr(spec_path, '.');
+
+    if (!text_equal(ending, ".yaml") && !text_equal(ending, ".yml") && !text_equal(ending, ".json"))
+        ending = spec_path + strlen(spec_path);
+    return arena_printf(arena, "%.*s.lock", (int)(ending - spec_path), spec_path);
 }

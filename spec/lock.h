@@ -126,6 +126,9 @@ void lock_sort(struct arena *arena, struct lock *lock);
 /* The name of the set of the spec's build step at INDEX, from 0: "step-1" is the first. */
 const char *lock_step_set(struct arena *arena, size_t index);
 
+MUST_USE bool lock_need_set(const struct lock *lock, const char *name,
+                            const struct lock_set **set_out, struct error *err);
+
 /* Each of these gives NULL if there is none. A NULL ref stands for "". */
 const struct lock_set *lock_find_set(const struct lock *lock, const char *name);
 const struct lock_package *lock_find_package(const struct lock_set *set, const char *name);

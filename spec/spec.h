@@ -136,24 +136,6 @@ struct spec {
     struct LIST_OF(struct spec_band) bands;   /* the default first, the rest sorted by name */
 };
 
-/*
- * Reads a spec's file, or the hutch.yaml, hutch.yml or hutch.json in a folder. If the spec has
- * errors, they are all printed to stderr with their places, and ERR sums them up. Local files and
- * the lock are not looked at.
- */
-MUST_USE bool spec_load(struct arena *arena, const char *path_or_folder, struct spec *spec_out,
-                        struct error *err);
-
-/*
- * Fails in the same way if SPEC's file would give a credential away. That stops a new image, while
- * one that exists can still be read and compared.
- */
-MUST_USE bool spec_refuse_leaks(const struct spec *spec, struct error *err);
-
-/* The file that spec_load() would read. */
-MUST_USE bool spec_locate(struct arena *arena, const char *path_or_folder, const char **path_out,
-                          struct error *err);
-
 /* A spec's lock sits beside it, with the same stem: hutch.lock for hutch.yaml. */
 const char *spec_lock_path(struct arena *arena, const char *spec_path);
 
@@ -173,13 +155,3 @@ struct strings spec_step_packages(struct arena *arena, const struct spec *spec,
 
 /* Where FILES put PATH, which is from the spec's folder; or NULL. */
 const char *spec_files_place(struct arena *arena, const struct spec_files *files, const char *path);
-
-/* Where `files` puts the folder of the project that `npm` names, or else a step does; or NULL. */
-const char *spec_npm_place(struct arena *arena, const struct spec *spec);
-
-/* Appends the canonical form: a JSON spec that is the same for all specs with the same meaning. */
-void spec_canonical(const struct spec *spec, struct buffer *out);
-
-/* Reads the canonical form back, under all the rules of spec_load(), and prints nothing. */
-MUST_USE bool spec_from_canonical(struct arena *arena, struct bytes text, struct spec *spec_out,
-                                  struct error *err);

@@ -8,8 +8,8 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/units.h"
+#include "builder/fetch/settings.h"
 #include "builder/fetch/url.h"
-#include "builder/inputs/settings.h"
 
 #define APT_FILE_SIZE_MAX (1 * MIB)
 

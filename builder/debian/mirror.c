@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/folder.h"
+#include "builder/fetch/settings.h"
 #include "builder/fetch/url.h"
-#include "builder/inputs/settings.h"
 #include "default-mirror.h"
 
 #define HOUR ((uint64_t)3600)

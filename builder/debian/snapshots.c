@@ -8,8 +8,8 @@
 
 #include "base/folder.h"
 #include "base/process.h"
+#include "builder/fetch/settings.h"
 #include "builder/fetch/url.h"
-#include "builder/inputs/settings.h"
 
 #define TIME_MARK "@SNAPSHOTID@"
 #define FIRST_SECOND "19700101T000000Z"

@@ -1,7 +1,7 @@
 /* The files that a step gets beside its toolchain: its script, the kit's files and its inputs. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/hermetic/step.h"
 #include "builder/tree/tree.h"
 

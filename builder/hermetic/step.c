@@ -14,8 +14,6 @@
 #include "builder/hermetic/sandbox.h"
 #include "builder/hermetic/stage.h"
 #include "builder/hermetic/toolchain.h"
-#include "builder/kernel/donor.h"
-#include "builder/machine/machine.h"
 #include "builder/tree/compare.h"
 #include "builder/tree/host.h"
 #include "builder/tree/pack.h"
@@ -77,14 +75,14 @@ bool step_key(const struct build *build, const struct step *step, struct digest 
 /* Fills the job's stage as well. */
 static bool make_key(const struct step_job *job, struct digest *key_out, struct error *err)
 {
-    const struct donor *donor = job->build->donor;
+    const struct kernel_donor *donor = &job->build->donor;
     struct hasher hasher = hasher_start();
     bool is_hashed = hash_inputs(job->build, job->step, job->stage, &hasher, err);
 
     if (job->tree_out)
         hasher_add_text(&hasher, TREE_FILE);
     /* It may run on the donor's kernel, which a build that names no donor must owe nothing to. */
-    if (donor && is_foreign(job))
+    if (donor->kernel && is_foreign(job))
         hasher_add(&hasher, &donor->image, sizeof donor->image);
     if (job->step->is_varied) {
         uint64_t never_again[] = {(uint64_t)time(NULL), clock_microseconds(), (uint64_t)getpid()};
@@ -158,7 +156,7 @@ static bool run_in_machine(const struct step_job *job, const struct cache_draft 
         path_join(arena, job->tree_out ? draft->out : draft->work, TREE_FILE)};
 
     return lay_root(job, true, root, err) &&
-           machine_execute(job->build, &sent, log, status_out, err) &&
+           job->build->steps.runner->execute(job->build, &sent, log, status_out, err) &&
            (*status_out != 0 || job->tree_out ||
             (pack_load(arena, sent.pack, &out, err) && folder_make_passing(draft->out, 0755, err) &&
              tree_write_folder(out->top, draft->out, SANDBOX_TIME, err)));
@@ -181,6 +179,7 @@ static bool run(void *context, const struct cache_draft *draft, struct error *er
 {
     struct step_job *job = context;
     const struct step *step = job->step;
+    const struct step_settings *steps = &job->build->steps;
     AUTO_CLOSE int file = open(draft->log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     CLEANUP(step_log_free) struct step_log log = {.fd = file};
     bool is_in_machine = false;
@@ -192,7 +191,8 @@ static bool run(void *context, const struct cache_draft *draft, struct error *er
     if (step->is_varied)
         sleep(1); /* so that even a clock in whole seconds has moved since the usual run */
     if (!stage_check(job->build, step, err) ||
-        (is_foreign(job) && !machine_is_wanted(job->build, &is_in_machine, err)) ||
+        (is_foreign(job) && steps->place != STEPS_ON_HOST &&
+         !steps->runner->is_wanted(job->build, &is_in_machine, err)) ||
         !(is_in_machine ? run_in_machine : run_on_host)(job, draft, &log, &status, err) ||
         !step_log_add(&log, (struct bytes){0}, err))
         return error_wrap(err, "%s", step->title);

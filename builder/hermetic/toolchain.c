@@ -3,21 +3,11 @@
 
 #include "base/folder.h"
 #include "base/text.h"
+#include "builder/debian/archive.h"
+#include "builder/dpkg/packages.h"
 #include "builder/hermetic/cache.h"
 #include "builder/hermetic/sandbox.h"
-#include "builder/lock/fetch.h"
-#include "builder/root/packages.h"
 #include "builder/tree/host.h"
-
-static bool need_set(const struct lock *lock, const char *name, const struct lock_set **set_out,
-                     struct error *err)
-{
-    *set_out = lock_find_set(lock, name);
-    if (*set_out)
-        return true;
-    error_record(err, ERROR_INVALID, "the lock has no toolchain \"%s\"", text_printable(name).s);
-    return error_help(err, "run `hutch lock`");
-}
 
 bool toolchain_digest(const struct lock *lock, const char *name, struct digest *digest_out,
                       struct error *err)
@@ -25,7 +15,7 @@ bool toolchain_digest(const struct lock *lock, const char *name, struct digest *
     struct hasher hasher = hasher_start();
     const struct lock_set *set;
 
-    if (!need_set(lock, name, &set, err))
+    if (!lock_need_set(lock, name, &set, err))
         return false;
     hasher_add(&hasher, &lock_rules(lock)->toolchain_edition, sizeof(uint64_t));
     LIST_EACH (member, &set->members) {
@@ -41,8 +31,8 @@ bool toolchain_install(struct build *build, const char *name, struct tree *tree,
     struct package_files files = {0};
     const struct lock_set *set;
 
-    if (!need_set(build->lock, name, &set, err) ||
-        !lock_fetch_set(build->store, build->lock, name, err))
+    if (!lock_need_set(build->lock, name, &set, err) ||
+        !debian_fetch_packages(build->store, build->lock, set, err))
         return false;
     LIST_EACH (member, &set->members)
         *list_push(tree->arena, &files) =

@@ -1,7 +1,7 @@
 /* A toolchain: one of the lock's package sets, as the root that a hermetic step sees. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/tree/tree.h"
 
 /* Covers the set's packages and the rules by which they are laid out. Reads no file. */

@@ -1,7 +1,7 @@
 /* The inventory: the image's trusted computing base, stored as CycloneDX 1.6. */
 #pragma once
 
-#include "builder/image/purl.h"
+#include "builder/inputs/purl.h"
 #include "builder/tree/tree.h"
 #include "verify/layout.h"
 

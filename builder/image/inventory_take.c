@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "builder/debian/archive.h"
 #include "builder/image/base_packages.h"
-#include "builder/image/purl.h"
+#include "builder/inputs/purl.h"
 #include "builder/tree/content.h"
 
 #define KERNEL_SOURCE_PREFIX "linux-source-"

@@ -1,7 +1,7 @@
 /* Takes stock of what a build really made, for the inventory. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/image/inventory.h"
 #include "builder/kernel/kernel.h"
 #include "builder/root/root.h"

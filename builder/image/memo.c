@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "builder/store/checksum.h"
 #include "builder/tree/content.h"
+#include "spec/fields/canonical.h"
 
 #define MEMO_SIZE_MAX (64 * KIB)
 

@@ -1,7 +1,7 @@
 /* Remembers which blobs a set of inputs gave, so that a build with nothing new does no work. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/tree/tree.h"
 #include "verify/image_writer.h"
 

@@ -1,7 +1,7 @@
 /* From a spec to its plan: the part of it that the launcher enforces. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/root/root.h"
 #include "verify/plan.h"
 

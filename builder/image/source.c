@@ -9,6 +9,8 @@
 #include "builder/store/scratch.h"
 #include "builder/tree/tar_writer.h"
 #include "builder/tree/unpack.h"
+#include "spec/fields/canonical.h"
+#include "spec/load/load.h"
 
 /* About 200 bytes a local file, for as many files as an archive may hold. */
 #define DOCUMENT_SIZE_MAX (512 * MIB)

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/tree/content.h"
 #include "verify/layout.h"
 

@@ -10,10 +10,10 @@
 #include "base/map.h"
 #include "base/message.h"
 #include "builder/fetch/download.h"
+#include "builder/fetch/settings.h"
 #include "builder/fetch/url.h"
 #include "builder/inputs/git_address.h"
 #include "builder/inputs/kinds.h"
-#include "builder/inputs/settings.h"
 
 #define SHA1_DIGITS 40
 #define SHA256_DIGITS 64

@@ -9,7 +9,7 @@
 #include "builder/inputs/manifest.h"
 #include "builder/inputs/saved.h"
 #include "builder/registry/registry.h"
-#include "spec/project.h"
+#include "spec/project/project.h"
 
 #define LAYOUT_PREFIX "oci:"
 #define SAVED_PREFIX "docker-archive:"

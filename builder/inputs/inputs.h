@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/tree/tree.h"
 
 /*

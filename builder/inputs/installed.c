@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "builder/inputs/purl.h"
 #include "builder/inputs/wheel.h"
 #include "builder/tree/content.h"
 #include "spec/pins/requirements.h"

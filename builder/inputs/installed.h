@@ -1,7 +1,7 @@
 /* Which libraries pip and npm installed. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/tree/tree.h"
 
 /* Whether FOLDER is one in which Python finds installed projects. */

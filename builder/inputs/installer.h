@@ -1,7 +1,7 @@
 /* What the steps of pip and of npm share. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/hermetic/step.h"
 #include "builder/tree/tree.h"
 

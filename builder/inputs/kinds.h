@@ -1,7 +1,7 @@
 /* What each kind of input provides to pin.c, and what they share. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/inputs/pin.h"
 #include "builder/tree/tree.h"
 #include "spec/pins/pins.h"

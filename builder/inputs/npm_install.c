@@ -7,6 +7,7 @@
 #include "builder/inputs/installer.h"
 #include "builder/inputs/kinds.h"
 #include "builder/inputs/npm_project.h"
+#include "spec/pins/pins.h"
 
 const char *inputs_npm_place(struct arena *arena, const struct spec *spec)
 {

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/folder.h"
+#include "builder/fetch/settings.h"
 #include "builder/fetch/url.h"
 #include "builder/inputs/kinds.h"
-#include "builder/inputs/settings.h"
 #include "builder/inputs/variables.h"
 #include "builder/tree/tree.h"
 

@@ -5,7 +5,7 @@
 #include "builder/fetch/download.h"
 #include "builder/fetch/url.h"
 #include "builder/inputs/kinds.h"
-#include "builder/root/local.h"
+#include "builder/local/local.h"
 #include "builder/tree/content.h"
 
 static const struct input_kind *const kinds[LOCK_INPUT_KINDS] = {

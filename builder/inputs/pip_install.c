@@ -10,7 +10,7 @@
 #include "builder/inputs/kinds.h"
 #include "builder/inputs/pip_step.h"
 #include "builder/inputs/unmet.h"
-#include "builder/root/local.h"
+#include "builder/local/local.h"
 
 struct pip_installation {
     struct build *build;

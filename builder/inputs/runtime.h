@@ -1,7 +1,7 @@
 /* The Python or Node for which `pip` or `npm` installs: a base's own, or else Debian's. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/hermetic/step.h"
 
 struct runtime {

@@ -8,9 +8,9 @@
 #include "builder/inputs/kinds.h"
 #include "builder/inputs/layer.h"
 #include "builder/inputs/manifest.h"
-#include "builder/tree/pack.h"
+#include "builder/store/packs.h"
 #include "builder/tree/unpack.h"
-#include "spec/exclusions.h"
+#include "spec/project/exclusions.h"
 
 struct trees_unpacking {
     struct build *build;

@@ -1,7 +1,7 @@
 /* What installed wheels ask for and did not get, as the pip step reports it. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "spec/pins/requirements.h"
 
 /*

@@ -6,9 +6,9 @@
 #include "base/folder.h"
 #include "base/message.h"
 #include "builder/fetch/download.h"
+#include "builder/fetch/settings.h"
 #include "builder/fetch/url.h"
 #include "builder/inputs/kinds.h"
-#include "builder/inputs/settings.h"
 #include "builder/inputs/variables.h"
 #include <fcntl.h>
 

@@ -1,7 +1,7 @@
 /* The step that compiles one of hutch's own programs in the guest. */
 #include "base/folder.h"
 #include "base/text.h"
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/hermetic/step.h"
 #include "builder/kernel/kernel.h"
 #include "builder/tree/content.h"

@@ -4,9 +4,8 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/hermetic/step.h"
-#include "builder/kernel/donor.h"
 #include "builder/kernel/options.h"
 
 #define FACT_SIZE_MAX MIB /* a distribution's whole configuration is a quarter of this */
@@ -81,10 +80,11 @@ bool kernel_key(const struct build *build, struct digest *key_out, struct error 
 bool kernel_build(struct build *build, struct kernel *kernel_out, struct error *err)
 {
     const char *folder = NULL;
+    const struct kernel *donated = build->donor.kernel;
     struct step step;
 
-    *kernel_out = build->donor ? build->donor->kernel : (struct kernel){0};
+    *kernel_out = donated ? *donated : (struct kernel){0};
     return plan_step(build, &step, &kernel_out->features, err) &&
-           (build->donor || (step_run(build, &step, &folder, err) &&
-                             read_facts(build->arena, folder, kernel_out, err)));
+           (donated || (step_run(build, &step, &folder, err) &&
+                        read_facts(build->arena, folder, kernel_out, err)));
 }

@@ -13,18 +13,6 @@
 /* Behind a firewall each try takes a minute, which no build in a row of edits should pay. */
 #define KEEP_AGAIN_SECONDS 3600
 
-bool lock_fetch_set(const struct store *store, const struct lock *lock, const char *name,
-                    struct error *err)
-{
-    const struct lock_set *set = lock_find_set(lock, name);
-
-    if (!set) {
-        error_set(err, ERROR_INVALID, "the lock has no set of packages named \"%s\"", name);
-        return error_help(err, "run `hutch lock`");
-    }
-    return debian_fetch_packages(store, lock, set, err);
-}
-
 /* An empty file whose date is that of the last failure; NULL if the store has everything. */
 static const char *failure_mark(struct arena *arena, const struct store *store,
                                 const struct lock *lock)

@@ -7,10 +7,6 @@
 #include "builder/store/store.h"
 #include "spec/lock.h"
 
-/* The packages of the set NAME. */
-MUST_USE bool lock_fetch_set(const struct store *store, const struct lock *lock, const char *name,
-                             struct error *err);
-
 /*
  * Debian's releases and indexes, which a build does not need, and which mirrors replace within a
  * day. Failing to get them is a warning, and is not tried again for an hour.

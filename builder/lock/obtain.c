@@ -5,7 +5,7 @@
 #include "builder/lock/resolve.h"
 #include "builder/tree/tree.h"
 #include "spec/pins/pins.h"
-#include "spec/project.h"
+#include "spec/project/project.h"
 #include "spec/spec.h"
 #include <sys/stat.h>
 

@@ -7,10 +7,10 @@
 #include "base/folder.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "builder/context.h"
 #include "builder/debian/archive.h"
 #include "builder/debian/installation.h"
 #include "builder/debian/solver.h"
+#include "builder/hermetic/context.h"
 #include "builder/inputs/pin.h"
 #include "spec/spec.h"
 

@@ -1,9 +1,9 @@
 /* From a spec to its lock. */
 #pragma once
 
+#include "builder/hermetic/runner.h"
 #include "builder/kit/kit.h"
 #include "builder/lock/changes.h"
-#include "builder/machine/settings.h"
 #include "builder/store/store.h"
 #include "spec/lock.h"
 

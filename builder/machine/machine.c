@@ -11,6 +11,7 @@
 #include "base/processor.h"
 #include "base/text.h"
 #include "builder/hermetic/execute.h"
+#include "builder/hermetic/sandbox.h"
 #include "builder/machine/answer.h"
 #include "builder/machine/parts.h"
 #include "builder/machine/request.h"
@@ -110,11 +111,8 @@ static bool look_at_host(const struct build *build, struct step_machine *machine
     return true;
 }
 
-bool machine_is_wanted(struct build *build, bool *is_wanted_out, struct error *err)
+static bool is_wanted(struct build *build, bool *is_wanted_out, struct error *err)
 {
-    *is_wanted_out = false;
-    if (build->steps.place == STEPS_ON_HOST)
-        return true;
     if (!build->machine) {
         struct step_machine *machine = arena_new(build->arena, struct step_machine);
         if (!look_at_host(build, machine, err))
@@ -228,8 +226,8 @@ static bool attempt(struct build *build, enum machine_kernel least, struct machi
            pack_make(context->job->pack, boot, context, err);
 }
 
-bool machine_execute(struct build *build, const struct machine_job *job, struct step_log *log,
-                     int *status_out, struct error *err)
+static bool execute(struct build *build, const struct machine_job *job, struct step_log *log,
+                    int *status_out, struct error *err)
 {
     struct machine_boot context = {build->machine, job, path_join(build->arena, job->work, "image"),
                                    .log = log};
@@ -246,3 +244,5 @@ bool machine_execute(struct build *build, const struct machine_job *job, struct 
     return context.ending.kind == RECORD_ENDED ||
            error_set(err, ERROR_FAILED, "its microVM gave it up for no reason");
 }
+
+const struct step_runner machine_runner = {is_wanted, execute};

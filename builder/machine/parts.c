@@ -80,7 +80,7 @@ bool machine_parts_make(struct build *build, enum machine_kernel which,
     if (which == MACHINE_HAS_STANDARD_KERNEL ||
         !kernel_choose(build->arena, &own, build->spec, &choice, &unknown_feature)) {
         build->spec = &standard;
-        build->donor = NULL;
+        build->donor.kernel = NULL;
     }
     build->kit = &own;
     build->has_foreign_kit = false;

@@ -1,7 +1,8 @@
 /* The image of a step's microVM. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
+#include "builder/kernel/kernel.h"
 #include "verify/image_writer.h"
 
 enum machine_kernel {

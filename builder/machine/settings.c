@@ -7,6 +7,7 @@
 #include "base/command.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "builder/machine/machine.h"
 #include "verify/policy.h"
 
 static bool read_limit(struct arena *arena, const char *text, struct limits *limits,
@@ -52,8 +53,8 @@ bool step_settings_read(const struct invocation *call, enum step_place usual,
     const char *place = option_value(call, "steps");
     struct policy policy;
 
-    *settings_out =
-        (struct step_settings){.place = place || limits.count ? STEPS_IN_MACHINE : usual};
+    *settings_out = (struct step_settings){
+        .place = place || limits.count ? STEPS_IN_MACHINE : usual, .runner = &machine_runner};
     LIST_EACH (text, &limits)
         if (!read_limit(call->arena, *text, &settings_out->limits, err))
             return false;

@@ -1,21 +1,9 @@
-/* Where the steps run whose code a spec chose, and within which ceilings. */
+/* The options that say where the steps run whose code a spec chose, and within which ceilings. */
 #pragma once
 
-#include "base/error.h"
-#include "verify/limits.h"
+#include "builder/hermetic/runner.h"
 
 struct invocation;
-
-enum step_place {
-    STEPS_IN_MACHINE,        /* emulated where KVM does not work */
-    STEPS_IN_MACHINE_IF_KVM, /* else on the host, unless the policy forbids that */
-    STEPS_ON_HOST,
-};
-
-struct step_settings {
-    enum step_place place;
-    struct limits limits; /* 0 for a default */
-};
 
 #define OPTIONS_FOR_STEPS \
     {.name = "steps", \

@@ -5,8 +5,10 @@
 #include "builder/erofs/erofs.h"
 #include "builder/image/planner.h"
 #include "builder/inputs/inputs.h"
+#include "builder/local/local.h"
 #include "builder/root/assembly.h"
-#include "builder/root/local.h"
+#include "spec/fields/canonical.h"
+#include "spec/load/load.h"
 
 /* The first member that A has and B lacks, or has with another value; or NULL. */
 static const char *member_unlike(const cJSON *a, const cJSON *b)

@@ -4,12 +4,12 @@
 #include "base/folder.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "builder/build.h"
 #include "builder/debian/chain.h"
 #include "builder/erofs/erofs.h"
 #include "builder/lock/resolve.h"
+#include "builder/make/build.h"
 #include "builder/rebuild/checkout.h"
-#include "builder/rebuild/supply.h"
+#include "builder/ship/supply.h"
 #include "verify/mismatch.h"
 
 /* The kit does the rebuilding, so an image that brought its own would judge itself. */

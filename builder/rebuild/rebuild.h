@@ -1,7 +1,7 @@
 /* Rebuilding an image from its own source, to learn whether it follows from it. */
 #pragma once
 
-#include "builder/machine/settings.h"
+#include "builder/hermetic/runner.h"
 #include "verify/image.h"
 
 /* Each member may be left out. */

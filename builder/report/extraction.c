@@ -16,6 +16,7 @@
 #include "builder/image/source.h"
 #include "builder/tree/host.h"
 #include "builder/tree/unpack.h"
+#include "spec/fields/canonical.h"
 #include "verify/staging.h"
 
 /* The names in PATH as they are extracted, with "." and ".." worked out as at a root. */

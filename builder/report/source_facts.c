@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "builder/report/facts.h"
+#include "spec/fields/canonical.h"
 #include "verify/json_tree.h"
 
 static const char *identity_of(struct facts *facts, const struct digest *digest)

@@ -1,9 +1,9 @@
 /* A root while it is being put together, and the stages that root.c takes it through. */
 #pragma once
 
-#include "builder/context.h"
+#include "builder/dpkg/packages.h"
+#include "builder/hermetic/context.h"
 #include "builder/hermetic/step.h"
-#include "builder/root/packages.h"
 #include "builder/root/root.h"
 
 /* The lock's set with mkfs.erofs, and with the files that a root may borrow. */

@@ -4,9 +4,9 @@
 
 #include "base/message.h"
 #include "base/text.h"
+#include "builder/local/naming.h"
 #include "builder/root/assembly.h"
 #include "builder/root/elf.h"
-#include "builder/root/naming.h"
 #include "builder/tree/content.h"
 
 /* The longest copyright files in Debian are a few MiB. */

@@ -5,8 +5,8 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "builder/inputs/installed.h"
+#include "builder/local/naming.h"
 #include "builder/root/assembly.h"
-#include "builder/root/naming.h"
 
 struct overrides {
     struct assembly *assembly;

@@ -4,11 +4,11 @@
 #include "base/folder.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "builder/local/naming.h"
 #include "builder/root/assembly.h"
-#include "builder/root/naming.h"
-#include "spec/exclusions.h"
-#include "spec/glob.h"
-#include "spec/glob_index.h"
+#include "spec/project/exclusions.h"
+#include "spec/project/glob.h"
+#include "spec/project/glob_index.h"
 #include "spec/yaml/edit.h"
 
 /* Translations go too: they are never used in the one locale that a root has. */

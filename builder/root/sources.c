@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "builder/debian/archive.h"
 #include "builder/inputs/inputs.h"
-#include "builder/lock/fetch.h"
+#include "builder/local/local.h"
 #include "builder/root/assembly.h"
-#include "builder/root/local.h"
 #include "guest/executor/calls.h"
-#include "spec/exclusions.h"
+#include "spec/project/exclusions.h"
 
 static const struct origin *origin_of(struct arena *arena, const struct spec_file *file)
 {
@@ -92,7 +92,7 @@ static bool lay_packages(struct assembly *assembly, struct error *err)
     LIST_EACH (member, &set->members)
         *list_push(build->arena, &assembly->packages) =
             package_in_store(build->arena, build->store, member->package);
-    return lock_fetch_set(build->store, build->lock, LOCK_SET_ROOT, err) &&
+    return debian_fetch_packages(build->store, build->lock, set, err) &&
            packages_install(assembly->tree, build->cache, &assembly->packages, err) &&
            (!lock_rules(build->lock)->completes_the_installation ||
             installation_drop_strays(assembly, err));

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "builder/lock/fetch.h"
+#include "builder/debian/archive.h"
 #include "builder/root/assembly.h"
 #include "builder/root/keystore.h"
 #include "builder/tree/content.h"
@@ -87,7 +87,7 @@ static bool borrow(struct assembly *assembly, const char *name, const char *path
         return error_set(err, ERROR_INVALID, "the lock's tools lack the package %s", name);
 
     struct package_file package = package_in_store(build->arena, build->store, locked);
-    if (!lock_fetch_set(build->store, build->lock, TOOLS_SET, err) ||
+    if (!debian_fetch_packages(build->store, build->lock, tools, err) ||
         !packages_unpack(build->arena, build->cache, &(struct package_files){&package, 1, 1},
                          err) ||
         !tree_graft(shipped, "/", package.files, NULL, 0, err))

@@ -14,7 +14,6 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
-#include "builder/store/checksum.h"
 
 /* A new version needs new keys too, since a pack of another is not read. */
 #define PACK_MAGIC "hutch pack 1\n"
@@ -141,22 +140,4 @@ bool pack_load(struct arena *arena, const char *path, struct tree **tree_out, st
         return error_set(err, ERROR_INVALID, "%s is damaged", path);
     *tree_out = tree_new(arena);
     return pack_parse_index(buffer_bytes(&index), path, content_size, *tree_out, err);
-}
-
-bool pack_obtain(struct arena *arena, const char *folder, const struct digest *key,
-                 pack_filler *fill, void *context, struct tree **tree_out, struct error *err)
-{
-    const char *path = path_join(arena, folder, digest_hex(key).s);
-
-    return pack_prepare(folder, key, fill, context, err) && pack_load(arena, path, tree_out, err);
-}
-
-bool pack_prepare(const char *folder, const struct digest *key, pack_filler *fill, void *context,
-                  struct error *err)
-{
-    AUTO_ARENA struct arena arena = {0};
-    const char *path = path_join(&arena, folder, digest_hex(key).s);
-
-    return checksum_holds(path, NULL) ||
-           (pack_make(path, fill, context, err) && checksum_record(path, path, NULL, err));
 }

@@ -1,7 +1,8 @@
 /* Writing a proposal into a spec's file. */
 #include "base/text.h"
 #include "builder/trim/trim.h"
-#include "spec/document.h"
+#include "spec/fields/document.h"
+#include "spec/load/load.h"
 
 typedef void change(struct arena *arena, const struct yaml *yaml, const struct proposal *proposal,
                     struct edits *edits);

@@ -6,7 +6,7 @@
 #include "builder/root/elf.h"
 #include "builder/tree/content.h"
 #include "builder/trim/proposal.h"
-#include "spec/glob.h"
+#include "spec/project/glob.h"
 
 #define LINKS_MAX 40       /* as in Linux */
 #define FIRST_LINE_MAX 256 /* as much of a script as Linux reads */

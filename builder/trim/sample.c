@@ -7,9 +7,10 @@
 #include "base/folder.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "builder/build.h"
 #include "builder/kernel/kernel.h"
-#include "builder/root/local.h"
+#include "builder/local/local.h"
+#include "builder/machine/machine.h"
+#include "builder/make/build.h"
 #include "builder/root/root.h"
 #include "builder/store/scratch.h"
 #include "builder/trim/proposal.h"
@@ -151,7 +152,7 @@ bool trim_propose(struct arena *arena, const struct spec *spec, const struct tri
 {
     struct checkout_options how = {.output = build_default_output(arena, spec),
                                    .variables = options->variables,
-                                   .steps.place = STEPS_IN_MACHINE_IF_KVM};
+                                   .steps = {STEPS_IN_MACHINE_IF_KVM, .runner = &machine_runner}};
     AUTO_WIPE struct secret_key key;
     struct checkout checkout;
     struct observation seen;

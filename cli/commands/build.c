@@ -1,11 +1,13 @@
 /* hutch build: a spec becomes a signed image. */
-#include "builder/build.h"
+#include "builder/make/build.h"
+#include "builder/machine/settings.h"
+#include "spec/load/load.h"
 
 #include "base/command.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "builder/inputs/variables.h"
-#include "builder/kernel/donor.h"
+#include "builder/make/donor.h"
 #include "cli/answer.h"
 #include "verify/signer.h"
 #include "verify/trust.h"

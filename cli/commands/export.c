@@ -3,11 +3,11 @@
 
 #include "base/command.h"
 #include "base/text.h"
-#include "builder/rebuild/sources.h"
 #include "builder/ship/archive.h"
 #include "builder/ship/bundle.h"
 #include "builder/ship/container.h"
 #include "builder/ship/operand.h"
+#include "builder/ship/sources.h"
 #include "builder/ship/urunc.h"
 #include "cli/answer.h"
 

@@ -33,7 +33,7 @@ static bool run(struct invocation *call, struct error *err)
 
 const struct command command_extract = {
     .name = "extract",
-    .group = GROUP_TRUST,
+    .group = GROUP_BUILD,
     .summary = "write an image's spec, lock and files into a folder, for reading",
     .operands = "IMAGE FOLDER [PATH]...",
     .description =

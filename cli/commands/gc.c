@@ -16,7 +16,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "builder/context.h"
+#include "builder/hermetic/context.h"
 #include "builder/ship/unpacked.h"
 #include "builder/store/checksum.h"
 #include "builder/store/lease.h"

@@ -14,6 +14,7 @@
 #include "spec/init/dockerfile/translate.h"
 #include "spec/init/starter.h"
 #include "spec/lint/report.h"
+#include "spec/load/load.h"
 #include "spec/pins/pins.h"
 
 static bool check_vacant(struct arena *arena, const char *folder, struct error *err)

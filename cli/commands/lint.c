@@ -6,9 +6,10 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "spec/lint/fix.h"
+#include "spec/fields/manual.h"
 #include "spec/lint/report.h"
-#include "spec/manual.h"
+#include "spec/load/fix.h"
+#include "spec/load/load.h"
 
 /*
  * For --fix, the spec goes to stdout, changed or not, so that an editor can use this as a filter.

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "builder/inputs/variables.h"
 #include "builder/lock/resolve.h"
+#include "builder/machine/settings.h"
+#include "spec/load/load.h"
 #include "spec/spec.h"
 
 static void print_text(const struct lock_changes *changes)

@@ -34,8 +34,6 @@ static bool write_command(struct invocation *call, const struct digest *digest,
     struct arena *arena = call->arena;
     struct strings words = {0};
 
-    if (option_given(call, "tty") || option_given(call, "detach"))
-        return error_set(err, ERROR_USAGE, "the server's run takes neither --tty nor --detach");
     if (!process_sibling(arena, "hutch", list_push(arena, &words), err))
         return false;
     *list_push(arena, &words) = "run";
@@ -78,12 +76,11 @@ const struct command command_mcp = {
     .operands = "IMAGE",
     .description =
         "The image needs an `executor`. It is verified and booted when the model first uses\n"
-        "a tool, with the options of `run` but for --tty and --detach, and it ends with\n"
-        "this server. The tools are exec, python, read_file, write_file, edit_file,\n"
-        "checkpoint, rollback, changes, fork and end_fork. None of them can widen what the\n"
-        "sandbox reaches.",
+        "a tool, and it ends with this server. The options are those of `run`. The tools\n"
+        "are exec, python, read_file, write_file, edit_file, checkpoint, rollback, changes,\n"
+        "fork and end_fork. None of them can widen what the sandbox reaches.",
     .examples = "hutch mcp analyst.hutch\nhutch mcp workbench.hutch --bind repo=. --name fix",
-    .options = run_options,
+    .options = run_options + RUN_OPTIONS_FOR_STDIO,
     .min_operands = 1,
     .max_operands = 1,
     .failure_status = RUN_STATUS_FAILED,

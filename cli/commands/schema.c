@@ -3,8 +3,8 @@
 
 #include "base/command.h"
 #include "base/text.h"
-#include "spec/manual.h"
-#include "spec/schema.h"
+#include "spec/fields/manual.h"
+#include "spec/fields/schema.h"
 
 static bool run(struct invocation *call, struct error *err)
 {

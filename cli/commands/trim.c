@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "builder/inputs/variables.h"
 #include "builder/trim/trim.h"
+#include "spec/load/load.h"
 #include "spec/yaml/edit.h"
 #include "verify/monitor_choice.h"
 
@@ -16,7 +17,7 @@
 static bool read_options(const struct invocation *call, struct trim_options *options,
                          struct error *err)
 {
-    static const char *const for_run[] = {"monitor", "emulate", "bind",
+    static const char *const for_run[] = {"monitor", "emulate", "bind",     "bind-from",
                                           "without", "band",    "overwrite"};
     const char *smallest = option_value(call, "smallest");
     struct strings *arguments = &options->run_arguments;
@@ -180,6 +181,7 @@ static const struct command_option options[] = {
     OPTION_MONITOR("as for `hutch run`"),
     {.name = "emulate", .help = "as for `hutch run`"},
     {.name = "bind", .value = "GRANT=VALUE", .help = "as for `hutch run`", .repeats = true},
+    {.name = "bind-from", .value = "GRANT=SOURCE", .help = "as for `hutch run`", .repeats = true},
     {.name = "without", .value = "GRANT", .help = "as for `hutch run`", .repeats = true},
     {.name = "band", .value = "BAND", .help = "as for `hutch run`"},
     {.name = "overwrite", .help = "as for `hutch run`"},

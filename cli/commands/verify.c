@@ -4,6 +4,7 @@
 #include "base/command.h"
 #include "base/text.h"
 #include "builder/inputs/variables.h"
+#include "builder/machine/settings.h"
 #include "builder/report/mismatch.h"
 #include "builder/report/signers.h"
 #include "builder/ship/operand.h"

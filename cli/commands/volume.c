@@ -6,7 +6,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "builder/machine/porter.h"
+#include "builder/porter/porter.h"
 #include "cli/handover.h"
 #include "launch/disks/volume_copy.h"
 #include "launch/disks/volume_usage.h"

@@ -48,13 +48,13 @@ static bool complete(struct arena *arena, uint64_t count, struct run_request *re
                      struct error *err)
 {
     const struct fork_handover *handover = request->fork;
-    struct parent_limits *most = arena_new(arena, struct parent_limits);
+    struct inherited_limits *most = arena_new(arena, struct inherited_limits);
 
-    *most = (struct parent_limits){handover->note.limits, handover->grace_ms, handover->forks};
+    *most = (struct inherited_limits){handover->note.limits, handover->grace_ms, handover->forks};
     request->image = path_join(arena, handover->parent_folder, HANDOVER_IMAGE);
     request->detaches = true;
     request->flags.emulate = handover->emulate;
-    request->flags.parent = most;
+    request->flags.inherited = most;
     if (!inherit_note(arena, &handover->note, "parent", request, err))
         return false;
     LIST_EACH (grant, &handover->note.grants)

@@ -1,6 +1,5 @@
 /* hutch resume: starts a new run from a kept checkpoint, with the flags that it fixes. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/file.h>
 
 #include "base/folder.h"
@@ -9,24 +8,17 @@
 #include "launch/run/usage.h"
 #include "launch/snapshot/keep.h"
 
-/* Limits start as the checkpoint's, unless they are given; none can pass the image's. */
-static void add_limits(struct arena *arena, const struct limits *limits, struct launch_flags *flags)
+/* Limits are at most the checkpoint's, unless they are given anew. */
+static void inherit_limits(struct arena *arena, const struct limits *limits,
+                           struct launch_flags *flags)
 {
-    static const char *const units[] = {
-        [UNIT_FRACTION] = "", [UNIT_SIZE] = "B", [UNIT_DURATION] = "ms", [UNIT_SPEED] = "B/s"};
+    struct inherited_limits *most = arena_new(arena, struct inherited_limits);
 
-    for (size_t i = 0; i < LIMIT_COUNT; i++) {
-        const struct limit_field *field = &limit_fields[i];
-        uint64_t value = limits->value[i];
-
-        if (value == LIMIT_NONE || inherit_is_named(&flags->limits, field->name))
-            continue;
-        const char *number = field->unit == UNIT_FRACTION
-                                 ? arena_text(arena, units_fraction(value).s)
-                                 : arena_printf(arena, "%" PRIu64, value);
-        *list_push(arena, &flags->limits) =
-            arena_printf(arena, "%s=%s%s", field->name, number, units[field->unit]);
-    }
+    *most = (struct inherited_limits){*limits, .grace_ms = LIMIT_NONE, .forks = LIMIT_NONE};
+    for (size_t i = 0; i < LIMIT_COUNT; i++)
+        if (inherit_is_named(&flags->limits, limit_fields[i].name))
+            most->limits.value[i] = LIMIT_NONE;
+    flags->inherited = most;
 }
 
 static bool complete(struct arena *arena, struct run_request *request, struct error *err)
@@ -46,7 +38,7 @@ static bool complete(struct arena *arena, struct run_request *request, struct er
 
     /* While this lock lasts, which is to the run's end, `gc` leaves an unpacked archive alone. */
     flock(open(request->image, O_RDONLY | O_DIRECTORY | O_CLOEXEC), LOCK_SH | LOCK_NB);
-    add_limits(arena, &note->limits, &request->flags);
+    inherit_limits(arena, &note->limits, &request->flags);
     return inherit_note(arena, note, "checkpoint", request, err);
 }
 

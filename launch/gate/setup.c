@@ -9,20 +9,12 @@
 #include "launch/gate/instructions.h"
 #include "launch/gate/protocol.h"
 
-static uint64_t cap_of(const cJSON *caps, const char *key)
-{
-    struct error absent;
-    uint64_t cap;
-
-    return json_need_number(caps, key, &cap, &absent) ? cap : LIMIT_NONE;
-}
-
 static struct traffic_caps caps_of(const cJSON *caps)
 {
-    return (struct traffic_caps){.connections = cap_of(caps, "connections"),
-                                 .rate = cap_of(caps, "rate"),
-                                 .bandwidth = cap_of(caps, "bandwidth"),
-                                 .bytes = cap_of(caps, "bytes")};
+    return (struct traffic_caps){.connections = json_number_or(caps, "connections", LIMIT_NONE),
+                                 .rate = json_number_or(caps, "rate", LIMIT_NONE),
+                                 .bandwidth = json_number_or(caps, "bandwidth", LIMIT_NONE),
+                                 .bytes = json_number_or(caps, "bytes", LIMIT_NONE)};
 }
 
 /* The operator named the proxy, so its addresses are not checked. */
@@ -84,7 +76,7 @@ static bool bind_grant(struct gate *gate, size_t index, const cJSON *setup, stru
 
 static bool find_spending(struct gate *gate, const cJSON *setup, struct error *err)
 {
-    uint64_t fd = cap_of(setup, "family");
+    uint64_t fd = json_number_or(setup, "family", LIMIT_NONE);
 
     gate->family_connections.fd = fd <= GATE_FD_LAST ? (int)fd : -1;
     gate->spent = fd == LIMIT_NONE ? &gate->own_spending

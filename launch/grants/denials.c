@@ -10,11 +10,10 @@ void denials_add(struct denials *denials, const cJSON *record)
     const char *method = json_text(record, "method");
     const char *path = json_text(record, "path");
     const char *rule = json_text(record, "rule");
-    struct error absent;
-    uint64_t port = 0;
+    uint64_t port = json_number_or(record, "port", 0);
 
     buffer_printf(&line, "[%.32s] %.253s", rule ? rule : "", host ? host : "the network");
-    if (json_need_number(record, "port", &port, &absent) && port > 0)
+    if (port > 0)
         buffer_printf(&line, ":%" PRIu64, port);
     if (method)
         buffer_printf(&line, " %s %s", method, path ? path : "");

@@ -111,13 +111,10 @@ static bool put_listeners(struct json_writer *json, const struct gate_client *ga
 static bool put_family(struct json_writer *json, int spending, struct gate_descriptors *given,
                        struct error *err)
 {
-    AUTO_ARENA struct arena arena = {0};
-
     if (spending < 0)
         return true;
     json_put_number(json, "family", given->count);
-    given->fds[given->count] =
-        open(arena_printf(&arena, "/proc/self/fd/%d", spending), O_RDWR | O_CLOEXEC);
+    given->fds[given->count] = fd_reopen(spending, O_RDWR);
     return given->fds[given->count++] >= 0 || error_system(err, "can't prepare the gate");
 }
 

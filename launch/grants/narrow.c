@@ -92,12 +92,12 @@ static bool lower_limit(struct arena *arena, const char *text, struct permit *pe
                                      : unknown(arena, "limit", name, &names, err);
 }
 
-static void lower_to_parent(const struct parent_limits *parent, struct permit *permit)
+static void lower_to_inherited(const struct inherited_limits *most, struct permit *permit)
 {
     for (size_t i = 0; i < LIMIT_COUNT; i++)
-        permit->limits.value[i] = SMALLER(permit->limits.value[i], parent->limits.value[i]);
-    permit->grace_ms = SMALLER(permit->grace_ms, parent->grace_ms);
-    permit->forks = SMALLER(permit->forks, parent->forks);
+        permit->limits.value[i] = SMALLER(permit->limits.value[i], most->limits.value[i]);
+    permit->grace_ms = SMALLER(permit->grace_ms, most->grace_ms);
+    permit->forks = SMALLER(permit->forks, most->forks);
 }
 
 static bool choose_band(struct arena *arena, const char *name, struct permit *permit,
@@ -242,8 +242,8 @@ bool permit_narrow(struct arena *arena, const struct plan *plan, const struct po
     permit.limits = policy_cap_limits(policy, &plan->limits);
     permit.grace_ms = plan_grace(plan);
     permit.forks = plan->forks;
-    if (flags->parent)
-        lower_to_parent(flags->parent, &permit);
+    if (flags->inherited)
+        lower_to_inherited(flags->inherited, &permit);
     LIST_EACH (text, &flags->limits)
         if (!lower_limit(arena, *text, &permit, err))
             return false;

@@ -31,8 +31,7 @@ uint64_t permit_gone(const struct permit *permit)
     return gone;
 }
 
-/* The guest has had these since its start, and the host can't take them back or add them. */
-static bool is_fixed(const struct grant *grant)
+bool permit_is_fixed(const struct grant *grant)
 {
     return grant->kind == GRANT_INPUT || grant->kind == GRANT_ENV || grant->kind == GRANT_VOLUME ||
            grant->kind == GRANT_WORKSPACE;
@@ -48,7 +47,7 @@ bool permit_revoke(struct permit *permit, const char *grant, struct error *err)
                          text_printable(grant).s);
 
     struct binding *binding = &permit->bindings.items[declared - plan->grants.items];
-    if (is_fixed(declared) && binding->is_active) {
+    if (permit_is_fixed(declared) && binding->is_active) {
         error_record(err, ERROR_USAGE, "the guest already holds the %s %s, so it can't be revoked",
                      grant_kind_name(declared->kind), grant);
         return error_help(err, "stop the run, and start the next with --without %s", grant);
@@ -77,7 +76,7 @@ bool permit_find_band(const struct permit *permit, const char *name, const struc
                          text_printable(name).s);
     LIST_EACH (binding, &permit->bindings) {
         const struct grant *grant = binding->grant;
-        if (is_fixed(grant) && binding->is_active != holds_in(*band_out, binding)) {
+        if (permit_is_fixed(grant) && binding->is_active != holds_in(*band_out, binding)) {
             error_record(err, ERROR_USAGE,
                          "band %s would %s the %s %s, which is fixed at the start", name,
                          binding->is_active ? "take away" : "add", grant_kind_name(grant->kind),

@@ -4,8 +4,8 @@
 #include "verify/plan.h"
 #include "verify/policy.h"
 
-/* A parent's limits, which are the most that its fork gets. */
-struct parent_limits {
+/* A parent's or a checkpoint's limits, which are the most that a run from it gets. */
+struct inherited_limits {
     struct limits limits;
     uint64_t grace_ms, forks;
 };
@@ -20,7 +20,7 @@ struct launch_flags {
     const char *monitor;    /* NULL if none is named */
     struct strings arguments;
     bool emulate;
-    const struct parent_limits *parent; /* NULL unless it is a fork */
+    const struct inherited_limits *inherited; /* NULL unless it is a fork, or resumed */
 };
 
 struct binding {
@@ -59,6 +59,9 @@ const char *binding_shown_value(const struct binding *binding);
 /* A bit for each grant that is in force; and for each that is gone. */
 uint64_t permit_active(const struct permit *permit);
 uint64_t permit_gone(const struct permit *permit);
+
+/* The guest has had these since its start, and the host can't take them back or add them. */
+bool permit_is_fixed(const struct grant *grant);
 
 /* These three change only PERMIT. The caller records that, and tells the worker and the gate. */
 MUST_USE bool permit_revoke(struct permit *permit, const char *grant, struct error *err);

@@ -65,7 +65,7 @@ static bool open_inputs(struct run *run, void *context, struct error *err)
         return error_wrap(err, "binding the inputs%s",
                           run->workspace.binding ? " and the workspace" : "");
 
-    int fd = open(arena_printf(run->arena, "/proc/self/fd/%d", draft.fd), O_RDONLY | O_CLOEXEC);
+    int fd = fd_reopen(draft.fd, O_RDONLY);
     if (fd < 0 || fstat(fd, &status) < 0)
         return error_system(err, "can't open the input disk");
     run->disks.items[run->disks.count++] = (struct disk){fd, .size = (uint64_t)status.st_size};

@@ -68,8 +68,7 @@ bool family_take_place(struct run *run, uint64_t most, struct error *err)
     struct run_family *family = &run->family;
     struct flock place = {F_WRLCK, .l_len = 1};
 
-    family->place = open(arena_printf(run->arena, "/proc/self/fd/%d", family->files[FAMILY_OUTPUT]),
-                         O_RDWR | O_CLOEXEC);
+    family->place = fd_reopen(family->files[FAMILY_OUTPUT], O_RDWR);
     if (family->place < 0)
         return error_system(err, "can't count the forks");
     while (fcntl(family->place, F_OFD_SETLK, &place) < 0)

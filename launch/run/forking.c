@@ -11,10 +11,8 @@
 /* Only for reading, and with a position and flags of its own. */
 static bool share_disk(const struct disk *disk, struct disk *shared_out, struct error *err)
 {
-    AUTO_ARENA struct arena arena = {0};
-
     *shared_out = *disk;
-    shared_out->fd = open(arena_printf(&arena, "/proc/self/fd/%d", disk->fd), O_RDONLY | O_CLOEXEC);
+    shared_out->fd = fd_reopen(disk->fd, O_RDONLY);
     return shared_out->fd >= 0 || error_system(err, "can't open the input disk");
 }
 

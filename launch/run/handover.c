@@ -88,20 +88,12 @@ bool handover_send(const struct fork_handover *handover, struct control_call *ca
     return true;
 }
 
-static uint64_t deadline_in(const cJSON *terms, const char *key)
-{
-    struct error absent;
-    uint64_t deadline = 0;
-
-    return json_need_number(terms, key, &deadline, &absent) ? deadline : LIMIT_NONE;
-}
-
 static bool read_terms(const cJSON *terms, struct fork_handover *handover, struct error *err)
 {
     if (!json_need_version(terms, "handover", HANDOVER_FORMAT, err))
         return false;
-    handover->time = deadline_in(terms, "time");
-    handover->end = deadline_in(terms, "end");
+    handover->time = json_number_or(terms, "time", LIMIT_NONE);
+    handover->end = json_number_or(terms, "end", LIMIT_NONE);
     JSON_EACH (item, json_get(terms, "disks")) {
         if (handover->disks.count == MACHINE_DISKS_MAX)
             return error_set(err, ERROR_INVALID, "the run has too many disks");

@@ -9,6 +9,7 @@
 #include "base/message.h"
 #include "launch/run/client.h"
 #include "launch/run/run.h"
+#include "launch/snapshot/keep.h"
 
 #define FIRST_ORDER_SECONDS 30
 #define SIGN_OF_LIFE_MS 1000
@@ -143,6 +144,16 @@ bool parent_add_kept(struct run *run, const char *id, struct error *err)
     return run->family.parent < 0 ||
            fd_send(run->family.parent, (struct bytes){(const char *)&news, sizeof news}, NULL, 0) ||
            error_system(err, "can't tell the run's parent of the checkpoint %s", id);
+}
+
+bool parent_pass_on_kept(struct run *run, const char *id, struct error *err)
+{
+    if (parent_add_kept(run, id, err))
+        return true;
+    LIST_EACH (grant, &run->permit.plan->grants)
+        if (!permit_is_fixed(grant) && !keep_revocation(id, grant->name, err))
+            return false;
+    return error_wrap(err, "a checkpoint will resume without its network and outputs");
 }
 
 void parent_tell_of_end(struct run *run)

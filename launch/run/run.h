@@ -320,9 +320,14 @@ void parent_serve(struct run *run, bool is_readable);
 bool parent_is_waiting(const struct run_family *family);
 void parent_tell_of_end(struct run *run);
 
-/* From now on, a revocation in this run or in one above it also holds for the kept checkpoint ID.
- */
+/* From now on, a revocation in this run or above it also holds for the kept checkpoint ID. */
 MUST_USE bool parent_add_kept(struct run *run, const char *id, struct error *err);
+
+/*
+ * The same for one that a fork has kept already. If the parent can't be told, its revocations would
+ * miss the checkpoint, which therefore loses every grant that could be revoked.
+ */
+MUST_USE bool parent_pass_on_kept(struct run *run, const char *id, struct error *err);
 
 /* calls.c */
 

@@ -115,7 +115,7 @@ static void hear(struct run *run, struct fork_tie *tie)
         tie->report = report;
         tie->heard_at = run->awake_ms;
         report.kept[sizeof report.kept - 1] = '\0';
-        if (*report.kept && !parent_add_kept(run, report.kept, &err))
+        if (*report.kept && !parent_pass_on_kept(run, report.kept, &err))
             message_warning("%s", err.message);
     }
     if (size >= 0 || errno != EAGAIN)

@@ -4,16 +4,17 @@
 #include "base/text.h"
 
 const struct command_option run_options[] = {
+    {"tty", NULL, "give the application a terminal", 't', false},
+    {"detach", NULL, "print the run's id once it has started, and return", 'd', false},
     {"bind", "GRANT=VALUE", "give a grant its path, name or value", 0, true},
-    {"bind-from", "GRANT=SOURCE", "take a variable's value from env:NAME or file:PATH", 0, true},
+    {"bind-from", "GRANT=SOURCE", "take a variable or a secret from env:NAME or file:PATH", 0,
+     true},
     {"without", "GRANT", "run without this grant", 0, true},
     {"band", "BAND", "start with this band of grants, not the first", 0, false},
     {"limit", "KEY=VALUE", "lower cpus, memory, scratch, time, grace, output, io or forks", 0,
      true},
     {"name", "RUN", "the name for ps, stop, revoke and audit", 0, false},
     {"note", "TEXT", "add a remark, such as a task's id, to the audit log", 0, true},
-    {"tty", NULL, "give the application a terminal", 't', false},
-    {"detach", NULL, "print the run's id once it has started, and return", 'd', false},
     {"overwrite", NULL, "let outputs replace existing files", 0, false},
     {"result", "FILE", "write how the run ended, and what it used, as JSON", 0, false},
     {"report-oom", NULL, "if the guest runs out of memory, make the host's cgroup say so", 0,

@@ -14,6 +14,8 @@
     "hutch run jq.hutch -- -c .name <people.json\n" \
     "hutch run triage.hutch --bind logs=./logs --bind report=./out --limit time=1m"
 
+/* The first two, --tty and --detach, are for a run whose stdio is the user's. */
+#define RUN_OPTIONS_FOR_STDIO 2
 extern const struct command_option run_options[];
 
 /* What the options of `run` or `resume` ask for. */

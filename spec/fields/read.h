@@ -1,7 +1,7 @@
 /* Reads a document's tree by the table of fields. */
 #pragma once
 
-#include "spec/document.h"
+#include "spec/fields/document.h"
 
 /* Fills in document->spec, notes on each element what it was read as, and reports what is wrong. */
 void fields_read(struct document *document);

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "spec/lint/findings.h"
+#include "spec/findings/findings.h"
 
 /* One value on its way through a type's reader. */
 struct field_reading {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "spec/init/images.h"
 #include "spec/init/languages.h"
+#include "spec/pins/pins.h"
 #include "spec/shell_words.h"
 
 #define JSON_VALUES_MAX 1500000 /* as for `npm` itself */

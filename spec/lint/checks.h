@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/folder.h"
-#include "spec/document.h"
+#include "spec/fields/document.h"
 
 /* What begins a comment for something that `hutch init` left to the author. */
 #define TODO_MARKER "hutch-todo"

@@ -1,7 +1,7 @@
 /* What looks like a credential. Reports end up in logs, so they must not quote one. */
 #pragma once
 
-#include "spec/document.h"
+#include "spec/fields/document.h"
 
 /* Whether the variable NAME seems to have a credential for its VALUE. */
 bool credential_suspected(const char *name, const char *value);

@@ -10,11 +10,11 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "spec/exclusions.h"
-#include "spec/glob.h"
-#include "spec/glob_index.h"
 #include "spec/lint/checks.h"
-#include "spec/project.h"
+#include "spec/project/exclusions.h"
+#include "spec/project/glob.h"
+#include "spec/project/glob_index.h"
+#include "spec/project/project.h"
 
 struct disclosure {
     struct document *document;

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "spec/fields/fields.h"
 #include "spec/lint/checks.h"
-#include "spec/project.h"
+#include "spec/project/project.h"
 
 const struct element *installer_lock(const struct document *document, const char *name)
 {

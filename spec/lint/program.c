@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
-#include "spec/glob.h"
 #include "spec/lint/checks.h"
+#include "spec/project/glob.h"
 
 /* Linux reads this much of a script's first line. */
 #define FIRST_LINE_MAX 256

@@ -1,7 +1,7 @@
 /* Findings for people, for programs, and for code review. Lines and columns count from 1. */
 #pragma once
 
-#include "spec/document.h"
+#include "spec/fields/document.h"
 
 /* What one call of the linter came to. */
 struct unreadable {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "spec/document.h"
+#include "spec/fields/document.h"
 
 /* Reads the comments, and from then on keeps what they silence out of the document's findings. */
 struct silences *silences_start(struct document *document);

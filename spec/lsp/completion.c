@@ -4,10 +4,10 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
+#include "spec/fields/manual.h"
 #include "spec/fields/read.h"
 #include "spec/lsp/request.h"
 #include "spec/lsp/sketch.h"
-#include "spec/manual.h"
 
 /* Of packages and files, this many are offered; the client asks again as the word grows. */
 #define OFFERS_MAX 200

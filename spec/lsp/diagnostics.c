@@ -2,8 +2,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "spec/lint/fix.h"
 #include "spec/lint/silence.h"
+#include "spec/load/fix.h"
+#include "spec/load/load.h"
 #include "spec/lsp/request.h"
 
 /* The protocol's DiagnosticSeverity. */

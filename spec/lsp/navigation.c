@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "spec/fields/manual.h"
 #include "spec/lock.h"
 #include "spec/lsp/request.h"
 #include "spec/lsp/sketch.h"
-#include "spec/manual.h"
 
 /* The protocol's SymbolKind. */
 enum { SYMBOL_PROPERTY = 7, SYMBOL_ARRAY = 18, SYMBOL_OBJECT = 19 };

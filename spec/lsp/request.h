@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/json_writer.h"
-#include "spec/document.h"
+#include "spec/fields/document.h"
 
 struct lsp_request {
     struct arena *arena;

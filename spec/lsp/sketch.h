@@ -1,7 +1,7 @@
 /* Reading a document that is still being written: lines that don't parse are read as blank. */
 #pragma once
 
-#include "spec/document.h"
+#include "spec/fields/document.h"
 
 /* Its root is NULL if nothing could be read. Its offsets are the source's. */
 struct document *sketch_read(struct arena *arena, const struct yaml_source *source);

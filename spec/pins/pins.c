@@ -100,3 +100,18 @@ const char *pins_file_name(const char *path)
 {
     return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
+
+const char *spec_npm_place(struct arena *arena, const struct spec *spec)
+{
+    const char *project = path_parent(arena, spec->npm);
+    const char *place = spec_files_place(arena, &spec->files, project);
+
+    LIST_EACH (step, &spec->build) {
+        if (place || !strings_contain(&step->uses, "npm"))
+            continue;
+        const char *manifest =
+            spec_files_place(arena, &step->files, pins_path(arena, project, "package.json"));
+        place = manifest ? path_parent(arena, manifest) : NULL;
+    }
+    return place;
+}

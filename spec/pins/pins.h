@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spec/lock.h"
+#include "spec/spec.h"
 
 /* Ten times the package-lock.json of a very large project. */
 #define PINS_SIZE_MAX (32 * MIB)
@@ -33,3 +34,6 @@ const char *pins_path(struct arena *arena, const char *folder, const char *relat
 
 /* What follows the last slash. */
 const char *pins_file_name(const char *path);
+
+/* Where `files` puts the folder of the project that `npm` names, or else a step does; or NULL. */
+const char *spec_npm_place(struct arena *arena, const struct spec *spec);

@@ -1,7 +1,7 @@
 /* A YAML or JSON document as a tree with places. Aliases and merge keys are already expanded. */
 #pragma once
 
-#include "spec/yaml/source.h"
+#include "spec/findings/source.h"
 
 enum element_kind { ELEMENT_NULL, ELEMENT_TEXT, ELEMENT_LIST, ELEMENT_MAP };
 

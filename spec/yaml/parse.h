@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "spec/lint/findings.h"
+#include "spec/findings/findings.h"
 #include "spec/yaml/element.h"
 
 /* A spec's deepest value lies at level 7. */

@@ -8,8 +8,8 @@
 
 #include "base/text.h"
 #include "builder/inputs/saved.h"
-#include "builder/rebuild/sources.h"
 #include "builder/ship/archive.h"
+#include "builder/ship/sources.h"
 #include "tests/support/scratch.h"
 
 static size_t top_length;

@@ -2,8 +2,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "spec/document.h"
+#include "spec/fields/document.h"
 #include "spec/init/bunnyfile.h"
+#include "spec/load/load.h"
 #include "tests/support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

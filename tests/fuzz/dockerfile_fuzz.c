@@ -6,8 +6,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "spec/document.h"
+#include "spec/fields/document.h"
 #include "spec/init/dockerfile/translate.h"
+#include "spec/load/load.h"
 #include "tests/support/fuzz.h"
 
 static void check_spec(const struct outline *outline)

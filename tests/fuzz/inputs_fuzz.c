@@ -1,12 +1,12 @@
 /* The readers of what inputs bring survive any bytes, and let no name climb out of a folder. */
 #include <string.h>
 
+#include "builder/fetch/settings.h"
 #include "builder/fetch/url.h"
 #include "builder/inputs/git_address.h"
 #include "builder/inputs/git_complaint.h"
 #include "builder/inputs/git_export.h"
 #include "builder/inputs/manifest.h"
-#include "builder/inputs/settings.h"
 #include "builder/inputs/wheel.h"
 #include "builder/registry/registry.h"
 #include "spec/pins/package_lock.h"

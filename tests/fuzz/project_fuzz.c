@@ -4,8 +4,9 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
-#include "spec/document.h"
+#include "spec/fields/document.h"
 #include "spec/init/starter.h"
+#include "spec/load/load.h"
 #include "tests/support/fuzz.h"
 
 /* The first of each row chooses the language. */

@@ -1,7 +1,7 @@
 /* Any text can be read as a maintainer script. */
 
-#include "builder/root/maintainer.h"
-#include "builder/root/script.h"
+#include "builder/dpkg/maintainer.h"
+#include "builder/dpkg/script.h"
 #include "tests/support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

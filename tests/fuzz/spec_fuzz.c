@@ -1,8 +1,10 @@
 /* Any bytes as a spec: findings lie within the text, and what is accepted is stored faithfully. */
 #include "base/json.h"
 #include "base/text.h"
-#include "spec/lint/fix.h"
+#include "spec/fields/canonical.h"
 #include "spec/lint/report.h"
+#include "spec/load/fix.h"
+#include "spec/load/load.h"
 #include "tests/support/fuzz.h"
 
 static void check_reports(struct document *document)

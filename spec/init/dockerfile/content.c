@@ -1,7 +1,7 @@
 /* What the last stage holds, as the outline's base, packages, files, pip and npm. */
-#include "spec/glob.h"
 #include "spec/init/dockerfile/translator.h"
 #include "spec/lint/checks.h"
+#include "spec/project/glob.h"
 
 static bool has_package(const struct outline *outline, const char *prefix)
 {

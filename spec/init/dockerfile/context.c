@@ -1,8 +1,8 @@
 /* The build's context: finding its files, and making entries of `files` for them. */
 #include "base/credential.h"
 #include "base/file.h"
-#include "spec/glob.h"
 #include "spec/init/dockerfile/translator.h"
+#include "spec/project/glob.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* COPY --from: traces a path of another stage back to where it came from. */
-#include "spec/glob.h"
 #include "spec/init/dockerfile/translator.h"
+#include "spec/project/glob.h"
 
 #define REASON_INSTALLED "hutch installs the locked packages in the image itself"
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "spec/glob.h"
 #include "spec/init/dockerfile/words.h"
+#include "spec/project/glob.h"
 
 /* Without "." and ".." parts. Docker lets the stars of **.log cross folders. */
 static const char *clean_pattern(struct arena *arena, const char *line)

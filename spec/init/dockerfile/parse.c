@@ -8,9 +8,9 @@
 #include "base/json.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "spec/findings/source.h"
 #include "spec/init/dockerfile/words.h"
 #include "spec/init/images.h"
-#include "spec/yaml/source.h"
 
 static const char *const keywords[] = {
     "ADD",    "ARG",        "CMD",   "COPY",       "ENTRYPOINT", "ENV",

@@ -1,7 +1,7 @@
 /* What is known of the paths in a stage, without a look at its base image. */
 #include "base/file.h"
-#include "spec/glob.h"
 #include "spec/init/dockerfile/translator.h"
+#include "spec/project/glob.h"
 
 #define SYSTEM_TOPS "bin boot dev etc home lib lib64 opt proc root run sbin sys tmp usr var"
 #define SYSTEM_FOLDERS \

@@ -5,13 +5,13 @@
 
 #include "base/folder.h"
 #include "base/text.h"
-#include "spec/ignore.h"
 #include "spec/init/dockerfile/dockerignore.h"
 #include "spec/init/dockerfile/parse.h"
 #include "spec/init/dockerfile/translate.h"
 #include "spec/init/dockerfile/words.h"
 #include "spec/init/images.h"
 #include "spec/init/languages.h"
+#include "spec/project/ignore.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 

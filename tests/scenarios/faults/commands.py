@@ -193,7 +193,7 @@ BUILDS = [
         "git -C library -c user.name=a -c user.email=a@example.org commit -qm one\n"
         "small-spec 'files: [{git: ./library, ref: main, to: /library}]'",
         done="hutch gc; [ -z $(ls ../cache/hutch/store/partial) ]",
-        or_says="|git says: .*(write|create)",
+        or_says="|git says: .*(write|create|set)",
         sample=2,
     ),
     Command(

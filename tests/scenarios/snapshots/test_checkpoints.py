@@ -325,7 +325,7 @@ class Resume(Case):
         self.assert_refused("can't come back", *direct, "--bind=extra=extra", status=125)
         POLICY.write_text(json.dumps({"revoked": [first["image"]]}))
         self.assert_refused("revoked", *resume, status=125)
-        POLICY.unlink()
+        POLICY.write_text(json.dumps({"caps": {"run": {"output": "1MiB"}}}))
 
         guest = Guest(self, "second", "resume", checkpoint, "--bind=out=anew")
         self.assertEqual(guest.python(LOOK), [7] * 4)
@@ -336,6 +336,7 @@ class Resume(Case):
         second = guest.end()
         self.assertEqual((second["status"], Path("anew/step").read_text()), (0, "7"))
         self.assertNotEqual(first["run"], second["run"])
+        self.assertEqual(second["limits"], first["limits"] | {"output": 1 << 20})
 
     def test_a_terminal_survives(self):
         script = "while read line; do echo got $line; done"

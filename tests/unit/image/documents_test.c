@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "builder/image/inventory.h"
-#include "builder/image/purl.h"
 #include "builder/image/source.h"
-#include "builder/rebuild/sources.h"
+#include "builder/inputs/purl.h"
+#include "builder/ship/sources.h"
 #include "tests/support/unit.h"
 
 TEST(package_urls_follow_their_specification)

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "builder/fetch/settings.h"
 #include "builder/fetch/url.h"
 #include "builder/inputs/git_address.h"
 #include "builder/inputs/npm_registry.h"
-#include "builder/inputs/settings.h"
 #include "builder/inputs/wheel.h"
 #include "builder/registry/registry.h"
 #include "spec/pins/python_list.h"

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/process.h"
-#include "builder/root/packages.h"
+#include "builder/dpkg/packages.h"
 #include "builder/tree/host.h"
 #include "tests/support/trees.h"
 #include "tests/support/unit.h"

@@ -1,6 +1,6 @@
 /* Reading shell scripts without running them. */
 #include "base/text.h"
-#include "builder/root/script.h"
+#include "builder/dpkg/script.h"
 #include "tests/support/unit.h"
 
 /* The arguments of each call of `x`, with '?' for what is unknown. */

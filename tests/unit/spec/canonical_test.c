@@ -3,6 +3,8 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "spec/fields/canonical.h"
+#include "spec/load/load.h"
 #include "tests/unit/spec/specs.h"
 
 static const char *sample(struct arena *arena, const char *name)

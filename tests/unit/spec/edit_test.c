@@ -1,5 +1,5 @@
 /* Edits and safe fixes change what they should, and keep comments and layout. */
-#include "spec/lint/fix.h"
+#include "spec/load/fix.h"
 #include "tests/unit/spec/specs.h"
 
 static const char *extended(struct arena *arena, const char *text, const char *items)

@@ -2,9 +2,9 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "spec/exclusions.h"
-#include "spec/glob.h"
-#include "spec/glob_index.h"
+#include "spec/project/exclusions.h"
+#include "spec/project/glob.h"
+#include "spec/project/glob_index.h"
 #include "tests/support/unit.h"
 
 static const char *random_path(struct arena *arena, uint64_t *seed, const char *const *pieces,

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "spec/load/load.h"
 #include "spec/lock.h"
 #include "tests/unit/spec/specs.h"
 

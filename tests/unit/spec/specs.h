@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/text.h"
-#include "spec/document.h"
+#include "spec/fields/document.h"
+#include "spec/load/load.h"
 #include "tests/support/unit.h"
 
 /* With this in front, any other field makes a whole spec. */

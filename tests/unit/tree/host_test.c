@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "builder/store/packs.h"
 #include "builder/tree/host.h"
-#include "builder/tree/pack.h"
 #include "tests/support/trees.h"
 #include "tests/support/unit.h"
 

@@ -5,7 +5,7 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "builder/trim/proposal.h"
-#include "spec/glob.h"
+#include "spec/project/glob.h"
 #include "tests/support/unit.h"
 
 /* ENTRIES are "PATH=CONTENT" for a program or "PATH>TARGET" for a link, between spaces. */
