@@ -35,7 +35,7 @@ TEST(a_gate_takes_its_setup_and_its_shares)
     static char shares[256 * KIB];
     struct bytes packed = sample_read(&arena, "shares-1.zst");
     struct destination destination;
-    const cJSON *permit = NULL;
+    const cJSON *message = NULL;
 
     assert_int_equal(ZSTD_decompress(shares, sizeof shares, packed.data, packed.size),
                      sizeof shares);
@@ -52,10 +52,15 @@ TEST(a_gate_takes_its_setup_and_its_shares)
                           gate.policy.destination_traffic.rate, 1000};
     assert_int_equal(meter_available(&meter, 1000000000), 5);
 
-    assert_succeeds(json_parse(&arena, sample_read(&arena, "gate-2/to-gate.jsonl"), &permit, &err),
-                    &err);
-    instructions_apply_permit(&gate, permit);
-    assert_int_equal(gate.rules.active, bit_of(&gate, "level") | bit_of(&gate, "logs"));
+    struct strings messages =
+        strings_split(&arena, sample_read(&arena, "gate-2/to-gate.jsonl").data, "\n");
+    LIST_EACH (text, &messages) {
+        assert_succeeds(json_parse(&arena, bytes_of_text(*text), &message, &err), &err);
+        if (text_equal(json_text(message, "instruction"), "permit"))
+            instructions_apply_permit(&gate, message);
+    }
+    assert_false(gate.rules.active & bit_of(&gate, "api"));
+    assert_true(gate.rules.active & bit_of(&gate, "web"));
 }
 
 TEST(a_supervisor_takes_a_gates_messages)
@@ -71,12 +76,13 @@ TEST(a_supervisor_takes_a_gates_messages)
     LIST_EACH (message, &messages)
         assert_true(send(ends[0], *message, strlen(*message), 0) > 0);
 
-    struct gate_client client = {&permit, &audit, .fd = ends[1], .pending = GATE_PERMITS,
-                                 .owed_link = -1};
-    while (!gate_client_is_settled(&client))
+    struct gate_client client = {&permit, &audit, .fd = ends[1], .owed_link = -1};
+    for (size_t i = 0; i < messages.count; i++) {
+        client.pending = GATE_PERMITS;
         assert_succeeds(gate_client_serve(&client, true, 0, &err), &err);
-    assert_int_equal(audit.count, 1);
-    assert_contains(buffer_text(&audit.details), "\"host\":\"api.example.org\",\"port\":443");
+    }
+    assert_int_equal(audit.count, 3);
+    assert_contains(buffer_text(&audit.details), "\"bytes_sent\":6,\"bytes_received\":5");
 }
 
 /* Its jail is closed, its guest has booted and exited with 3, and then comes its summary. */
@@ -98,7 +104,7 @@ TEST(a_supervisor_takes_a_workers_messages)
     assert_true(run.worker.is_confined && run.worker.has_summary);
     assert_int_equal(run.ending.kind, ENDING_EXIT);
     assert_int_equal(run.ending.status, 3);
-    assert_int_equal(run.worker.summary.stream_bytes[WIRE_STDOUT], strlen("hello\n"));
+    assert_int_equal(run.worker.summary.stream_bytes[WIRE_STDOUT], strlen("to stdout\n"));
 }
 
 TEST(the_init_for_urunc_takes_its_settings)

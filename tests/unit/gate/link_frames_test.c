@@ -1,5 +1,4 @@
-/* What a relay of each version sends is understood, however it is cut up and whatever precedes it.
- */
+/* What a relay of each version sends is understood, in any pieces and after any other bytes. */
 #include "launch/gate/link_frames.h"
 
 #include <string.h>
@@ -20,9 +19,9 @@
 #define GREETING_2 "hutch-link-2twelve bytes\0\0\0\0"
 #define CHALLENGE "a challenge."
 
-/* Reads INPUT a byte at a time. EXPECTED has each frame's type, and a word for each other result.
- */
-static void assert_reads(struct bytes input, const char *expected, struct bytes last_answer)
+/* Reads INPUT byte by byte. EXPECTED has each frame's type, and a word for each other result. */
+static void assert_reads(struct bytes input, const char *challenge, const char *expected,
+                         struct bytes last_answer)
 {
     static const char *const words[] = {
         [FRAMES_OPENED] = "opened", [FRAMES_RESTART] = "restart", [FRAMES_BROKEN] = "broken"};
@@ -31,7 +30,7 @@ static void assert_reads(struct bytes input, const char *expected, struct bytes 
     struct link_frames frames = {0};
     struct link_frame frame;
 
-    memcpy(frames.challenge, CHALLENGE, sizeof frames.challenge);
+    memcpy(frames.challenge, challenge, sizeof frames.challenge);
     for (size_t i = 0; i < input.size && result != FRAMES_BROKEN; i++) {
         buffer_append(&frames.in, input.data + i, 1);
         while (result != FRAMES_BROKEN &&
@@ -51,12 +50,12 @@ static void assert_reads(struct bytes input, const char *expected, struct bytes 
 
 static void assert_reads_1(struct bytes input, const char *expected)
 {
-    assert_reads(input, expected, LITERAL(GREETING_1 OPEN_2047 CLOSE_2047));
+    assert_reads(input, CHALLENGE, expected, LITERAL(GREETING_1 OPEN_2047 CLOSE_2047));
 }
 
 static void assert_reads_2(struct bytes input, const char *expected)
 {
-    assert_reads(input, expected, LITERAL(GREETING_2 CHALLENGE));
+    assert_reads(input, CHALLENGE, expected, LITERAL(GREETING_2 CHALLENGE));
 }
 
 static void append_sample(struct buffer *out, const char *name)
@@ -78,13 +77,20 @@ TEST(the_sample_of_version_1_reads)
     assert_reads_1(buffer_bytes(&input), "opened 6 1 2 3 4 5 7 8 ");
 }
 
-/* Its relay declares a feature that the gate does not know, and the answer leaves that out. */
+/* Its guest looks up a name, answers one connection, and ends. */
 TEST(the_sample_of_version_2_reads)
 {
     AUTO_BUFFER struct buffer input = {0};
+    const size_t greeting = sizeof GREETING_2 - 1;
 
     append_sample(&input, "link-2.bin");
-    assert_reads_2(buffer_bytes(&input), "opened 6 1 2 3 4 13 5 7 14 8 15 ");
+    assert_reads(buffer_bytes(&input), input.data + greeting, "opened 6 2 4 5 14 8 ",
+                 (struct bytes){input.data, greeting + strlen(CHALLENGE)});
+}
+
+TEST(the_answer_leaves_out_an_unknown_feature)
+{
+    assert_reads_2(LITERAL("hutch-link-2twelve bytes\0\0\0\x80" CHALLENGE FLUSH), "opened 8 ");
 }
 
 TEST(nothing_counts_before_the_response)
@@ -123,6 +129,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sample_of_version_1_reads),
         cmocka_unit_test(the_sample_of_version_2_reads),
+        cmocka_unit_test(the_answer_leaves_out_an_unknown_feature),
         cmocka_unit_test(nothing_counts_before_the_response),
         cmocka_unit_test(what_a_snapshot_caught_is_discarded),
         cmocka_unit_test(a_greeting_may_follow_a_handshake_a_few_times),
