@@ -177,7 +177,7 @@ static int mount_writable(const struct wire_mount *what, const char *disk, const
              what->size + WIRE_PAGE);
     need(what->kind == WIRE_MOUNT_OUTPUT
              ? mount("output", path, "tmpfs", PLAIN, options) == 0
-             : mount(disk, path, "ext4", PLAIN | MS_NOATIME, "discard") == 0,
+             : mount(disk, path, "ext4", PLAIN | MS_NOATIME, "nodiscard") == 0,
          "mount %s", path);
 
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -3,13 +3,8 @@
 
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/process.h"
 #include "base/units.h"
-
-/* Where ext4's superblock has the default mount options, and the one for `discard`. */
-#define MOUNT_OPTIONS_OFFSET (1024 + 0x100)
-#define MOUNT_OPTION_DISCARD 0x400
 
 /* The features are named, so that the host's mke2fs.conf can't add one that guests lack. */
 static bool format(int fd, uint64_t size, const char *inode_ratio, struct error *err)
@@ -40,21 +35,9 @@ static bool format(int fd, uint64_t size, const char *inode_ratio, struct error 
            (status == 0 || error_set(err, ERROR_FAILED, "mke2fs ended with status %d", status));
 }
 
-/* Released inits don't ask for that themselves, and mke2fs has no flag for it. */
-static bool discard_by_default(int fd, struct error *err)
-{
-    uint32_t options = 0;
-
-    if (!fd_read_at(fd, &options, sizeof options, MOUNT_OPTIONS_OFFSET, err))
-        return false;
-    options |= MOUNT_OPTION_DISCARD;
-    return pwrite(fd, &options, sizeof options, MOUNT_OPTIONS_OFFSET) == sizeof options ||
-           error_system(err, "can't write a new volume");
-}
-
 bool volume_format(int fd, uint64_t size, struct error *err)
 {
-    return format(fd, size, NULL, err) && discard_by_default(fd, err);
+    return format(fd, size, NULL, err);
 }
 
 /* Trees of packages have many small files, so there is an inode for each two blocks. */

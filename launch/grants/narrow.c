@@ -147,6 +147,11 @@ static bool bind_value(struct arena *arena, const struct permit *permit, const c
     if (!*value && kind != GRANT_ENV)
         return error_set(err, ERROR_USAGE, "--bind %s needs a value: --bind %s=%s", name, name,
                          value_names[kind]);
+    if ((kind == GRANT_INPUT || kind == GRANT_OUTPUT || kind == GRANT_WORKSPACE) &&
+        (text_equal(value, "~") || text_starts_with(value, "~/")))
+        return error_set(err, ERROR_USAGE, "--bind %s starts with a ~ that no shell expanded",
+                         name) ||
+               error_help(err, "write the full path; for a folder that is called ~, write ./~");
     binding->value = value;
     return true;
 }

@@ -2,7 +2,7 @@
 
 import commands
 import pytest
-from trial import Trial
+from trial import Trial, prepare
 
 GROUPS = [
     (commands.WITHOUT_BUILDS, [pytest.mark.needs("docker-registry", "e2fsck", "jq", "zstd")]),
@@ -35,3 +35,14 @@ def test_at_its_writes(command, subtests):
 @pytest.mark.parametrize("command", rows(pytest.mark.timeout(4 * 3600), only_sampled=True))
 def test_at_every_write_of_a_costly_command(command, subtests):
     Trial(command, None).carry_out(subtests)
+
+
+@pytest.mark.image("data")
+@pytest.mark.needs("debugfs", "e2fsck")
+def test_a_volume_stays_sound_when_its_journal_finds_no_room():
+    (row,) = (row for row in commands.RUNS if row.name == "run with a new volume")
+    trial = Trial(row, None)
+    trial.disk = prepare()
+    needed = trial.rehearse()
+    trial.disk.restore()
+    trial.run_with_room("pages", needed["pages"] - 1)

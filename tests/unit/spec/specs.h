@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "spec/fields/canonical.h"
 #include "spec/fields/document.h"
 #include "spec/load/load.h"
 #include "tests/support/unit.h"
