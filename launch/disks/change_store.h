@@ -1,6 +1,6 @@
 /*
  * The change sets that runs have left, in the state folder. Each is two files that are named after
- * the run's label. docs/workspaces.md has their format.
+ * the run's label. docs/changes.md has their format.
  *
  * The records are written first and removed first. A summary without them is of a run that changed
  * nothing, or whose changes have been applied.

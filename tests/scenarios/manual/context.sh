@@ -57,7 +57,6 @@ start() {
 }
 
 page_audit() { fixture hello; }
-page_auditing() { image hello app; }
 page_ci() { checkout hello; }
 page_engines() {
     image hello app

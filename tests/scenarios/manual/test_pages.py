@@ -22,6 +22,8 @@ pytestmark = [
 
 HERE = Path(__file__).parent
 PAGES = [*REPO.glob("*.md"), *REPO.glob("docs/*.md"), *REPO.glob("recipes/**/*.md")]
+# A sequel goes on in the shell of the page before it, and its lines count on from there.
+SEQUELS = {REPO / "docs/ci.md": REPO / "docs/auditing.md"}
 SKIP_STATUS = 77
 PATIENCE = 1800  # enough to compile a kernel
 
@@ -86,7 +88,8 @@ class Manual(unittest.TestCase):
         return None
 
     def check_page(self, path):
-        blocks = [b for b in pages.read(path.read_text()) if b.is_run or "file" in b.marks]
+        text = path.read_text() + (SEQUELS[path].read_text() if path in SEQUELS else "")
+        blocks = [b for b in pages.read(text) if b.is_run or "file" in b.marks]
         if blocks:
             name = path.parent.name if path.parent.name == "recipes" else path.stem
             if fault := self.follow(name, list(filter(self.has_needs, blocks))):
@@ -119,6 +122,6 @@ class Manual(unittest.TestCase):
 
 
 for page in PAGES:
-    if "```sh\n" in page.read_text():
+    if "```sh\n" in page.read_text() and page not in SEQUELS.values():
         label = "_".join(page.relative_to(REPO).with_suffix("").parts)
         setattr(Manual, f"test_{label}", lambda self, page=page: self.check_page(page))

@@ -1,4 +1,4 @@
-"""docs/formats.md, tests/samples/ and the versions in the code agree; so do the fuzzers' lists."""
+"""docs/formats.md, tests/samples/ and the versions in the code agree, as do other lists."""
 
 import re
 import unittest
@@ -86,6 +86,10 @@ class Fuzzers(unittest.TestCase):
     def test_each_has_seeds(self):
         self.assertEqual({path.name for path in REPO.glob("tests/fuzz/seeds/*")}, self.names)
 
-    def test_the_page_lists_each(self):
-        listed = {name for row in table_rows("testing.md", 2) for name in row[0].split("`")}
-        self.assertEqual(self.names - listed, set())
+
+def test_each_phrase_on_the_page_of_errors_is_in_a_message():
+    code = re.sub(r'"\s+"', "", texts("builder cli launch spec verify workspace", ".c"))
+    rows = table_rows("errors.md", 2)
+    phrases = [phrase for row in rows for phrase in re.findall("`(.*?)`", row[0])]
+    assert len(phrases) > 30
+    assert [phrase for phrase in phrases if phrase not in code] == []

@@ -176,6 +176,7 @@ TEST(each_mistake_is_named)
         {"", "logs=x logs=y", "", "logs twice", ""},
         {"", "logs=x", "logs", "logs twice", ""},
         {"", "logs=", "", "--bind logs=PATH", ""},
+        {"", "logs=~/logs", "", "a ~ that no shell expanded", "full path"},
         {"", "api=example.org:443", "", "takes no value", ""},
         {"cpus=3", "", "", "only lowers, and cpus is already 2", ""},
         {"memory=none", "", "", "only lowers", ""},
