@@ -183,7 +183,11 @@ bool layout_open(struct arena *arena, const char *path, struct layout *layout_ou
     if (stat(path, &status) < 0)
         return error_system(err, "can't open the image %s", text_printable(path).s) ||
                error_help(err, LAYOUT_HELP);
-    if (!S_ISDIR(status.st_mode) || (stat(index_path, &status) < 0 && errno == ENOENT)) {
+    if (!S_ISDIR(status.st_mode))
+        return error_set(err, ERROR_INVALID, "%s is not an image folder", text_printable(path).s) ||
+               error_help(err,
+                          "unpack an archive first: mkdir FOLDER && tar -xf ARCHIVE -C FOLDER");
+    if (stat(index_path, &status) < 0 && errno == ENOENT) {
         error_set(err, ERROR_INVALID, "%s is not an image folder: it has no index.json",
                   text_printable(path).s);
         return error_help(err, LAYOUT_HELP);

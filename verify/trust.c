@@ -67,7 +67,7 @@ static const char *remedy(const struct signatures *signatures, const struct trus
         return "`hutch trust add KEY.pub` trusts a key that you got from its owner";
     if (tally->has_own && !tally->counts_own)
         return "under `require N`, your own key counts only once `hutch trust add` has listed it";
-    return "have a trusted key rebuild it: hutch verify IMAGE --rebuild --spec SPEC --sign";
+    return "have another trusted key rebuild it: hutch verify IMAGE --rebuild --spec SPEC --sign";
 }
 
 static void list_signatures(const struct policy *policy, const struct signatures *signatures,

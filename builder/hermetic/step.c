@@ -175,11 +175,20 @@ static bool explain_failure(const struct step_job *job, int status, const struct
     return tail.size > 0 && error_help(err, "the whole log is in %s", log_path);
 }
 
+static bool choose_place(const struct step_job *job, bool *is_in_machine_out, struct error *err)
+{
+    const struct step_settings *steps = &job->build->steps;
+
+    if (!is_foreign(job) || steps->place == STEPS_ON_HOST)
+        return true;
+    return steps->runner ? steps->runner->is_wanted(job->build, is_in_machine_out, err)
+                         : error_set(err, ERROR_FAILED, "this command can't boot a microVM for it");
+}
+
 static bool run(void *context, const struct cache_draft *draft, struct error *err)
 {
     struct step_job *job = context;
     const struct step *step = job->step;
-    const struct step_settings *steps = &job->build->steps;
     AUTO_CLOSE int file = open(draft->log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     CLEANUP(step_log_free) struct step_log log = {.fd = file};
     bool is_in_machine = false;
@@ -190,9 +199,7 @@ static bool run(void *context, const struct cache_draft *draft, struct error *er
     job->has_run = true;
     if (step->is_varied)
         sleep(1); /* so that even a clock in whole seconds has moved since the usual run */
-    if (!stage_check(job->build, step, err) ||
-        (is_foreign(job) && steps->place != STEPS_ON_HOST &&
-         !steps->runner->is_wanted(job->build, &is_in_machine, err)) ||
+    if (!stage_check(job->build, step, err) || !choose_place(job, &is_in_machine, err) ||
         !(is_in_machine ? run_in_machine : run_on_host)(job, draft, &log, &status, err) ||
         !step_log_add(&log, (struct bytes){0}, err))
         return error_wrap(err, "%s", step->title);

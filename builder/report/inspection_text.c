@@ -109,7 +109,10 @@ static void show_root(struct screen *screen, const struct image_inspection *insp
     size_t packages = 0;
 
     LIST_EACH (part, &contents->inventory.parts) {
-        struct weighed_part weighed = {part->name, inspection->totals[parts.count].size};
+        bool is_step = text_equal(part->kind, origin_kind_name(ORIGIN_STEP));
+        struct weighed_part weighed = {is_step ? arena_printf(arena, "step %s", part->name)
+                                               : part->name,
+                                       inspection->totals[parts.count].size};
         *list_push(arena, &parts) = weighed;
         packages += text_equal(part->kind, origin_kind_name(ORIGIN_PACKAGE)) ||
                     text_equal(part->kind, INVENTORY_BASE_PACKAGE);

@@ -2,6 +2,8 @@
 #include <sys/stat.h>
 
 #include "base/command.h"
+#include "base/file.h"
+#include "base/folder.h"
 #include "base/text.h"
 #include "builder/ship/archive.h"
 #include "builder/ship/bundle.h"
@@ -18,11 +20,47 @@ static bool export_sources(const struct image *image, const char *path, struct e
     return sources_export(&arena, image, path, err);
 }
 
+static bool has_signature(const struct image *image, const struct signature *wanted)
+{
+    LIST_EACH (signature, &image->signatures)
+        if (!signature->fault && key_equal(&signature->key, &wanted->key) &&
+            signature->statement.claim == wanted->statement.claim)
+            return true;
+    return false;
+}
+
+/* An archive may have come back from an auditor, with the only copy of that signature. */
+static bool check_no_signature_is_lost(const struct image *image, const char *path,
+                                       struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_OPERAND struct image_operand old = {0};
+
+    if (!file_exists(path) || folder_exists(path))
+        return true;
+    if (!operand_open(&arena, path, &old, err))
+        return err->kind == ERROR_INVALID || err->kind == ERROR_UNTRUSTED;
+    LIST_EACH (signature, &old.image.signatures)
+        if (digest_equal(&old.image.digest, &image->digest) && !signature->fault &&
+            !has_signature(image, signature))
+            return error_set(
+                       err, ERROR_FAILED,
+                       "%s holds this image with a signature by the key %s, which would be lost",
+                       text_printable(path).s, key_id_text(&signature->key).s) ||
+                   error_help(err, "write elsewhere, or remove that file");
+    return true;
+}
+
+static bool export_archive(const struct image *image, const char *path, struct error *err)
+{
+    return check_no_signature_is_lost(image, path, err) && archive_export(image, path, err);
+}
+
 static const struct form {
     const char *name;
     bool (*export)(const struct image *image, const char *path, struct error *err);
 } forms[] = {
-    {"archive", archive_export},     {"sources", export_sources}, {"bundle", bundle_export},
+    {"archive", export_archive},     {"sources", export_sources}, {"bundle", bundle_export},
     {"container", container_export}, {"urunc", urunc_export},
 };
 

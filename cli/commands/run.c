@@ -1,6 +1,7 @@
 /* hutch run: unpacks an archive, rebuilds if asked to, and then becomes the launcher. */
 #include "base/message.h"
 #include "base/text.h"
+#include "builder/machine/machine.h"
 #include "builder/report/mismatch.h"
 #include "builder/ship/operand.h"
 #include "cli/handover.h"
@@ -24,7 +25,10 @@ static bool rebuild_first(const struct invocation *call, const char *folder,
         return false;
     *digest_out = image.digest;
     if (!run_check_digest(option_value(call, "digest"), &image.digest, err) ||
-        !rebuild_image(call->arena, &image, &(struct rebuild_request){0}, &result, err))
+        !rebuild_image(
+            call->arena, &image,
+            &(struct rebuild_request){.steps = {STEPS_IN_MACHINE, .runner = &machine_runner}},
+            &result, err))
         return false;
     if (!result.matches && !mismatch_explain(call->arena, &image, &result, &changes, err))
         message_note("%s", err->message);

@@ -15,7 +15,7 @@ struct verify_findings {
     struct image_operand operand;
     struct policy policy;
     const char *rule; /* the rule of trust that was met; NULL if that was not asked */
-    bool matches_checkout, has_rebuilt;
+    bool has_checkout, matches_checkout, has_rebuilt;
     struct rebuild_result rebuild;
     struct changes changes;
     const char *signed_by; /* a key's id */
@@ -64,14 +64,14 @@ static bool check_bytes_and_trust(const struct invocation *call, struct verify_f
     bool rebuilds = option_given(call, "rebuild");
     const char *rule = NULL;
 
-    if (!image_check_blobs(image, err))
+    if (!image_check_blobs(image, err) || (!rebuilds && !trust_check_mismatch(&image->digest, err)))
         return false;
     if ((asks_for_keys || !rebuilds) &&
         !trust_decide(call->arena, &found->policy, &image->digest, &image->signatures, &rule, err))
         return option_given(call, "key") ? error_help(err, "only the keys given with --key count")
                                          : false;
     found->rule = rule;
-    return rebuilds || trust_check_mismatch(&image->digest, err);
+    return true;
 }
 
 static bool rebuild_and_sign(const struct invocation *call, struct verify_findings *found,
@@ -165,7 +165,10 @@ static void print_json(const struct verify_findings *found, const char *refusal)
     json_put_text(&json, "digest", image->layout.path ? digest_text(&image->digest).s : NULL);
     json_put_text(&json, "rule", found->rule);
     signers_write_json(&found->policy, &image->signatures, &json);
-    json_put_bool(&json, "matches_checkout", found->matches_checkout);
+    if (found->has_checkout)
+        json_put_bool(&json, "matches_checkout", found->matches_checkout);
+    else
+        json_put_text(&json, "matches_checkout", NULL);
     json_put_text(&json, "unchecked", what_is_unchecked(found));
     if (found->has_rebuilt) {
         json_begin_object(&json, "rebuild");
@@ -181,7 +184,7 @@ static void print_json(const struct verify_findings *found, const char *refusal)
 
 static bool run(struct invocation *call, struct error *err)
 {
-    struct verify_findings found = {0};
+    struct verify_findings found = {.has_checkout = option_given(call, "spec")};
 
     if (!check_usage(call, err) || !choose_policy(call, &found.policy, err))
         return false;

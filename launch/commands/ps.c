@@ -15,14 +15,6 @@
 
 #define ROW "%-24s  %-16s  %-12s  %-9s  %-8s  %-8s  %-8s  %s\n"
 
-static uint64_t number_in(const cJSON *status, const char *key)
-{
-    struct error ignored;
-    uint64_t number = 0;
-
-    return json_need_number(status, key, &number, &ignored) ? number : 0;
-}
-
 static struct printable text_in(const cJSON *status, const char *key)
 {
     const char *text = json_text(status, key);
@@ -31,13 +23,13 @@ static struct printable text_in(const cJSON *status, const char *key)
 
 static void print_row(struct arena *arena, const cJSON *status)
 {
-    uint64_t cpu_ms = number_in(status, "cpu_ms");
-    uint64_t memory = number_in(status, "memory_peak_bytes");
+    uint64_t cpu_ms = json_number_or(status, "cpu_ms", 0);
+    uint64_t memory = json_number_or(status, "memory_peak_bytes", 0);
     struct printable digest = text_in(status, "digest");
 
     printf(ROW, text_in(status, "name").s, text_in(status, "image").s,
            arena_printf(arena, "%.12s", digest.s + strlen("sha256:")),
-           text_in(status, "accelerator").s, units_duration(number_in(status, "age_ms")).s,
+           text_in(status, "accelerator").s, units_duration(json_number_or(status, "age_ms", 0)).s,
            cpu_ms ? units_duration(cpu_ms).s : "-", memory ? units_size(memory).s : "-",
            text_in(status, "band").s);
 }

@@ -8,7 +8,7 @@
 #include "launch/run/usage.h"
 #include "launch/snapshot/keep.h"
 
-/* Limits are at most the checkpoint's, unless they are given anew. */
+/* Limits are at most the checkpoint's, unless given anew. Grace and forks are the image's. */
 static void inherit_limits(struct arena *arena, const struct limits *limits,
                            struct launch_flags *flags)
 {

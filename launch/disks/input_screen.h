@@ -35,7 +35,7 @@ struct input {
         struct withheld_files own, credentials;
         struct withheld_files keys; /* private ones, under names that don't say so */
     } found;
-    struct digest digest; /* of a workspace's copy; docs/audit.md has the recipe */
+    struct digest digest; /* of a workspace's copy; see hash_chosen() in input.c */
 };
 
 struct inputs LIST_OF(struct input);

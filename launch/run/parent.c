@@ -148,12 +148,15 @@ bool parent_add_kept(struct run *run, const char *id, struct error *err)
 
 bool parent_pass_on_kept(struct run *run, const char *id, struct error *err)
 {
+    struct error unmarked;
+    bool is_marked = true;
+
     if (parent_add_kept(run, id, err))
         return true;
     LIST_EACH (grant, &run->permit.plan->grants)
-        if (!permit_is_fixed(grant) && !keep_revocation(id, grant->name, err))
-            return false;
-    return error_wrap(err, "a checkpoint will resume without its network and outputs");
+        is_marked &= permit_is_fixed(grant) || keep_revocation(id, grant->name, &unmarked);
+    return is_marked ? error_wrap(err, "a checkpoint will resume without its network and outputs")
+                     : error_wrap(err, "a revocation may miss a checkpoint (%s)", unmarked.message);
 }
 
 void parent_tell_of_end(struct run *run)

@@ -45,8 +45,3 @@ uint32_t source_line_at(const struct yaml_source *source, uint32_t offset);
 const char *source_newline(const struct yaml_source *source);
 
 const char *source_copy(struct arena *arena, const struct yaml_source *source, struct range range);
-
-static inline bool range_holds(struct range range, uint32_t offset)
-{
-    return range.start <= offset && offset < range.end;
-}

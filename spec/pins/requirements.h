@@ -39,10 +39,7 @@ struct requirements {
     bool may_override; /* whether it may contradict what its wheels ask for, on purpose */
 };
 
-MUST_USE bool requirements_parse(struct arena *arena, struct bytes text,
-                                 struct requirements *requirements_out, struct error *err);
-
-/* The same, but it adds to what REQUIREMENTS has. */
+/* Adds what a file's TEXT asks for to REQUIREMENTS, which starts as {0}. */
 MUST_USE bool requirements_add(struct arena *arena, struct bytes text,
                                struct requirements *requirements, struct error *err);
 

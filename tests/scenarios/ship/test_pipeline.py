@@ -49,6 +49,10 @@ class Pipeline(unittest.TestCase):
         self.assertEqual(pinned, f"{registry.host}/a@{digest}")
 
         self.assertEqual(rebuilder.run(script, "cosign"), pinned)
+        keys = builder.env["HUTCH_SIGNING_KEY"], rebuilder.env["HUTCH_SIGNING_KEY"]
+        rebuilder.env["HUTCH_SIGNING_KEY"] = keys[0]
+        rebuilder.run(script, "cosign", expect=2)
+        rebuilder.env["HUTCH_SIGNING_KEY"] = keys[1]
         rebuilder.env["HUTCH_REFERENCE"] = ""
         rebuilder.run(script, "cosign", expect=2)
         rebuilder.env["HUTCH_REFERENCE"] = pinned
@@ -68,3 +72,13 @@ class Pipeline(unittest.TestCase):
         self.assertTrue(
             json.loads((builder.home / "hutch.sarif").read_text())["runs"][0]["results"]
         )
+
+    def test_the_report_of_lint_stays_out_of_the_image(self):
+        runner = self.job(Registry(type(self), guarded=True))
+        with open(runner.home / "checkout/hutch.yaml", "a") as spec:
+            spec.write("files: [{from: ., to: /source}]\n")
+        runner.env["HUTCH_SARIF"] = "checkout/hutch.sarif"
+        digest = runner.run(REPO / "ci/job", "build")
+        runner.run(REPO / "ci/job", "lint")
+        self.assertEqual(runner.run(REPO / "ci/job", "build"), digest)
+        self.assertTrue((runner.home / "checkout/hutch.sarif").exists())

@@ -15,6 +15,13 @@
 #define COMMIT "0123456789012345678901234567890123456789"
 #define HASH "--hash=sha256:" HEX
 
+static bool parse(struct arena *arena, struct bytes text, struct requirements *out,
+                  struct error *err)
+{
+    *out = (struct requirements){0};
+    return requirements_add(arena, text, out, err);
+}
+
 TEST(requirements_are_read_as_their_tools_write_them)
 {
     static const char text[] = "\xef\xbb\xbf# made by a tool\r\n"
@@ -29,7 +36,7 @@ TEST(requirements_are_read_as_their_tools_write_them)
     struct requirements parsed;
     struct error err;
 
-    assert_succeeds(requirements_parse(&arena, bytes_of_text(text), &parsed, &err), &err);
+    assert_succeeds(parse(&arena, bytes_of_text(text), &parsed, &err), &err);
     assert_int_equal(parsed.list.count, 2);
     assert_string_equal(parsed.list.items[0].name, "zope-thing");
     assert_string_equal(parsed.list.items[0].extras, "[a, b]");
@@ -51,7 +58,7 @@ TEST(folders_commits_and_local_archives_are_read)
     struct requirements parsed;
     struct error err;
 
-    assert_succeeds(requirements_parse(&arena, bytes_of_text(text), &parsed, &err), &err);
+    assert_succeeds(parse(&arena, bytes_of_text(text), &parsed, &err), &err);
     const struct requirement *read = parsed.list.items;
     assert_int_equal(parsed.list.count, 5);
     assert_true(read[0].kind == REQUIREMENT_FOLDER && read[0].is_editable && !read[2].is_editable);
@@ -133,10 +140,9 @@ TEST(loose_requirements_are_refused)
     struct error err;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_fails_with(requirements_parse(&arena, bytes_of_text(cases[i][0]), &parsed, &err),
-                          &err, cases[i][1]);
-    assert_fails_with(requirements_parse(&arena, (struct bytes){"a\0b\0", 4}, &parsed, &err), &err,
-                      "UTF-16");
+        assert_fails_with(parse(&arena, bytes_of_text(cases[i][0]), &parsed, &err), &err,
+                          cases[i][1]);
+    assert_fails_with(parse(&arena, (struct bytes){"a\0b\0", 4}, &parsed, &err), &err, "UTF-16");
 }
 
 static size_t score(const char *ending)
