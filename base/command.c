@@ -108,11 +108,14 @@ bool command_parse(struct invocation *call, struct error *err)
     }
     if (call->operands.count < command->min_operands)
         return error_set(err, ERROR_USAGE, "%s needs %s", command->name, command->operands);
-    if (call->operands.count > command->max_operands)
-        return error_set(err, ERROR_USAGE, "\"%s\" is one operand too many%s",
-                         text_printable(call->operands.items[command->max_operands]).s,
-                         command->takes_trailing ? "; the application's arguments follow --" : "");
-    return true;
+    if (call->operands.count <= command->max_operands)
+        return true;
+    /* It is not quoted, since it may be the value of a --bind that lacks its "=". */
+    if (command->takes_trailing)
+        return error_set(err, ERROR_USAGE,
+                         "there is one operand too many; the application's arguments follow --");
+    return error_set(err, ERROR_USAGE, "\"%s\" is one operand too many",
+                     text_printable(call->operands.items[command->max_operands]).s);
 }
 
 static void print_help(const char *program, const struct command *command)

@@ -284,6 +284,21 @@ static bool sets_token(const char *text)
     return false;
 }
 
+/* A line as in .env, whatever the file is called. */
+static bool sets_variable_to_token(const char *text)
+{
+    for (const char *line = text; *line; line += strspn(line, "\r\n")) {
+        line += text_starts_with(line, "export ") ? strlen("export ") : 0;
+        const char *equals = line + strspn(line, CAPITALS "0123456789_");
+
+        if (equals > line && *equals == '=' &&
+            credential_is_token(equals + 1 + strspn(equals + 1, QUOTES)))
+            return true;
+        line += strcspn(line, "\r\n");
+    }
+    return false;
+}
+
 static bool is_token_as_user(const char *name, size_t size)
 {
     return size >= USER_TOKEN_MIN && strspn(name, ALPHANUMERIC "_-") == size &&
@@ -329,8 +344,8 @@ const char *credential_by_content(const char *path, struct bytes head)
         return NULL;
     if (is_one_token(text))
         return "a token";
-    if (is_named(path, SETTINGS_FILES " " EXAMPLE_FILES) &&
-        (sets_token(text) || sets_long_secret(text)))
+    if (sets_variable_to_token(text) || (is_named(path, SETTINGS_FILES " " EXAMPLE_FILES) &&
+                                         (sets_token(text) || sets_long_secret(text))))
         return "a file that sets a token";
     if (is_named(path, EXAMPLE_FILES " " TRANSLATIONS))
         return NULL;

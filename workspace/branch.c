@@ -8,8 +8,10 @@
 #include <git2/sys/repository.h>
 #include <stdio.h>
 
+#include "base/credential.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/message.h"
 #include "base/setting.h"
 #include "base/text.h"
 #include "workspace/apply.h"
@@ -40,6 +42,7 @@ struct branch_job {
     const char *name; /* of the reference */
     struct LIST_OF(struct branch_checkout) checkouts;
     struct map checkouts_by_path;
+    struct strings uncommitted; /* the user's own files that go into the first commit */
 
     /* The tree that is being written. */
     struct branch_checkout *checkout;
@@ -155,6 +158,21 @@ static git_filemode_t find_entry(git_treebuilder *builder, const char *name, git
     return mode;
 }
 
+/* The file went into the guest as it was, but a commit is what gets pushed. */
+static bool take_uncommitted(struct branch_job *job, const struct path_change *change,
+                             struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct bytes head = change->sides[SIDE_BEFORE].content;
+
+    head.size = SMALLER(head.size, CREDENTIAL_HEAD_SIZE);
+    head.data = arena_copy(&arena, head.data, head.size);
+    *list_push(job->arena, &job->uncommitted) = change->path;
+    return !(credential_by_name(change->path) || credential_by_content(change->path, head)) ||
+           refuse(change, "you had not committed it as it was, and it looks like a credential",
+                  err);
+}
+
 static bool put_change(struct branch_job *job, git_treebuilder *builder, size_t position,
                        struct error *err)
 {
@@ -181,7 +199,12 @@ static bool put_change(struct branch_job *job, git_treebuilder *builder, size_t 
         return set_entry(job, builder, name, &id, GIT_FILEMODE_TREE, err);
     if (!git_oid_is_zero(&id) && job->side == SIDE_AFTER)
         return refuse(change, "a folder of that name has other files in the last commit", err);
+
+    const git_tree_entry *committed = git_treebuilder_get(builder, name);
     return write_blob(job, change, old != GIT_FILEMODE_UNREADABLE, &id, err) &&
+           (job->side == SIDE_AFTER ||
+            (committed && git_oid_equal(git_tree_entry_id(committed), &id)) ||
+            take_uncommitted(job, change, err)) &&
            set_entry(job, builder, name, &id, choose_mode(job, change, old), err);
 }
 
@@ -436,6 +459,10 @@ bool apply_to_branch(const struct change_set *set, const struct selection *selec
     bool is_done = (is_valid || error_set(err, ERROR_USAGE, "\"%s\" can't name a branch",
                                           text_printable(branch).s)) &&
                    check_within_checkouts(&job, err) && commit_all(&job, err);
+    if (is_done && job.uncommitted.count > 0)
+        message_note("the branch starts with a commit of your own uncommitted edits to %s%s",
+                     text_printable(job.uncommitted.items[0]).s,
+                     job.uncommitted.count > 1 ? " and other files" : "");
     LIST_EACH (checkout, &job.checkouts)
         git_repository_free(checkout->repository);
     git_libgit2_shutdown();

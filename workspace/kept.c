@@ -2,12 +2,14 @@
 #include "workspace/kept.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/file.h>
 
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "launch/audit/audit.h"
 #include "launch/run/folder.h"
 
 void kept_close(struct kept_changes *kept)
@@ -40,6 +42,33 @@ static bool has_changes(struct arena *arena, const struct stored_changes *stored
                             !kept.summary.ignored);
 }
 
+/* The label of the last run called RUN, if that came after STORED's and left no summary; or NULL.
+ */
+static const char *find_later_run(struct arena *arena, const struct stored_changes *stored,
+                                  const char *run)
+{
+    const char *folder = NULL, *later = NULL;
+    struct strings names = {0};
+    struct error absent;
+
+    if (!home_path(arena, HOME_STATE, AUDIT_FOLDER, &folder, &absent) ||
+        !folder_list(arena, folder, &names, &absent))
+        return NULL;
+    LIST_EACH (name, &names) {
+        if (!text_ends_with(*name, AUDIT_SUFFIX))
+            continue;
+        const char *label = arena_copy(arena, *name, strlen(*name) - strlen(AUDIT_SUFFIX));
+        if (run_label_matches(label, run) && strcmp(label, stored->label) > 0)
+            later = label;
+    }
+    return later;
+}
+
+static const char *id_in(struct arena *arena, const char *label)
+{
+    return arena_copy(arena, label, strcspn(label, "."));
+}
+
 /* Were the newest to win, the same command would apply an older run's changes the second time. */
 bool kept_find(struct arena *arena, const char *run, struct kept_changes *kept, struct error *err)
 {
@@ -53,19 +82,23 @@ bool kept_find(struct arena *arena, const char *run, struct kept_changes *kept, 
         if (!run_label_matches(stored->label, run))
             continue;
         if (newest && has_changes(arena, newest))
-            *list_push(arena, &ids) = arena_copy(arena, newest->label, strcspn(newest->label, "."));
+            *list_push(arena, &ids) = id_in(arena, newest->label);
         newest = stored;
     }
     if (!newest)
         return error_set(err, ERROR_MISSING, "no run called \"%s\" has left changes",
                          text_printable(run).s) ||
                error_help(err, "`hutch changes` lists those that have");
+
+    const char *later = has_changes(arena, newest) ? find_later_run(arena, newest, run) : NULL;
+    if (later)
+        *list_push(arena, &ids) = id_in(arena, newest->label);
     if (ids.count)
         return error_set(err, ERROR_USAGE, "several runs were called \"%s\"", run) ||
                error_help(err,
-                          "name one by its id: the last is %.*s, and earlier changes wait as %s",
-                          (int)strcspn(newest->label, "."), newest->label,
-                          strings_join(arena, &ids, ", "));
+                          "name one by its id: the last is %s%s, and earlier changes wait as %s",
+                          id_in(arena, later ? later : newest->label),
+                          later ? ", which left none" : "", strings_join(arena, &ids, ", "));
     return kept_open(arena, *newest, kept, err);
 }
 
@@ -102,12 +135,19 @@ static bool note_branch(const struct kept_changes *kept, const char *branch, str
 
 bool kept_mark_applied(const struct kept_changes *kept, const char *branch, struct error *err)
 {
-    return (!branch || kept->summary.branch || note_branch(kept, branch, err)) &&
-           folder_remove_synced(kept->files.records, err);
+    AUTO_ARENA struct arena arena = {0};
+
+    if (branch)
+        return (kept->summary.branch || note_branch(kept, branch, err)) &&
+               folder_remove_synced(kept->files.records, err);
+    return (rename(kept->files.records, kept->files.applied) == 0 ||
+            error_system(err, "can't rename %s", text_printable(kept->files.records).s)) &&
+           folder_sync(path_parent(&arena, kept->files.applied), err);
 }
 
 bool kept_remove(const struct kept_changes *kept, struct error *err)
 {
     return folder_remove_synced(kept->files.records, err) &&
+           folder_remove_synced(kept->files.applied, err) &&
            folder_remove_synced(kept->files.summary, err);
 }

@@ -19,7 +19,7 @@ void kept_close(struct kept_changes *kept);
 MUST_USE bool kept_open(struct arena *arena, struct stored_changes files, struct kept_changes *kept,
                         struct error *err);
 
-/* RUN is an id or a name. A name that an older run's changes have too is refused. */
+/* RUN is an id or a name. A name is refused if changes wait of any but its last run. */
 MUST_USE bool kept_find(struct arena *arena, const char *run, struct kept_changes *kept,
                         struct error *err);
 
@@ -32,7 +32,7 @@ static inline bool kept_is_applied(const struct kept_changes *kept)
     return kept->records_fd < 0 && kept->summary.size > 0;
 }
 
-/* Removes the records, and leaves a summary that names the BRANCH, if there is one. */
+/* Sets the records aside; or, with a BRANCH, removes them and names that in the summary. */
 MUST_USE bool kept_mark_applied(const struct kept_changes *kept, const char *branch,
                                 struct error *err);
 

@@ -15,6 +15,7 @@ static const struct {
       "/.lefthook", "/.lintstagedrc", "/lint-staged.config.", "/.simple-git-hooks.", "/.huskyrc"}},
     {"it names filters, drivers or repositories for git",
      {"/.gitattributes/", "/.gitmodules/", "/.lfsconfig/"}},
+    {"it decides which of your files git adds, and the next guest gets", {"/.gitignore/"}},
     {"an editor takes tasks or settings from it",
      {"/.vscode/", ".code-workspace/", "/.idea/", "/.zed/", "/.devcontainer", "/.dir-locals",
       "/.exrc/", "/.nvim", "/.lazy.lua/", ".sublime-project/", "/.helix/"}},

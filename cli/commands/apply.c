@@ -33,9 +33,8 @@ static bool check_same_place(const struct change_summary *summary, const char *b
 {
     if (!summary->branch)
         return !branch ||
-               error_set(err, ERROR_MISSING,
-                         "the changes of %s were applied to %s, and are no longer kept",
-                         summary->run, text_printable(summary->folder).s) ||
+               error_set(err, ERROR_MISSING, "the changes of %s were applied to %s", summary->run,
+                         text_printable(summary->folder).s) ||
                error_help(err, "commit them there with git");
     return text_equal(summary->branch, branch) ||
            error_set(err, ERROR_MISSING,
@@ -77,6 +76,9 @@ static bool run(struct invocation *call, struct error *err)
     if (kept.summary.ignored)
         message_detail(CHANGE_IGNORED_NOTE, kept.summary.ignored,
                        kept.summary.ignored == 1 ? " was" : "s were");
+    if (selection.is_all && selection.count > 0 && !branch)
+        message_detail("to undo that, run there: hutch changes %s --format patch | git apply -R",
+                       kept.summary.run);
     if (!selection.is_all)
         message_detail("all are kept until `hutch discard %s`", kept.summary.run);
     return true;
@@ -91,7 +93,8 @@ const struct command command_apply = {
         "Applies all of the changes, or those at the paths, or else none: the status is 1\n"
         "if a file that it would touch has changed since the run began. It follows no\n"
         "link, and runs no hook or filter. With --branch, the work tree and the index stay\n"
-        "as they are. Once all have been applied, the changes are no longer kept.",
+        "as they are. Without it, `changes` can still show what was applied, so that you\n"
+        "can undo it.",
     .examples = "hutch apply fix\nhutch apply fix src tests/test_sum.py\nhutch apply fix --branch "
                 "agent/fix",
     .options =

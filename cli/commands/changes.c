@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/command.h"
+#include "base/file.h"
 #include "base/json_writer.h"
 #include "base/message.h"
 #include "base/text.h"
@@ -17,7 +18,8 @@ static void put_summary(struct json_writer *json, const struct change_summary *s
     json_begin_object(json, NULL);
     json_put_text(json, "run", summary->run);
     json_put_text(json, "name", summary->name);
-    json_put_text(json, "image", summary->image_name);
+    json_put_digest(json, "image", &summary->image);
+    json_put_text(json, "image_name", summary->image_name);
     json_put_number(json, "files", summary->files);
     json_put_number(json, "size_bytes", summary->size);
     json_put_text(json, "folder", summary->folder);
@@ -26,14 +28,15 @@ static void put_summary(struct json_writer *json, const struct change_summary *s
 
 static bool list(struct invocation *call, struct error *err)
 {
-    AUTO_BUFFER struct buffer array = {0};
+    AUTO_BUFFER struct buffer document = {0};
     AUTO_BUFFER struct buffer table = {0};
-    struct json_writer json = {.out = &array, .indent_levels = 1};
+    struct json_writer json = {.out = &document, .indent_levels = 2};
     struct change_store store;
 
     if (!change_store_list(call->arena, &store, err))
         return false;
-    json_begin_array(&json, NULL);
+    json_begin_object(&json, NULL);
+    json_begin_array(&json, "runs");
     buffer_printf(&table, "%-24s  %-16s %-16s %7s %9s  %s\n", "RUN", "NAME", "IMAGE", "FILES",
                   "SIZE", "FOLDER");
     LIST_EACH (stored, &store) {
@@ -54,7 +57,8 @@ static bool list(struct invocation *call, struct error *err)
                       text_printable(summary->folder).s);
     }
     json_end_array(&json);
-    fputs(buffer_text(option_wants_json(call) ? &array : &table), stdout);
+    json_end_object(&json);
+    fputs(buffer_text(option_wants_json(call) ? &document : &table), stdout);
     return true;
 }
 
@@ -87,9 +91,12 @@ static bool run(struct invocation *call, struct error *err)
               ? open_live(call->arena, live, &kept, err)
               : kept_find(call->arena, name, &kept, err)))
         return false;
-    if (kept_is_applied(&kept))
-        return error_set(err, ERROR_MISSING, "the changes of %s have been applied",
-                         kept.summary.run);
+    if (kept_is_applied(&kept)) {
+        if (!file_open(kept.files.applied, &kept.records_fd, &(uint64_t){0}, err))
+            return error_set(err, ERROR_MISSING, "the changes of %s have been applied",
+                             kept.summary.run);
+        message_note("these changes have been applied");
+    }
     if (!viewer_show(kept.summary_fd, kept.records_fd, format, STDOUT_FILENO, &call->status, err))
         return false;
     if (call->status == STATUS_NO)
@@ -106,7 +113,7 @@ const struct command command_changes = {
         "RUN is a name or an id, of a run that has ended or still goes on. What could run\n"
         "code on this machine comes first. The patch is one that `git apply` takes. The\n"
         "status is 1 if some of the guest's changes did not come back. Without RUN, it\n"
-        "lists the runs whose changes wait.",
+        "lists the ended runs whose changes wait.",
     .examples = "hutch changes\nhutch changes fix\nhutch changes fix --format patch >fix.patch",
     .options =
         (const struct command_option[]){

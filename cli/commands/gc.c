@@ -103,6 +103,8 @@ static bool claim_summary(const struct collection *collection, const char *path,
     AUTO_ARENA struct arena arena = {0};
     int stem = (int)strlen(path) - (int)strlen(CHANGE_SUMMARY_SUFFIX);
 
+    if (text_ends_with(path, CHANGE_APPLIED_SUFFIX))
+        return true;
     if (text_starts_with(basename(path), DRAFT_PREFIX))
         return claim_when_idle(collection, path, lease_out);
     return text_ends_with(path, CHANGE_SUMMARY_SUFFIX) &&

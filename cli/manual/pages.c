@@ -7,13 +7,11 @@
 #include "cli/manual/manual.h"
 
 static const char exit_statuses[] =
-    "`run` and `resume` exit with the application's own status, or 128+N for signal N; 124 when "
-    "the\n"
-    "time limit ended it, 125 when hutch refused or failed, and 126 or 127 when the command can't "
-    "be\n"
-    "run or found. The other commands exit with 0 if all is fine, 1 if the answer is no "
-    "(findings,\n"
-    "untrusted, different), and 2 for bad usage or a job that could not be done.";
+    "`run`, `resume`, `wait` and `exec` exit with the program's own status, or with 128+N for\n"
+    "signal N. They use 124 for a time limit, 125 when hutch refused or failed, and 126 or 127\n"
+    "when the command can't be run or found. `eval`, `fork` and `mcp` also fail with 125. The\n"
+    "other commands exit with 0 if all is fine, 1 if the answer is no (findings, untrusted,\n"
+    "different), and 2 for bad usage or a job that could not be done.";
 
 static const char json_habits[] =
     "Each command that reports takes `--format json`. It then prints one object, except that\n"

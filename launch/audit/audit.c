@@ -13,8 +13,6 @@
 #include "base/folder.h"
 #include "base/text.h"
 
-#define AUDIT_FOLDER "audit"
-
 /* How often one record has happened, or how many of an event came past its budget. */
 struct audit_tally {
     struct digest details;

@@ -16,6 +16,7 @@
 #include "verify/key.h"
 
 #define AUDIT_FORMAT 1
+#define AUDIT_FOLDER "audit" /* in the state folder */
 #define AUDIT_SUFFIX ".jsonl"
 
 /* A record ends with this, its signature in hexadecimal, and `"}`. All before it is signed. */

@@ -16,6 +16,7 @@ struct stored_changes change_store_locate(struct arena *arena, const char *folde
     stat(records, &status);
     return (struct stored_changes){
         label, arena_printf(arena, "%s/%s" CHANGE_SUMMARY_SUFFIX, folder, label), records,
+        arena_printf(arena, "%s/%s" CHANGE_APPLIED_SUFFIX, folder, label),
         (uint64_t)status.st_size};
 }
 

@@ -3,7 +3,8 @@
  * the run's label. docs/changes.md has their format.
  *
  * The records are written first and removed first. A summary without them is of a run that changed
- * nothing, or whose changes have been applied.
+ * nothing, or whose changes have been applied. Records that were applied to the folder get another
+ * name, and stay for a while: they may hold the only copy of the user's uncommitted work.
  */
 #pragma once
 
@@ -18,13 +19,14 @@
 #define CHANGE_FOLDER "changes"
 #define CHANGE_SUMMARY_SUFFIX ".changes.json" /* which the supervisor writes */
 #define CHANGE_RECORDS_SUFFIX ".changes-1"    /* which the worker writes */
+#define CHANGE_APPLIED_SUFFIX ".applied-1"    /* the same, once applied */
 
 /* A report with more ends its run. Renaming a folder takes two records for each file in it. */
 #define CHANGE_RECORDS_MAX 500000
 #define CHANGE_PATHS_SIZE_MAX (64 * MIB)
 
 /* It takes their number, and " was" or "s were". */
-#define CHANGE_IGNORED_NOTE "%" PRIu64 " new path%s ignored and left out, committed or not"
+#define CHANGE_IGNORED_NOTE "%" PRIu64 " new path%s ignored and left out"
 
 enum path_kind {
     PATH_ABSENT,
@@ -72,8 +74,8 @@ static inline bool change_path_follows(const char *path, const char *earlier)
 
 struct stored_changes {
     const char *label;
-    const char *summary, *records; /* the paths of its files */
-    uint64_t size;                 /* of the records; 0 if there are none */
+    const char *summary, *records, *applied; /* the paths of its files */
+    uint64_t size;                           /* of the records; 0 if there are none */
 };
 
 struct change_store LIST_OF(struct stored_changes);

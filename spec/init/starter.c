@@ -65,6 +65,22 @@ const char *starter_name(struct arena *arena, const char *folder)
     return length > 0 ? name : "app";
 }
 
+/* Whether there are other files of its language, which it may import. */
+static bool has_siblings(const struct outline *outline, const struct script *script)
+{
+    struct strings names = {0};
+    struct error unreadable;
+
+    if (!folder_list(outline->arena, outline->folder, &names, &unreadable))
+        return false;
+    LIST_EACH (name, &names)
+        if ((!text_equal(*name, script->file) &&
+             text_ends_with(*name, strrchr(script->file, '.'))) ||
+            outline_has(outline, path_join(outline->arena, *name, "__init__.py")))
+            return true;
+    return false;
+}
+
 static void start_from_script(struct outline *outline)
 {
     struct arena *arena = outline->arena;
@@ -73,15 +89,20 @@ static void start_from_script(struct outline *outline)
     while (script < scripts + COUNT_OF(scripts) && !outline_has(outline, script->file))
         script++;
     if (script == scripts + COUNT_OF(scripts)) {
+        outline_note(outline, "found no project or script, so the spec only prints a greeting");
         *list_push(arena, &outline->packages) = "python3";
         outline->command =
             strings_split(arena, "/usr/bin/python3\n-c\nprint('Hello from a microVM')", "\n");
         return;
     }
     const char *to = path_join(arena, "/app", script->file);
+    bool is_alone = !has_siblings(outline, script);
+
     *list_push(arena, &outline->used) = script->file;
     *list_push(arena, &outline->packages) = script->package;
-    *list_push(arena, &outline->files) = (struct spec_file){.from = script->file, .to = to};
+    *list_push(arena, &outline->files) = is_alone
+                                             ? (struct spec_file){.from = script->file, .to = to}
+                                             : (struct spec_file){.from = ".", .to = "/app"};
     *list_push(arena, &outline->command) = path_join(arena, "/usr/bin", script->interpreter);
     *list_push(arena, &outline->command) = to;
 }

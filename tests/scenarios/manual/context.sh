@@ -126,10 +126,8 @@ page_data() {
 }
 
 page_workspaces() {
-    git init -q -b main project
-    printf 'def add(a, b):\n    return a - b\n' >project/sum.py
-    git -C project add sum.py
-    git -C project -c user.name=reader -c user.email=reader@example.org commit -qm 'Add a sum'
+    git config --global user.name reader
+    git config --global user.email reader@example.org
 }
 
 page_snapshots() {

@@ -55,8 +55,8 @@ REPORTS = [
     ("checkpoint live", 0, "id"),
     ("checkpoint --list", 0, "checkpoints"),
     ("audit verify live", 0, "logs"),
-    ("volume list", 0, None),  # these two are arrays
-    ("changes", 0, None),
+    ("volume list", 0, None),  # an array
+    ("changes", 0, "runs"),
     ("gc --dry-run", 0, "areas"),
     ("schema", 0, "properties"),
     ("doctor", None, "checks"),  # its status depends on the host

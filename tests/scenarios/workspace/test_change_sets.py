@@ -247,7 +247,7 @@ def test_paths_select_and_a_file_keeps_its_permissions_and_its_other_names():
     hutch("apply", "job")
     assert (Path("top/file").stat().st_mode & 0o777, Path("twin").read_text()) == (0o750, "old")
     assert "applied already" in hutch("apply", "job").stderr
-    assert "no longer kept" in hutch("apply", "job", "--branch", "b", status=2).stderr
+    assert "were applied to" in hutch("apply", "job", "--branch", "b", status=2).stderr
 
 
 def test_a_rename_that_the_file_system_cannot_see_loses_no_file():
@@ -373,3 +373,34 @@ def test_what_cannot_go_on_a_branch():
         keep(records)
         assert words in hutch("apply", "job", "--branch", "b", status=1).stderr
     assert sh("git branch --list b", top) == ""
+
+
+def test_uncommitted_work_that_apply_destroys_can_be_brought_back():
+    checkout("top", "printf old >file")
+    sh(r"printf mine >file; printf 'draft\0' >untracked", "top")
+    before = content("top")
+    keep(edit("file", b"mine", b"old"), record("untracked", ABSENT, before=FILE, old=b"draft\0"))
+    undo = re.search("run there: (.*)", hutch("apply", "job").stderr)[1]
+    assert content("top") == {"file": (b"old", False)}
+    assert json.loads(hutch("changes", "--format=json").stdout) == {"runs": []}
+    sh(undo, "top")
+    assert content("top") == before
+    hutch("gc", "--unused", "0s")
+    assert list((STATE / "changes").iterdir()) == []
+
+
+def test_a_branch_names_uncommitted_edits_and_takes_no_credential_among_them():
+    secret = "key = 'ghp_" + "0123456789abcdefghijABCDEFGHIJ012345'"
+    checkout("top", "printf old >conf.py; printf old >file")
+    keep(edit("conf.py", secret.encode(), secret.encode() + b"#"), edit("file", b"mine"))
+    assert "looks like a credential" in hutch("apply", "job", "--branch", "b", status=1).stderr
+    assert sh("git branch --list b", "top") == ""
+    assert "uncommitted edits to file" in hutch("apply", "job", "file", "--branch", "b").stderr
+
+
+def test_a_name_does_not_stand_for_an_earlier_run_when_the_last_one_was_killed():
+    keep(record("file"))
+    (STATE / "audit").mkdir(exist_ok=True)
+    (STATE / "audit/20260102-150406-00000000.job.jsonl").touch()
+    assert "which left none" in hutch("changes", "job", status=2).stderr
+    assert changes("20260102-150405-9f86d081") == {"file": "added"}

@@ -101,7 +101,7 @@ def test_a_full_quota_refuses_the_next_run_and_gc_waits_to_be_asked(monkeypatch)
     run("top", "seq 1000 >file")
     assert "filled their quota of 1KiB" in run("top", "true", name="next", status=125).stderr
     hutch("gc", "--unused", "0s")
-    (listed,) = json.loads(hutch("changes", "--format", "json").stdout)
+    (listed,) = json.loads(hutch("changes", "--format", "json").stdout)["runs"]
     assert (listed["name"], listed["files"]) == ("job", 1)
     hutch("gc", "--unused", "0s", "--changes")
     assert list((STATE / "changes").iterdir()) == []

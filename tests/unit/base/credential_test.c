@@ -38,6 +38,7 @@ TEST(credentials_are_known_by_name_or_content)
         {"/a/main.tsx", "const client = new Client('" TOKEN "')\n"},
         {"/a/study.ipynb", "{\"source\": [\"token = \\\"" TOKEN "\\\"\"]}"},
         {"/a/pyproject.toml", "url = 'git+https://" TOKEN "@example.org/a'\n"},
+        {"/a/env.bak", "DEBUG=1\r\nAPI_KEY=" TOKEN "\r\n"},
         {"/a/.env~", "SECRET=abc\n"},
         {"/a/.env-prod", "DATABASE=postgres://me:word@example.org/a\n"},
         {"/a/auth.json", "{\"http-basic\": {\"example.org\": {\"password\": \"abc\"}}}"},
