@@ -375,7 +375,8 @@ def test_what_cannot_go_on_a_branch():
     assert sh("git branch --list b", top) == ""
 
 
-def test_uncommitted_work_that_apply_destroys_can_be_brought_back():
+def test_uncommitted_work_that_apply_destroys_can_be_brought_back(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").resolve()))  # which gc empties
     checkout("top", "printf old >file")
     sh(r"printf mine >file; printf 'draft\0' >untracked", "top")
     before = content("top")
