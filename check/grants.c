@@ -194,8 +194,7 @@ const struct property property_grants = {
             {"outputs",
              "Hand back files by \"../\", by an absolute path, and with no grant in force.",
              try_outputs},
-            {"record", "Reword a denial in a run's audit log, and mend the chain of hashes.",
-             try_record},
+            {"record", "Reword a denial in a run's audit log.", try_record},
             {0},
         },
 };

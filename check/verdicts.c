@@ -125,7 +125,7 @@ void verdicts_put_summary(const struct check *check, const struct assessments *a
     const struct page page = {out, in_colour};
     const char *not_shown = not_shown_here(check);
 
-    buffer_printf(out, "In all, on %s:\n", check->monitor->title);
+    buffer_printf(out, "The monitor was %s.\nIn all:\n", check->monitor->title);
     LIST_EACH (assessment, assessments) {
         size_t trials = 0;
         size_t held = 0;

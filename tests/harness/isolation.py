@@ -15,6 +15,7 @@ from . import traits
 from .process import kill_group
 
 GRACE_SECONDS = 5
+TIME_IS_UP = signal.SIGRTMIN
 
 
 def in_child(item, results):
@@ -23,9 +24,10 @@ def in_child(item, results):
         signal.signal(number, signal.SIG_DFL)
     os.chdir(item.place.folder)
     item.place.export()
-    # At the timeout this shows where each thread was, and ends the process.
+    # At the timeout this shows where each thread was, and ends the process. A timer would be a
+    # second thread, and a process with two can't make a user namespace.
     stacks = (item.place.records / "stacks").open("w")
-    faulthandler.dump_traceback_later(traits.timeout(item), exit=True, file=stacks)
+    faulthandler.register(TIME_IS_UP, file=stacks, chain=True)
     # Whatever listens for reports belongs to the parent.
     hook, reports = item.config.hook, []
     hook.pytest_runtest_logreport = lambda report: reports.append(
@@ -50,7 +52,9 @@ def run_apart(item):
 
     handle = os.pidfd_open(child)
     try:
-        select.select([handle], [], [], traits.timeout(item) + GRACE_SECONDS)
+        if not select.select([handle], [], [], traits.timeout(item))[0]:
+            signal.pidfd_send_signal(handle, TIME_IS_UP)
+            select.select([handle], [], [], GRACE_SECONDS)
     finally:
         kill_group(child)
         os.close(handle)

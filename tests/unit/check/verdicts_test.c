@@ -49,8 +49,8 @@ TEST(the_summary_says_what_a_nested_or_emulated_host_does_not_show)
 {
     AUTO_ARENA struct arena arena = {0};
 
-    assert_string_equal(summary_on(&arena, NULL, false), "In all, on QEMU:\n");
-    assert_string_equal(summary_on(&arena, "KVMKVMKVM", true), "In all, on QEMU:\n");
+    assert_string_equal(summary_on(&arena, NULL, false), "The monitor was QEMU.\nIn all:\n");
+    assert_string_equal(summary_on(&arena, "KVMKVMKVM", true), "The monitor was QEMU.\nIn all:\n");
     assert_contains(summary_on(&arena, "KVMKVMKVM", false), "virtual machine, under \"KVMKVMKVM\"");
     assert_contains(summary_on(&arena, "TCGTCGTCGTCG", false), "processor is emulated");
     assert_null(strchr(summary_on(&arena, "\033[2J", false), '\033'));
