@@ -128,7 +128,7 @@ bool detach_announce(struct detached *detached, const struct run_folder *run, st
     return fd_write(caller, text.data, text.size, err) || error_wrap(err, "its caller has gone");
 }
 
-/* A status says that the output beside it is whole, so that is synced first. */
+/* A status says that the output beside it is whole, so that is synced first, with its names. */
 void detach_conclude(const struct detached *detached, int status)
 {
     AUTO_CLOSE int fd =
@@ -137,12 +137,12 @@ void detach_conclude(const struct detached *detached, int status)
 
     if (fd < 0)
         return;
-    if (fsync(STDOUT_FILENO) < 0 || fsync(STDERR_FILENO) < 0) {
+    if (fsync(STDOUT_FILENO) < 0 || fsync(STDERR_FILENO) < 0 || fsync(detached->folder) < 0) {
         message_warning("some of this run's output could not be written: %s", strerror(errno));
         status = RUN_STATUS_FAILED;
     }
     if (dprintf(fd, "%d", status) > 0)
         futimens(detached->folder, NULL);
-    if (fsync(fd) < 0 || fsync(detached->folder) < 0 || !path_sync_name(detached->path, &err))
+    if (fsync(fd) < 0 || !path_sync_name(detached->path, &err))
         message_warning("a power cut could take this run's status and output");
 }
