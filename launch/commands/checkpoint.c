@@ -114,7 +114,8 @@ static bool run(struct invocation *call, struct error *err)
     struct checkpoint_files files = {0};
 
     if (saves + lists + (doomed.count > 0) != 1 || (saves && call->operands.count == 0))
-        return error_set(err, ERROR_USAGE, "checkpoint needs exactly one of RUN, --list and --remove");
+        return error_set(err, ERROR_USAGE,
+                         "checkpoint needs exactly one of RUN, --list and --remove");
     if (saves)
         return make(call, err);
     if (!list_all(call->arena, &files, err))
