@@ -48,19 +48,14 @@ static const char *find_later_run(struct arena *arena, const struct stored_chang
                                   const char *run)
 {
     const char *folder = NULL, *later = NULL;
-    struct strings names = {0};
-    struct error absent;
+    struct strings labels;
+    struct error unreadable;
 
-    if (!home_path(arena, HOME_STATE, AUDIT_FOLDER, &folder, &absent) ||
-        !folder_list(arena, folder, &names, &absent))
+    if (!audit_list(arena, &folder, &labels, &unreadable))
         return NULL;
-    LIST_EACH (name, &names) {
-        if (!text_ends_with(*name, AUDIT_SUFFIX))
-            continue;
-        const char *label = arena_copy(arena, *name, strlen(*name) - strlen(AUDIT_SUFFIX));
-        if (run_label_matches(label, run) && strcmp(label, stored->label) > 0)
-            later = label;
-    }
+    LIST_EACH (label, &labels)
+        if (run_label_matches(*label, run) && strcmp(*label, stored->label) > 0)
+            later = *label;
     return later;
 }
 

@@ -13,6 +13,8 @@
 #include "base/folder.h"
 #include "base/text.h"
 
+#define AUDIT_FOLDER "audit"
+
 /* How often one record has happened, or how many of an event came past its budget. */
 struct audit_tally {
     struct digest details;
@@ -208,4 +210,20 @@ void audit_close(struct audit *audit)
     buffer_free(&audit->details);
     arena_free(&audit->arena);
     *audit = (struct audit){0};
+}
+
+bool audit_list(struct arena *arena, const char **folder_out, struct strings *labels_out,
+                struct error *err)
+{
+    struct strings names = {0};
+
+    *labels_out = (struct strings){0};
+    if (!home_path(arena, HOME_STATE, AUDIT_FOLDER, folder_out, err) ||
+        (!folder_list(arena, *folder_out, &names, err) && err->system_errno != ENOENT))
+        return false;
+    LIST_EACH (name, &names)
+        if (text_ends_with(*name, AUDIT_SUFFIX))
+            *list_push(arena, labels_out) =
+                arena_copy(arena, *name, strlen(*name) - strlen(AUDIT_SUFFIX));
+    return true;
 }

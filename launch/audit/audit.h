@@ -16,7 +16,6 @@
 #include "verify/key.h"
 
 #define AUDIT_FORMAT 1
-#define AUDIT_FOLDER "audit" /* in the state folder */
 #define AUDIT_SUFFIX ".jsonl"
 
 /* A record ends with this, its signature in hexadecimal, and `"}`. All before it is signed. */
@@ -39,6 +38,10 @@ struct audit {
     struct json_writer writer;
     struct LIST_OF(struct counted_event) counted;
 };
+
+/* The folder of the logs, and the labels of the runs that have one there, oldest first. */
+MUST_USE bool audit_list(struct arena *arena, const char **folder_out, struct strings *labels_out,
+                         struct error *err);
 
 /* Makes the log of the run LABEL, with its "open" record. Its lock says that the run goes on. */
 MUST_USE bool audit_open(const char *label, const char *name, struct audit *audit,

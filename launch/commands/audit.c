@@ -42,7 +42,7 @@ static bool find_logs(struct arena *arena, const char *run, struct audit_files *
                       struct error *err)
 {
     const char *folder = NULL;
-    struct strings names = {0};
+    struct strings labels;
     struct stat status;
 
     if (run && (strchr(run, '/') || (text_ends_with(run, AUDIT_SUFFIX) && file_exists(run)))) {
@@ -50,16 +50,12 @@ static bool find_logs(struct arena *arena, const char *run, struct audit_files *
         return lstat(run, &status) == 0 ||
                error_system(err, "can't open %s", text_printable(run).s);
     }
-    if (!home_path(arena, HOME_STATE, "audit", &folder, err) ||
-        (!folder_list(arena, folder, &names, err) && err->system_errno != ENOENT))
+    if (!audit_list(arena, &folder, &labels, err))
         return false;
-    LIST_EACH (name, &names) {
-        if (!text_ends_with(*name, AUDIT_SUFFIX))
-            continue;
-        const char *label = arena_copy(arena, *name, strlen(*name) - strlen(AUDIT_SUFFIX));
-        if (!run || run_label_matches(label, run))
-            *list_push(arena, logs) = (struct audit_file){path_join(arena, folder, *name), label};
-    }
+    LIST_EACH (label, &labels)
+        if (!run || run_label_matches(*label, run))
+            *list_push(arena, logs) = (struct audit_file){
+                arena_printf(arena, "%s/%s" AUDIT_SUFFIX, folder, *label), *label};
     return !run || logs->count > 0 ||
            error_set(err, ERROR_MISSING, "%s has no log of a run called \"%s\"",
                      text_printable(folder).s, text_printable(run).s);
