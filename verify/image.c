@@ -66,8 +66,7 @@ static bool verify_once(struct arena *arena, const char *path, const struct poli
     *verified_out = (struct verified_image)VERIFIED_IMAGE_INIT;
     if (!open_signed_part(arena, path, image, err))
         return false;
-    if (trust_check_mismatch(&image->digest, err) &&
-        trust_decide(arena, policy, &image->digest, &image->signatures, &verified_out->rule, err) &&
+    if (trust_check(arena, policy, &image->digest, &image->signatures, &verified_out->rule, err) &&
         read_plan(arena, image, err) && check_architecture(&image->plan, err) &&
         check_in_place(layout, BLOB_INVENTORY, err) && check_in_place(layout, BLOB_SOURCE, err) &&
         sealed_copy(layout, BLOB_KERNEL, shelf, &verified_out->kernel_fd, err) &&

@@ -143,3 +143,11 @@ bool trust_check_mismatch(const struct digest *image, struct error *err)
               digest_text(image).s, path);
     return error_help(err, "`hutch verify --rebuild` shows what differs; a match lifts the block");
 }
+
+/* A blocked image is named as that first, since no further signature would help it. */
+bool trust_check(struct arena *arena, const struct policy *policy, const struct digest *image,
+                 const struct signatures *signatures, const char **rule_out, struct error *err)
+{
+    return trust_check_mismatch(image, err) &&
+           trust_decide(arena, policy, image, signatures, rule_out, err);
+}

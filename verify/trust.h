@@ -24,6 +24,11 @@ MUST_USE bool trust_decide(struct arena *arena, const struct policy *policy,
                            const struct digest *image, const struct signatures *signatures,
                            const char **rule_out, struct error *err);
 
+/* The same, after trust_check_mismatch(): whether this host trusts the image. */
+MUST_USE bool trust_check(struct arena *arena, const struct policy *policy,
+                          const struct digest *image, const struct signatures *signatures,
+                          const char **rule_out, struct error *err);
+
 /* Where a rebuild that gave another digest than IMAGE is recorded. See verify/mismatch.h. */
 MUST_USE bool trust_mismatch_path(struct arena *arena, const struct digest *image,
                                   const char **path_out, struct error *err);

@@ -245,4 +245,9 @@ static bool execute(struct build *build, const struct machine_job *job, struct s
            error_set(err, ERROR_FAILED, "its microVM gave it up for no reason");
 }
 
-const struct step_runner machine_runner = {is_wanted, execute};
+struct step_settings machine_settings(enum step_place place)
+{
+    static const struct step_runner runner = {is_wanted, execute};
+
+    return (struct step_settings){.place = place, .runner = &runner};
+}

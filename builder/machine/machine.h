@@ -7,4 +7,5 @@
 
 #include "builder/hermetic/runner.h"
 
-extern const struct step_runner machine_runner;
+/* Settings with the default limits, under which a step can reach a microVM. */
+struct step_settings machine_settings(enum step_place place);

@@ -53,8 +53,7 @@ bool step_settings_read(const struct invocation *call, enum step_place usual,
     const char *place = option_value(call, "steps");
     struct policy policy;
 
-    *settings_out = (struct step_settings){
-        .place = place || limits.count ? STEPS_IN_MACHINE : usual, .runner = &machine_runner};
+    *settings_out = machine_settings(place || limits.count ? STEPS_IN_MACHINE : usual);
     LIST_EACH (text, &limits)
         if (!read_limit(call->arena, *text, &settings_out->limits, err))
             return false;

@@ -93,8 +93,7 @@ static bool consider(struct build *build, const char *path, struct donor *donor,
     const char *rule = NULL;
 
     if (!operand_open(arena, path, &operand, err) || !policy_load(arena, &policy, err) ||
-        !trust_check_mismatch(&image->digest, err) ||
-        !trust_decide(arena, &policy, &image->digest, &image->signatures, &rule, err) ||
+        !trust_check(arena, &policy, &image->digest, &image->signatures, &rule, err) ||
         !source_read(arena, &image->layout, &source, err) || !kernel_key(build, &our_key, err) ||
         !kernel_key(&theirs, &their_key, err))
         return false;

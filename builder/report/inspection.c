@@ -130,9 +130,8 @@ bool inspection_make(struct arena *arena, const struct contents *contents,
             return error_set(err, ERROR_INVALID, "%s", contents->faults[role]);
     if (!policy_load(arena, &inspection.policy, err))
         return false;
-    if (!trust_check_mismatch(&image->digest, err) ||
-        !trust_decide(arena, &inspection.policy, &image->digest, &image->signatures,
-                      &inspection.rule, err)) {
+    if (!trust_check(arena, &inspection.policy, &image->digest, &image->signatures,
+                     &inspection.rule, err)) {
         inspection.rule = NULL;
         inspection.refusal = strings_split(arena, err->message, "\n").items[0];
     }

@@ -152,7 +152,7 @@ bool trim_propose(struct arena *arena, const struct spec *spec, const struct tri
 {
     struct checkout_options how = {.output = build_default_output(arena, spec),
                                    .variables = options->variables,
-                                   .steps = {STEPS_IN_MACHINE_IF_KVM, .runner = &machine_runner}};
+                                   .steps = machine_settings(STEPS_IN_MACHINE_IF_KVM)};
     AUTO_WIPE struct secret_key key;
     struct checkout checkout;
     struct observation seen;

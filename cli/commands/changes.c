@@ -32,8 +32,11 @@ static bool list(struct invocation *call, struct error *err)
     AUTO_BUFFER struct buffer table = {0};
     struct json_writer json = {.out = &document, .indent_levels = 2};
     struct change_store store;
+    const char *runs = NULL;
+    struct strings live;
 
-    if (!change_store_list(call->arena, &store, err))
+    if (!run_folder_sweep(call->arena, &runs, &live, err) ||
+        !change_store_list(call->arena, &store, err))
         return false;
     json_begin_object(&json, NULL);
     json_begin_array(&json, "runs");

@@ -25,10 +25,9 @@ static bool rebuild_first(const struct invocation *call, const char *folder,
         return false;
     *digest_out = image.digest;
     if (!run_check_digest(option_value(call, "digest"), &image.digest, err) ||
-        !rebuild_image(
-            call->arena, &image,
-            &(struct rebuild_request){.steps = {STEPS_IN_MACHINE, .runner = &machine_runner}},
-            &result, err))
+        !rebuild_image(call->arena, &image,
+                       &(struct rebuild_request){.steps = machine_settings(STEPS_IN_MACHINE)},
+                       &result, err))
         return false;
     if (!result.matches && !mismatch_explain(call->arena, &image, &result, &changes, err))
         message_note("%s", err->message);

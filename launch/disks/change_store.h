@@ -21,7 +21,7 @@
 #define CHANGE_RECORDS_SUFFIX ".changes-1"    /* which the worker writes */
 #define CHANGE_APPLIED_SUFFIX ".applied-1"    /* the same, once applied */
 
-/* A report with more ends its run. Renaming a folder takes two records for each file in it. */
+/* A last report with more ends its run. Renaming a folder takes two records for each file in it. */
 #define CHANGE_RECORDS_MAX 500000
 #define CHANGE_PATHS_SIZE_MAX (64 * MIB)
 
@@ -83,6 +83,20 @@ struct change_store LIST_OF(struct stored_changes);
 /* The files that LABEL has, or is to have, in FOLDER. */
 struct stored_changes change_store_locate(struct arena *arena, const char *folder,
                                           const char *label);
+
+/*
+ * While a run goes on, its own folder holds an interim change set, in case no last one comes. Each
+ * has a higher NUMBER than the one that it replaces.
+ */
+struct stored_changes change_store_locate_interim(struct arena *arena, const char *run_folder,
+                                                  unsigned number);
+
+/* Makes INTERIM the change set of the run LABEL, unless that has one. It can be repeated. */
+MUST_USE bool change_store_adopt(const struct stored_changes *interim, const char *label,
+                                 struct error *err);
+
+/* The same for the newest in the folder of a run that has died, if there is any. */
+MUST_USE bool change_store_rescue(const char *run_folder, const char *label, struct error *err);
 
 /* Oldest first. */
 MUST_USE bool change_store_list(struct arena *arena, struct change_store *store_out,

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/folder.h"
 #include "base/message.h"
 #include "launch/disks/change_store.h"
@@ -11,6 +12,10 @@
 
 /* For the report of a guest that goes on working. */
 #define LIVE_REPORT_MS 300000
+
+/* The pause after an interim report is at least this long, and so many times as long as it took. */
+#define INTERIM_PAUSE_MS 10000
+#define INTERIM_PAUSE_FACTOR 20
 
 bool change_report_take(struct run *run, const struct change_notice *notice)
 {
@@ -125,6 +130,94 @@ void change_report_serve(struct run *run, struct control_call *call)
         control_refuse(call, &err);
 }
 
+/* A task. The run's folder was made without a sync. */
+static bool keep_interim(struct run *run, void *keeping, struct error *err)
+{
+    return path_sync_name(run->folder.path, err) && keep(run, keeping, err);
+}
+
+/* A task. The summary goes first, since a sweep takes it to have its records. */
+static bool remove_interim(struct run *run, void *number, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct stored_changes files =
+        change_store_locate_interim(&arena, run->folder.path, *(const unsigned *)number);
+
+    return folder_remove_synced(files.summary, err) && folder_remove(files.records, err);
+}
+
+static bool replace_interim(struct run *run, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_DRAFT struct draft records = {0};
+    struct interim_report *interim = &run->workspace.interim;
+    unsigned earlier = interim->number;
+    struct change_keeping keeping = {
+        .records = &records,
+        .folder = run->folder.path,
+        .label = change_store_locate_interim(&arena, run->folder.path, earlier + 1).label,
+        .rule = DRAFT_REPLACE};
+
+    if (!fetch_report(run, &keeping, err))
+        return false;
+    keeping.notice.is_whole = false;
+    if (keeping.notice.size && !run_await(run, keep_interim, &keeping, err))
+        return false;
+    interim->number++;
+    interim->notice = keeping.notice;
+    interim->digest = keeping.digest;
+    return run_await(run, remove_interim, &earlier, err);
+}
+
+/* A guest that has not used its disks has changed nothing, or will use them in a few seconds. */
+void change_report_refresh(struct run *run)
+{
+    struct interim_report *interim = &run->workspace.interim;
+    uint64_t began = clock_milliseconds(), operations = run->disk_usage.counts.operations;
+    struct error ignored;
+
+    if (!interim->due)
+        *interim =
+            (struct interim_report){.due = began + INTERIM_PAUSE_MS, .operations = LIMIT_NONE};
+    if (!run->workspace.binding || began < interim->due || operations == interim->operations ||
+        run->workspace.awaits_live || run->ending.kind != ENDING_NONE ||
+        run->grace.cause.kind != ENDING_NONE || run->disk_usage.counts.failed_writes)
+        return;
+    if (replace_interim(run, &ignored))
+        interim->operations = operations;
+
+    uint64_t now = clock_milliseconds();
+    interim->due = now + LARGER(INTERIM_PAUSE_MS, INTERIM_PAUSE_FACTOR * (now - began));
+}
+
+static bool keep_last(struct run *run, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct run_workspace *workspace = &run->workspace;
+
+    /* The guest may have read back something other than what it wrote. */
+    workspace->last.is_whole = workspace->last.is_whole && !run->disk_usage.counts.failed_writes;
+
+    struct change_keeping keeping = {workspace->last, &workspace->records,
+                                     .label = run->folder.label, .rule = DRAFT_KEEP};
+    bool is_kept = home_path(&arena, HOME_STATE, CHANGE_FOLDER, &keeping.folder, err) &&
+                   keep(run, &keeping, err);
+    workspace->digest = keeping.digest;
+    return is_kept;
+}
+
+static bool fall_back_on_interim(struct run *run, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct run_workspace *workspace = &run->workspace;
+    struct stored_changes files =
+        change_store_locate_interim(&arena, run->folder.path, workspace->interim.number);
+
+    workspace->last = workspace->interim.notice;
+    workspace->digest = workspace->interim.digest;
+    return change_store_adopt(&files, run->folder.label, err);
+}
+
 static void fail_unless_failed(struct run *run, enum ending_kind kind, const struct error *err)
 {
     if (run->ending.kind <= ENDING_SIGNAL)
@@ -135,26 +228,21 @@ static void fail_unless_failed(struct run *run, enum ending_kind kind, const str
 
 void change_report_keep(struct run *run)
 {
-    AUTO_ARENA struct arena arena = {0};
     struct run_workspace *workspace = &run->workspace;
+    const struct change_notice *last = &workspace->last;
+    uint32_t cause = last->cause;
     struct error err;
 
     if (!workspace->binding || run->stage < STAGE_RUNNING || run->is_saved)
         return;
-
-    /* The guest may have read back something other than what it wrote. */
-    workspace->last.is_whole = workspace->last.is_whole && !run->disk_usage.counts.failed_writes;
-
-    struct change_keeping keeping = {workspace->last, &workspace->records,
-                                     .label = run->folder.label, .rule = DRAFT_KEEP};
-    workspace->is_kept = home_path(&arena, HOME_STATE, CHANGE_FOLDER, &keeping.folder, &err) &&
-                         keep(run, &keeping, &err);
-    workspace->digest = keeping.digest;
-    errno = (int)workspace->last.cause;
+    workspace->is_kept = !last->is_whole && workspace->interim.notice.files > last->files
+                             ? fall_back_on_interim(run, &err)
+                             : keep_last(run, &err);
+    errno = (int)cause;
     if (!workspace->is_kept || (errno && !error_system(&err, "can't write all of them"))) {
         error_record_context(&err, "keeping the changes to %s", workspace->binding->grant->name);
         fail_unless_failed(run, ENDING_HOST_FAILURE, &err);
-    } else if (!workspace->last.is_whole || workspace->last.lost) {
+    } else if (!last->is_whole || last->lost) {
         error_record(&err, ERROR_FAILED, "not all of the changes to %s came back",
                      workspace->binding->grant->name);
         fail_unless_failed(run, ENDING_OUTPUT_REFUSED, &err);

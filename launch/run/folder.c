@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "launch/audit/audit.h"
 #include "launch/confine/cgroup.h"
+#include "launch/disks/change_store.h"
 #include "verify/plan.h"
 
 /* Beside the folder of runs: an empty file, with a lock for each name that is in use. */
@@ -107,7 +108,7 @@ static bool sweep(struct arena *arena, const char *wanted, size_t most, const ch
             !is_noted && (err->system_errno == ENOSPC || err->system_errno == EWOULDBLOCK);
         if (!is_noted && err->system_errno != EWOULDBLOCK)
             message_warning("can't note the crash of %s: %s", *label, err->message);
-        if (!remove_run(path, is_for_later, err))
+        if (!change_store_rescue(path, *label, err) || !remove_run(path, is_for_later, err))
             message_warning("can't clear up after %s: %s", *label, err->message);
     }
     return true;

@@ -35,8 +35,9 @@ void run_folder_remove(struct run_folder *run);
 #define AUTO_RUN_FOLDER CLEANUP(run_folder_remove)
 
 /*
- * Clears up after launchers that died, and notes the crash in their logs. Gives the folder that
- * holds all runs, which need not exist, and the labels of the live ones, oldest first.
+ * Clears up after launchers that died: notes the crash in their logs, and keeps their interim
+ * change sets. Gives the folder that holds all runs, which need not exist, and the labels of the
+ * live ones, oldest first.
  */
 MUST_USE bool run_folder_sweep(struct arena *arena, const char **runs_out, struct strings *live_out,
                                struct error *err);

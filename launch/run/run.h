@@ -114,6 +114,14 @@ struct run_workspace {
     bool awaits_live; /* the worker owes a WORKER_REPORTED for a WORKER_REPORT */
     bool is_kept;     /* as a change set, whose records have this digest */
     struct digest digest;
+
+    struct interim_report {
+        unsigned number;             /* for change_store_locate_interim() */
+        struct change_notice notice; /* its size is 0 if there is none */
+        struct digest digest;
+        uint64_t due; /* by clock_milliseconds(), for the next; 0 until the first is planned */
+        uint64_t operations; /* of the guest's disks before it; LIMIT_NONE if that says nothing */
+    } interim;
 };
 
 /* LIMIT_NONE for never. */
@@ -390,6 +398,9 @@ bool change_report_take(struct run *run, const struct change_notice *notice);
 
 /* Puts the changes so far in the run's folder, and answers CALL with their label. */
 void change_report_serve(struct run *run, struct control_call *call);
+
+/* Replaces the interim change set, if that is due. A failure leaves the one that there is. */
+void change_report_refresh(struct run *run);
 
 /* Once the worker has gone: keeps and records the change set. A loss becomes the run's ending. */
 void change_report_keep(struct run *run);

@@ -48,6 +48,8 @@ void changes_close(struct change_writer *writer, bool is_finished)
     if (!writer->is_open)
         return;
     writer->is_open = false;
+    if (report->is_overfull && !report->notice.is_last)
+        report->notice.cause = EFBIG;
     report->notice.is_whole = is_finished && !report->remaining && !report->notice.cause;
     report->notice.size = report->has_changes ? report->notice.size : 0;
     report->remaining = 0;
@@ -131,8 +133,10 @@ static bool charge(struct change_writer *writer, struct error *err)
     bool is_message = report->record.after == PATH_MESSAGE;
     uint64_t *used = is_message ? &report->messages_size : &report->content_size;
 
-    if (++report->entries > CHANGE_RECORDS_MAX ||
-        (report->paths_size += report->record.path_size) > CHANGE_PATHS_SIZE_MAX)
+    /* Until the last report, the guest may yet remove what is too much. */
+    report->is_overfull |= ++report->entries > CHANGE_RECORDS_MAX ||
+                           (report->paths_size += report->record.path_size) > CHANGE_PATHS_SIZE_MAX;
+    if (report->is_overfull && report->notice.is_last)
         return broken("more than %d changes to its workspace, or more than %s of their paths",
                       CHANGE_RECORDS_MAX, units_size(CHANGE_PATHS_SIZE_MAX).s);
     if (report->record.after_size > (is_message ? WIRE_MESSAGES_MAX : writer->room) - *used)
@@ -169,6 +173,7 @@ bool changes_begin(struct change_writer *writer, const struct wire_entry *entry,
         memcpy(report->last_path, report->path, size + 1);
         look_back(writer);
     }
+    report->is_dropped |= report->is_overfull;
     report->differs = report->record.before != after || report->before.size != entry->size;
     report->remaining = entry->size;
     if (entry->size == 0)

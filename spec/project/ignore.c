@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/folder.h"
+#include "base/gitignore.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "base/text_file.h"
@@ -14,16 +15,12 @@
 
 #define IGNORE_FILE_SIZE_MAX MIB /* the longest templates are 10 KiB */
 
-struct ignore_line {
-    bool takes_back, is_for_folders, is_anchored;
-};
-
 struct ignore_file {
     const char *folder;
     struct strings patterns;
-    struct LIST_OF(struct ignore_line) lines; /* one for each pattern */
-    struct glob_index *index;                 /* NULL if there are none */
-    struct ignore_file *outer;                /* the nearest one above that has patterns */
+    struct LIST_OF(struct gitignore_line) lines; /* one for each pattern */
+    struct glob_index *index;                    /* NULL if there are none */
+    struct ignore_file *outer;                   /* the nearest one above that has patterns */
 };
 
 struct ignores {
@@ -71,34 +68,15 @@ static const char *as_glob(struct arena *arena, const char *pattern)
     return arena_text(arena, buffer_text(&glob));
 }
 
-/* The length of a line without its carriage return, and without spaces that no backslash keeps. */
-static size_t trimmed_length(const char *line)
-{
-    size_t end = strlen(line), length = 0;
-
-    end -= end > 0 && line[end - 1] == '\r';
-    for (size_t i = 0; i < end; i++) {
-        if (line[i] == '\\' && i + 1 < end)
-            length = ++i + 1;
-        else if (line[i] != ' ')
-            length = i + 1;
-    }
-    return length;
-}
-
 static void add_line(struct arena *arena, struct ignore_file *file, const char *text)
 {
-    struct ignore_line line = {.takes_back = *text == '!'};
+    struct gitignore_line line = gitignore_read_line(bytes_of_text(arena_text(arena, text)));
 
-    text += line.takes_back;
-    size_t length = trimmed_length(text);
-    line.is_for_folders = length > 0 && text[length - 1] == '/';
-    length -= line.is_for_folders;
-    if (length == 0)
+    if (line.pattern.size == 0)
         return;
-    line.is_anchored = memchr(text, '/', length) != NULL;
     *list_push(arena, &file->lines) = line;
-    *list_push(arena, &file->patterns) = as_glob(arena, arena_copy(arena, text, length));
+    *list_push(arena, &file->patterns) =
+        as_glob(arena, arena_copy(arena, line.pattern.data, line.pattern.size));
 }
 
 static bool read_file(struct arena *arena, struct ignore_file *file, struct error *err)
@@ -121,8 +99,7 @@ static bool read_file(struct arena *arena, struct ignore_file *file, struct erro
 
     struct strings lines = strings_split(&scratch, loaded.text.data, "\n");
     LIST_EACH (line, &lines)
-        if (**line != '#')
-            add_line(arena, file, *line);
+        add_line(arena, file, *line);
     if (file->patterns.count > 0)
         file->index = glob_index_new(arena, &file->patterns);
     return true;
@@ -153,15 +130,15 @@ static bool file_of(struct ignores *ignores, const char *folder, struct ignore_f
 }
 
 /* The last line that matches PATH, or NULL. */
-static const struct ignore_line *deciding_line(const struct ignore_file *file, const char *path,
-                                               bool is_folder)
+static const struct gitignore_line *deciding_line(const struct ignore_file *file, const char *path,
+                                                  bool is_folder)
 {
     const char *inner = path + strlen(file->folder), *name = strrchr(path, '/') + 1;
     const struct glob_candidates *found = glob_index_find(file->index, inner);
-    const struct ignore_line *last = NULL;
+    const struct gitignore_line *last = NULL;
 
     LIST_EACH (position, found) {
-        const struct ignore_line *line = &file->lines.items[*position];
+        const struct gitignore_line *line = &file->lines.items[*position];
         if ((!last || line > last) && (is_folder || !line->is_for_folders) &&
             glob_matches(file->patterns.items[*position], line->is_anchored ? inner : name))
             last = line;
@@ -173,7 +150,7 @@ bool ignores_find(struct ignores *ignores, const char *path, bool is_folder,
                   const char **folder_out, struct error *err)
 {
     AUTO_BUFFER struct buffer parent = {0};
-    const struct ignore_line *line = NULL;
+    const struct gitignore_line *line = NULL;
     struct ignore_file *file = NULL;
 
     *folder_out = NULL;

@@ -1,35 +1,18 @@
-/* Reads the lines of a .gitignore as git does. */
+/* Writes the lines of a .gitignore as rules for guest/ignore.h. */
 #include "workspace/survey/patterns.h"
 
-/* Without its carriage return, and without the spaces at its end that no backslash keeps. */
-static size_t trim(const char *line, size_t size)
+#include "base/gitignore.h"
+
+static void append_pattern(struct buffer *rules, struct gitignore_line line)
 {
-    size_t length = 0;
+    int flags = (line.takes_back ? IGNORE_TAKES_BACK : 0) |
+                (line.is_for_folders ? IGNORE_FOLDERS_ONLY : 0) |
+                (line.is_anchored ? IGNORE_ANCHORED : 0);
+    size_t start = line.is_anchored && *line.pattern.data == '/';
 
-    size -= size > 0 && line[size - 1] == '\r';
-    for (size_t i = 0; i < size; i++) {
-        if (line[i] == '\\' && i + 1 < size)
-            length = ++i + 1;
-        else if (line[i] != ' ')
-            length = i + 1;
-    }
-    return length;
-}
-
-static void append_pattern(struct buffer *rules, const char *line, size_t size)
-{
-    int flags = *line == '!' ? IGNORE_TAKES_BACK : 0;
-    size_t start = *line == '!', end = trim(line, size);
-
-    if (end > start && line[end - 1] == '/') {
-        flags |= IGNORE_FOLDERS_ONLY;
-        end--;
-    }
-    if (end > start && memchr(line + start, '/', end - start))
-        flags |= IGNORE_ANCHORED;
-    start += line[start] == '/';
-    if (end > start)
-        buffer_printf(rules, "%d%.*s\n", flags, (int)(end - start), line + start);
+    if (line.pattern.size > start)
+        buffer_printf(rules, "%d%.*s\n", flags, (int)(line.pattern.size - start),
+                      line.pattern.data + start);
 }
 
 void patterns_append(struct buffer *rules, enum ignore_section kind, const char *folder,
@@ -40,8 +23,7 @@ void patterns_append(struct buffer *rules, enum ignore_section kind, const char 
     buffer_printf(rules, "%c%s%s%c", kind, folder, *folder ? "/" : "", '\0');
     for (size_t size = 0; *text; text += size + (text[size] == '\n')) {
         size = strcspn(text, "\n");
-        if (*text != '#')
-            append_pattern(rules, text, size);
+        append_pattern(rules, gitignore_read_line((struct bytes){text, size}));
     }
     buffer_append(rules, "", 1);
 }

@@ -399,6 +399,18 @@ def test_a_branch_names_uncommitted_edits_and_takes_no_credential_among_them():
     assert "uncommitted edits to file" in hutch("apply", "job", "file", "--branch", "b").stderr
 
 
+@pytest.mark.parametrize("moved", [0, 1, 2], ids=["nothing", "the-records", "both"])
+def test_a_dead_run_leaves_its_newest_interim_change_set_however_far_a_sweep_got(moved):
+    dead = STATE / "runs/20260102-150405-9f86d081.job"
+    dead.mkdir(parents=True)
+    for number, path, stay in ((9, "older", 0), (10, "newer", moved)):
+        keep(record(path))
+        for file in sorted((STATE / "changes").iterdir())[stay:]:
+            file.rename(dead / f"interim-{number:010}{file.name.removeprefix(dead.name)}")
+    assert changes() == {"newer": "added"}
+    assert not dead.exists()
+
+
 def test_a_name_does_not_stand_for_an_earlier_run_when_the_last_one_was_killed():
     keep(record("file"))
     (STATE / "audit").mkdir(exist_ok=True)

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -78,6 +79,35 @@ def test_a_guest_that_is_killed_says_what_it_lost():
         assert "the changes to repo" in hutch("stop", "job", "--grace", "0s").stderr
     assert not review(status=1)["whole"]
     assert "before it had reported" in hutch("apply", "job", status=1).stderr
+
+
+def test_the_changes_outlast_a_killed_supervisor_and_a_killed_guest():
+    top = checkout("top")
+    script = "echo two >file; echo new >new; exec sleep 600"
+    flags = ["coder.hutch", "--emulate", "--bind", "repo=top"]
+    runs = {
+        name: subprocess.Popen(["hutch", "run", *flags, "--name", name, "--", script])
+        for name in ("job", "stopped")
+    }
+    try:
+        deadline = time.monotonic() + 120
+        while len({path.parent for path in STATE.glob("runs/*/interim-*.json")}) < 2:
+            assert time.monotonic() < deadline
+            time.sleep(0.2)
+        assert json.loads(hutch("changes", "--format", "json").stdout)["runs"] == []
+        hutch("stop", "stopped", "--grace", "0s")
+        assert runs["stopped"].wait() == 137
+    finally:
+        for process in runs.values():
+            process.kill()
+            process.wait()
+
+    listed = json.loads(hutch("changes", "--format", "json").stdout)["runs"]
+    assert {one["name"]: one["files"] for one in listed} == {"job": 2, "stopped": 2}
+    assert not review("stopped", status=1)["whole"]
+    assert "--partial" in hutch("apply", "job", status=1).stderr
+    hutch("apply", "job", "--partial")
+    assert content(top) == {"file": (b"two\n", False), "new": (b"new\n", False)}
 
 
 def test_size_bounds_the_disk_and_the_report_and_io_counts_it():
