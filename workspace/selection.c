@@ -68,7 +68,7 @@ bool selection_make(const struct change_set *set, const struct strings *paths, b
 {
     struct wanted_paths wanted = clean_paths(set->arena, paths);
     struct selection selection = {
-        arena_array(set->arena, set->changes.count, sizeof *selection.marks), 0, true};
+        arena_array(set->arena, set->changes.count, sizeof *selection.marks), .is_all = true};
 
     if (strings_contain(paths, ""))
         return error_set(err, ERROR_USAGE, "one of the paths is empty") ||
@@ -100,6 +100,8 @@ bool selection_make(const struct change_set *set, const struct strings *paths, b
                              text_printable(one->path).s) ||
                    error_help(err, "write paths as `hutch changes` shows them, from the top of the "
                                    "bound folder");
+    LIST_EACH (one, &wanted)
+        *list_push(set->arena, &selection.paths) = one->path;
     for (size_t i = 1; i < set->changes.count; i++)
         selection.count += selection.marks[i] == SELECTED_ITSELF;
     *selection_out = selection;

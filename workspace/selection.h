@@ -13,6 +13,7 @@ struct selection {
     enum selected *marks; /* by position in the set */
     size_t count;         /* of the files, links and folders that change */
     bool is_all;          /* that the guest did, so nothing is left to come back for */
+    struct strings paths; /* those that were named, with no "." or empty part */
 };
 
 /*

@@ -43,6 +43,25 @@ static bool check_same_place(const struct change_summary *summary, const char *b
            error_help(err, "take them from there with git");
 }
 
+/* The options that hold `git apply` to the paths that were named. It takes them as patterns. */
+static const char *git_includes(struct arena *arena, const struct selection *selection)
+{
+    AUTO_BUFFER struct buffer options = {0};
+
+    if (selection->is_all || strings_contain(&selection->paths, ""))
+        return "";
+    LIST_EACH (path, &selection->paths) {
+        AUTO_BUFFER struct buffer pattern = {0};
+
+        for (const char *at = *path; *at; at++)
+            buffer_printf(&pattern, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+        buffer_printf(&options, " --include=%s", text_word(arena, buffer_text(&pattern)));
+        buffer_append_text(&pattern, "/*");
+        buffer_printf(&options, " --include=%s", text_word(arena, buffer_text(&pattern)));
+    }
+    return arena_text(arena, buffer_text(&options));
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_KEPT_CHANGES struct kept_changes kept = KEPT_CHANGES_INIT;
@@ -76,11 +95,12 @@ static bool run(struct invocation *call, struct error *err)
     if (kept.summary.ignored)
         message_detail(CHANGE_IGNORED_NOTE, kept.summary.ignored,
                        kept.summary.ignored == 1 ? " was" : "s were");
-    if (selection.is_all && selection.count > 0 && !branch)
-        message_detail("to undo that, run there: hutch changes %s --format patch | git apply -R",
-                       kept.summary.run);
+    if (selection.count > 0 && !branch)
+        message_detail("to undo that, run there: hutch changes %s --format patch | git apply -R%s",
+                       kept.summary.run, git_includes(call->arena, &selection));
     if (!selection.is_all)
-        message_detail("all are kept until `hutch discard %s`", kept.summary.run);
+        message_detail("all are kept, with what those files held before, until `hutch discard %s`",
+                       kept.summary.run);
     return true;
 }
 

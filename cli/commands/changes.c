@@ -96,8 +96,9 @@ static bool run(struct invocation *call, struct error *err)
         return false;
     if (kept_is_applied(&kept)) {
         if (!file_open(kept.files.applied, &kept.records_fd, &(uint64_t){0}, err))
-            return error_set(err, ERROR_MISSING, "the changes of %s have been applied",
-                             kept.summary.run);
+            return error_set(err, ERROR_MISSING, "the changes of %s have been applied%s%s",
+                             kept.summary.run, kept.summary.branch ? " to the branch " : "",
+                             text_printable(kept.summary.branch ? kept.summary.branch : "").s);
         message_note("these changes have been applied");
     }
     if (!viewer_show(kept.summary_fd, kept.records_fd, format, STDOUT_FILENO, &call->status, err))

@@ -8,12 +8,12 @@
 #include "launch/run/usage.h"
 
 extern const struct command command_init, command_lint, command_lsp, command_schema,
-    launch_command_exec, command_eval, command_cp, command_wait;
+    launch_command_exec, command_eval, command_cp, launch_command_wait;
 
 static const struct command *const own_commands[] = {
     &command_init,   &command_lint,        &command_lsp,
     &command_schema, &launch_command_exec, &command_eval,
-    &command_cp,     &command_wait,        NULL};
+    &command_cp,     &launch_command_wait, NULL};
 
 /* A name in both lists is the builder's, which prepares what the launcher then needs. */
 static const struct route {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "launch/drive/client.h"
+#include "launch/grants/variables.h"
 #include "launch/run/run.h"
 
 static void add_terminal(struct arena *arena, struct buffer *parts)
@@ -26,8 +27,9 @@ static bool add_from_environment(struct arena *arena, const char *given, struct 
 
     const char *value = getenv(source + strlen(mark));
     if (!value)
-        return error_set(err, ERROR_USAGE, "--env-from names the variable %s, which is not set",
-                         text_printable(source + strlen(mark)).s);
+        return error_set(err, ERROR_USAGE, "--env-from names a variable for %s that is not set",
+                         text_printable(arena_copy(arena, given, (size_t)(source - given))).s) ||
+               error_help(err, VARIABLES_UNSET_HELP);
     request_add_part(parts, CALL_VARIABLE,
                      arena_printf(arena, "%.*s=%s", (int)(source - given), given, value));
     return true;

@@ -2,20 +2,40 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/command.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "launch/run/client.h"
+#include "launch/run/detach.h"
 
 #define DEFAULT_GRACE "10s"
 
 /* A run that is starting or ending does not answer yet, or any more: try for half a minute. */
 #define RETRY_US 20000
 #define ATTEMPTS_MAX 1500
+
+/* What a detached run has lost or left is on its stderr, where nobody is looking. */
+static void point_to_messages(struct arena *arena, const char *label)
+{
+    const char *path = NULL;
+    struct error ignored;
+    struct stat status;
+
+    if (!home_path(arena, HOME_STATE, path_join(arena, DETACHED_FOLDER, label), &path, &ignored))
+        return;
+
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && TEMP_FAILURE_RETRY(flock(fd, LOCK_SH)) == 0 &&
+        fstatat(fd, DETACHED_STDERR, &status, 0) == 0 && status.st_size > 0)
+        message_note("the run has left messages; see `hutch wait %s`", run_label_name(label));
+}
 
 static bool run_stop(struct invocation *call, struct error *err)
 {
@@ -39,8 +59,10 @@ static bool run_stop(struct invocation *call, struct error *err)
         if (client_call_folder(call->arena, folder, "stop", argument, &answer, err)) {
             if (json_text(answer, "value"))
                 message_warning("%s", json_text(answer, "value"));
-            return TEMP_FAILURE_RETRY(flock(fd, LOCK_SH)) == 0 ||
-                   error_system(err, "can't wait for the run");
+            if (TEMP_FAILURE_RETRY(flock(fd, LOCK_SH)) < 0)
+                return error_system(err, "can't wait for the run");
+            point_to_messages(call->arena, strrchr(folder, '/') + 1);
+            return true;
         }
         usleep(RETRY_US);
     }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "launch/gate/protocol.h"
+#include "launch/grants/variables.h"
 
 #define SPACE " \t\r\n"
 
@@ -27,13 +28,13 @@ void gate_secrets_wipe(struct gate_secrets *secrets)
     snapshot_key_wipe(&secrets->authority);
 }
 
-/* SOURCE may be a secret typed by mistake, so no message repeats it unless it names a place. */
+/* SOURCE may be a secret typed by mistake, so no message repeats it until it is found. */
 static bool read_source(const char *source, struct buffer *content, struct error *err)
 {
     if (text_starts_with(source, "file:")) {
         AUTO_CLOSE int fd = open(source + strlen("file:"), O_RDONLY | O_CLOEXEC | O_NOCTTY);
         if (fd < 0)
-            return error_system(err, "can't open %s", text_printable(source).s);
+            return error_system(err, "can't open the file that it is bound to");
         return fd_read_all(fd, GATE_SECRET_MAX, content, err) ||
                error_wrap(err, "%s", text_printable(source).s);
     }
@@ -41,9 +42,11 @@ static bool read_source(const char *source, struct buffer *content, struct error
         return error_set(err, ERROR_USAGE, "a secret is bound as env:NAME or file:PATH");
 
     const char *value = getenv(source + strlen("env:"));
-    if (!value || strlen(value) > GATE_SECRET_MAX)
-        return error_set(err, ERROR_USAGE, "%s is %s", text_printable(source).s,
-                         value ? "too long for a header" : "not set");
+    if (!value)
+        return error_set(err, ERROR_USAGE, "the variable that it is bound to is not set") ||
+               error_help(err, VARIABLES_UNSET_HELP);
+    if (strlen(value) > GATE_SECRET_MAX)
+        return error_set(err, ERROR_USAGE, "%s is too long for a header", text_printable(source).s);
     buffer_append_text(content, value);
     return true;
 }

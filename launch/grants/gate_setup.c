@@ -29,7 +29,8 @@ static const char *const trust_variables[] = {
 bool gate_is_needed(const struct plan *plan)
 {
     LIST_EACH (grant, &plan->grants)
-        if (grant->kind >= GRANT_EGRESS) /* network kinds come last */
+        if (grant->kind == GRANT_EGRESS || grant->kind == GRANT_SECRET ||
+            grant->kind == GRANT_IDENTITY || grant->kind == GRANT_LISTEN)
             return true;
     return false;
 }

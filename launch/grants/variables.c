@@ -21,7 +21,7 @@ static bool read_file(struct arena *arena, const char *path, const char **value_
     struct text_file file;
 
     if (fd < 0)
-        return error_system(err, "can't open %s", text_printable(path).s);
+        return error_system(err, "can't open the file that it is bound to");
     if (!fd_read_all(fd, VALUE_MAX, &content, err) ||
         !text_file_decode(arena, buffer_bytes(&content), &file, err))
         return error_wrap(err, "%s", text_printable(path).s);
@@ -41,7 +41,9 @@ static bool read_source(struct arena *arena, const char *source, const char **va
     if (text_starts_with(source, "file:"))
         return read_file(arena, place, value_out, err);
     *value_out = getenv(place);
-    return *value_out || error_set(err, ERROR_USAGE, "%s is not set", text_printable(source).s);
+    return *value_out ||
+           error_set(err, ERROR_USAGE, "the variable that it is bound to is not set") ||
+           error_help(err, VARIABLES_UNSET_HELP);
 }
 
 bool variables_check_literals(const struct permit *permit, struct error *err)

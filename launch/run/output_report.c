@@ -157,7 +157,10 @@ void output_report_print(const struct run *run)
 {
     AUTO_ARENA struct arena arena = {0};
 
-    list(run, OUTPUT_RENAMED, "got a new name, since theirs is taken; --overwrite replaces files",
+    list(run, OUTPUT_RENAMED,
+         run->request->overwrite
+             ? "got a new name, since theirs is taken"
+             : "got a new name, since theirs is taken; --overwrite replaces files",
          arena_printf(&arena, ", each with %s in its name", run->folder.id ? run->folder.id : ""));
     list(run, OUTPUT_SPECIAL, "are left out", "");
     list(run, OUTPUT_LOST, "are lost or cut", "");

@@ -9,6 +9,9 @@
 
 #define RESULT_FORMAT 1
 
+/* The list of outputs is most of a large one. */
+#define RESULT_SIZE_MAX (64 * MIB)
+
 static const char *const ending_names[] = {
     [ENDING_EXIT] = "exit",
     [ENDING_SIGNAL] = "signal",
@@ -37,15 +40,39 @@ static bool is_stream(const char *path)
     return lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
+/* Behind /dev/stdout may be a file that holds the application's output, so it is added to. */
+static bool is_shared(const char *path)
+{
+    return text_starts_with(path, "/dev/") || text_starts_with(path, "/proc/");
+}
+
+static bool would_lose_a_file(const char *path)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const cJSON *earlier = NULL;
+    struct error ignored;
+    struct stat status;
+    struct bytes text;
+
+    if (is_shared(path) || stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
+        return false;
+    return !file_read(&arena, path, RESULT_SIZE_MAX, &text, &ignored) ||
+           !json_parse(&arena, text, &earlier, &ignored) || !json_get(earlier, "ending");
+}
+
 bool result_open(struct run *run, struct error *err)
 {
     const char *path = run->request->result;
 
     if (path && folder_exists(path))
         return error_set(err, ERROR_USAGE, "--result names a folder, %s", text_printable(path).s);
-    return !path || is_stream(path) ||
-           draft_open(&run->result, path_parent(run->arena, path), 0666, err) ||
-           error_wrap(err, "--result");
+    if (path && would_lose_a_file(path))
+        return error_set(err, ERROR_USAGE, "--result would replace %s, which is no run's result",
+                         text_printable(path).s) ||
+               error_help(err, "name another file, or remove that one");
+    run->has_result = path && (is_stream(path) ||
+                               draft_open(&run->result, path_parent(run->arena, path), 0666, err));
+    return !path || run->has_result || error_wrap(err, "--result");
 }
 
 struct strings result_ceilings_reached(struct arena *arena, const struct run *run)
@@ -171,10 +198,8 @@ static void put_result(struct json_writer *json, const struct run *run)
 
 static bool write_stream(const char *path, const struct buffer *text, struct error *err)
 {
-    /* Behind /dev/stdout may be a file that holds the application's output. */
-    bool is_shared = text_starts_with(path, "/dev/") || text_starts_with(path, "/proc/");
     AUTO_CLOSE int fd =
-        open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (is_shared ? O_APPEND : O_TRUNC), 0666);
+        open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (is_shared(path) ? O_APPEND : O_TRUNC), 0666);
 
     return fd >= 0 ? fd_write(fd, text->data, text->size, err) : error_system(err, "can't open");
 }
@@ -192,7 +217,7 @@ bool result_write(struct run *run, struct buffer *unsent, struct error *err)
     const char *path = run->request->result;
     bool is_written = true;
 
-    if (!path)
+    if (!run->has_result)
         return true;
     put_result(&(struct json_writer){.out = &text, .indent_levels = 2}, run);
     if (run->result.temporary_path && run->result.fd >= 0)

@@ -145,6 +145,7 @@ struct run { /* NOLINT(*.Padding): there is one, and its members are grouped for
 
     struct run_folder folder;
     struct audit audit;
+    bool has_result; /* to write: through the draft, or else to a stream */
     struct draft result;
     struct policy policy;
     struct verified_image verified;

@@ -48,13 +48,14 @@ def test_the_record_has_a_keyed_hash_however_it_was_bound():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("level=env:NOT_SET_ANYWHERE", "grant level: env:NOT_SET_ANYWHERE is not set"),
-        ("level=file:absent", "can't open absent"),
+        ("level=env:hunter2", "grant level: the variable that it is bound to is not set"),
+        ("level=file:hunter2", "No such file"),
+        ("hunter2", "--bind-from"),
         ("level=hunter2", "needs env:NAME or file:PATH"),
         ("disk=env:HOME", "is for env and secret grants"),
     ],
 )
-def test_a_bad_source_is_named(source, message):
+def test_a_bad_source_is_refused_and_not_repeated(source, message):
     done = run("bad", f"--bind-from={source}")
     assert (done.returncode, message in done.stderr, "hunter2" in done.stderr) == (125, True, False)
 

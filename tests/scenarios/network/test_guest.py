@@ -446,8 +446,8 @@ reader.start()"""
         others = ["--without=door", "--without=level", "--without=report"]
         for source, cause in {
             VALUE: "env:NAME",
-            "env:UNSET": "not set",
-            "file:no": "No such",
+            f"env:{VALUE}": "not set",
+            f"file:{VALUE}": "No such",
             "file:short": "too short to mask",
         }.items():
             done = hutch("run", "clients.hutch", "--emulate", f"--bind=token={source}", *others)

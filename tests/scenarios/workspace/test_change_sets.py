@@ -399,6 +399,16 @@ def test_a_branch_names_uncommitted_edits_and_takes_no_credential_among_them():
     assert "uncommitted edits to file" in hutch("apply", "job", "file", "--branch", "b").stderr
 
 
+def test_the_printed_command_undoes_an_apply_of_some_paths():
+    top = checkout("top", "printf old >'a [1]'; printf old >'a 1'")
+    before = content(top)
+    keep(edit("a 1", b"old"), edit("a [1]", b"old"), record("new"))
+    said = hutch("apply", "job", "./a [1]").stderr
+    assert content(top) != before
+    sh(said.partition("run there: ")[2].splitlines()[0], top)
+    assert content(top) == before
+
+
 @pytest.mark.parametrize("moved", [0, 1, 2], ids=["nothing", "the-records", "both"])
 def test_a_dead_run_leaves_its_newest_interim_change_set_however_far_a_sweep_got(moved):
     dead = STATE / "runs/20260102-150405-9f86d081.job"

@@ -72,6 +72,23 @@ def test_changes_follow_a_live_run_through_a_rollback_and_a_resume():
     assert content(top) == {"file": (b"two\nthree\n", False), "new": (b"new\n", False)}
 
 
+def test_a_workspace_alone_starts_no_gate():
+    checkout("top")
+    with shell():
+        (supervisor,) = json.loads(hutch("ps", "--format", "json").stdout)["runs"]
+        children = sh(f"ps -o comm= --ppid {supervisor['pid']}", ".").split()
+    assert "hutch-worker" in children and "hutch-gate" not in children
+
+
+def test_stop_points_to_what_a_detached_run_has_left():
+    checkout("top")
+    flags = ["--emulate", "--detach", "--name", "job", "--bind", "repo=top"]
+    hutch("run", "coder.hutch", *flags, "--", "exec sleep 600")
+    assert "see `hutch wait job`" in hutch("stop", "job").stderr
+    waited = subprocess.run(["hutch-launch", "wait", "job"], capture_output=True, text=True)
+    assert (waited.returncode, "nothing changed in repo" in waited.stderr) == (143, True)
+
+
 def test_a_guest_that_is_killed_says_what_it_lost():
     checkout("top")
     with shell(status=137) as ask:

@@ -65,7 +65,7 @@ static bool run(struct invocation *call, struct error *err)
            (folder_remove_synced(path, err) && read_status(status, &call->status, err));
 }
 
-const struct command command_wait = {
+const struct command launch_command_wait = {
     .name = "wait",
     .group = GROUP_RUN,
     .summary = "wait for a detached run, and get its output and its status",
