@@ -1,5 +1,6 @@
 /* hutch apply: carries out a run's changes, in its folder or on a new branch. */
 #include "workspace/apply.h"
+#include "base/folder.h"
 
 #include <fcntl.h>
 
@@ -44,8 +45,10 @@ static bool check_same_place(const struct change_summary *summary, const char *b
 }
 
 /* The options that hold `git apply` to the paths that were named. It takes them as patterns. */
-static const char *git_includes(struct arena *arena, const struct selection *selection)
+static const char *git_includes(struct arena *arena, const struct change_summary *summary,
+                                const struct selection *selection)
 {
+    const char *prefix = summary->checkouts.count ? summary->checkouts.items[0].prefix : "";
     AUTO_BUFFER struct buffer options = {0};
 
     if (selection->is_all || strings_contain(&selection->paths, ""))
@@ -53,7 +56,7 @@ static const char *git_includes(struct arena *arena, const struct selection *sel
     LIST_EACH (path, &selection->paths) {
         AUTO_BUFFER struct buffer pattern = {0};
 
-        for (const char *at = *path; *at; at++)
+        for (const char *at = *prefix ? path_join(arena, prefix, *path) : *path; *at; at++)
             buffer_printf(&pattern, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
         buffer_printf(&options, " --include=%s", text_word(arena, buffer_text(&pattern)));
         buffer_append_text(&pattern, "/*");
@@ -97,7 +100,7 @@ static bool run(struct invocation *call, struct error *err)
                        kept.summary.ignored == 1 ? " was" : "s were");
     if (selection.count > 0 && !branch)
         message_detail("to undo that, run there: hutch changes %s --format patch | git apply -R%s",
-                       kept.summary.run, git_includes(call->arena, &selection));
+                       kept.summary.run, git_includes(call->arena, &kept.summary, &selection));
     if (!selection.is_all)
         message_detail("all are kept, with what those files held before, until `hutch discard %s`",
                        kept.summary.run);

@@ -21,6 +21,9 @@
 #define RETRY_US 20000
 #define ATTEMPTS_MAX 1500
 
+/* After its last messages, a supervisor may wait for ever for someone to read its --result. */
+#define LAST_WORDS_ATTEMPTS 100
+
 /* What a detached run has lost or left is on its stderr, where nobody is looking. */
 static void point_to_messages(struct arena *arena, const char *label)
 {
@@ -32,8 +35,10 @@ static void point_to_messages(struct arena *arena, const char *label)
         return;
 
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0 && TEMP_FAILURE_RETRY(flock(fd, LOCK_SH)) == 0 &&
-        fstatat(fd, DETACHED_STDERR, &status, 0) == 0 && status.st_size > 0)
+    for (unsigned i = 0; fd >= 0 && i < LAST_WORDS_ATTEMPTS && flock(fd, LOCK_SH | LOCK_NB) < 0;
+         i++)
+        usleep(RETRY_US);
+    if (fd >= 0 && fstatat(fd, DETACHED_STDERR, &status, 0) == 0 && status.st_size > 0)
         message_note("the run has left messages; see `hutch wait %s`", run_label_name(label));
 }
 

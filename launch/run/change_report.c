@@ -89,22 +89,30 @@ static bool has_answer_or_end(const struct run *run)
     return !run->workspace.awaits_live || run->ending.kind != ENDING_NONE;
 }
 
-static bool await_report(struct run *run, struct error *err)
+/* A rollback needs nothing of the guest, and may be the cure for one that hangs. */
+static bool has_answer_or_end_or_rollback(const struct run *run)
 {
-    return (run_wait_for(run, has_answer_or_end, LIVE_REPORT_MS) && !run->workspace.awaits_live) ||
+    return has_answer_or_end(run) || requests_have_queued(run, "rollback");
+}
+
+static bool await_report(struct run *run, bool (*is_over)(const struct run *run), struct error *err)
+{
+    return (run_wait_for(run, is_over, LIVE_REPORT_MS) && !run->workspace.awaits_live) ||
            error_set(err, ERROR_FAILED, "the guest has ended, or does not answer");
 }
 
 /* An earlier report may have been given up on, and be under way still. */
-static bool fetch_report(struct run *run, struct change_keeping *keeping, struct error *err)
+static bool fetch_report(struct run *run, bool (*is_over)(const struct run *run),
+                         struct change_keeping *keeping, struct error *err)
 {
     if (!run->workspace.binding)
         return error_set(err, ERROR_MISSING, "the run %s has no workspace", run->folder.name);
-    if (!await_report(run, err) || !draft_open(keeping->records, keeping->folder, 0600, err))
+    if (!await_report(run, is_over, err) ||
+        !draft_open(keeping->records, keeping->folder, 0600, err))
         return false;
     run->workspace.awaits_live = true;
     worker_ask_for_changes(run, keeping->records->fd);
-    if (!await_report(run, err))
+    if (!await_report(run, is_over, err))
         return false;
     keeping->notice = run->workspace.live;
     errno = (int)keeping->notice.cause;
@@ -123,7 +131,7 @@ void change_report_serve(struct run *run, struct control_call *call)
                                      .rule = DRAFT_PASSING};
     struct error err;
 
-    if (fetch_report(run, &keeping, &err) &&
+    if (fetch_report(run, has_answer_or_end, &keeping, &err) &&
         (control_caller_is_gone(call) || run_await(run, keep, &keeping, &err)))
         control_answer(call, keeping.label, NULL);
     else
@@ -158,7 +166,7 @@ static bool replace_interim(struct run *run, struct error *err)
         .label = change_store_locate_interim(&arena, run->folder.path, earlier + 1).label,
         .rule = DRAFT_REPLACE};
 
-    if (!fetch_report(run, &keeping, err))
+    if (!fetch_report(run, has_answer_or_end_or_rollback, &keeping, err))
         return false;
     keeping.notice.is_whole = false;
     if (keeping.notice.size && !run_await(run, keep_interim, &keeping, err))
@@ -169,39 +177,56 @@ static bool replace_interim(struct run *run, struct error *err)
     return run_await(run, remove_interim, &earlier, err);
 }
 
+/* Init does nothing else while it reports, so a report must not reach into the grace. */
+static bool nears_its_end(const struct run *run, uint64_t now)
+{
+    return run->ending.kind != ENDING_NONE || run->grace.cause.kind != ENDING_NONE ||
+           run->deadlines.stop != LIMIT_NONE ||
+           run->deadlines.time < now + 2 * run->workspace.interim.took_ms;
+}
+
 /* A guest that has not used its disks has changed nothing, or will use them in a few seconds. */
 void change_report_refresh(struct run *run)
 {
+    const struct disk_counts counts = run->disk_usage.counts;
     struct interim_report *interim = &run->workspace.interim;
-    uint64_t began = clock_milliseconds(), operations = run->disk_usage.counts.operations;
+    uint64_t now = clock_milliseconds(), began = run->awake_ms;
     struct error ignored;
 
     if (!interim->due)
-        *interim =
-            (struct interim_report){.due = began + INTERIM_PAUSE_MS, .operations = LIMIT_NONE};
-    if (!run->workspace.binding || began < interim->due || operations == interim->operations ||
-        run->workspace.awaits_live || run->ending.kind != ENDING_NONE ||
-        run->grace.cause.kind != ENDING_NONE || run->disk_usage.counts.failed_writes)
+        *interim = (struct interim_report){.due = now + INTERIM_PAUSE_MS, .operations = LIMIT_NONE};
+    if (!run->workspace.binding || now < interim->due || counts.operations == interim->operations ||
+        counts.failed_writes || run->workspace.awaits_live || nears_its_end(run, now))
         return;
     if (replace_interim(run, &ignored))
-        interim->operations = operations;
+        interim->operations = counts.operations;
+    interim->took_ms = run->awake_ms - began;
+    interim->due =
+        clock_milliseconds() + LARGER(INTERIM_PAUSE_MS, INTERIM_PAUSE_FACTOR * interim->took_ms);
+}
 
-    uint64_t now = clock_milliseconds();
-    interim->due = now + LARGER(INTERIM_PAUSE_MS, INTERIM_PAUSE_FACTOR * (now - began));
+void change_report_roll_back(struct run *run)
+{
+    struct interim_report *interim = &run->workspace.interim;
+    bool has_files = interim->notice.size > 0;
+    struct error err;
+
+    *interim = (struct interim_report){
+        interim->number, .due = SMALLER(interim->due, clock_milliseconds() + INTERIM_PAUSE_MS),
+        .operations = LIMIT_NONE};
+    if (has_files && !run_await(run, remove_interim, &interim->number, &err))
+        message_warning("%s", err.message);
 }
 
 static bool keep_last(struct run *run, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     struct run_workspace *workspace = &run->workspace;
-
-    /* The guest may have read back something other than what it wrote. */
-    workspace->last.is_whole = workspace->last.is_whole && !run->disk_usage.counts.failed_writes;
-
     struct change_keeping keeping = {workspace->last, &workspace->records,
                                      .label = run->folder.label, .rule = DRAFT_KEEP};
     bool is_kept = home_path(&arena, HOME_STATE, CHANGE_FOLDER, &keeping.folder, err) &&
                    keep(run, &keeping, err);
+
     workspace->digest = keeping.digest;
     return is_kept;
 }
@@ -229,17 +254,27 @@ static void fail_unless_failed(struct run *run, enum ending_kind kind, const str
 void change_report_keep(struct run *run)
 {
     struct run_workspace *workspace = &run->workspace;
-    const struct change_notice *last = &workspace->last;
+    struct change_notice *last = &workspace->last;
     uint32_t cause = last->cause;
-    struct error err;
+    struct error err, ignored;
 
-    if (!workspace->binding || run->stage < STAGE_RUNNING || run->is_saved)
+    if (!workspace->binding || run->stage < STAGE_RUNNING)
         return;
-    workspace->is_kept = !last->is_whole && workspace->interim.notice.files > last->files
-                             ? fall_back_on_interim(run, &err)
-                             : keep_last(run, &err);
+    if (run->is_saved) {
+        remove_interim(run, &workspace->interim.number, &ignored);
+        return;
+    }
+
+    /* The guest may have read back something other than what it wrote. */
+    last->is_whole = last->is_whole && !run->disk_usage.counts.failed_writes;
+
+    bool has_worked = !last->is_whole && workspace->interim.notice.files > last->files
+                          ? fall_back_on_interim(run, &err)
+                          : keep_last(run, &err);
+    workspace->is_kept =
+        has_worked || (workspace->interim.notice.size && fall_back_on_interim(run, &ignored));
     errno = (int)cause;
-    if (!workspace->is_kept || (errno && !error_system(&err, "can't write all of them"))) {
+    if (!has_worked || (errno && !error_system(&err, "can't write all of them"))) {
         error_record_context(&err, "keeping the changes to %s", workspace->binding->grant->name);
         fail_unless_failed(run, ENDING_HOST_FAILURE, &err);
     } else if (!last->is_whole || last->lost) {

@@ -1,7 +1,7 @@
 /*
  * A live run's name and folder, in $XDG_STATE_HOME/hutch/runs. The launcher holds a lock on the
- * folder, so one without a lock is left from a crash. Any file that is put there ends with the run.
- * No lock here is ever waited for, since its holder may be suspended.
+ * folder, so one without a lock is left from a crash. Its files end with the run, but for an
+ * interim change set. No lock here is ever waited for, since its holder may be suspended.
  */
 #pragma once
 

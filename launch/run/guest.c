@@ -240,7 +240,6 @@ bool guest_restore(struct run *run, struct loaded_guest *loaded, struct error *e
     run->layers.mapped = run->layers.saved;
     layers_prune(&run->layers);
     run->disk_usage.counts = (struct disk_counts){0};
-    run->workspace.interim.operations = LIMIT_NONE;
     worker_attach(run, WORKER_TAKE_FROZEN, &loaded->guest);
     return true;
 }

@@ -257,6 +257,14 @@ void requests_serve(struct run *run)
     }
 }
 
+bool requests_have_queued(const struct run *run, const char *verb)
+{
+    for (size_t i = 0; i < run->control.count; i++)
+        if (rule_for(&run->control.calls[i]) && text_equal(run->control.calls[i].verb, verb))
+            return true;
+    return false;
+}
+
 bool requests_take_queued(struct run *run, struct control_call *call_out)
 {
     for (size_t i = 0; i < run->control.count; i++) {

@@ -54,7 +54,8 @@ static bool would_lose_a_file(const char *path)
     struct stat status;
     struct bytes text;
 
-    if (is_shared(path) || stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
+    if ((is_shared(path) && is_stream(path)) || stat(path, &status) < 0 ||
+        !S_ISREG(status.st_mode) || !status.st_size)
         return false;
     return !file_read(&arena, path, RESULT_SIZE_MAX, &text, &ignored) ||
            !json_parse(&arena, text, &earlier, &ignored) || !json_get(earlier, "ending");

@@ -121,6 +121,7 @@ struct run_workspace {
         struct digest digest;
         uint64_t due; /* by clock_milliseconds(), for the next; 0 until the first is planned */
         uint64_t operations; /* of the guest's disks before it; LIMIT_NONE if that says nothing */
+        uint64_t took_ms;    /* the last try */
     } interim;
 };
 
@@ -276,6 +277,8 @@ const char *grace_describe_loss(struct arena *arena, const struct run *run);
 /* Answers all requests but those that need the guest: checkpoints, rollbacks, forks and changes. */
 void requests_serve(struct run *run);
 
+bool requests_have_queued(const struct run *run, const char *verb);
+
 /* Takes the oldest of those out of the queue. */
 bool requests_take_queued(struct run *run, struct control_call *call_out);
 
@@ -402,6 +405,9 @@ void change_report_serve(struct run *run, struct control_call *call);
 
 /* Replaces the interim change set, if that is due. A failure leaves the one that there is. */
 void change_report_refresh(struct run *run);
+
+/* Removes it, since it holds work that a rollback has undone. */
+void change_report_roll_back(struct run *run);
 
 /* Once the worker has gone: keeps and records the change set. A loss becomes the run's ending. */
 void change_report_keep(struct run *run);

@@ -399,13 +399,15 @@ def test_a_branch_names_uncommitted_edits_and_takes_no_credential_among_them():
     assert "uncommitted edits to file" in hutch("apply", "job", "file", "--branch", "b").stderr
 
 
-def test_the_printed_command_undoes_an_apply_of_some_paths():
-    top = checkout("top", "printf old >'a [1]'; printf old >'a 1'")
+@pytest.mark.parametrize("prefix", ["", "sub"])
+def test_the_printed_command_undoes_an_apply_of_some_paths(prefix):
+    top = checkout("top", f"mkdir sub; cd ./{prefix}; printf old >'a [1]'; printf old >'a 1'")
     before = content(top)
-    keep(edit("a 1", b"old"), edit("a [1]", b"old"), record("new"))
+    survey = {"checkouts": [{"path": "", "prefix": prefix, "commit": None}], "hooks": []}
+    keep(edit("a 1", b"old"), edit("a [1]", b"old"), record("new"), top=top / prefix, survey=survey)
     said = hutch("apply", "job", "./a [1]").stderr
     assert content(top) != before
-    sh(said.partition("run there: ")[2].splitlines()[0], top)
+    sh(said.partition("run there: ")[2].splitlines()[0], top / prefix)
     assert content(top) == before
 
 

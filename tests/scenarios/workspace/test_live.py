@@ -98,26 +98,32 @@ def test_a_guest_that_is_killed_says_what_it_lost():
     assert "before it had reported" in hutch("apply", "job", status=1).stderr
 
 
-def test_the_changes_outlast_a_killed_supervisor_and_a_killed_guest():
+def test_the_changes_outlast_a_killed_supervisor_and_a_killed_guest_but_no_rollback():
     top = checkout("top")
-    script = "echo two >file; echo new >new; exec sleep 600"
+    script = "echo; read go; echo two >file; echo new >new; sync; exec sleep 600"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     flags = ["coder.hutch", "--emulate", "--bind", "repo=top"]
     runs = {
-        name: subprocess.Popen(["hutch", "run", *flags, "--name", name, "--", script])
-        for name in ("job", "stopped")
+        name: subprocess.Popen(["hutch", "run", *flags, "--name", name, "--", script], **pipes)
+        for name in ("job", "stopped", "undone")
     }
     try:
+        assert [process.stdout.readline() for process in runs.values()] == [b"\n"] * 3
+        mark = hutch("checkpoint", "undone").stdout.strip()
+        for process in runs.values():
+            process.stdin.write(b"\n")
         deadline = time.monotonic() + 120
-        while len({path.parent for path in STATE.glob("runs/*/interim-*.json")}) < 2:
+        while len({path.parent for path in STATE.glob("runs/*/interim-*.json")}) < 3:
             assert time.monotonic() < deadline
             time.sleep(0.2)
         assert json.loads(hutch("changes", "--format", "json").stdout)["runs"] == []
+        hutch("rollback", "undone", mark)
         hutch("stop", "stopped", "--grace", "0s")
         assert runs["stopped"].wait() == 137
     finally:
         for process in runs.values():
-            process.kill()
-            process.wait()
+            with process:
+                process.kill()
 
     listed = json.loads(hutch("changes", "--format", "json").stdout)["runs"]
     assert {one["name"]: one["files"] for one in listed} == {"job": 2, "stopped": 2}
