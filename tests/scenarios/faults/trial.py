@@ -1,5 +1,6 @@
 """Tries one row of commands.py: killed at a write, refused a write, and on a disk that is full."""
 
+import itertools
 import os
 import random
 import re
@@ -13,6 +14,7 @@ import wholeness
 from disk import Disk
 
 KILLED = 137
+LONG_RUN = 100
 TAKES_NO_ROOM = ("unlink", "rmdir")
 # Caches are judged by their digests and by the repeat. Lock files are empty, and stay.
 NOT_COMPARED = ("cache/*", f"*/{wholeness.SCRATCH}*", "*/.lock", "*/.policy.lock", "state/*.lock")
@@ -23,6 +25,19 @@ def prepare():
     compile_it = ["cc", "-D_GNU_SOURCE", "-pthread", "-o", "interrupt", source, "-lseccomp"]
     subprocess.run(compile_it, check=True)
     return Disk()
+
+
+def thinned(points):
+    """Writes in a row to a file that has no name yet all leave the same disk behind. Of thousands,
+    as in a sources bundle, this keeps LONG_RUN, and half as many at each end."""
+    kept = []
+    for write, group in itertools.groupby(points, lambda point: point[1]):
+        run, edge = list(group), LONG_RUN // 2
+        if write.endswith(" (deleted)") and len(run) > 2 * LONG_RUN:
+            middle = random.Random(1).sample(run[edge:-edge], LONG_RUN)
+            run = [*run[:edge], *sorted(middle), *run[-edge:]]
+        kept += run
+    return kept
 
 
 def sample_of(points, count):
@@ -36,7 +51,8 @@ def sample_of(points, count):
 
 
 class Trial(unittest.TestCase):
-    """A TestCase for the sake of its assertions. It tries COUNT of the writes, or all for None."""
+    """A TestCase for the sake of its assertions. It tries COUNT of the writes, or for None all
+    that thinned() keeps."""
 
     __test__ = False
     tolerated = frozenset()
@@ -145,7 +161,7 @@ class Trial(unittest.TestCase):
     def trials(self, needed):
         writes = self.writes()
         first = next(number for number, write in writes if self.command.since in write)
-        writes = writes[first - 1 :]
+        writes = writes[first - 1 :] if self.count else thinned(writes[first - 1 :])
         taking_room = [write for write in writes if not write[1].startswith(TAKES_NO_ROOM)]
         for number, write in sample_of(writes, self.count):
             yield f"killed at {number}, {write}", self.kill_at, (number,)
