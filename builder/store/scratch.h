@@ -11,8 +11,12 @@
  */
 const char *scratch_folder(struct arena *arena, const char *name);
 
-/* $TMPDIR, else /tmp. */
-const char *scratch_outside(void);
+/*
+ * A new folder in $TMPDIR, else /tmp, whose name starts with PREFIX. Should a kill leave it, the
+ * next call with that prefix removes it; so keep *LOCK_OUT open while it is in use.
+ */
+MUST_USE bool scratch_make_outside(struct arena *arena, const char *prefix, const char **folder_out,
+                                   int *lock_out, struct error *err);
 
 /* A new folder in SECTION of a build cache. Should a kill leave it, `hutch gc` removes it at once.
  */

@@ -104,12 +104,12 @@ static bool launch(struct arena *arena, const char *image, const char *record_fo
 static bool run_observed(struct arena *arena, const char *image, const struct strings *given,
                          struct bytes *record_out, struct error *err)
 {
-    const char *parent = scratch_outside();
-    const char *folder = mkdtemp(path_join(arena, parent, "hutch-trim-XXXXXX"));
+    AUTO_CLOSE int lock = -1;
+    const char *folder = NULL;
     struct error unreported;
 
-    if (!folder)
-        return error_system(err, "can't make a folder in %s", text_printable(parent).s);
+    if (!scratch_make_outside(arena, "hutch-trim-", &folder, &lock, err))
+        return false;
 
     bool is_read =
         launch(arena, image, folder, given, err) &&

@@ -30,7 +30,7 @@ static bool copy_disks(const struct disks *disks, struct disks *copies, struct e
 /* A task. */
 static bool save_guest(struct run *run, void *copies, struct error *err)
 {
-    return run->monitor.kind->pause(&run->monitor.control, err) &&
+    return snapshots_pause(run, err) &&
            layers_save_in_memory(&run->layers, &run->monitor, &run->monitor_plan.machine, err) &&
            copy_disks(&run->disks, copies, err);
 }

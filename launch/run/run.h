@@ -506,6 +506,9 @@ void snapshots_save_warm(struct run *run);
 MUST_USE bool snapshots_freeze(struct run *run, struct error *err);
 void snapshots_thaw(struct run *run, bool is_frozen);
 
+/* For a task, before it saves a frozen guest. It refuses one that has lost a write to a disk. */
+MUST_USE bool snapshots_pause(struct run *run, struct error *err);
+
 /* Records that what CALL asked for was not done, and tells the caller. */
 void snapshots_refuse(struct run *run, struct control_call *call, const struct error *why);
 

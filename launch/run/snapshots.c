@@ -74,6 +74,22 @@ void snapshots_thaw(struct run *run, bool is_frozen)
                         (struct worker_instruction){WORKER_RESET, .number = WIRE_RESET_GOES_ON});
 }
 
+/* Otherwise the damage would be saved, and the monitor that restores it would count no failure. */
+bool snapshots_pause(struct run *run, struct error *err)
+{
+    struct disk_counts counts = {0};
+
+    if (!run->monitor.kind->pause(&run->monitor.control, err) ||
+        (run->disks.count > 0 &&
+         !run->monitor.kind->count_disks(&run->monitor.control, MONITOR_PATIENCE_SECONDS, &counts,
+                                         err)))
+        return false;
+    return counts.failed_writes == 0 ||
+           error_set(err, ERROR_FAILED,
+                     "the host could not write to a volume or the workspace's disk") ||
+           error_help(err, "make room on the host's disk, and roll back to an earlier checkpoint");
+}
+
 struct checkpoint_saving {
     const char *id;
     bool is_kept;
@@ -90,7 +106,7 @@ static bool write_checkpoint(struct run *run, void *context, struct error *err)
             run->monitor.kind->list_features(&arena, &run->monitor.control,
                                              run->monitor_plan.machine.emulate,
                                              &saving->note.cpu_features, err)) &&
-           run->monitor.kind->pause(&run->monitor.control, err) &&
+           snapshots_pause(run, err) &&
            checkpoint_save(saving->id, saving->is_kept ? NULL : &run->layers, &saving->note,
                            &run->monitor, &run->monitor_plan.machine, err);
 }

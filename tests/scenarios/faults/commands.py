@@ -327,7 +327,7 @@ RUNS = [
         "XDG_CACHE_HOME=$SHARED_CACHE hutch trim --emulate -- true; linked_cache\n"
         'ln -s "$SHARED_CACHE"/hutch/build/steps/observer-*[0-9a-f] ../cache/hutch/build/steps',
         done="hutch gc; ! find ../cache -path '*trim*' -type f | grep .",
-        varies=RUN_FILES,
+        varies=(*RUN_FILES, "tmp/hutch-trim-*"),
         or_says=ROOT_DISK,
         since="trim",
         sample=2,

@@ -46,3 +46,33 @@ def test_a_volume_stays_sound_when_its_journal_finds_no_room():
     needed = trial.rehearse()
     trial.disk.restore()
     trial.run_with_room("pages", needed["pages"] - 1)
+
+
+def rehearsed(name):
+    (row,) = (row for row in commands.RUNS if row.name == name)
+    trial = Trial(row, None)
+    trial.disk = prepare()
+    trial.rehearse()
+    trial.disk.restore()
+    return trial
+
+
+def first_write(trial, *parts):
+    return next(n for n, write in trial.writes() if all(part in write for part in parts))
+
+
+@pytest.mark.image("data")
+@pytest.mark.needs("debugfs", "e2fsck")
+def test_no_checkpoint_is_made_of_a_guest_that_has_lost_a_write():
+    trial = rehearsed("checkpoint and rollback")
+    ready = first_write(trial, "/ready")
+    lost = next(n for n, write in trial.writes() if n > ready and "kept.v1.disk" in write)
+    result = trial.attempt(*trial.interrupter("fail", lost))
+    assert "could not write to a volume" in result.stderr
+    assert not list(trial.disk.folder.glob("state/hutch/checkpoints/*.kept-1"))
+
+
+@pytest.mark.image("busybox")
+def test_the_next_trim_removes_the_folder_that_a_killed_one_left():
+    trial = rehearsed("trim")
+    trial.kill_at(first_write(trial, "mkdir", "hutch-trim-") + 1)
