@@ -29,6 +29,12 @@ struct change_summary {
     struct strings hooks; /* the files and folders in it that git's settings would run or read */
 };
 
+/* What comes before a change's path in a patch: the folder's path in its checkout, or "". */
+static inline const char *change_summary_prefix(const struct change_summary *summary)
+{
+    return summary->checkouts.count ? summary->checkouts.items[0].prefix : "";
+}
+
 #define CHANGE_IS_LOST \
     "it is too large for the workspace, its path is too long, or it could not be read"
 

@@ -217,8 +217,7 @@ static bool write_text(const struct review *review, struct error *err)
 /* Git takes paths from the top of the checkout, and passes over all before the first diff. */
 static bool write_patch(struct review *review, struct error *err)
 {
-    const struct change_summary *summary = &review->set->summary;
-    const char *prefix = summary->checkouts.count ? summary->checkouts.items[0].prefix : "";
+    const char *prefix = change_summary_prefix(&review->set->summary);
 
     write_warnings(review, "# ");
     return write_diffs(review, PATCH_FOR_GIT,

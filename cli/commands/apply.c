@@ -1,11 +1,11 @@
 /* hutch apply: carries out a run's changes, in its folder or on a new branch. */
 #include "workspace/apply.h"
-#include "base/folder.h"
 
 #include <fcntl.h>
 
 #include "base/command.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "workspace/kept.h"
@@ -48,7 +48,7 @@ static bool check_same_place(const struct change_summary *summary, const char *b
 static const char *git_includes(struct arena *arena, const struct change_summary *summary,
                                 const struct selection *selection)
 {
-    const char *prefix = summary->checkouts.count ? summary->checkouts.items[0].prefix : "";
+    const char *prefix = change_summary_prefix(summary);
     AUTO_BUFFER struct buffer options = {0};
 
     if (selection->is_all || strings_contain(&selection->paths, ""))

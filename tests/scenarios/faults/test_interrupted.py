@@ -26,6 +26,15 @@ def rows(*first_marks, only_sampled=False):
     ]
 
 
+def rehearsed(name):
+    (row,) = (row for row in commands.RUNS if row.name == name)
+    trial = Trial(row, None)
+    trial.disk = prepare()
+    needed = trial.rehearse()
+    trial.disk.restore()
+    return trial, needed
+
+
 @pytest.mark.parametrize("command", rows())
 def test_at_its_writes(command, subtests):
     Trial(command, command.sample).carry_out(subtests)
@@ -40,21 +49,8 @@ def test_at_every_write_of_a_costly_command(command, subtests):
 @pytest.mark.image("data")
 @pytest.mark.needs("debugfs", "e2fsck")
 def test_a_volume_stays_sound_when_its_journal_finds_no_room():
-    (row,) = (row for row in commands.RUNS if row.name == "run with a new volume")
-    trial = Trial(row, None)
-    trial.disk = prepare()
-    needed = trial.rehearse()
-    trial.disk.restore()
+    trial, needed = rehearsed("run with a new volume")
     trial.run_with_room("pages", needed["pages"] - 1)
-
-
-def rehearsed(name):
-    (row,) = (row for row in commands.RUNS if row.name == name)
-    trial = Trial(row, None)
-    trial.disk = prepare()
-    trial.rehearse()
-    trial.disk.restore()
-    return trial
 
 
 def first_write(trial, *parts):
@@ -64,7 +60,7 @@ def first_write(trial, *parts):
 @pytest.mark.image("data")
 @pytest.mark.needs("debugfs", "e2fsck")
 def test_no_checkpoint_is_made_of_a_guest_that_has_lost_a_write():
-    trial = rehearsed("checkpoint and rollback")
+    trial, _ = rehearsed("checkpoint and rollback")
     ready = first_write(trial, "/ready")
     lost = next(n for n, write in trial.writes() if n > ready and "kept.v1.disk" in write)
     result = trial.attempt(*trial.interrupter("fail", lost))
@@ -74,5 +70,5 @@ def test_no_checkpoint_is_made_of_a_guest_that_has_lost_a_write():
 
 @pytest.mark.image("busybox")
 def test_the_next_trim_removes_the_folder_that_a_killed_one_left():
-    trial = rehearsed("trim")
+    trial, _ = rehearsed("trim")
     trial.kill_at(first_write(trial, "mkdir", "hutch-trim-") + 1)
