@@ -172,7 +172,7 @@ static bool create(struct outputs *outputs, struct bytes path, mode_t mode, stru
     outputs->grants[file->grant].was_full |= file->kind == WIRE_ENTRY_FULL;
     if (file->kind == WIRE_ENTRY_FULL)
         return refuse_size(outputs, file->grant,
-                           path.size ? "it is cut short, and later files may be missing, at"
+                           path.size ? "others may be empty or missing, and it is cut short at"
                                      : "files may be cut or missing, at",
                            err);
     if (file->kind == WIRE_ENTRY_OTHER) {
