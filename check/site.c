@@ -17,6 +17,7 @@
 #include "base/folder.h"
 #include "base/json_writer.h"
 #include "base/message.h"
+#include "builder/store/scratch.h"
 #include "check/canary.h"
 #include "check/watch.h"
 #include "launch/confine/jail.h"
@@ -199,18 +200,17 @@ static bool clear_up(struct check *check, const struct pids *spared, struct erro
     return folder_remove(check->folder, err);
 }
 
-static bool make_folder(struct check *check, struct error *err)
+/* Trials compare its paths with those that the kernel reports, which pass through no link. */
+static bool make_folder(struct check *check, int *lock_out, struct error *err)
 {
-    const char *parent = getenv("TMPDIR");
-    char resolved[PATH_MAX];
+    const char *made = NULL;
+    char folder[PATH_MAX];
 
-    parent = parent && *parent ? parent : "/tmp";
-    char *folder = realpath(parent, resolved)
-                       ? mkdtemp(path_join(check->arena, resolved, "hutch-check-XXXXXX"))
-                       : NULL;
-    if (!folder)
-        return error_system(err, "can't make a folder in %s", text_printable(parent).s);
-    check->folder = folder;
+    if (!scratch_make_outside(check->arena, "hutch-check-", &made, lock_out, err))
+        return false;
+    if (!realpath(made, folder))
+        return error_system(err, "can't find %s", text_printable(made).s);
+    check->folder = arena_printf(check->arena, "%s", folder);
     setenv("XDG_CONFIG_HOME", path_join(check->arena, folder, "config"), 1);
     setenv("XDG_STATE_HOME", path_join(check->arena, folder, "state"), 1);
     return true;
@@ -238,11 +238,12 @@ bool site_visit(struct check *check, site_work *work, void *context, int *status
     struct pids spared = watch_children(check->arena, getpid());
     sigset_t signals = awaited_signals();
     sigset_t before;
+    AUTO_CLOSE int lock = -1;
     int status = 0;
 
     sigprocmask(SIG_BLOCK, &signals, &before);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    if (!make_folder(check, err))
+    if (!make_folder(check, &lock, err))
         return false;
 
     pid_t worker = fork();

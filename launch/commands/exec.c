@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "launch/drive/client.h"
-#include "launch/grants/variables.h"
+#include "launch/grants/value_source.h"
 #include "launch/run/run.h"
 
 static void add_terminal(struct arena *arena, struct buffer *parts)
@@ -16,22 +16,19 @@ static void add_terminal(struct arena *arena, struct buffer *parts)
     request_add_part(parts, CALL_VARIABLE, arena_printf(arena, "TERM=%.64s", kind ? kind : "dumb"));
 }
 
-static bool add_from_environment(struct arena *arena, const char *given, struct buffer *parts,
-                                 struct error *err)
+static bool add_from_source(struct arena *arena, const char *given, struct buffer *parts,
+                            struct error *err)
 {
-    static const char mark[] = "=env:";
-    const char *source = strchrnul(given, '=');
+    const char *sign = strchr(given, '=');
+    const char *value = NULL;
 
-    if (source == given || !text_starts_with(source, mark))
-        return error_set(err, ERROR_USAGE, "--env-from needs NAME=env:VARIABLE");
+    if (!sign || sign == given || !value_source_is_valid(sign + 1))
+        return error_set(err, ERROR_USAGE, "--env-from needs NAME=env:VARIABLE or NAME=file:PATH");
 
-    const char *value = getenv(source + strlen(mark));
-    if (!value)
-        return error_set(err, ERROR_USAGE, "--env-from names a variable for %s that is not set",
-                         text_printable(arena_copy(arena, given, (size_t)(source - given))).s) ||
-               error_help(err, VARIABLES_UNSET_HELP);
-    request_add_part(parts, CALL_VARIABLE,
-                     arena_printf(arena, "%.*s=%s", (int)(source - given), given, value));
+    const char *name = arena_copy(arena, given, (size_t)(sign - given));
+    if (!value_source_read_variable(arena, sign + 1, &value, err))
+        return error_wrap(err, "--env-from %s", text_printable(name).s);
+    request_add_part(parts, CALL_VARIABLE, arena_printf(arena, "%s=%s", name, value));
     return true;
 }
 
@@ -53,7 +50,7 @@ static bool run(struct invocation *call, struct error *err)
         request_add_part(&parts, CALL_VARIABLE, *variable);
     }
     LIST_EACH (source, &sources)
-        if (!add_from_environment(call->arena, *source, &parts, err))
+        if (!add_from_source(call->arena, *source, &parts, err))
             return false;
     if (option_given(call, "workdir"))
         request_add_part(&parts, CALL_FOLDER, option_value(call, "workdir"));
@@ -81,8 +78,7 @@ const struct command launch_command_exec = {
             {"tty", NULL, "give the command a terminal", 't', false},
             {"workdir", "FOLDER", "start in this folder of the guest", 0, false},
             {"env", "NAME=VALUE", "set a variable, which the guest can read", 0, true},
-            {"env-from", "NAME=SOURCE", "the same, from env:VARIABLE and off the command line", 0,
-             true},
+            {"env-from", "NAME=SOURCE", "the same, from env:VARIABLE or file:PATH", 0, true},
             {0},
         },
     .min_operands = 1,

@@ -1,8 +1,6 @@
 /* A run's secrets on their way to its gate. */
 #include "launch/grants/gate_secrets.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,7 +8,7 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "launch/gate/protocol.h"
-#include "launch/grants/variables.h"
+#include "launch/grants/value_source.h"
 
 #define SPACE " \t\r\n"
 
@@ -28,35 +26,14 @@ void gate_secrets_wipe(struct gate_secrets *secrets)
     snapshot_key_wipe(&secrets->authority);
 }
 
-/* SOURCE may be a secret typed by mistake, so no message repeats it until it is found. */
-static bool read_source(const char *source, struct buffer *content, struct error *err)
-{
-    if (text_starts_with(source, "file:")) {
-        AUTO_CLOSE int fd = open(source + strlen("file:"), O_RDONLY | O_CLOEXEC | O_NOCTTY);
-        if (fd < 0)
-            return error_system(err, "can't open the file that it is bound to");
-        return fd_read_all(fd, GATE_SECRET_MAX, content, err) ||
-               error_wrap(err, "%s", text_printable(source).s);
-    }
-    if (!text_starts_with(source, "env:"))
-        return error_set(err, ERROR_USAGE, "a secret is bound as env:NAME or file:PATH");
-
-    const char *value = getenv(source + strlen("env:"));
-    if (!value)
-        return error_set(err, ERROR_USAGE, "the variable that it is bound to is not set") ||
-               error_help(err, VARIABLES_UNSET_HELP);
-    if (strlen(value) > GATE_SECRET_MAX)
-        return error_set(err, ERROR_USAGE, "%s is too long for a header", text_printable(source).s);
-    buffer_append_text(content, value);
-    return true;
-}
-
 /* What editors add around a value is cut. */
 static bool read_secret(const char *source, struct buffer *value, struct error *err)
 {
     CLEANUP(gate_secret_text_wipe) struct buffer content = {0};
 
-    if (!read_source(source, &content, err))
+    if (!value_source_is_valid(source))
+        return error_set(err, ERROR_USAGE, "a secret is bound as env:NAME or file:PATH");
+    if (!value_source_read(source, GATE_SECRET_MAX, &content, err))
         return false;
     if (strlen(buffer_text(&content)) != content.size)
         return error_set(err, ERROR_INVALID, "%s is not ASCII text", text_printable(source).s);

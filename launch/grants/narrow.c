@@ -1,5 +1,6 @@
 /* What a run may do: the signed plan, narrowed by the host's policy and by the launch's flags. */
 #include "launch/grants/permit.h"
+#include "launch/grants/value_source.h"
 
 #include <string.h>
 
@@ -171,7 +172,7 @@ static bool bind_source(struct arena *arena, const struct permit *permit, const 
         return error_set(err, ERROR_USAGE,
                          "--bind-from is for env and secret grants, not the %s %s",
                          grant_kind_name(kind), name);
-    if (!text_starts_with(source, "env:") && !text_starts_with(source, "file:"))
+    if (!value_source_is_valid(source))
         return error_set(err, ERROR_USAGE, "--bind-from %s needs env:NAME or file:PATH", name);
     binding->value = source;
     binding->is_source = kind == GRANT_ENV;

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/folder.h"
 #include "base/message.h"
 #include "launch/disks/change_store.h"
@@ -12,10 +11,6 @@
 
 /* For the report of a guest that goes on working. */
 #define LIVE_REPORT_MS 300000
-
-/* The pause after an interim report is at least this long, and so many times as long as it took. */
-#define INTERIM_PAUSE_MS 10000
-#define INTERIM_PAUSE_FACTOR 20
 
 bool change_report_take(struct run *run, const struct change_notice *notice)
 {
@@ -29,14 +24,6 @@ bool change_report_take(struct run *run, const struct change_notice *notice)
     workspace->awaits_live &= notice->is_last != 0;
     return true;
 }
-
-struct change_keeping {
-    struct change_notice notice;
-    struct draft *records;
-    const char *folder, *label;
-    enum draft_rule rule;
-    struct digest digest;
-};
 
 static void put_counts(struct json_writer *json, const struct run *run,
                        const struct change_notice *notice, const struct digest *digest)
@@ -66,8 +53,7 @@ static void put_summary(struct json_writer *json, const struct run *run,
     json_end_object(json);
 }
 
-/* It may be a task. */
-static bool keep(struct run *run, void *context, struct error *err)
+bool change_report_store(struct run *run, void *context, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer summary = {0};
@@ -84,15 +70,9 @@ static bool keep(struct run *run, void *context, struct error *err)
     return file_write(files.summary, buffer_bytes(&summary), 0600, keeping->rule, err);
 }
 
-static bool has_answer_or_end(const struct run *run)
+bool change_report_is_over(const struct run *run)
 {
     return !run->workspace.awaits_live || run->ending.kind != ENDING_NONE;
-}
-
-/* A rollback needs nothing of the guest, and may be the cure for one that hangs. */
-static bool has_answer_or_end_or_rollback(const struct run *run)
-{
-    return has_answer_or_end(run) || requests_have_queued(run, "rollback");
 }
 
 static bool await_report(struct run *run, bool (*is_over)(const struct run *run), struct error *err)
@@ -102,7 +82,7 @@ static bool await_report(struct run *run, bool (*is_over)(const struct run *run)
 }
 
 /* An earlier report may have been given up on, and be under way still. */
-static bool fetch_report(struct run *run, bool (*is_over)(const struct run *run),
+bool change_report_fetch(struct run *run, bool (*is_over)(const struct run *run),
                          struct change_keeping *keeping, struct error *err)
 {
     if (!run->workspace.binding)
@@ -131,91 +111,11 @@ void change_report_serve(struct run *run, struct control_call *call)
                                      .rule = DRAFT_PASSING};
     struct error err;
 
-    if (fetch_report(run, has_answer_or_end, &keeping, &err) &&
-        (control_caller_is_gone(call) || run_await(run, keep, &keeping, &err)))
+    if (change_report_fetch(run, change_report_is_over, &keeping, &err) &&
+        (control_caller_is_gone(call) || run_await(run, change_report_store, &keeping, &err)))
         control_answer(call, keeping.label, NULL);
     else
         control_refuse(call, &err);
-}
-
-/* A task. The run's folder was made without a sync. */
-static bool keep_interim(struct run *run, void *keeping, struct error *err)
-{
-    return path_sync_name(run->folder.path, err) && keep(run, keeping, err);
-}
-
-/* A task. The summary goes first, since a sweep takes it to have its records. */
-static bool remove_interim(struct run *run, void *number, struct error *err)
-{
-    AUTO_ARENA struct arena arena = {0};
-    struct stored_changes files =
-        change_store_locate_interim(&arena, run->folder.path, *(const unsigned *)number);
-
-    return folder_remove_synced(files.summary, err) && folder_remove(files.records, err);
-}
-
-static bool replace_interim(struct run *run, struct error *err)
-{
-    AUTO_ARENA struct arena arena = {0};
-    AUTO_DRAFT struct draft records = {0};
-    struct interim_report *interim = &run->workspace.interim;
-    unsigned earlier = interim->number;
-    struct change_keeping keeping = {
-        .records = &records,
-        .folder = run->folder.path,
-        .label = change_store_locate_interim(&arena, run->folder.path, earlier + 1).label,
-        .rule = DRAFT_REPLACE};
-
-    if (!fetch_report(run, has_answer_or_end_or_rollback, &keeping, err))
-        return false;
-    keeping.notice.is_whole = false;
-    if (keeping.notice.size && !run_await(run, keep_interim, &keeping, err))
-        return false;
-    interim->number++;
-    interim->notice = keeping.notice;
-    interim->digest = keeping.digest;
-    return run_await(run, remove_interim, &earlier, err);
-}
-
-/* Init does nothing else while it reports, so a report must not reach into the grace. */
-static bool nears_its_end(const struct run *run, uint64_t now)
-{
-    return run->ending.kind != ENDING_NONE || run->grace.cause.kind != ENDING_NONE ||
-           run->deadlines.stop != LIMIT_NONE ||
-           run->deadlines.time < now + 2 * run->workspace.interim.took_ms;
-}
-
-/* A guest that has not used its disks has changed nothing, or will use them in a few seconds. */
-void change_report_refresh(struct run *run)
-{
-    const struct disk_counts counts = run->disk_usage.counts;
-    struct interim_report *interim = &run->workspace.interim;
-    uint64_t now = clock_milliseconds(), began = run->awake_ms;
-    struct error ignored;
-
-    if (!interim->due)
-        *interim = (struct interim_report){.due = now + INTERIM_PAUSE_MS, .operations = LIMIT_NONE};
-    if (!run->workspace.binding || now < interim->due || counts.operations == interim->operations ||
-        counts.failed_writes || run->workspace.awaits_live || nears_its_end(run, now))
-        return;
-    if (replace_interim(run, &ignored))
-        interim->operations = counts.operations;
-    interim->took_ms = run->awake_ms - began;
-    interim->due =
-        clock_milliseconds() + LARGER(INTERIM_PAUSE_MS, INTERIM_PAUSE_FACTOR * interim->took_ms);
-}
-
-void change_report_roll_back(struct run *run)
-{
-    struct interim_report *interim = &run->workspace.interim;
-    bool has_files = interim->notice.size > 0;
-    struct error err;
-
-    *interim = (struct interim_report){
-        interim->number, .due = SMALLER(interim->due, clock_milliseconds() + INTERIM_PAUSE_MS),
-        .operations = LIMIT_NONE};
-    if (has_files && !run_await(run, remove_interim, &interim->number, &err))
-        message_warning("%s", err.message);
 }
 
 static bool keep_last(struct run *run, struct error *err)
@@ -225,22 +125,10 @@ static bool keep_last(struct run *run, struct error *err)
     struct change_keeping keeping = {workspace->last, &workspace->records,
                                      .label = run->folder.label, .rule = DRAFT_KEEP};
     bool is_kept = home_path(&arena, HOME_STATE, CHANGE_FOLDER, &keeping.folder, err) &&
-                   keep(run, &keeping, err);
+                   change_report_store(run, &keeping, err);
 
     workspace->digest = keeping.digest;
     return is_kept;
-}
-
-static bool fall_back_on_interim(struct run *run, struct error *err)
-{
-    AUTO_ARENA struct arena arena = {0};
-    struct run_workspace *workspace = &run->workspace;
-    struct stored_changes files =
-        change_store_locate_interim(&arena, run->folder.path, workspace->interim.number);
-
-    workspace->last = workspace->interim.notice;
-    workspace->digest = workspace->interim.digest;
-    return change_store_adopt(&files, run->folder.label, err);
 }
 
 static void fail_unless_failed(struct run *run, enum ending_kind kind, const struct error *err)
@@ -261,7 +149,7 @@ void change_report_keep(struct run *run)
     if (!workspace->binding || run->stage < STAGE_RUNNING)
         return;
     if (run->is_saved) {
-        remove_interim(run, &workspace->interim.number, &ignored);
+        interim_report_remove(run);
         return;
     }
 
@@ -269,10 +157,10 @@ void change_report_keep(struct run *run)
     last->is_whole = last->is_whole && !run->disk_usage.counts.failed_writes;
 
     bool has_worked = !last->is_whole && workspace->interim.notice.files > last->files
-                          ? fall_back_on_interim(run, &err)
+                          ? interim_report_adopt(run, &err)
                           : keep_last(run, &err);
     workspace->is_kept =
-        has_worked || (workspace->interim.notice.size && fall_back_on_interim(run, &ignored));
+        has_worked || (workspace->interim.notice.size && interim_report_adopt(run, &ignored));
     errno = (int)cause;
     if (!has_worked || (errno && !error_system(&err, "can't write all of them"))) {
         error_record_context(&err, "keeping the changes to %s", workspace->binding->grant->name);

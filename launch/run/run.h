@@ -397,22 +397,49 @@ MUST_USE bool workspace_record(struct run *run, struct error *err);
 
 /* change_report.c */
 
+/* A report on its way to FOLDER, under LABEL. */
+struct change_keeping {
+    struct change_notice notice;
+    struct draft *records;
+    const char *folder, *label;
+    enum draft_rule rule;
+    struct digest digest;
+};
+
 /* False if no honest worker says that. */
 bool change_report_take(struct run *run, const struct change_notice *notice);
 
+/* Whether the guest has answered, or the run is ending. */
+bool change_report_is_over(const struct run *run);
+
+/* Asks the guest for its changes so far, and waits until IS_OVER. */
+MUST_USE bool change_report_fetch(struct run *run, bool (*is_over)(const struct run *run),
+                                  struct change_keeping *keeping, struct error *err);
+
+/* CONTEXT is a struct change_keeping, whose digest it sets. It may be a task. */
+MUST_USE bool change_report_store(struct run *run, void *context, struct error *err);
+
 /* Puts the changes so far in the run's folder, and answers CALL with their label. */
 void change_report_serve(struct run *run, struct control_call *call);
-
-/* Replaces the interim change set, if that is due. A failure leaves the one that there is. */
-void change_report_refresh(struct run *run);
-
-/* Removes it, since it holds work that a rollback has undone. */
-void change_report_roll_back(struct run *run);
 
 /* Once the worker has gone: keeps and records the change set. A loss becomes the run's ending. */
 void change_report_keep(struct run *run);
 void change_report_print(const struct run *run);
 void change_report_put(struct json_writer *json, const struct run *run);
+
+/* interim_report.c */
+
+/* Replaces the interim change set, if that is due. A failure leaves the one that there is. */
+void interim_report_refresh(struct run *run);
+
+/* Removes it, since it holds work that a rollback has undone. */
+void interim_report_roll_back(struct run *run);
+
+/* Removes it, since a kept checkpoint has the changes. */
+void interim_report_remove(struct run *run);
+
+/* Makes it the run's change set. */
+MUST_USE bool interim_report_adopt(struct run *run, struct error *err);
 
 /* input_report.c */
 

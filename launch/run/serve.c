@@ -166,7 +166,7 @@ void run_serve(struct run *run)
             run_take_turn(run, -1);
         } else if (now >= next_sample) {
             sample_disks(run, false);
-            change_report_refresh(run);
+            interim_report_refresh(run);
             next_sample = clock_milliseconds() + DISK_SAMPLE_MS;
         } else if (requests_take_queued(run, &call)) {
             serve_queued(run, &call);

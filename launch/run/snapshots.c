@@ -227,7 +227,7 @@ static bool roll_back(struct run *run, const struct control_call *call, struct e
     gate_client_attach(&run->gate, take_fd(&run->monitor.link_fd));
     worker_instruct(run,
                     (struct worker_instruction){WORKER_RESET, .number = WIRE_RESET_ROLLED_BACK});
-    change_report_roll_back(run);
+    interim_report_roll_back(run);
     return true;
 }
 

@@ -151,6 +151,17 @@ class Whole(unittest.TestCase):
         self.assertLessEqual(max(map(len, done.stdout.splitlines())), 80)
         self.assertNotIn("\x1b", done.stdout + done.stderr)
 
+    def test_the_next_one_removes_the_folder_of_one_that_was_killed(self):
+        command = ["hutch", "check", "--emulate", "minimal"]
+        with subprocess.Popen(command) as check:
+            while not list(TMP.glob("hutch-check-*/config")):
+                self.assertIsNone(check.poll())
+                time.sleep(0.01)
+            check.kill()
+        self.assertEqual(len(list(TMP.glob("hutch-check-*"))), 1)
+        subprocess.run(command, check=True)
+        self.assertEqual(list(TMP.glob("hutch-check-*")), [])
+
     def test_an_interruption_leaves_nothing(self):
         for number, send in [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)]:
             with (
