@@ -1,6 +1,7 @@
 /* What this host offers a run, found by taking a run's own steps, in its order. */
 #include "launch/run/host_checks.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -33,6 +34,11 @@ static bool check_policy(struct host_exam *exam, struct error *err)
 {
     if (!policy_load(exam->arena, &exam->policy, err))
         return false;
+    if (exam->policy.require > exam->policy.keys.count)
+        return error_set(err, ERROR_UNTRUSTED,
+                         "no image can boot, since \"require\" is %" PRIu64 "; trusted keys: %zu",
+                         exam->policy.require, exam->policy.keys.count) ||
+               error_help(err, "list more keys with `hutch trust add`, or lower \"require\"");
     exam->finding = arena_printf(exam->arena, "%s; trusted keys: %zu; emulation is %s",
                                  exam->policy.has_system_policy ? "the system's" : "this user's",
                                  exam->policy.keys.count,

@@ -133,6 +133,28 @@ def test_the_changes_outlast_a_killed_supervisor_and_a_killed_guest_but_no_rollb
     assert content(top) == {"file": (b"two\n", False), "new": (b"new\n", False)}
 
 
+@pytest.mark.slow
+def test_an_interim_set_that_cannot_be_written_leaves_the_one_before():
+    def until(pattern):
+        deadline = time.monotonic() + 120
+        while not (found := list(STATE.glob(f"runs/*/{pattern}"))):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        return found[0]
+
+    top = checkout("top")
+    with shell(status=137) as ask:
+        ask("echo two >file; sync")
+        folder = until("interim-0000000001.*.json").parent
+        (folder / "interim-0000000002.changes-1.json").mkdir()
+        ask("echo new >new; sync")
+        until("interim-0000000002.changes-1")
+        assert ask("echo alive") == "alive"
+        hutch("stop", "job", "--grace", "0s")
+    hutch("apply", "job", "--partial")
+    assert content(top) == {"file": (b"two\n", False)}
+
+
 def test_size_bounds_the_disk_and_the_report_and_io_counts_it():
     checkout("top")
     set_caps(size="16MiB")
