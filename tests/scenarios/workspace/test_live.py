@@ -146,7 +146,7 @@ def test_an_interim_set_that_cannot_be_written_leaves_the_one_before():
     with shell(status=137) as ask:
         ask("echo two >file; sync")
         folder = until("interim-0000000001.*.json").parent
-        (folder / "interim-0000000002.changes-1.json").mkdir()
+        (folder / "interim-0000000002.changes.json").mkdir()
         ask("echo new >new; sync")
         until("interim-0000000002.changes-1")
         assert ask("echo alive") == "alive"
