@@ -189,14 +189,27 @@ static void end_children(struct arena *arena, const struct pids *spared)
     }
 }
 
-/* Listing the runs sweeps up the cgroups of those that were killed. */
-static bool clear_up(struct check *check, const struct pids *spared, struct error *err)
+static void use_homes_in(struct arena *arena, const char *folder)
 {
+    setenv("XDG_CONFIG_HOME", path_join(arena, folder, "config"), 1);
+    setenv("XDG_STATE_HOME", path_join(arena, folder, "state"), 1);
+}
+
+/* Listing a site's runs sweeps up the cgroups of those that were killed. */
+static void release_cgroups(const char *folder)
+{
+    AUTO_ARENA struct arena arena = {0};
     struct error cause;
 
-    end_children(check->arena, spared);
-    if (!site_run(check, "ps", NULL, &cause))
+    use_homes_in(&arena, folder);
+    if (!site_run(&(struct check){.arena = &arena}, "ps", NULL, &cause))
         message_warning("%s", cause.message);
+}
+
+static bool clear_up(struct check *check, const struct pids *spared, struct error *err)
+{
+    end_children(check->arena, spared);
+    release_cgroups(check->folder);
     return folder_remove(check->folder, err);
 }
 
@@ -206,13 +219,12 @@ static bool make_folder(struct check *check, int *lock_out, struct error *err)
     const char *made = NULL;
     char folder[PATH_MAX];
 
-    if (!scratch_make_outside(check->arena, "hutch-check-", &made, lock_out, err))
+    if (!scratch_make_outside(check->arena, "hutch-check-", release_cgroups, &made, lock_out, err))
         return false;
     if (!realpath(made, folder))
         return error_system(err, "can't find %s", text_printable(made).s);
     check->folder = arena_printf(check->arena, "%s", folder);
-    setenv("XDG_CONFIG_HOME", path_join(check->arena, folder, "config"), 1);
-    setenv("XDG_STATE_HOME", path_join(check->arena, folder, "state"), 1);
+    use_homes_in(check->arena, folder);
     return true;
 }
 

@@ -15,13 +15,18 @@ struct trust_tally {
     bool has_own, has_unknown, counts_own;
 };
 
+bool trust_is_revoked(const struct policy *policy, const struct public_key *key)
+{
+    return keys_contain(&policy->revoked_keys, key) || keys_contain(&policy->host_keys, key);
+}
+
 enum standing trust_standing(const struct policy *policy, const struct signature *signature)
 {
     const struct public_key *key = &signature->key;
 
     if (signature->fault)
         return STANDING_VOID;
-    if (keys_contain(&policy->revoked_keys, key) || keys_contain(&policy->host_keys, key))
+    if (trust_is_revoked(policy, key))
         return STANDING_REVOKED;
     if (keys_contain(&policy->own_keys, key))
         return STANDING_OWN;

@@ -7,6 +7,9 @@
 /* What a policy makes of one signature. Only the first two can count. */
 enum standing { STANDING_OWN, STANDING_TRUSTED, STANDING_UNKNOWN, STANDING_REVOKED, STANDING_VOID };
 
+/* A host's key is as good as revoked. */
+bool trust_is_revoked(const struct policy *policy, const struct public_key *key);
+
 enum standing trust_standing(const struct policy *policy, const struct signature *signature);
 
 /* "your own key", "trusted", "unknown", "revoked" or "void". */

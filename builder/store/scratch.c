@@ -53,7 +53,7 @@ static int lock_own_folder(const char *path)
     return is_held ? take_fd(&fd) : -1;
 }
 
-static void sweep_outside(const char *pattern)
+static void sweep_outside(const char *pattern, scratch_release *release)
 {
     AUTO_ARENA struct arena arena = {0};
     struct strings names;
@@ -65,13 +65,15 @@ static void sweep_outside(const char *pattern)
         const char *path = path_join(&arena, scratch_outside(), *name);
         AUTO_CLOSE int lock = fnmatch(pattern, *name, 0) == 0 ? lock_own_folder(path) : -1;
 
+        if (lock >= 0 && release)
+            release(path);
         if (lock >= 0 && !folder_remove(path, &err))
             message_warning("%s", err.message);
     }
 }
 
-bool scratch_make_outside(struct arena *arena, const char *prefix, const char **folder_out,
-                          int *lock_out, struct error *err)
+bool scratch_make_outside(struct arena *arena, const char *prefix, scratch_release *release,
+                          const char **folder_out, int *lock_out, struct error *err)
 {
     /* Sixteen digits, so that it takes no folder that a user has named. */
     AUTO_BUFFER struct buffer pattern = {0};
@@ -79,7 +81,7 @@ bool scratch_make_outside(struct arena *arena, const char *prefix, const char **
     buffer_append_text(&pattern, prefix);
     for (unsigned i = 0; i < 16; i++)
         buffer_append_text(&pattern, "[0-9a-f]");
-    sweep_outside(buffer_text(&pattern));
+    sweep_outside(buffer_text(&pattern), release);
     for (unsigned tries = 0; tries < TRIES_MAX; tries++) {
         *folder_out = arena_printf(arena, "%s/%s%08x%08x", scratch_outside(), prefix,
                                    randombytes_random(), randombytes_random());

@@ -11,12 +11,17 @@
  */
 const char *scratch_folder(struct arena *arena, const char *name);
 
+/* Frees what FOLDER holds elsewhere, just before it is removed. */
+typedef void scratch_release(const char *folder);
+
 /*
  * A new folder in $TMPDIR, else /tmp, whose name starts with PREFIX. Should a kill leave it, the
- * next call with that prefix removes it; so keep *LOCK_OUT open while it is in use.
+ * next call with that prefix removes it, after RELEASE if there is one; so keep *LOCK_OUT open
+ * while it is in use.
  */
-MUST_USE bool scratch_make_outside(struct arena *arena, const char *prefix, const char **folder_out,
-                                   int *lock_out, struct error *err);
+MUST_USE bool scratch_make_outside(struct arena *arena, const char *prefix,
+                                   scratch_release *release, const char **folder_out, int *lock_out,
+                                   struct error *err);
 
 /* A new folder in SECTION of a build cache. Should a kill leave it, `hutch gc` removes it at once.
  */

@@ -108,7 +108,7 @@ static bool run_observed(struct arena *arena, const char *image, const struct st
     const char *folder = NULL;
     struct error unreported;
 
-    if (!scratch_make_outside(arena, "hutch-trim-", &folder, &lock, err))
+    if (!scratch_make_outside(arena, "hutch-trim-", NULL, &folder, &lock, err))
         return false;
 
     bool is_read =

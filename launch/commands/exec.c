@@ -16,8 +16,24 @@ static void add_terminal(struct arena *arena, struct buffer *parts)
     request_add_part(parts, CALL_VARIABLE, arena_printf(arena, "TERM=%.64s", kind ? kind : "dumb"));
 }
 
-static bool add_from_source(struct arena *arena, const char *given, struct buffer *parts,
-                            struct error *err)
+static bool add_literal(const char *given, struct buffer *parts, struct error *err)
+{
+    const char *sign = strchr(given, '=');
+
+    if (!sign || sign == given)
+        return error_set(err, ERROR_USAGE, "--env needs NAME=VALUE");
+    if (value_source_exists(sign + 1))
+        return error_set(err, ERROR_USAGE,
+                         "--env would set the text \"%s\", and not what that holds",
+                         text_printable(sign + 1).s) ||
+               error_help(err,
+                          "use --env-from; for that very text, put it in a variable and name that");
+    request_add_part(parts, CALL_VARIABLE, given);
+    return true;
+}
+
+static bool add_from_source(struct arena *arena, const char *given, const struct strings *literals,
+                            struct buffer *parts, struct error *err)
 {
     const char *sign = strchr(given, '=');
     const char *value = NULL;
@@ -26,6 +42,10 @@ static bool add_from_source(struct arena *arena, const char *given, struct buffe
         return error_set(err, ERROR_USAGE, "--env-from needs NAME=env:VARIABLE or NAME=file:PATH");
 
     const char *name = arena_copy(arena, given, (size_t)(sign - given));
+    LIST_EACH (literal, literals)
+        if (text_starts_with(*literal, arena_printf(arena, "%s=", name)))
+            return error_set(err, ERROR_USAGE, "both --env and --env-from set %s",
+                             text_printable(name).s);
     if (!value_source_read_variable(arena, sign + 1, &value, err))
         return error_wrap(err, "--env-from %s", text_printable(name).s);
     request_add_part(parts, CALL_VARIABLE, arena_printf(arena, "%s=%s", name, value));
@@ -44,13 +64,11 @@ static bool run(struct invocation *call, struct error *err)
         request_add_part(&parts, CALL_ARGUMENT, *argument);
     if (option_given(call, "tty"))
         add_terminal(call->arena, &parts);
-    LIST_EACH (variable, &variables) {
-        if (**variable == '=' || !strchr(*variable, '='))
-            return error_set(err, ERROR_USAGE, "--env needs NAME=VALUE");
-        request_add_part(&parts, CALL_VARIABLE, *variable);
-    }
+    LIST_EACH (variable, &variables)
+        if (!add_literal(*variable, &parts, err))
+            return false;
     LIST_EACH (source, &sources)
-        if (!add_from_source(call->arena, *source, &parts, err))
+        if (!add_from_source(call->arena, *source, &variables, &parts, err))
             return false;
     if (option_given(call, "workdir"))
         request_add_part(&parts, CALL_FOLDER, option_value(call, "workdir"));

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "verify/policy_edit.h"
 #include "verify/policy_show.h"
+#include "verify/trust.h"
 
 /* Turns an operand into an edit. IN_FORCE is the policy before it. */
 typedef bool decider(struct arena *arena, const char *operand, const struct policy *in_force,
@@ -20,7 +21,7 @@ static bool decide_add(struct arena *arena, const char *operand, const struct po
 
     if (!key_load(operand, &key, err))
         return false;
-    if (keys_contain(&in_force->host_keys, &key) || keys_contain(&in_force->revoked_keys, &key))
+    if (trust_is_revoked(in_force, &key))
         return error_set(err, ERROR_INVALID, "the key %s is %s, and is never trusted for images",
                          key_id_text(&key).s,
                          keys_contain(&in_force->host_keys, &key) ? "a host key" : "revoked");

@@ -39,14 +39,14 @@ bool value_source_read(const char *source, size_t max, struct buffer *content, s
     if (is_file(source)) {
         AUTO_CLOSE int fd = open(place_of(source), O_RDONLY | O_CLOEXEC | O_NOCTTY);
         if (fd < 0)
-            return error_system(err, "can't open the file that it is bound to");
+            return error_system(err, "can't open the file that it names");
         return fd_read_all(fd, max, content, err) ||
                error_wrap(err, "%s", text_printable(place_of(source)).s);
     }
 
     const char *value = getenv(place_of(source));
     if (!value)
-        return error_set(err, ERROR_USAGE, "the variable that it is bound to is not set") ||
+        return error_set(err, ERROR_USAGE, "the variable that it names is not set") ||
                error_help(err, "export it, and write its name after env: with no $");
     if (strlen(value) > max)
         return error_set(err, ERROR_USAGE, "%s is longer than %zu bytes", text_printable(source).s,

@@ -13,6 +13,7 @@
 #include "launch/confine/privilege.h"
 #include "launch/confine/remedy.h"
 #include "launch/run/run.h"
+#include "verify/trust.h"
 
 /* Half a processor, so that the ceiling has something to hold. */
 static const struct limits trial_limits = {.millicpus = 500, .memory = 64 * MIB, .io = MIB};
@@ -34,15 +35,18 @@ static bool check_policy(struct host_exam *exam, struct error *err)
 {
     if (!policy_load(exam->arena, &exam->policy, err))
         return false;
-    if (exam->policy.require > exam->policy.keys.count)
+
+    size_t keys = 0;
+    LIST_EACH (key, &exam->policy.keys)
+        keys += !trust_is_revoked(&exam->policy, key);
+    if (exam->policy.require > keys)
         return error_set(err, ERROR_UNTRUSTED,
                          "no image can boot, since \"require\" is %" PRIu64 "; trusted keys: %zu",
-                         exam->policy.require, exam->policy.keys.count) ||
+                         exam->policy.require, keys) ||
                error_help(err, "list more keys with `hutch trust add`, or lower \"require\"");
     exam->finding = arena_printf(exam->arena, "%s; trusted keys: %zu; emulation is %s",
                                  exam->policy.has_system_policy ? "the system's" : "this user's",
-                                 exam->policy.keys.count,
-                                 exam->policy.allows_emulation ? "allowed" : "forbidden");
+                                 keys, exam->policy.allows_emulation ? "allowed" : "forbidden");
     return true;
 }
 

@@ -63,6 +63,8 @@ static const char *describe_package(const struct lsp_request *request,
     struct lock lock;
     struct error err;
 
+    if (text_equal(spot.element->value, SPEC_SHELL_TOOLS))
+        return "**" SPEC_SHELL_TOOLS "** stands for a shell and the usual commands.";
     if (request->path && lock_load(arena, spec_lock_path(arena, request->path), &lock, &err))
         set = lock_find_set(&lock, set_of(arena, sketch, spot.parent));
     const struct lock_package *package = set ? lock_find_package(set, spot.element->value) : NULL;

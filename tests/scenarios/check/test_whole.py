@@ -151,16 +151,20 @@ class Whole(unittest.TestCase):
         self.assertLessEqual(max(map(len, done.stdout.splitlines())), 80)
         self.assertNotIn("\x1b", done.stdout + done.stderr)
 
-    def test_the_next_one_removes_the_folder_of_one_that_was_killed(self):
-        command = ["hutch", "check", "--emulate", "minimal"]
-        with subprocess.Popen(command) as check:
-            while not list(TMP.glob("hutch-check-*/config")):
+    def test_the_next_one_clears_up_after_one_that_was_killed(self):
+        with subprocess.Popen(["hutch", "check", "--emulate", "ceilings"]) as check:
+            while not list(TMP.glob("hutch-check-*/state/hutch/warm/*")):
                 self.assertIsNone(check.poll())
-                time.sleep(0.01)
+                time.sleep(0.02)
+            runs = runs_so_far()
             check.kill()
+        deadline = time.monotonic() + 60
+        while processes_in(TMP):
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.1)
         self.assertEqual(len(list(TMP.glob("hutch-check-*"))), 1)
-        subprocess.run(command, check=True)
-        self.assertEqual(list(TMP.glob("hutch-check-*")), [])
+        subprocess.run(["hutch", "check", "--emulate", "minimal"], check=True)
+        assert_nothing_left(self, runs)
 
     def test_an_interruption_leaves_nothing(self):
         for number, send in [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)]:

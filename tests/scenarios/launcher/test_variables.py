@@ -48,7 +48,7 @@ def test_the_record_has_a_keyed_hash_however_it_was_bound():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("level=env:hunter2", "grant level: the variable that it is bound to is not set"),
+        ("level=env:hunter2", "grant level: the variable that it names is not set"),
         ("level=file:hunter2", "No such file"),
         ("hunter2", "--bind-from"),
         ("level=hunter2", "needs env:NAME or file:PATH"),

@@ -161,6 +161,7 @@ class Session(unittest.TestCase):
         for text, words in [
             ("packages: [\nlimits: {mem‸ory: 1}", "default `256MiB`"),
             ("packages: [j‸q]", "1.7.1-6"),
+            ("packages: [shell-t‸ools]", "a shell and"),
             ("build: [{packages: [j‸q]}]", "not locked"),
             ("kernel: {profile: mini‸mal}", "one static program"),
             (GRANTS + "bands: {a: [lo‸gs]}", "logs: {input: /in}"),
