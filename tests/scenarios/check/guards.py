@@ -183,7 +183,11 @@ GUARDS = {
     ),
     "io_ceiling": (Edit(r"machine->limits->io\b", "THROTTLE_MAX"), "ceilings/io"),
     "output_ceiling": (
-        Edit(r"session->output_limit -", "UINT64_MAX -", "hutch-worker"),
+        Edit(
+            r"take_room\(session->shared_room, SMALLER\(frame->payload.size, room\)\)",
+            "frame->payload.size",
+            "hutch-worker",
+        ),
         "ceilings/output",
     ),
     "time_ceiling": (skipped("grace_set_time_limit", "return;"), "ceilings/time"),
