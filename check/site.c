@@ -216,15 +216,17 @@ static bool clear_up(struct check *check, const struct pids *spared, struct erro
 /* Trials compare its paths with those that the kernel reports, which pass through no link. */
 static bool make_folder(struct check *check, int *lock_out, struct error *err)
 {
-    const char *made = NULL;
-    char folder[PATH_MAX];
+    const char *parent = getenv("TMPDIR");
+    char resolved[PATH_MAX];
 
-    if (!scratch_make_outside(check->arena, "hutch-check-", release_cgroups, &made, lock_out, err))
+    parent = parent && *parent ? parent : "/tmp";
+    if (!realpath(parent, resolved))
+        return error_system(err, "can't make a folder in %s", text_printable(parent).s);
+    setenv("TMPDIR", resolved, 1);
+    if (!scratch_make_outside(check->arena, "hutch-check-", release_cgroups, &check->folder,
+                              lock_out, err))
         return false;
-    if (!realpath(made, folder))
-        return error_system(err, "can't find %s", text_printable(made).s);
-    check->folder = arena_printf(check->arena, "%s", folder);
-    use_homes_in(check->arena, folder);
+    use_homes_in(check->arena, check->folder);
     return true;
 }
 
