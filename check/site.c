@@ -213,7 +213,7 @@ static bool clear_up(struct check *check, const struct pids *spared, struct erro
     return folder_remove(check->folder, err);
 }
 
-/* Trials compare its paths with those that the kernel reports, which pass through no link. */
+/* The check enters its folder, so a relative $TMPDIR is resolved first. */
 static bool make_folder(struct check *check, int *lock_out, struct error *err)
 {
     const char *parent = getenv("TMPDIR");

@@ -151,11 +151,15 @@ class Whole(unittest.TestCase):
         self.assertLessEqual(max(map(len, done.stdout.splitlines())), 80)
         self.assertNotIn("\x1b", done.stdout + done.stderr)
 
+    def await_first_guest(self, check):
+        """A snapshot is saved while the first guest lives, which then spins for seconds."""
+        while not list(TMP.glob("hutch-check-*/state/hutch/warm/*")):
+            self.assertIsNone(check.poll())
+            time.sleep(0.02)
+
     def test_the_next_one_clears_up_after_one_that_was_killed(self):
         with subprocess.Popen(["hutch", "check", "--emulate", "ceilings"]) as check:
-            while not list(TMP.glob("hutch-check-*/state/hutch/warm/*")):
-                self.assertIsNone(check.poll())
-                time.sleep(0.02)
+            self.await_first_guest(check)
             runs = runs_so_far()
             check.kill()
         deadline = time.monotonic() + 60
@@ -175,10 +179,7 @@ class Whole(unittest.TestCase):
                     start_new_session=True,
                 ) as check,
             ):
-                # A snapshot is saved while the first guest lives, which then spins for seconds.
-                while not list(TMP.glob("hutch-check-*/state/hutch/warm/*")):
-                    self.assertIsNone(check.poll())
-                    time.sleep(0.02)
+                self.await_first_guest(check)
                 self.assertGreater(len(processes_in(TMP)), 0)
                 runs = runs_so_far()
                 send(check.pid, number)

@@ -40,6 +40,15 @@ def shell(*flags, status=0):
     return live("run", "coder.hutch", *words, status=status)
 
 
+def runs_with(pattern, count=1):
+    """Waits until so many runs' folders hold such a file, and gives those folders."""
+    deadline = time.monotonic() + 120
+    while len(folders := {path.parent for path in STATE.glob(f"runs/*/{pattern}")}) < count:
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return folders
+
+
 def set_caps(**caps):
     policy = Path(os.environ["XDG_CONFIG_HOME"], "hutch/policy.json")
     policy.write_text(json.dumps({"caps": {"workspaces": caps}}))
@@ -112,10 +121,7 @@ def test_the_changes_outlast_a_killed_supervisor_and_a_killed_guest_but_no_rollb
         mark = hutch("checkpoint", "undone").stdout.strip()
         for process in runs.values():
             process.stdin.write(b"\n")
-        deadline = time.monotonic() + 120
-        while len({path.parent for path in STATE.glob("runs/*/interim-*.json")}) < 3:
-            assert time.monotonic() < deadline
-            time.sleep(0.2)
+        runs_with("interim-*.json", 3)
         assert json.loads(hutch("changes", "--format", "json").stdout)["runs"] == []
         hutch("rollback", "undone", mark)
         hutch("stop", "stopped", "--grace", "0s")
@@ -135,20 +141,13 @@ def test_the_changes_outlast_a_killed_supervisor_and_a_killed_guest_but_no_rollb
 
 @pytest.mark.slow
 def test_an_interim_set_that_cannot_be_written_leaves_the_one_before():
-    def until(pattern):
-        deadline = time.monotonic() + 120
-        while not (found := list(STATE.glob(f"runs/*/{pattern}"))):
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
-        return found[0]
-
     top = checkout("top")
     with shell(status=137) as ask:
         ask("echo two >file; sync")
-        folder = until("interim-0000000001.*.json").parent
+        (folder,) = runs_with("interim-0000000001.*.json")
         (folder / "interim-0000000002.changes.json").mkdir()
         ask("echo new >new; sync")
-        until("interim-0000000002.changes-1")
+        runs_with("interim-0000000002.changes-1")
         assert ask("echo alive") == "alive"
         hutch("stop", "job", "--grace", "0s")
     hutch("apply", "job", "--partial")
