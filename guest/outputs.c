@@ -19,9 +19,12 @@ struct handover {
     uint64_t room;   /* bytes that the host still takes */
 
     /* Of a survey. */
-    uint64_t total, newest_size, newest_time;
-    int newest;
-    char newest_path[sizeof path];
+    uint64_t total;
+    struct suspect {
+        uint64_t size, time;
+        int fd;
+    } suspect;
+    char suspect_path[sizeof path];
 };
 
 typedef void visitor(struct handover *handover, int folder, const char *name,
@@ -118,26 +121,35 @@ static void send_entry(struct handover *handover, int folder, const char *name,
                  status->st_mode, path);
 }
 
+/* A write that finds no room stops at the end of a page. Of such files, the last one met the end.
+ */
+static bool is_likelier(const struct suspect *a, const struct suspect *b)
+{
+    if (a->size == 0 || b->size == 0)
+        return a->size > 0;
+    if ((a->size % WIRE_PAGE == 0) != (b->size % WIRE_PAGE == 0))
+        return a->size % WIRE_PAGE == 0;
+    return a->time != b->time ? a->time > b->time : a->size > b->size;
+}
+
 static void survey(struct handover *handover, int folder, const char *name,
                    const struct stat *status)
 {
-    uint64_t size = S_ISREG(status->st_mode) ? (uint64_t)status->st_size : 0;
-    uint64_t time =
-        (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+    struct suspect file = {
+        .size = S_ISREG(status->st_mode) ? (uint64_t)status->st_size : 0,
+        .time = (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec,
+    };
 
-    handover->total += SMALLER(size, handover->room + 2 * WIRE_PAGE + 1);
-    if (size == 0 || time < handover->newest_time ||
-        (time == handover->newest_time && size <= handover->newest_size))
+    handover->total += SMALLER(file.size, handover->room + 2 * WIRE_PAGE + 1);
+    if (!is_likelier(&file, &handover->suspect))
         return;
-    close(handover->newest);
-    handover->newest = openat(folder, name, O_WRONLY | O_CLOEXEC);
-    handover->newest_size = size;
-    handover->newest_time = time;
-    memcpy(handover->newest_path, path, strlen(path) + 1);
+    close(handover->suspect.fd);
+    file.fd = openat(folder, name, O_WRONLY | O_CLOEXEC);
+    handover->suspect = file;
+    memcpy(handover->suspect_path, path, strlen(path) + 1);
 }
 
-/* What lies in the spare room is taken off the file that was written last, which is the one that
- * met the end. */
+/* What lies in the spare room is taken off the file that met the end. */
 static void report_if_full(struct handover *handover, int folder)
 {
     struct statfs usage = {0};
@@ -147,16 +159,17 @@ static void report_if_full(struct handover *handover, int folder)
         return;
     walk(handover, survey, folder, ".");
 
+    const struct suspect *file = &handover->suspect;
     uint64_t excess = handover->total - SMALLER(handover->total, handover->room);
-    bool is_cut = excess > 0 && excess <= 2 * WIRE_PAGE && excess <= handover->newest_size &&
-                  ftruncate(handover->newest, (off_t)(handover->newest_size - excess)) == 0;
+    bool is_cut = excess > 0 && excess <= 2 * WIRE_PAGE && excess <= file->size &&
+                  ftruncate(file->fd, (off_t)(file->size - excess)) == 0;
     if (is_cut || usage.f_bfree == 0)
-        announce(handover, WIRE_ENTRY_FULL, 0, 0, is_cut ? handover->newest_path : "");
+        announce(handover, WIRE_ENTRY_FULL, 0, 0, is_cut ? handover->suspect_path : "");
 }
 
 void outputs_send(unsigned grant, int folder, const char *top, uint64_t size)
 {
-    struct handover handover = {grant, top, size, .newest = -1};
+    struct handover handover = {grant, top, size, .suspect.fd = -1};
 
     port_gather();
     report_if_full(&handover, folder);

@@ -102,7 +102,13 @@ static bool parse_caps(struct arena *arena, const cJSON *caps, struct policy *po
 
 static bool add_key(struct arena *arena, const char *text, struct policy *policy, struct error *err)
 {
-    return key_parse(bytes_of_text(text), list_push(arena, &policy->keys), err);
+    struct public_key key;
+
+    if (!key_parse(bytes_of_text(text), &key, err))
+        return false;
+    if (!keys_contain(&policy->keys, &key))
+        *list_push(arena, &policy->keys) = key;
+    return true;
 }
 
 static bool add_revoked(struct arena *arena, const char *text, struct policy *policy,

@@ -20,6 +20,26 @@ bool trust_is_revoked(const struct policy *policy, const struct public_key *key)
     return keys_contain(&policy->revoked_keys, key) || keys_contain(&policy->host_keys, key);
 }
 
+size_t trust_count_keys(const struct policy *policy)
+{
+    size_t count = 0;
+
+    LIST_EACH (key, &policy->keys)
+        count += !trust_is_revoked(policy, key);
+    return count;
+}
+
+bool trust_check_attainable(const struct policy *policy, struct error *err)
+{
+    if (policy->require <= trust_count_keys(policy))
+        return true;
+    error_set(err, ERROR_UNTRUSTED,
+              "no image can boot, since \"require\" is %" PRIu64 "; trusted keys: %zu",
+              policy->require, trust_count_keys(policy));
+    return error_help(err, "list more keys with `hutch trust add%s`, or lower \"require\"",
+                      policy->has_system_policy ? " --system" : "");
+}
+
 enum standing trust_standing(const struct policy *policy, const struct signature *signature)
 {
     const struct public_key *key = &signature->key;

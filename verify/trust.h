@@ -10,6 +10,10 @@ enum standing { STANDING_OWN, STANDING_TRUSTED, STANDING_UNKNOWN, STANDING_REVOK
 /* A host's key is as good as revoked. */
 bool trust_is_revoked(const struct policy *policy, const struct public_key *key);
 
+/* How many keys the policy lists and has not revoked; and whether those can meet its `require`. */
+size_t trust_count_keys(const struct policy *policy);
+MUST_USE bool trust_check_attainable(const struct policy *policy, struct error *err);
+
 enum standing trust_standing(const struct policy *policy, const struct signature *signature);
 
 /* "your own key", "trusted", "unknown", "revoked" or "void". */

@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "workspace/patch.h"
 
-#define CUT_SHORT "The guest did not finish its last report, so any other change may be missing."
+#define CUT_SHORT \
+    "The guest's report broke off or its disk failed, so any other change may be missing."
 
 /* More would bury the changes. */
 #define IGNORED_SHOWN_MAX 20

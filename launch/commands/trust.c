@@ -70,12 +70,10 @@ static bool decide_require(struct arena *arena, const char *operand, const struc
 {
     uint64_t count = 0;
 
+    (void)in_force;
     *edit = (struct policy_edit){.member = "require"};
     if (text_to_number(operand, &count))
         edit->value = arena_printf(arena, "%" PRIu64, count);
-    if (edit->value && count > in_force->keys.count)
-        message_warning("no image can boot until that many keys are trusted; so far there are %zu",
-                        in_force->keys.count);
     return edit->value || text_equal(operand, "default") ||
            error_set(err, ERROR_USAGE, "`trust require` takes a number, or default");
 }
@@ -145,10 +143,14 @@ static bool carry_out(struct invocation *call, const struct action *action, stru
     }
     if (is_system && !forget_users_policy(call->arena, in_force, err))
         return false;
-    return action->decide(call->arena, strings_join(call->arena, &words, " "), in_force, &edit,
-                          err) &&
-           (is_system || home_path(call->arena, HOME_CONFIG, "policy.json", &path, err)) &&
-           policy_edit(path, &edit, err);
+    if (!action->decide(call->arena, strings_join(call->arena, &words, " "), in_force, &edit,
+                        err) ||
+        !(is_system || home_path(call->arena, HOME_CONFIG, "policy.json", &path, err)) ||
+        !policy_edit(path, &edit, err))
+        return false;
+    if (!policy_load(call->arena, in_force, err) || !trust_check_attainable(in_force, err))
+        message_warning("%s", err->message);
+    return true;
 }
 
 static bool run(struct invocation *call, struct error *err)

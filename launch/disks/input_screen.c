@@ -9,13 +9,6 @@
 #include "base/message.h"
 #include "base/text.h"
 
-static bool is_own_by_name(const char *path)
-{
-    AUTO_ARENA struct arena arena = {0};
-
-    return text_equal(reserved_by_name(reserved_fold(&arena, path)), RESERVED_OWN);
-}
-
 bool input_screen_begin(struct input_screen *screen, struct input *input, struct error *err)
 {
     const char *working = reserved_resolve(screen->arena, ".");
@@ -26,11 +19,7 @@ bool input_screen_begin(struct input_screen *screen, struct input *input, struct
     screen->input = input;
     screen->real = reserved_resolve(screen->arena, input->path);
     screen->given = strings_join(screen->arena, &parts, "/");
-    if (!reserved_by_path(&screen->own, screen->real) && !is_own_by_name(screen->real))
-        return true;
-    error_set(err, ERROR_USAGE, "%s is among " RESERVED_OWN ", which no guest may read",
-              text_printable(input->path).s);
-    return error_help(err, "if the guest is to have it, bind a copy");
+    return reserved_check_readable(&screen->own, input->path, screen->real, err);
 }
 
 static bool withhold(struct input_screen *screen, struct withheld_files *files, const char *path,
@@ -120,7 +109,7 @@ bool input_screen_name(struct input_screen *screen, const char *path, const stru
     const char *whole = path_join(&arena, screen->real, path);
 
     if (reserved_by_identity(&screen->own, status) ||
-        (S_ISDIR(status->st_mode) && is_own_by_name(whole)))
+        (S_ISDIR(status->st_mode) && reserved_is_own_by_name(whole)))
         return withhold(screen, &found->own, path, RESERVED_OWN);
     if (S_ISDIR(status->st_mode) || is_included(screen->input, path) ||
         (S_ISREG(status->st_mode) && is_tracked(screen->input, path)))

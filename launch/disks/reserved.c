@@ -146,3 +146,20 @@ const char *reserved_by_path(const struct reserved_places *places, const char *p
         what = lstat(path, &status) == 0 ? reserved_by_identity(places, &status) : NULL;
     return what;
 }
+
+bool reserved_is_own_by_name(const char *path)
+{
+    AUTO_ARENA struct arena arena = {0};
+
+    return text_equal(reserved_by_name(reserved_fold(&arena, path)), RESERVED_OWN);
+}
+
+bool reserved_check_readable(const struct reserved_places *own, const char *given, const char *path,
+                             struct error *err)
+{
+    if (!reserved_by_path(own, path) && !reserved_is_own_by_name(path))
+        return true;
+    error_set(err, ERROR_USAGE, "%s is among " RESERVED_OWN ", which no guest may read",
+              text_printable(given).s);
+    return error_help(err, "if the guest is to have it, name a copy");
+}

@@ -39,6 +39,13 @@ MUST_USE bool reserved_find_own(struct arena *arena, struct reserved_places *pla
 const char *reserved_by_identity(const struct reserved_places *places, const struct stat *status);
 const char *reserved_by_path(const struct reserved_places *places, const char *path);
 
+/* Whether the resolved PATH is named like one of hutch's folders, which may be another user's. */
+bool reserved_is_own_by_name(const char *path);
+
+/* Refuses a resolved PATH that lies in OWN or is named so. The user wrote it as GIVEN. */
+MUST_USE bool reserved_check_readable(const struct reserved_places *own, const char *given,
+                                      const char *path, struct error *err);
+
 /* reserved_mounts.c: adds the other paths that mounts give each of the places. */
 MUST_USE bool reserved_add_aliases(struct arena *arena, struct reserved_places *places,
                                    struct error *err);

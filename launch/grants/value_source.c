@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "base/units.h"
+#include "launch/disks/reserved.h"
 
 /* Linux takes no longer variable. */
 #define VARIABLE_MAX (128 * KIB)
@@ -55,6 +56,14 @@ bool value_source_read(const char *source, size_t max, struct buffer *content, s
     return true;
 }
 
+static bool check_readable(struct arena *arena, const char *path, struct error *err)
+{
+    struct reserved_places own;
+
+    return reserved_find_own(arena, &own, err) &&
+           reserved_check_readable(&own, path, reserved_resolve(arena, path), err);
+}
+
 /* The line end that an editor or `echo` adds to a file is no part of the value. */
 bool value_source_read_variable(struct arena *arena, const char *source, const char **value_out,
                                 struct error *err)
@@ -68,6 +77,8 @@ bool value_source_read_variable(struct arena *arena, const char *source, const c
         *value_out = arena_copy(arena, buffer_text(&content), content.size);
         return true;
     }
+    if (!check_readable(arena, place_of(source), err))
+        return false;
     if (!text_file_decode(arena, buffer_bytes(&content), &file, err))
         return error_wrap(err, "%s", text_printable(place_of(source)).s);
 

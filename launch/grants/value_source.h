@@ -17,6 +17,6 @@ bool value_source_exists(const char *source);
 MUST_USE bool value_source_read(const char *source, size_t max, struct buffer *content,
                                 struct error *err);
 
-/* The same, as the value of a guest's variable. */
+/* The same, as the value of a guest's variable, which none of hutch's own files may be. */
 MUST_USE bool value_source_read_variable(struct arena *arena, const char *source,
                                          const char **value_out, struct error *err);

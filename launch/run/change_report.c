@@ -81,6 +81,12 @@ static bool await_report(struct run *run, bool (*is_over)(const struct run *run)
            error_set(err, ERROR_FAILED, "the guest has ended, or does not answer");
 }
 
+/* The guest may have read back something other than what it wrote. */
+static void doubt_after_failed_write(const struct run *run, struct change_notice *notice)
+{
+    notice->is_whole = notice->is_whole && !run->disk_usage.counts.failed_writes;
+}
+
 /* An earlier report may have been given up on, and be under way still. */
 bool change_report_fetch(struct run *run, bool (*is_over)(const struct run *run),
                          struct change_keeping *keeping, struct error *err)
@@ -98,7 +104,10 @@ bool change_report_fetch(struct run *run, bool (*is_over)(const struct run *run)
     errno = (int)keeping->notice.cause;
     if (errno)
         return error_system(err, "can't write the changes");
-    return keeping->notice.is_whole || error_set(err, ERROR_FAILED, "the run is ending");
+    if (!keeping->notice.is_whole)
+        return error_set(err, ERROR_FAILED, "the run is ending");
+    doubt_after_failed_write(run, &keeping->notice);
+    return true;
 }
 
 void change_report_serve(struct run *run, struct control_call *call)
@@ -153,12 +162,10 @@ void change_report_keep(struct run *run)
         return;
     }
 
-    /* The guest may have read back something other than what it wrote. */
-    last->is_whole = last->is_whole && !run->disk_usage.counts.failed_writes;
+    doubt_after_failed_write(run, last);
 
-    bool has_worked = !last->is_whole && workspace->interim.notice.files > last->files
-                          ? interim_report_adopt(run, &err)
-                          : keep_last(run, &err);
+    bool is_worse = !last->is_whole && workspace->interim.notice.files > last->files;
+    bool has_worked = (is_worse && interim_report_adopt(run, &ignored)) || keep_last(run, &err);
     workspace->is_kept =
         has_worked || (workspace->interim.notice.size && interim_report_adopt(run, &ignored));
     errno = (int)cause;

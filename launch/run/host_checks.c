@@ -1,7 +1,6 @@
 /* What this host offers a run, found by taking a run's own steps, in its order. */
 #include "launch/run/host_checks.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -33,20 +32,13 @@ struct host_exam {
 
 static bool check_policy(struct host_exam *exam, struct error *err)
 {
-    if (!policy_load(exam->arena, &exam->policy, err))
+    if (!policy_load(exam->arena, &exam->policy, err) ||
+        !trust_check_attainable(&exam->policy, err))
         return false;
-
-    size_t keys = 0;
-    LIST_EACH (key, &exam->policy.keys)
-        keys += !trust_is_revoked(&exam->policy, key);
-    if (exam->policy.require > keys)
-        return error_set(err, ERROR_UNTRUSTED,
-                         "no image can boot, since \"require\" is %" PRIu64 "; trusted keys: %zu",
-                         exam->policy.require, keys) ||
-               error_help(err, "list more keys with `hutch trust add`, or lower \"require\"");
     exam->finding = arena_printf(exam->arena, "%s; trusted keys: %zu; emulation is %s",
                                  exam->policy.has_system_policy ? "the system's" : "this user's",
-                                 keys, exam->policy.allows_emulation ? "allowed" : "forbidden");
+                                 trust_count_keys(&exam->policy),
+                                 exam->policy.allows_emulation ? "allowed" : "forbidden");
     return true;
 }
 

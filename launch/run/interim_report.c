@@ -109,7 +109,9 @@ bool interim_report_adopt(struct run *run, struct error *err)
     struct stored_changes files =
         change_store_locate_interim(&arena, run->folder.path, workspace->interim.number);
 
+    if (!change_store_adopt(&files, run->folder.label, err))
+        return false;
     workspace->last = workspace->interim.notice;
     workspace->digest = workspace->interim.digest;
-    return change_store_adopt(&files, run->folder.label, err);
+    return true;
 }

@@ -87,7 +87,9 @@ bool snapshots_pause(struct run *run, struct error *err)
     return counts.failed_writes == 0 ||
            error_set(err, ERROR_FAILED,
                      "the host could not write to a volume or the workspace's disk") ||
-           error_help(err, "make room on the host's disk, and roll back to an earlier checkpoint");
+           error_help(err,
+                      "make room on the host's disk, and roll back to an earlier checkpoint; first "
+                      "save a workspace's later work with `hutch changes --format patch`");
 }
 
 struct checkpoint_saving {

@@ -76,6 +76,20 @@ static uint64_t content_offset(const struct change_record *record)
     return sizeof *record + record->path_size + 1;
 }
 
+/* A file that the guest could not read to its end is named again, as lost. */
+static void count_file(struct change_report *report)
+{
+    const struct change_record *record = &report->record;
+
+    if (record->after < PATH_LOST) {
+        report->counts_last_path = LARGER(record->before, record->after) > PATH_FOLDER;
+        report->notice.files += report->counts_last_path;
+    } else if (record->after == PATH_LOST && strcmp(report->path, report->last_path) == 0) {
+        report->notice.files -= report->counts_last_path;
+        report->counts_last_path = false;
+    }
+}
+
 /* A folder that stays is recorded for the sake of what is in it. */
 static void finish_record(struct change_report *report)
 {
@@ -92,8 +106,7 @@ static void finish_record(struct change_report *report)
     report->notice.lost += record->after == PATH_LOST;
     report->notice.ignored += record->after == PATH_IGNORED;
     report->notice.stranded += record->after == PATH_MOVED || record->after == PATH_UNMERGED;
-    report->notice.files +=
-        record->after < PATH_LOST && LARGER(record->before, record->after) > PATH_FOLDER;
+    count_file(report);
     report->has_changes |= report->differs && record->after != PATH_MESSAGE;
 }
 
@@ -171,6 +184,7 @@ bool changes_begin(struct change_writer *writer, const struct wire_entry *entry,
             !change_path_is_plain(report->path))
             return broken("a change that is out of order, or not plainly within its workspace");
         memcpy(report->last_path, report->path, size + 1);
+        report->counts_last_path = false;
         look_back(writer);
     }
     report->is_dropped |= report->is_overfull;

@@ -23,6 +23,7 @@ struct change_writer {
         struct change_notice notice;
         uint64_t entries, paths_size, content_size, messages_size; /* that were announced */
         bool has_changes, is_overfull;
+        bool counts_last_path; /* among the notice's files */
         char last_path[WIRE_PATH_MAX + 1];
         bool is_ignored[WIRE_PATH_MAX + 2]; /* of the last folder at each depth; 0 is the top */
 

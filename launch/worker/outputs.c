@@ -171,10 +171,11 @@ static bool create(struct outputs *outputs, struct bytes path, mode_t mode, stru
 
     outputs->grants[file->grant].was_full |= file->kind == WIRE_ENTRY_FULL;
     if (file->kind == WIRE_ENTRY_FULL)
-        return refuse_size(outputs, file->grant,
-                           path.size ? "others may be empty or missing, and it is cut short at"
-                                     : "files may be cut or missing, at",
-                           err);
+        return refuse_size(
+            outputs, file->grant,
+            path.size ? "it is cut short, and others may be cut or missing, since the guest reached"
+                      : "files may be cut or missing, since the guest reached",
+            err);
     if (file->kind == WIRE_ENTRY_OTHER) {
         outputs->totals.blames_init = true;
         return error_set(err, ERROR_INVALID, "it is a link, a pipe or a socket");
@@ -233,7 +234,8 @@ static void note_if_full(struct outputs *outputs, size_t grant)
 
     if (outputs->active >> grant & 1 && output->announced_pages > 0 &&
         output->announced_pages >= pages_of(output->granted.size) &&
-        !refuse_size(outputs, grant, "files may be cut or missing, at", &why)) {
+        !refuse_size(outputs, grant, "files may be cut or missing, since the guest reached",
+                     &why)) {
         outputs->totals.blames_init = true;
         output_note(outputs, &(struct output_file){grant, "", .kind = WIRE_ENTRY_FULL}, OUTPUT_LOST,
                     why.message);

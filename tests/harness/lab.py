@@ -125,6 +125,9 @@ class Lab:
         unpack = ["tar", "--no-same-owner", "-xf", self.folder / "records.tar", "-C", place.root]
         subprocess.run(unpack, check=True)
         output = (place.records / "log").read_text(errors="replace")
+        # A test that stopped half way has not ended what it started.
+        if status != 0:
+            self.stop()
         return None if status == TIMED_OUT else status, output
 
 

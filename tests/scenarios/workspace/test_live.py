@@ -154,6 +154,35 @@ def test_an_interim_set_that_cannot_be_written_leaves_the_one_before():
     assert content(top) == {"file": (b"two\n", False)}
 
 
+@pytest.mark.slow
+@pytest.mark.root
+def test_an_interim_set_outlasts_a_report_of_files_that_cannot_be_read():
+    top = checkout("top")
+    STATE.mkdir(parents=True, exist_ok=True)
+    Path("script").write_text(f"""
+        mount -t tmpfs -o size=220m small {STATE}
+        mkfifo lines
+        hutch run coder.hutch --emulate --name job --bind repo=top -- 'exec sh' <lines >said &
+        exec 3>lines
+        await() {{ timeout 200 sh -c "until $1; do sleep 0.1; done"; }}
+        echo 'echo good >good; echo later >later; sync' >&3
+        await "grep -qs '.files.: 2' {STATE}/runs/*/interim-*.json"
+        fallocate -l $(($(df --output=avail {STATE} | tail -n 1) - 256))K {STATE}/filler
+        echo 'yes | head -c 300m >big; sync; sleep 6; echo failed' >&3
+        await 'grep -q failed said'
+        rm {STATE}/filler
+        hutch changes job --format json >live.json || true
+        exec 3>&-
+        wait
+        hutch apply job --partial
+    """)
+    sh("unshare --mount sh -e script")
+    assert json.loads(Path("live.json").read_text())["whole"] is False
+    assert (
+        content(top).items() >= {"good": (b"good\n", False), "later": (b"later\n", False)}.items()
+    )
+
+
 def test_size_bounds_the_disk_and_the_report_and_io_counts_it():
     checkout("top")
     set_caps(size="16MiB")
