@@ -19,9 +19,10 @@ struct handover {
     uint64_t room;   /* bytes that the host still takes */
 
     /* Of a survey. */
-    uint64_t total;
+    uint64_t total, last_birth; /* of the files that hold anything */
     struct suspect {
-        uint64_t size, time;
+        bool seems_stopped;
+        uint64_t time, size;
         int fd;
     } suspect;
     char suspect_path[sizeof path];
@@ -121,27 +122,47 @@ static void send_entry(struct handover *handover, int folder, const char *name,
                  status->st_mode, path);
 }
 
-/* A write that finds no room stops at the end of a page. Of such files, the last one met the end.
- */
-static bool is_likelier(const struct suspect *a, const struct suspect *b)
+static uint64_t nanoseconds(int64_t seconds, int64_t rest)
 {
-    if (a->size == 0 || b->size == 0)
-        return a->size > 0;
-    if ((a->size % WIRE_PAGE == 0) != (b->size % WIRE_PAGE == 0))
-        return a->size % WIRE_PAGE == 0;
-    return a->time != b->time ? a->time > b->time : a->size > b->size;
+    return (uint64_t)seconds * 1000000000 + (uint64_t)rest;
+}
+
+static uint64_t size_of(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) ? (uint64_t)status->st_size : 0;
 }
 
 static void survey(struct handover *handover, int folder, const char *name,
                    const struct stat *status)
 {
-    struct suspect file = {
-        .size = S_ISREG(status->st_mode) ? (uint64_t)status->st_size : 0,
-        .time = (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec,
-    };
+    struct statx more;
 
-    handover->total += SMALLER(file.size, handover->room + 2 * WIRE_PAGE + 1);
-    if (!is_likelier(&file, &handover->suspect))
+    handover->total += SMALLER(size_of(status), handover->room + 2 * WIRE_PAGE + 1);
+    if (size_of(status) == 0 || statx(folder, name, 0, STATX_BTIME, &more) < 0)
+        return;
+
+    uint64_t birth = nanoseconds(more.stx_btime.tv_sec, more.stx_btime.tv_nsec);
+    if (birth > handover->last_birth)
+        handover->last_birth = birth;
+}
+
+static bool is_likelier(const struct suspect *a, const struct suspect *b)
+{
+    if (a->seems_stopped != b->seems_stopped)
+        return a->seems_stopped;
+    return a->time != b->time ? a->time > b->time : a->size > b->size;
+}
+
+/* A write that finds no room stops at the end of a page, and no file that is made later gets any.
+ */
+static void consider(struct handover *handover, int folder, const char *name,
+                     const struct stat *status)
+{
+    uint64_t size = size_of(status);
+    uint64_t time = nanoseconds(status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+    struct suspect file = {size % WIRE_PAGE == 0 && time >= handover->last_birth, time, size, -1};
+
+    if (size == 0 || !is_likelier(&file, &handover->suspect))
         return;
     close(handover->suspect.fd);
     file.fd = openat(folder, name, O_WRONLY | O_CLOEXEC);
@@ -149,7 +170,7 @@ static void survey(struct handover *handover, int folder, const char *name,
     memcpy(handover->suspect_path, path, strlen(path) + 1);
 }
 
-/* What lies in the spare room is taken off the file that met the end. */
+/* What lies in the spare room is taken off the file that most likely met the end. */
 static void report_if_full(struct handover *handover, int folder)
 {
     struct statfs usage = {0};
@@ -158,6 +179,7 @@ static void report_if_full(struct handover *handover, int folder)
     if ((usage.f_blocks - usage.f_bfree) * WIRE_PAGE <= handover->room)
         return;
     walk(handover, survey, folder, ".");
+    walk(handover, consider, folder, ".");
 
     const struct suspect *file = &handover->suspect;
     uint64_t excess = handover->total - SMALLER(handover->total, handover->room);

@@ -148,8 +148,10 @@ static bool carry_out(struct invocation *call, const struct action *action, stru
         !(is_system || home_path(call->arena, HOME_CONFIG, "policy.json", &path, err)) ||
         !policy_edit(path, &edit, err))
         return false;
-    if (!policy_load(call->arena, in_force, err) || !trust_check_attainable(in_force, err))
+    if (!policy_load(call->arena, in_force, err) || !trust_check_attainable(in_force, err)) {
         message_warning("%s", err->message);
+        message_detail("%s", err->help);
+    }
     return true;
 }
 

@@ -56,9 +56,14 @@ static bool leave_caller(int folder, struct error *err)
 {
     AUTO_CLOSE int status = openat(folder, DETACHED_STATUS, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
-    return (status >= 0 && setsid() > 0 && take_stream(AT_FDCWD, "/dev/null", STDIN_FILENO) &&
-            take_stream(folder, DETACHED_STDOUT, STDOUT_FILENO) &&
+    return (status >= 0 && setsid() > 0 && take_stream(folder, DETACHED_STDOUT, STDOUT_FILENO) &&
             take_stream(folder, DETACHED_STDERR, STDERR_FILENO)) ||
+           error_system(err, "can't detach the run");
+}
+
+bool detach_leave_stdin(const struct detached *detached, struct error *err)
+{
+    return !detached->path || take_stream(AT_FDCWD, "/dev/null", STDIN_FILENO) ||
            error_system(err, "can't detach the run");
 }
 

@@ -30,6 +30,9 @@ struct detaching {
 MUST_USE bool detach_begin(struct arena *arena, struct detached *detached_out,
                            struct detaching *detaching_out, struct error *err);
 
+/* Until this, the supervisor has its caller's stdin, from which a value may be bound. */
+MUST_USE bool detach_leave_stdin(const struct detached *detached, struct error *err);
+
 struct detach_outcome {
     const char *id;   /* NULL if the run has failed */
     const char *said; /* so far, for stderr */

@@ -277,7 +277,8 @@ static bool launch(struct run *run, struct error *err)
         .cgroup = &run->ceilings.cgroup,
     };
     run->monitor_plan.jail.rights.memory_max = run->ceilings.data_limit;
-    if (!start_gate(run, err) || !data_open_disks(run, err) || !data_start_worker(run, err) ||
+    if (!start_gate(run, err) || !data_open_disks(run, err) ||
+        !detach_leave_stdin(&run->detached, err) || !data_start_worker(run, err) ||
         (from && (!run_await(run, origin_open_volumes, &copies, err) ||
                   !origin_load(run, copies, &origin, err))) ||
         (run->request->fork && !forking_load(run, &origin, err)) || !privilege_drop(err))

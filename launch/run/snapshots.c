@@ -88,8 +88,9 @@ bool snapshots_pause(struct run *run, struct error *err)
            error_set(err, ERROR_FAILED,
                      "the host could not write to a volume or the workspace's disk") ||
            error_help(err,
-                      "make room on the host's disk, and roll back to an earlier checkpoint; first "
-                      "save a workspace's later work with `hutch changes --format patch`");
+                      "make room on the host's disk, save any workspace with `hutch changes %s "
+                      "--format patch`, and roll back to an earlier checkpoint",
+                      run->folder.name);
 }
 
 struct checkpoint_saving {

@@ -60,6 +60,16 @@ def test_a_bad_source_is_refused_and_not_repeated(source, message):
     assert (done.returncode, message in done.stderr, "hunter2" in done.stderr) == (125, True, False)
 
 
+def test_a_detached_run_takes_a_value_from_stdin_and_gives_its_application_none():
+    def start(name, *flags):
+        words = ["run", "--emulate", "--detach", "data.hutch", f"--name={name}", *FLAGS, *flags]
+        hutch(*words, "--", "sh", "-c", 'printf %s "$LEVEL,"; cat', stdin=None, input=VALUE)
+        return hutch("wait", name).stdout
+
+    assert start("bound", "--bind-from=level=file:/dev/stdin") == f"{VALUE},"
+    assert start("unread", "--bind=level=x") == "x,"
+
+
 def test_a_source_that_is_given_as_the_value_is_refused():
     done = run("slip", "--bind=level=env:PATH")
     assert (done.returncode, "use --bind-from" in done.stderr) == (125, True)
