@@ -156,7 +156,9 @@ def test_an_interim_set_that_cannot_be_written_leaves_the_one_before():
 
 @pytest.mark.slow
 @pytest.mark.root
-def test_an_interim_set_outlasts_a_report_of_files_that_cannot_be_read():
+@pytest.mark.parametrize("size", ["4m", "300m"])
+def test_a_full_disk_costs_no_earlier_work_and_leaves_no_report_whole(size):
+    """After the larger write, the guest has lost its cache and can read none of its files."""
     top = checkout("top")
     STATE.mkdir(parents=True, exist_ok=True)
     Path("script").write_text(f"""
@@ -168,7 +170,7 @@ def test_an_interim_set_outlasts_a_report_of_files_that_cannot_be_read():
         echo 'echo good >good; echo later >later; sync' >&3
         await "grep -qs '.files.: 2' {STATE}/runs/*/interim-*.json"
         fallocate -l $(($(df --output=avail {STATE} | tail -n 1) - 256))K {STATE}/filler
-        echo 'yes | head -c 300m >big; sync; sleep 6; echo failed' >&3
+        echo 'yes | head -c {size} >big; sync; sleep 6; echo failed' >&3
         await 'grep -q failed said'
         rm {STATE}/filler
         hutch changes job --format json >live.json || true
