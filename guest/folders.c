@@ -172,9 +172,9 @@ static int mount_writable(const struct wire_mount *what, const char *disk, const
 {
     char options[64];
 
-    /* A spare page tells an output that was too large from one that just fits. */
-    snprintf(options, sizeof options, "mode=0755,nr_inodes=0,size=%" PRIu64,
-             what->size + WIRE_PAGE);
+    /* Rounded down, so that the host takes all that fits. No pages at all would mean no limit. */
+    snprintf(options, sizeof options, "mode=0755,nr_inodes=0,nr_blocks=%" PRIu64,
+             what->size < WIRE_PAGE ? 1 : what->size / WIRE_PAGE);
     need(what->kind == WIRE_MOUNT_OUTPUT
              ? mount("output", path, "tmpfs", PLAIN, options) == 0
              : mount(disk, path, "ext4", PLAIN | MS_NOATIME, "nodiscard") == 0,

@@ -17,15 +17,6 @@ struct handover {
     unsigned grant;
     const char *top; /* the grant's folder */
     uint64_t room;   /* bytes that the host still takes */
-
-    /* Of a survey. */
-    uint64_t total, last_birth; /* of the files that hold anything */
-    struct suspect {
-        bool seems_stopped;
-        uint64_t time, size;
-        int fd;
-    } suspect;
-    char suspect_path[sizeof path];
 };
 
 typedef void visitor(struct handover *handover, int folder, const char *name,
@@ -122,78 +113,27 @@ static void send_entry(struct handover *handover, int folder, const char *name,
                  status->st_mode, path);
 }
 
-static uint64_t nanoseconds(int64_t seconds, int64_t rest)
+/* A write that finds no room leaves a file that ends with a page, or one with a hole. */
+static void name_if_suspect(struct handover *handover, int folder, const char *name,
+                            const struct stat *status)
 {
-    return (uint64_t)seconds * 1000000000 + (uint64_t)rest;
-}
+    uint64_t size = (uint64_t)status->st_size;
 
-static uint64_t size_of(const struct stat *status)
-{
-    return S_ISREG(status->st_mode) ? (uint64_t)status->st_size : 0;
-}
-
-static void survey(struct handover *handover, int folder, const char *name,
-                   const struct stat *status)
-{
-    struct statx more;
-
-    handover->total += SMALLER(size_of(status), handover->room + 2 * WIRE_PAGE + 1);
-    if (size_of(status) == 0 || statx(folder, name, 0, STATX_BTIME, &more) < 0)
-        return;
-
-    uint64_t birth = nanoseconds(more.stx_btime.tv_sec, more.stx_btime.tv_nsec);
-    if (birth > handover->last_birth)
-        handover->last_birth = birth;
-}
-
-static bool is_likelier(const struct suspect *a, const struct suspect *b)
-{
-    if (a->seems_stopped != b->seems_stopped)
-        return a->seems_stopped;
-    return a->time != b->time ? a->time > b->time : a->size > b->size;
-}
-
-/* A write that finds no room stops at the end of a page, and no file that is made later gets any.
- */
-static void consider(struct handover *handover, int folder, const char *name,
-                     const struct stat *status)
-{
-    uint64_t size = size_of(status);
-    uint64_t time = nanoseconds(status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
-    struct suspect file = {size % WIRE_PAGE == 0 && time >= handover->last_birth, time, size, -1};
-
-    if (size == 0 || !is_likelier(&file, &handover->suspect))
-        return;
-    close(handover->suspect.fd);
-    file.fd = openat(folder, name, O_WRONLY | O_CLOEXEC);
-    handover->suspect = file;
-    memcpy(handover->suspect_path, path, strlen(path) + 1);
-}
-
-/* What lies in the spare room is taken off the file that most likely met the end. */
-static void report_if_full(struct handover *handover, int folder)
-{
-    struct statfs usage = {0};
-
-    fstatfs(folder, &usage);
-    if ((usage.f_blocks - usage.f_bfree) * WIRE_PAGE <= handover->room)
-        return;
-    walk(handover, survey, folder, ".");
-    walk(handover, consider, folder, ".");
-
-    const struct suspect *file = &handover->suspect;
-    uint64_t excess = handover->total - SMALLER(handover->total, handover->room);
-    bool is_cut = excess > 0 && excess <= 2 * WIRE_PAGE && excess <= file->size &&
-                  ftruncate(file->fd, (off_t)(file->size - excess)) == 0;
-    if (is_cut || usage.f_bfree == 0)
-        announce(handover, WIRE_ENTRY_FULL, 0, 0, is_cut ? handover->suspect_path : "");
+    (void)folder;
+    (void)name;
+    if (S_ISREG(status->st_mode) &&
+        (size % WIRE_PAGE == 0 || (uint64_t)status->st_blocks * 512 < size))
+        announce(handover, WIRE_ENTRY_FULL, 0, 0, path);
 }
 
 void outputs_send(unsigned grant, int folder, const char *top, uint64_t size)
 {
-    struct handover handover = {grant, top, size, .suspect.fd = -1};
+    struct handover handover = {grant, top, size};
+    struct statfs usage;
 
+    need(fstatfs(folder, &usage) == 0, "examine the output %s", top);
     port_gather();
-    report_if_full(&handover, folder);
+    if (usage.f_bfree == 0)
+        walk(&handover, name_if_suspect, folder, ".");
     walk(&handover, send_entry, folder, ".");
 }

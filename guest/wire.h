@@ -154,7 +154,7 @@ enum wire_entry_kind {
     WIRE_ENTRY_OTHER,     /* a pipe or socket: only named, so that the host can say so */
     WIRE_ENTRY_LINK,      /* its content is its target */
     WIRE_ENTRY_TOO_LARGE, /* a file for which the grant's size has no room; only named */
-    WIRE_ENTRY_FULL,      /* the folder was full. Its path is that of a file that was cut, if any */
+    WIRE_ENTRY_FULL,      /* the folder is full, and this file may be cut. Before other kinds */
 
     /* Only in a workspace's report. */
     WIRE_ENTRY_DELETED, /* a folder's is followed by one for all that was in it */

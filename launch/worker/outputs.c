@@ -171,11 +171,8 @@ static bool create(struct outputs *outputs, struct bytes path, mode_t mode, stru
 
     outputs->grants[file->grant].was_full |= file->kind == WIRE_ENTRY_FULL;
     if (file->kind == WIRE_ENTRY_FULL)
-        return refuse_size(
-            outputs, file->grant,
-            path.size ? "it is cut short, and others may be cut or missing, since the guest reached"
-                      : "files may be cut or missing, since the guest reached",
-            err);
+        return refuse_size(outputs, file->grant, "it may be cut short, since the guest reached",
+                           err);
     if (file->kind == WIRE_ENTRY_OTHER) {
         outputs->totals.blames_init = true;
         return error_set(err, ERROR_INVALID, "it is a link, a pipe or a socket");
