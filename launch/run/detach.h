@@ -16,7 +16,8 @@
 /* Starts as {0}, and stays so in a run that is not detached. */
 struct detached {
     const char *path;
-    int folder, caller;
+    int folder;
+    int caller; /* a pipe, until the run has started; then -1 */
 };
 
 /* The same run, as its caller has it until it has started. */

@@ -24,6 +24,7 @@ enum {
     WATCH_WORKER,
     WATCH_GATE,
     WATCH_MONITOR,
+    WATCH_CALLER,
     WATCH_DRIVER,
     WATCH_FORKS,
     WATCH_CALLS,
@@ -198,6 +199,12 @@ static void suspend(struct run *run)
         sleep_until_continued();
 }
 
+/* No Ctrl-C reaches a detached run, which may be reading a value from its caller's terminal. */
+static bool has_caller(const struct run *run)
+{
+    return run->detached.path && run->cut.kind == ENDING_NONE;
+}
+
 static void lose_driver(struct run *run)
 {
     struct error unrecorded;
@@ -235,6 +242,7 @@ void run_take_turn(struct run *run, int milliseconds)
         [WATCH_WORKER] = {run->worker.fd, POLLIN, 0},
         [WATCH_GATE] = {run->gate.fd, POLLIN, 0},
         [WATCH_MONITOR] = {run->awaits_monitors_end ? run->monitor.jailed.pidfd : -1, POLLIN, 0},
+        [WATCH_CALLER] = {has_caller(run) ? run->detached.caller : -1, 0, 0},
         [WATCH_DRIVER] = {run->has_driver ? STDOUT_FILENO : -1, 0, 0},
         [WATCH_FORKS] = {run->family.events, POLLIN, 0},
         [WATCH_PARENT] = {run->family.parent, POLLIN, 0},
@@ -271,6 +279,8 @@ void run_take_turn(struct run *run, int milliseconds)
     control_serve(&run->control, run->awake_ms);
     requests_serve(run);
     calls_serve(run, watches + WATCH_CALLS);
+    if (watches[WATCH_CALLER].revents && !error_set(&err, ERROR_FAILED, "its caller has gone"))
+        run_fail(run, &err);
     if (watches[WATCH_DRIVER].revents)
         lose_driver(run);
 

@@ -128,6 +128,16 @@ def test_ctrl_c_breaks_off_a_loop_of_runs():
         wait_until(lambda: os.tcgetpgrp(bash.terminal) == bash.pid)
 
 
+@pytest.mark.image("data")
+def test_ctrl_c_ends_a_detached_run_that_waits_for_a_value_to_be_typed():
+    flags = "--without=in --without=settings --without=out --bind-from=level=file:/dev/stdin"
+    with Bash() as bash:
+        bash.type(f"hutch run --emulate --detach --name typed data.hutch {flags} -- true\n")
+        wait_until(lambda: is_listed("typed"))
+        bash.type("\x03")
+        wait_until(lambda: not is_listed("typed"))
+
+
 def test_a_terminal_is_taken_when_a_job_comes_to_the_foreground():
     with Bash() as bash:
         bash.type("hutch run --emulate --tty busybox.hutch -- sh -c 'echo $((40+2)); cat' &\n")
