@@ -15,8 +15,9 @@ static char path[PATH_MAX + NAME_MAX + 1];
 
 struct handover {
     unsigned grant;
-    const char *top; /* the grant's folder */
-    uint64_t room;   /* bytes that the host still takes */
+    const char *top;  /* the grant's folder */
+    uint64_t room;    /* bytes that the host still takes */
+    bool names_empty; /* which suspects this walk names */
 };
 
 typedef void visitor(struct handover *handover, int folder, const char *name,
@@ -121,19 +122,24 @@ static void name_if_suspect(struct handover *handover, int folder, const char *n
 
     (void)folder;
     (void)name;
-    if (S_ISREG(status->st_mode) &&
+    if (S_ISREG(status->st_mode) && (size == 0) == handover->names_empty &&
         (size % WIRE_PAGE == 0 || (uint64_t)status->st_blocks * 512 < size))
         announce(handover, WIRE_ENTRY_FULL, 0, 0, path);
 }
 
 void outputs_send(unsigned grant, int folder, const char *top, uint64_t size)
 {
-    struct handover handover = {grant, top, size};
+    struct handover handover = {grant, top, size, false};
     struct statfs usage;
 
     need(fstatfs(folder, &usage) == 0, "examine the output %s", top);
     port_gather();
-    if (usage.f_bfree == 0)
+
+    /* The host shows only the first names, and a user can find the empty files without them. */
+    if (usage.f_bfree == 0) {
         walk(&handover, name_if_suspect, folder, ".");
+        handover.names_empty = true;
+        walk(&handover, name_if_suspect, folder, ".");
+    }
     walk(&handover, send_entry, folder, ".");
 }
