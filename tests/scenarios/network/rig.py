@@ -47,7 +47,7 @@ class Stream:
     """A stream of the link, as one end of a socket pair."""
 
     def __init__(self, gate, number):
-        self.gate, self.number = gate, number
+        self.gate, self.link, self.number = gate, gate.link, number
         self.socket, self.inner = socket.socketpair()
         self.socket.settimeout(island.PATIENCE)
         self.frames, self.credit = queue.Queue(), WINDOW
@@ -56,6 +56,10 @@ class Stream:
     def start(self):
         island.in_background(self.carry_out)
         island.in_background(self.carry_in)
+
+    def send(self, kind, payload=b""):
+        """On its own link, since a later one gives its number to another stream."""
+        self.gate.send(kind, self.number, payload, self.link)
 
     def await_credit(self):
         """Like a relay, this uses its credit to the last byte."""
@@ -69,15 +73,15 @@ class Stream:
                     return
                 with self.gate.lock:
                     self.credit -= len(data)
-                self.gate.send(DATA, self.number, data)
+                self.send(DATA, data)
             if not self.closed.is_set():
-                self.gate.send(END, self.number)
+                self.send(END)
 
     def carry_in(self):
         with contextlib.suppress(OSError):
             while data := self.frames.get():
                 self.inner.sendall(data)
-                self.gate.send(CREDIT, self.number, struct.pack("<I", len(data)))
+                self.send(CREDIT, struct.pack("<I", len(data)))
             self.inner.shutdown(socket.SHUT_WR)
 
     def hear(self, kind, payload):
@@ -179,9 +183,9 @@ class Gate:
         self.link.sendall(stale + GREETINGS[self.version])
         self.answers.get(timeout=island.PATIENCE)
 
-    def send(self, kind, number=0, payload=b""):
+    def send(self, kind, number=0, payload=b"", link=None):
         with self.sending:
-            self.link.sendall(struct.pack("<HHI", kind, number, len(payload)) + payload)
+            (link or self.link).sendall(struct.pack("<HHI", kind, number, len(payload)) + payload)
 
     def instruct(self, name, fds=(), **members):
         socket.send_fds(self.control, [json.dumps({"instruction": name} | members).encode()], fds)
