@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import queue
+import resource
 import socket
 import ssl
 import struct
@@ -254,6 +255,9 @@ def read_all(connection):
 class GateTest(unittest.TestCase):
     def gate(self, *grants, status=0, **more):
         """A gate that must end with STATUS, which a crash or a sanitizer's report would change."""
+        # A supervisor raises this too: a login's 1,024 files are too few for the cap on streams.
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         gate = Gate(grants, **more)
         self.addCleanup(lambda: self.assertEqual(gate.stop(), status))
         return gate
