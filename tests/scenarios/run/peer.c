@@ -7,9 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "guest/wire.h"
 #include "launch/monitor/machine.h"
 
 #define REPEATS_MAX 10000000
+
+/* A larger read can take a whole window of stdin as it arrives, and leave nothing for the next. */
+#define READ_MAX (WIRE_WINDOW / 8)
 
 static char data[4 * MIB];
 
@@ -36,7 +40,7 @@ static bool play(uint32_t action, size_t size)
             continue;
         return true;
     case 'r':
-        return read(MACHINE_FD_WIRE, data, sizeof data) > 0;
+        return read(MACHINE_FD_WIRE, data, READ_MAX) > 0;
     default:
         return false;
     }

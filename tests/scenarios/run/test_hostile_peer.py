@@ -222,7 +222,7 @@ class HostilePeer(unittest.TestCase):
     def test_a_guest_that_gives_credit_and_never_reads(self):
         with open("/dev/zero", "rb") as endless:
             script = BOOT + step("r") + step("f", frame(CREDIT, 0, struct.pack("<I", 1)) * 8192)
-            result = self.launch(script, stdin=endless)
+            result = self.launch(script, *LONG, stdin=endless)
         self.assert_ends(result, "guest_failure", 125, "credit for data that it was not sent")
         self.assertLessEqual(result["measured_by_host"]["stdin_bytes"], 4 * WINDOW)
 
