@@ -97,6 +97,9 @@ class Stream:
 
 class Gate:
     def __init__(self, grants, listener=None, refuse=(), version=2, attach=True, **setup):
+        # A supervisor raises this too: a login's 1,024 files are too few for the cap on streams.
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         self.names = [grant["name"] for grant in grants]
         self.events, self.notices, self.files, self.streams = [], [], {}, {}
         self.outcomes, self.answers = queue.Queue(), queue.Queue()
@@ -255,9 +258,6 @@ def read_all(connection):
 class GateTest(unittest.TestCase):
     def gate(self, *grants, status=0, **more):
         """A gate that must end with STATUS, which a crash or a sanitizer's report would change."""
-        # A supervisor raises this too: a login's 1,024 files are too few for the cap on streams.
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         gate = Gate(grants, **more)
         self.addCleanup(lambda: self.assertEqual(gate.stop(), status))
         return gate
